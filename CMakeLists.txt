@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.18...3.31)
+project(pss_fast LANGUAGES CXX)
+
+set(PYBIND11_FINDPYTHON ON)
+find_package(pybind11 CONFIG REQUIRED)
+
+pybind11_add_module(_core csrc/module.cpp csrc/downscale_bits.cpp csrc/decode_g4.cpp)
+target_compile_features(_core PRIVATE cxx_std_17)
+if(NOT MSVC)
+  target_compile_options(_core PRIVATE -Wall -Wextra)
+endif()
+
+install(TARGETS _core DESTINATION pss_fast)

@@ -1,0 +1,36 @@
+// Rows of packed pixels hold their first pixel in the top bit of the first byte. Read as
+// big-endian words, they can be handled 64 pixels at a time.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#if defined(_MSC_VER)
+#include <bitset>
+#include <cstdlib>
+#define PSS_INLINE __forceinline
+#else
+#define PSS_INLINE inline __attribute__((always_inline))
+#endif
+
+namespace pss {
+
+PSS_INLINE uint64_t big_endian(uint64_t word) {
+#if defined(_MSC_VER)
+    return _byteswap_uint64(word);
+#elif __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    return word;
+#else
+    return __builtin_bswap64(word);
+#endif
+}
+
+PSS_INLINE uint64_t popcount(uint64_t word) {
+#if defined(_MSC_VER)
+    return std::bitset<64>(word).count();
+#else
+    return static_cast<uint64_t>(__builtin_popcountll(word));
+#endif
+}
+
+}  // namespace pss

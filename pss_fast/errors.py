@@ -1,0 +1,35 @@
+"""Every failure that a user can cause or cure. Each message is one line that names the cause."""
+
+
+class PssFastError(Exception):
+    """Base of the errors below."""
+
+
+class InputError(PssFastError):
+    """The input cannot be read as a whole stream."""
+
+
+class PasswordError(InputError):
+    """The PDF needs a password, or another one."""
+
+
+class PageError(PssFastError):
+    """One page cannot be decoded. `split` marks it unreadable and goes on."""
+
+
+class OptionError(PssFastError, ValueError):
+    """An option has an impossible value."""
+
+
+class ModelError(PssFastError):
+    """The model cannot be found or loaded."""
+
+
+class OutputError(PssFastError):
+    """The outputs cannot be written. None of them is left behind."""
+
+
+def cause(error: BaseException) -> str:
+    """A library's exception as part of a one-line message."""
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return " ".join(text.split())

@@ -1,0 +1,32 @@
+"""Files, bytes and arrays -> pages. The only reader of PDF, TIFF and images."""
+
+from collections.abc import Sequence
+
+from pss_fast.errors import PssFastError, cause
+from pss_fast.pages.page import Page, Pixels, Size, TextLine
+from pss_fast.pages.stream import PageRef, Source, Stream, open_stream
+
+__all__ = [
+    "Page",
+    "PageRef",
+    "Pixels",
+    "Size",
+    "Source",
+    "Stream",
+    "TextLine",
+    "open_stream",
+    "read_pages",
+]
+
+
+def read_pages(refs: Sequence[PageRef], size: Size) -> list[Page]:
+    """Decodes each page. One that fails comes back marked, with its cause."""
+    pages = []
+    for ref in refs:
+        try:
+            pages.append(ref.read(size))
+        except PssFastError as error:
+            pages.append(Page.unreadable(str(error), size))
+        except Exception as error:  # Decoders raise all kinds of things on damaged data.
+            pages.append(Page.unreadable(f"the page cannot be decoded: {cause(error)}", size))
+    return pages

@@ -1,0 +1,58 @@
+"""Which files of a folder are pages, and in what order."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from PIL import Image
+
+from pss_fast.errors import InputError
+from pss_fast.pages.images import FORMATS
+
+# A file with one of these endings is a page even if it cannot be decoded, so that it is reported.
+_PAGE_SUFFIXES = frozenset(
+    ".avif .bmp .dng .gif .heic .heif .j2k .jb2 .jfif .jp2 .jpe .jpeg .jpg .jxl .pbm .pcx .pgm "
+    ".png .pnm .ppm .tif .tiff .webp".split()
+)
+_SYSTEM_FILES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", "__macosx"})
+
+
+def natural_key(path: Path) -> tuple[list[str | int], str]:
+    """Orders page2 before page10, and scan.jpg before "scan (2).jpg"."""
+    name = path.stem if path.suffix.lower() in _PAGE_SUFFIXES else path.name
+    parts = re.split(r"(\d+)", unicodedata.normalize("NFC", name).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+
+
+def list_folder(folder: Path) -> tuple[list[Path], list[str]]:
+    """The page files in order, and the names of the other entries that a user may care about."""
+    pages, skipped = [], []
+    for path in sorted(folder.iterdir(), key=natural_key):
+        if path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES:
+            continue
+        if path.is_dir():
+            skipped.append(path.name)
+        elif path.suffix.lower() == ".pdf":
+            raise InputError(
+                f"the folder holds a PDF, {path.name}, and only images can be the pages of a "
+                "folder; to split each PDF, name the files"
+            )
+        elif path.suffix.lower() in _PAGE_SUFFIXES or _is_image(path):
+            pages.append(path)
+        else:
+            skipped.append(path.name)
+    if not pages:
+        raise InputError("the folder holds no page images")
+    return pages, skipped
+
+
+def _is_image(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        Image.open(path, formats=FORMATS).close()
+    except Image.DecompressionBombError:
+        return True
+    except (OSError, ValueError):
+        return False
+    return True

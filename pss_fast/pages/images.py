@@ -1,0 +1,93 @@
+"""Pages that are image files, TIFF frames or arrays."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
+from PIL import TiffImagePlugin as Tiff
+
+from pss_fast.errors import PageError, cause
+from pss_fast.pages import thumbnails, tiff
+from pss_fast.pages.files import FileData, file_size, open_file
+from pss_fast.pages.page import Page, Pixels, Size
+from pss_fast.pages.thumbnails import ORIENTATIONS, UPRIGHT, Placement
+
+# Pillow would hand some other formats to outside programs.
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "PPM", "GIF", "AVIF")
+
+
+@dataclass(frozen=True, slots=True)
+class ImagePage:
+    data: FileData | NDArray[Any]
+    tiff_offset: int | None = None  # where the frame's tags begin, if the file is a TIFF
+
+    @property
+    def file_name(self) -> str | None:
+        return self.data.name if isinstance(self.data, Path) else None
+
+    @contextmanager
+    def open(self) -> Iterator[Image.Image]:
+        """The page in Pillow, not yet decoded. Failures in the block become `PageError`."""
+        if isinstance(self.data, np.ndarray):
+            yield Image.fromarray(self.data)
+            return
+        offset = self.tiff_offset
+        opened = open_file(self.data) if offset is None else tiff.frame_file(self.data, offset)
+        with opened as file:
+            try:
+                yield Image.open(file, formats=FORMATS)
+            except UnidentifiedImageError as error:
+                problem = "is not in a supported image format" if file_size(self.data) else "is empty"
+                raise PageError(f"the file {problem}") from error
+            except Image.DecompressionBombError as error:
+                limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
+                raise PageError(f"the image is over the limit of {limit:,} pixels") from error
+            except (OSError, EOFError, SyntaxError, ValueError) as error:
+                raise PageError(f"the {self._codec()} cannot be decoded: {cause(error)}") from error
+
+    def tiff_tags(self) -> tiff.Tags | None:
+        if self.tiff_offset is None or isinstance(self.data, np.ndarray):
+            return None
+        with open_file(self.data) as file:
+            return tiff.read_tags(file, self.tiff_offset)
+
+    def open_file(self) -> IO[bytes]:
+        assert not isinstance(self.data, np.ndarray)
+        return open_file(self.data)
+
+    def read(self, size: Size) -> Page:
+        tags = self.tiff_tags()
+        if tags is not None and tiff.is_plain_fax(tags, tiff.GROUP_4):
+            return Page(self._read_g4(tags, size))
+        with self.open() as image:
+            return Page(thumbnails.shrink_image(image, size, pending_turn(image)))
+
+    def _read_g4(self, tags: tiff.Tags, size: Size) -> Pixels:
+        with self.open_file() as file:
+            strips = tiff.read_fax_strips(file, tags)
+        width, height = tags[Tiff.IMAGEWIDTH], tags[Tiff.IMAGELENGTH]
+        packed = thumbnails.decode_g4(strips, width, height, tiff.strip_rows(tags))
+        placement = ORIENTATIONS.get(tags.get(tiff.ORIENTATION, 1), UPRIGHT)
+        inverted = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 1
+        return thumbnails.shrink_bits(packed, width, size, placement, inverted=inverted)
+
+    def _codec(self) -> str:
+        tags = self.tiff_tags()
+        if tags is None:
+            return "image"
+        compression = tags.get(Tiff.COMPRESSION, 1)
+        if compression == tiff.OLD_JPEG:
+            return "old-style JPEG in this TIFF"
+        return f"TIFF page (compression {Tiff.COMPRESSION_INFO.get(compression, compression)})"
+
+
+def pending_turn(image: Image.Image) -> Placement:
+    """The turn that the decoded pixels still need. Pillow applies it only to TIFF."""
+    if image.format == "TIFF":
+        return UPRIGHT
+    return ORIENTATIONS.get(image.getexif().get(tiff.ORIENTATION, 1), UPRIGHT)

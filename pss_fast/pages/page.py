@@ -1,0 +1,30 @@
+"""What is read from a page, whatever file it came from."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
+
+
+class TextLine(NamedTuple):
+    top: float  # 0 at the top of the page and 1 at its foot, as the text itself is oriented
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    thumbnail: Pixels  # grey, as a viewer shows the page, stretched to the size asked for
+    lines: tuple[TextLine, ...] = ()
+    error: str | None = None
+
+    @classmethod
+    def unreadable(cls, error: str, size: Size) -> "Page":
+        return cls(np.full((size.height, size.width), 255, np.uint8), error=error)

@@ -1,0 +1,116 @@
+"""The image streams of a PDF, taken as stored."""
+
+import io
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from pikepdf import Array, Dictionary, Name, Object, Stream
+from PIL import Image, UnidentifiedImageError
+
+from pss_fast.errors import PageError, cause
+from pss_fast.pages import thumbnails
+from pss_fast.pages.page import Pixels, Size
+from pss_fast.pages.thumbnails import UPRIGHT, Placement
+
+_COMPONENTS = {"/DeviceGray": 1, "/CalGray": 1, "/DeviceRGB": 3, "/CalRGB": 3}
+
+
+@dataclass(frozen=True, slots=True)
+class StoredImage:
+    """A copy of an image's data, so that it can be decoded while another thread reads the file."""
+
+    codec: str  # "g4", "jpeg", "flate" or "other"
+    data: bytes
+    width: int
+    height: int
+    is_plain: bool  # opaque, in grey or RGB: its samples are what a viewer shows
+    inverted: bool
+    byte_aligned: bool
+
+    @classmethod
+    def of(cls, image: Stream) -> "StoredImage":
+        width, height = int(image.get("/Width", 0)), int(image.get("/Height", 0))
+        thumbnails.check_pixel_count(width, height)
+        parameters = _single(image.get("/DecodeParms"))
+        if not isinstance(parameters, Dictionary):
+            parameters = Dictionary()
+        codec = _codec(_single(image.get("/Filter")), parameters, width)
+        components = _components(image.get("/ColorSpace"))
+        decode = [float(value) for value in image.get("/Decode", Array()).as_list()]
+        inverted = bool(decode) and decode == [1, 0] * components
+        is_plain = (
+            components in ((1, 3) if codec == "jpeg" else (1,))
+            and (not decode or inverted or decode == [0, 1] * components)
+            and not any(image.get(key) is not None for key in ("/Mask", "/SMask"))
+            and not image.get("/ImageMask", False)
+            and "/ColorTransform" not in parameters
+        )
+        return cls(
+            codec,
+            b"" if codec == "other" else image.read_raw_bytes(),
+            width,
+            height,
+            is_plain,
+            inverted != bool(parameters.get("/BlackIs1", False)),
+            bool(parameters.get("/EncodedByteAlign", False)),
+        )
+
+    def thumbnail(self, size: Size, placement: Placement) -> Pixels | None:
+        """None for a codec, or a JPEG header, that only PDFium can make sense of."""
+        if self.codec == "g4":
+            packed = thumbnails.decode_g4(
+                [self.data], self.width, self.height, self.height, byte_aligned=self.byte_aligned
+            )
+            return thumbnails.shrink_bits(
+                packed, self.width, size, placement, inverted=self.inverted
+            )
+        if self.codec != "jpeg":
+            return None
+        try:
+            image = Image.open(io.BytesIO(self.data), formats=["JPEG"])
+        except (UnidentifiedImageError, Image.DecompressionBombError, OSError):
+            return None
+        if image.size != (self.width, self.height):
+            return None
+        try:
+            pixels = thumbnails.shrink_image(image, size, placement)
+        except OSError as error:
+            raise PageError(f"the JPEG data is damaged: {cause(error)}") from error
+        return np.invert(pixels) if self.inverted else pixels
+
+    def check(self) -> None:
+        """Raises `PageError` if the data is damaged. PDFium draws what it can and says nothing."""
+        if self.codec != "flate":
+            self.thumbnail(Size(8, 8), UPRIGHT)
+            return
+        inflater, data, length = zlib.decompressobj(), self.data, 0
+        try:
+            while data and not inflater.eof and length < self.width * self.height * 8:
+                length += len(inflater.decompress(data, 1 << 20))
+                data = inflater.unconsumed_tail
+        except zlib.error as error:
+            # Some writers get the closing checksum wrong, after all the pixels.
+            if "incorrect data check" not in str(error):
+                raise PageError("the compressed image data is damaged") from error
+
+
+def _single(value: Object | None) -> Object | None:
+    return value[0] if isinstance(value, Array) and len(value) == 1 else value
+
+
+def _codec(filter_name: Object | None, parameters: Object, width: int) -> str:
+    if filter_name == Name.CCITTFaxDecode:
+        is_g4 = int(parameters.get("/K", 0)) < 0 and not parameters.get("/EndOfLine", False)
+        return "g4" if is_g4 and parameters.get("/Columns", 1728) == width else "other"
+    if filter_name == Name.DCTDecode:
+        return "jpeg"
+    return "flate" if filter_name == Name.FlateDecode else "other"
+
+
+def _components(space: Object | None) -> int:
+    """1 for grey, 3 for RGB, and another number for every other colour space."""
+    if isinstance(space, Array) and len(space) == 2 and space[0] == Name.ICCBased:
+        return int(space[1].get("/N", 0))
+    family = space[0] if isinstance(space, Array) and len(space) else space
+    return _COMPONENTS.get(str(family), 0) if isinstance(family, Name) else 0

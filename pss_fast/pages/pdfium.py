@@ -1,0 +1,115 @@
+"""Everything that PDFium does for us: rendering a page and reading its text layer."""
+
+import ctypes
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import numpy as np
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from pss_fast.errors import PageError, cause
+from pss_fast.pages.files import FileData, file_size
+from pss_fast.pages.page import Pixels, Size, TextLine
+
+# Only one thread may be inside PDFium, even for different files.
+_LOCK = threading.RLock()
+# PDFium keeps all that it has read until the file is closed.
+_BYTES_BETWEEN_REOPENS = 24 << 20
+_MAX_PAGES_BETWEEN_REOPENS = 1000
+# Type drawn at thumbnail size is hinted, and darker than a scan of it.
+_MIN_RENDER_PIXELS = 150_000
+
+
+class Renderer:
+    def __init__(self, data: FileData, password: str, page_count: int) -> None:
+        self._data, self._password, self._page_count = data, password, page_count
+        self._document: pdfium.PdfDocument | None = None
+        pages_in_budget = _BYTES_BETWEEN_REOPENS * page_count // file_size(data)
+        self._pages_per_open = min(max(pages_in_budget, 8), _MAX_PAGES_BETWEEN_REOPENS)
+        self._pages_left = 0
+
+    def read_text(self, index: int) -> tuple[TextLine, ...]:
+        with self._page(index) as page:
+            return _text_lines(page)
+
+    def render(self, index: int, size: Size) -> tuple[Pixels, tuple[TextLine, ...]]:
+        with self._page(index) as page:
+            return _render(page, size), _text_lines(page)
+
+    def has_undecodable_image(self, index: int) -> bool:
+        with self._page(index) as page:
+            for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
+                bitmap = raw.FPDFImageObj_GetBitmap(image)
+                if not bitmap:
+                    return True
+                raw.FPDFBitmap_Destroy(bitmap)
+        return False
+
+    def close(self) -> None:
+        with _LOCK:
+            if self._document is not None:
+                self._document.close()
+            self._document, self._pages_left = None, 0
+
+    @contextmanager
+    def _page(self, index: int) -> Iterator[pdfium.PdfPage]:
+        with _LOCK:
+            try:
+                with closing(self._open()[index]) as page:
+                    yield page
+            except pdfium.PdfiumError as error:
+                raise PageError(f"PDFium cannot read the page: {cause(error)}") from error
+
+    def _open(self) -> pdfium.PdfDocument:
+        if self._document is None or self._pages_left == 0:
+            self.close()
+            self._document = pdfium.PdfDocument(self._data, password=self._password or None)
+            self._document.init_forms()
+            self._pages_left = self._pages_per_open
+        if len(self._document) != self._page_count:
+            raise PageError("the page tree is damaged, so this page cannot be found for certain")
+        self._pages_left -= 1
+        return self._document
+
+
+def _render(page: pdfium.PdfPage, size: Size) -> Pixels:
+    # A pixel size, not a resolution: PDFium ignores UserUnit.
+    oversample = math.ceil(math.sqrt(_MIN_RENDER_PIXELS / (size.width * size.height)))
+    width, height = size.width * oversample, size.height * oversample
+    with closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGRx)) as bitmap:
+        bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
+        arguments = (bitmap, page, 0, 0, width, height, 0, raw.FPDF_ANNOT)
+        raw.FPDF_RenderPageBitmap(*arguments)
+        if page.formenv:
+            raw.FPDF_FFLDraw(page.formenv, *arguments)
+        return np.asarray(bitmap.to_pil().convert("L").reduce(oversample))
+
+
+def _text_lines(page: pdfium.PdfPage) -> tuple[TextLine, ...]:
+    with closing(page.get_textpage()) as text_page:
+        char_count = text_page.count_chars()
+        if char_count == 0:
+            return ()
+        # PDFium joins a line that ends in a hyphen to the next, and marks the place.
+        text = text_page.get_text_range().replace("\ufffe", "-")
+        x, y = ctypes.c_double(), ctypes.c_double()
+        found, offset, turns = [], 0, [0, 0, 0, 0]
+        for line in text.split("\r\n"):
+            words = line.split()
+            if words:
+                char = raw.FPDFText_GetCharIndexFromTextIndex(text_page, offset + line.find(words[0]))
+                raw.FPDFText_GetCharOrigin(text_page, char, x, y)
+                angle = raw.FPDFText_GetCharAngle(text_page, char)
+                turns[round(angle / (math.pi / 2)) % 4] += len(line)
+                found.append((x.value, y.value, " ".join(words)))
+            offset += len(line) + 2
+
+    # Most of the text, not /Rotate, says where the top is: sheets get fed upside down.
+    left, bottom, right, top = page.get_bbox()
+    turn = turns.index(max(turns))
+    start, end = ((top, bottom), (right, left), (bottom, top), (left, right))[turn]
+    lines = (TextLine(((y, x)[turn % 2] - start) / (end - start or 1), s) for x, y, s in found)
+    return tuple(line for line in lines if -0.05 <= line.top <= 1.05)

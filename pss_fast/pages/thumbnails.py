@@ -1,0 +1,111 @@
+"""Stored pixels -> grey thumbnails, decoding as little as each codec allows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from pss_fast import _core
+from pss_fast.errors import PageError
+from pss_fast.pages.page import Pixels, Size
+
+MAX_BITONAL_PIXELS = 1_200_000_000  # twice A0 at 600 dpi
+# Some scanners end their G4 data a few rows early, in the margin. That is not damage.
+MIN_SOUND_ROWS = 0.98
+
+
+class Placement(NamedTuple):
+    """How stored pixels become the page that a viewer shows: crop, flip, then transpose."""
+
+    flip_x: bool = False
+    flip_y: bool = False
+    transpose: bool = False
+    crop: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)  # left, top, right, bottom
+
+    def stored_size(self, shown: Size) -> Size:
+        return Size(shown.height, shown.width) if self.transpose else shown
+
+    def box(self, width: int, height: int) -> tuple[float, float, float, float]:
+        left, top, right, bottom = self.crop
+        return left * width, top * height, right * width, bottom * height
+
+    def turn(self, pixels: Pixels) -> Pixels:
+        pixels = pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
+        return np.ascontiguousarray(pixels.T if self.transpose else pixels)
+
+
+UPRIGHT = Placement()
+# By the value of the EXIF and TIFF Orientation tag.
+ORIENTATIONS = {
+    2: Placement(flip_x=True),
+    3: Placement(flip_x=True, flip_y=True),
+    4: Placement(flip_y=True),
+    5: Placement(transpose=True),
+    6: Placement(flip_y=True, transpose=True),
+    7: Placement(flip_x=True, flip_y=True, transpose=True),
+    8: Placement(flip_x=True, transpose=True),
+}
+
+
+def check_pixel_count(width: int, height: int) -> None:
+    if width * height > MAX_BITONAL_PIXELS:
+        raise PageError(
+            f"the image has {width} x {height} pixels; the limit is {MAX_BITONAL_PIXELS:,}"
+        )
+
+
+def decode_g4(
+    strips: list[bytes], width: int, height: int, strip_rows: int, *, byte_aligned: bool = False
+) -> Pixels:
+    """Packed rows, with black runs as set bits."""
+    check_pixel_count(width, height)
+    parts, sound_rows = [], 0
+    for data, top in zip(strips, range(0, height, strip_rows), strict=False):
+        packed, sound = _core.decode_g4(data, width, min(strip_rows, height - top), byte_aligned)
+        parts.append(packed)
+        sound_rows += sound
+    if sound_rows < MIN_SOUND_ROWS * height:
+        raise PageError(f"the G4 data is damaged: {sound_rows} of {height} rows can be decoded")
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def shrink_bits(
+    packed: Pixels, width: int, size: Size, placement: Placement, *, inverted: bool = False
+) -> Pixels:
+    left, top, right, bottom = placement.box(width, len(packed))
+    box = (math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))
+    pixels = _core.downscale_bits(packed, box, *placement.stored_size(size))
+    return placement.turn(np.invert(pixels) if inverted else pixels)
+
+
+def shrink_image(image: Image.Image, size: Size, placement: Placement = UPRIGHT) -> Pixels:
+    """A JPEG that is not yet loaded is decoded in grey and at down to 1/8 of its size."""
+    if image.mode == "1":
+        packed = np.frombuffer(image.tobytes("raw", "1;I"), np.uint8)
+        return shrink_bits(packed.reshape(image.height, -1), image.width, size, placement)
+    target = placement.stored_size(size)
+    left, top, right, bottom = placement.crop
+    needed = math.ceil(target.width / (right - left)), math.ceil(target.height / (bottom - top))
+    drafted = image.draft("L", needed)
+    grey = to_grey(image)
+    # A draft rounds its size up, so the picture ends a fraction before its last pixel.
+    box = placement.box(*(drafted[1][2:] if drafted else grey.size))  # type: ignore[arg-type]
+    small = grey.resize(target, Image.Resampling.HAMMING, box, reducing_gap=3.0)
+    return placement.turn(np.asarray(small))
+
+
+def to_grey(image: Image.Image) -> Image.Image:
+    """As `convert("L")`, which would turn 16-bit scans white and transparent areas black."""
+    if image.mode.startswith(("I", "F")):
+        values = np.asarray(image)
+        # The samples may use fewer bits than they are stored in, as those of 12-bit sensors do.
+        peak = max(float(values.max()), 1.0)
+        white = 1.0 if image.mode == "F" and peak == 1 else max(2 ** int(peak).bit_length(), 256)
+        return Image.fromarray((values * np.float32(255.9 / white)).clip(0).astype(np.uint8))
+    if image.mode == "LAB":
+        return image.getchannel("L")
+    if image.has_transparency_data:
+        grey, alpha = image.convert("RGBA").convert("LA").split()
+        return Image.composite(grey, Image.new("L", image.size, 255), alpha)
+    return image if image.mode == "L" else image.convert("L")

@@ -1,0 +1,48 @@
+"""What a model is trained on, and for how long."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pss_fast.errors import OptionError, cause
+
+BUNDLED = Path(__file__).with_name("bundled.toml")
+
+
+@dataclass(frozen=True)
+class SourceSpec:
+    """Documents of one origin: `files` of one document each, a labelled `stream`, or generated."""
+
+    name: str
+    licence: str
+    max_pages: int = 1000
+    weight: float = 1.0
+    held_out: bool = False
+    repository: str = ""
+    commit: str = ""
+    files: list[str] = field(default_factory=list)
+    stream: str = ""
+    generated: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    seed: int
+    steps: tuple[int, int]
+    sources: list[SourceSpec]
+
+
+def load_recipe(path: Path) -> Recipe:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+        first, second = table["steps"]
+        sources = [SourceSpec(**source) for source in table["source"]]
+        recipe = Recipe(table["name"], table.get("seed", 0), (int(first), int(second)), sources)
+    except KeyError as error:
+        raise OptionError(f"{path}: the key {error} is missing") from error
+    except (OSError, TypeError, ValueError) as error:
+        raise OptionError(f"{path}: {cause(error)}") from error
+    if len({source.held_out for source in sources}) < 2:
+        raise OptionError(f"{path}: at least one source must be held out, and one must not")
+    return recipe
