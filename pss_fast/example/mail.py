@@ -53,14 +53,24 @@ class _Document:
             self.letterhead()
         elif number > 1 and self.has_running_header:
             x, side = (style.right, 1) if align == 0 else (style.left, 0)
-            out.text(x, 38, f"{self.sender}, {self.reference}"[: 22 if align == 0.5 else 60], 0.8, align=side)
+            out.text(
+                x,
+                38,
+                f"{self.sender}, {self.reference}"[: 22 if align == 0.5 else 60],
+                0.8,
+                align=side,
+            )
             out.rule(43, 0.4)
         if number > 1 or self.numbers_first_page:
             label = self.numbering.format(number, len(out.pages))
             x = style.left + align * (style.right - style.left)
-            out.text(x, 24 if y < 100 and self.letterhead_on_every_page else y, label, 0.85, align=align)
+            out.text(
+                x, 24 if y < 100 and self.letterhead_on_every_page else y, label, 0.85, align=align
+            )
         if self.has_footer:
-            out.text(WIDTH / 2, 742, f"{self.sender} - registered office Exampleton", 0.7, align=0.5)
+            out.text(
+                WIDTH / 2, 742, f"{self.sender} - registered office Exampleton", 0.7, align=0.5
+            )
 
     def letterhead(self) -> None:
         out, style, house = self.out, self.style, Random(self.letterhead_seed)

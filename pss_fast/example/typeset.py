@@ -53,7 +53,7 @@ class Typesetter:
     def text(
         self, x: float, y: float, words: str, scale: float = 1, bold: bool = False, align: float = 0
     ) -> None:
-        """`align` is 0 for a line that begins at x, 0.5 for one centred on it, 1 for one that ends."""
+        """`align` is the share of the line that lies left of x."""
         size = self.style.size * scale
         x -= align * len(words) * size * FAMILIES[self.style.family][2] * (1.1 if bold else 1)
         font = f"/{self.style.family}{int(bold)} {size:.1f} Tf {x:.1f} {HEIGHT - y:.1f} Td"

@@ -11,8 +11,31 @@ from pss_fast.pages.images import FORMATS
 
 # A file with one of these endings is a page even if it cannot be decoded, so that it is reported.
 _PAGE_SUFFIXES = frozenset(
-    ".avif .bmp .dng .gif .heic .heif .j2k .jb2 .jfif .jp2 .jpe .jpeg .jpg .jxl .pbm .pcx .pgm "
-    ".png .pnm .ppm .tif .tiff .webp".split()
+    {
+        ".avif",
+        ".bmp",
+        ".dng",
+        ".gif",
+        ".heic",
+        ".heif",
+        ".j2k",
+        ".jb2",
+        ".jfif",
+        ".jp2",
+        ".jpe",
+        ".jpeg",
+        ".jpg",
+        ".jxl",
+        ".pbm",
+        ".pcx",
+        ".pgm",
+        ".png",
+        ".pnm",
+        ".ppm",
+        ".tif",
+        ".tiff",
+        ".webp",
+    }
 )
 _SYSTEM_FILES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", "__macosx"})
 

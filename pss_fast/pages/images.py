@@ -40,9 +40,15 @@ class ImagePage:
         opened = open_file(self.data) if offset is None else tiff.frame_file(self.data, offset)
         with opened as file:
             try:
-                yield Image.open(file, formats=FORMATS)
+                image = Image.open(file, formats=FORMATS)
+                # A camera's extra frames (MPO) are previews. Any others would be lost pages.
+                if image.format not in ("TIFF", "MPO") and getattr(image, "is_animated", False):
+                    raise PageError(f"the {image.format} has several frames; save them as a TIFF")
+                yield image
             except UnidentifiedImageError as error:
-                problem = "is not in a supported image format" if file_size(self.data) else "is empty"
+                problem = (
+                    "is not in a supported image format" if file_size(self.data) else "is empty"
+                )
                 raise PageError(f"the file {problem}") from error
             except Image.DecompressionBombError as error:
                 limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import pikepdf
 from pikepdf import Array, Dictionary, Matrix, Name, Object, Rectangle, Stream
 
 from pss_fast.errors import PageError
+from pss_fast.pages.pdf_file import QPDF_ERRORS
 from pss_fast.pages.thumbnails import Placement
 
 MAX_FORM_DEPTH = 32
@@ -33,9 +35,18 @@ def inherited(page: Object, key: str) -> Object | None:
     return None
 
 
-def resource(resources: Object | None, category: str, name: Name) -> Object | None:
+def resource(resources: Object | None, category: str, name: Any) -> Object | None:
     entries = resources.get(category) if isinstance(resources, Dictionary) else None
-    return entries.get(name) if isinstance(entries, Dictionary) else None
+    is_valid = isinstance(entries, Dictionary) and isinstance(name, Name)
+    return entries.get(name) if entries is not None and is_valid else None
+
+
+def parse_name(token: bytes) -> Name | None:
+    """A name as it stands in a content stream, with its #xx escapes. None if it is malformed."""
+    try:
+        return cast(Name, Object.parse(token))
+    except QPDF_ERRORS:
+        return None
 
 
 def content_bytes(page: Object) -> bytes:
@@ -54,7 +65,7 @@ def drawn_images(page: Object) -> list[Stream]:
         if depth > MAX_FORM_DEPTH:
             raise PageError(f"the page nests forms deeper than the limit of {MAX_FORM_DEPTH}")
         for name in _DRAWN_NAME.findall(content):
-            drawn = resource(resources, "/XObject", Object.parse(name))  # type: ignore[arg-type]
+            drawn = resource(resources, "/XObject", parse_name(name))
             if not isinstance(drawn, Stream) or drawn.objgen in seen:
                 continue
             seen.add(drawn.objgen)
@@ -69,9 +80,9 @@ def drawn_images(page: Object) -> list[Stream]:
 def draws_missing_object(page: Object) -> bool:
     resources = inherited(page, "/Resources")
     return any(
-        not isinstance(resource(resources, "/XObject", operands[0]), Stream)  # type: ignore[arg-type]
-        for operands, _ in pikepdf.parse_content_stream(page, "Do")
-        if operands
+        not isinstance(resource(resources, "/XObject", name), Stream)
+        for instruction in pikepdf.parse_content_stream(page, "Do")
+        for name in instruction.operands
     )
 
 
@@ -127,8 +138,9 @@ class _Walk:
     def run(self, content: Object, resources: Object | None, state: _State, depth: int) -> None:
         stack: list[_State] = []
         path_covers_page: bool | None = None  # None: no path yet
-        for operands, operator in pikepdf.parse_content_stream(content, _OPERATORS):
-            name = str(operator)
+        for instruction in pikepdf.parse_content_stream(content, _OPERATORS):
+            name = str(instruction.operator)
+            operands: Any = instruction.operands
             if name in _SHOW_TEXT:
                 self.has_text = True
                 if self.placement and state.text_mode != _INVISIBLE_TEXT:
@@ -143,7 +155,7 @@ class _Walk:
                 clips = int(operands[0]) > _INVISIBLE_TEXT
                 state = _State(state.matrix, int(operands[0]), state.altered or clips)
             elif name == "gs":
-                settings = resource(resources, "/ExtGState", operands[0])  # type: ignore[arg-type]
+                settings = resource(resources, "/ExtGState", operands[0])
                 state = replace(state, altered=state.altered or _alters_pixels(settings))
             elif name == "re":
                 x, y, width, height = map(float, operands)
@@ -154,7 +166,7 @@ class _Walk:
             elif name in ("W", "W*"):
                 state = replace(state, altered=state.altered or not path_covers_page)
             elif name == "Do":
-                drawn = resource(resources, "/XObject", operands[0])  # type: ignore[arg-type]
+                drawn = resource(resources, "/XObject", operands[0])
                 self.draw(drawn, resources, state, depth)
             elif name == "BDC":
                 if operands[0] == Name.OC:
@@ -164,7 +176,9 @@ class _Walk:
             else:
                 path_covers_page = None
 
-    def draw(self, drawn: Object | None, resources: Object | None, state: _State, depth: int) -> None:
+    def draw(
+        self, drawn: Object | None, resources: Object | None, state: _State, depth: int
+    ) -> None:
         if not isinstance(drawn, Stream) or "/OC" in drawn:
             raise _NotPlain
         if drawn.get("/Subtype") == Name.Image:
@@ -177,7 +191,7 @@ class _Walk:
             raise _NotPlain
         if "/Matrix" in drawn:
             state = replace(state, matrix=Matrix(drawn.Matrix) @ state.matrix)  # type: ignore[call-overload]
-        if "/BBox" not in drawn or not self.covers(Rectangle(drawn.BBox), state):  # type: ignore[call-overload]
+        if "/BBox" not in drawn or not self.covers(Rectangle(drawn.BBox), state):
             state = replace(state, altered=True)
         self.run(drawn, drawn.get("/Resources", resources), state, depth + 1)
 

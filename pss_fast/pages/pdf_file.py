@@ -2,37 +2,124 @@
 
 import io
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pikepdf
+from pikepdf import Array, Dictionary, Name
 
 from pss_fast.errors import InputError, PasswordError, cause
 from pss_fast.pages.files import FileData, file_size, open_file
 
+ObjectId = tuple[int, int]
+
+# What qpdf raises on a damaged file.
+QPDF_ERRORS = (pikepdf.PdfError, pikepdf.DataDecodingError, RuntimeError)
+
 _TAIL_BYTES = 1 << 16
-_OBJECT_START = re.compile(rb"\d+\s+\d+\s+obj\b")
+_OBJECT_START = re.compile(rb"\d{1,10}\s+\d{1,5}\s+obj\b")
+_REFERENCE = re.compile(rb"(\d+) (\d+) R")
+# qpdf keeps every object that it has parsed until the file is closed. Opening takes time in
+# proportion to the file's objects, so the pages between two opens grow with those too.
+_MIN_PAGES_PER_OPEN, _OPENS_PER_FILE = 400, 32
 
 
-def open_pdf(data: FileData, password: str) -> pikepdf.Pdf:
-    """Recovery mends the wrong offsets that scanners write, but it also opens half a file."""
-    with open_file(data) as file:
-        file.seek(max(file_size(data) - _TAIL_BYTES, 0))
-        _, end_marker, after_end = file.read().rpartition(b"%%EOF")
-    if end_marker and _OBJECT_START.search(after_end):
-        raise InputError("the PDF is truncated: it ends in the middle of an update")
-    try:
-        return pikepdf.open(
-            io.BytesIO(data) if isinstance(data, bytes) else data,
-            password=password,
-            attempt_recovery=bool(end_marker),
-            inherit_page_attributes=False,
-        )
-    except pikepdf.PasswordError as error:
-        problem = "the password is wrong" if password else "the PDF needs a password"
-        raise PasswordError(problem) from error
-    except (pikepdf.PdfError, RuntimeError) as error:
-        if not end_marker:
-            raise InputError("the PDF is truncated: its end is missing") from error
-        raise InputError(f"the PDF is damaged: {qpdf_cause(error)}") from error
+class PdfFile:
+    """A PDF that is opened on first use. Threads take turns with it."""
+
+    def __init__(self, data: FileData, password: str, page_count: int = 0) -> None:
+        self.data, self.password, self.page_count = data, password, page_count
+        self._lock = threading.RLock()
+        self._pdf: pikepdf.Pdf | None = None
+        self._pages_used = 0
+        self._was_repaired = False
+
+    @contextmanager
+    def use(self, pages: int = 1) -> Iterator[pikepdf.Pdf]:
+        """No object of the file may be kept after the block."""
+        with self._lock:
+            budget = max(_MIN_PAGES_PER_OPEN, self.page_count // _OPENS_PER_FILE)
+            if self._pdf is not None and self._pages_used >= budget:
+                # A repair reads the whole file, so it is done only once.
+                self._was_repaired |= any("reconstruct" in w for w in self._pdf.get_warnings())
+                if not self._was_repaired:
+                    self.close()
+                self._pages_used = 0
+            if self._pdf is None:
+                self._pdf = self.open()
+            self._pages_used += pages
+            yield self._pdf
+
+    def close(self) -> None:
+        with self._lock:
+            if self._pdf is not None:
+                self._pdf.close()
+            self._pdf = None
+
+    def open(self) -> pikepdf.Pdf:
+        """A handle of the caller's own."""
+        with open_file(self.data) as file:
+            file.seek(max(file_size(self.data) - _TAIL_BYTES, 0))
+            _, end_marker, after_end = file.read().rpartition(b"%%EOF")
+        if end_marker and _OBJECT_START.search(after_end):
+            raise InputError("the PDF is truncated: it ends in the middle of an update")
+        try:
+            return pikepdf.open(
+                io.BytesIO(self.data) if isinstance(self.data, bytes) else self.data,
+                password=self.password,
+                # Recovery mends the wrong offsets that scanners write, but also opens half a file.
+                attempt_recovery=bool(end_marker),
+                inherit_page_attributes=False,
+            )
+        except pikepdf.PasswordError as error:
+            problem = "the password is wrong" if self.password else "the PDF needs a password"
+            raise PasswordError(problem) from error
+        except QPDF_ERRORS as error:
+            if not end_marker:
+                raise InputError("the PDF is truncated: its end is missing") from error
+            raise InputError(f"the PDF is damaged: {qpdf_cause(error)}") from error
+
+    def page_ids(self) -> list[ObjectId]:
+        """Walks the page tree. pikepdf's own list keeps every page, and skips missing ones."""
+        try:
+            with self.use() as pdf:
+                declared = int(pdf.Root.Pages.get("/Count", 0))
+                pending = [pdf.Root.Pages.objgen]
+            pages: list[ObjectId] = []
+            branches: set[ObjectId] = set()
+            while pending:
+                node_id = pending.pop()
+                with self.use() as pdf:
+                    kids = _kids(pdf.get_object(node_id), len(pages) + 1)
+                if kids is None:
+                    pages.append(node_id)
+                elif node_id in branches:
+                    raise InputError("the PDF is damaged: its page tree has a loop")
+                else:
+                    branches.add(node_id)
+                    pending += reversed(kids)
+        except (*QPDF_ERRORS, AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"the PDF's page tree is damaged: {qpdf_cause(error)}") from error
+        if len(pages) < declared:
+            raise InputError(f"the PDF is damaged: only {len(pages)} of {declared} pages are there")
+        if not pages:
+            raise InputError("the PDF has no pages")
+        return pages
+
+
+def _kids(node: pikepdf.Object, next_page: int) -> list[ObjectId] | None:
+    """None for a page."""
+    if isinstance(node, Dictionary):
+        kids = node.get("/Kids")
+        if isinstance(kids, Array):
+            # From the array's text, because iterating over it would parse every page at once.
+            text = kids.unparse(resolved=True)
+            if b"<<" not in text:
+                return [(int(number), int(age)) for number, age in _REFERENCE.findall(text)]
+        elif node.get("/Type", Name.Page) == Name.Page:
+            return None
+    raise InputError(f"the PDF is damaged or truncated: page {next_page} is missing")
 
 
 def qpdf_cause(error: Exception) -> str:

@@ -100,7 +100,9 @@ def _text_lines(page: pdfium.PdfPage) -> tuple[TextLine, ...]:
         for line in text.split("\r\n"):
             words = line.split()
             if words:
-                char = raw.FPDFText_GetCharIndexFromTextIndex(text_page, offset + line.find(words[0]))
+                char = raw.FPDFText_GetCharIndexFromTextIndex(
+                    text_page, offset + line.find(words[0])
+                )
                 raw.FPDFText_GetCharOrigin(text_page, char, x, y)
                 angle = raw.FPDFText_GetCharAngle(text_page, char)
                 turns[round(angle / (math.pi / 2)) % 4] += len(line)

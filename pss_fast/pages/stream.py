@@ -15,7 +15,7 @@ from pss_fast.pages import folders, tiff
 from pss_fast.pages.files import FileData, open_file
 from pss_fast.pages.images import ImagePage
 from pss_fast.pages.page import Size
-from pss_fast.pages.pdf import PdfPage, PdfSource
+from pss_fast.pages.pdf import PdfPage, list_pdf_pages
 
 MAX_PAGES = 200_000
 
@@ -31,7 +31,7 @@ class Stream:
     stem: str  # what output names begin with
     pages: Sequence[PageRef]
     path: Path | None = None
-    skipped: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     # Each file's size and time of change, taken before it was read.
     files: dict[Path, tuple[int, int]] = field(default_factory=dict)
 
@@ -61,7 +61,6 @@ def open_stream(source: Source, password: str | None = None) -> Stream:
     except OSError as error:
         raise InputError(cause(error)) from error
     if len(stream.pages) > MAX_PAGES:
-        stream.close()
         raise InputError(f"{len(stream.pages):,} pages are over the limit of {MAX_PAGES:,}")
     return stream
 
@@ -83,7 +82,8 @@ def _open_path(source: PathLike, password: str) -> Stream:
         versions = {file: _version(file) for file in files}
         pages = [page for file in files for page in _pages_of_member(file)]
         name = (path.resolve() if path.name == ".." else path).name or "stream"
-        return Stream(name, name, pages, path, skipped, versions)
+        warnings = [f"skipped {entry}, which is not a page image" for entry in skipped]
+        return Stream(name, name, pages, path, warnings, versions)
     if path.exists() and not path.is_file():
         raise InputError("not a regular file or a folder")
     versions = {path: _version(path)}
@@ -133,7 +133,7 @@ def _head(data: FileData) -> bytes:
 
 
 def _pages_of_member(data: FileData) -> list[ImagePage]:
-    """One file among many. If it is broken it becomes one unreadable page, unless it may hold more."""
+    """One file among many. A broken one is an unreadable page, unless it may hold several."""
     try:
         is_tiff = (not isinstance(data, Path) or data.is_file()) and _head(data).startswith(
             tiff.SIGNATURES
@@ -155,12 +155,7 @@ def _pages_of_file(data: FileData, password: str) -> Sequence[PageRef]:
     if head.startswith(tiff.SIGNATURES):
         return [ImagePage(data, offset) for offset in tiff.page_offsets(data)]
     if b"%PDF-" in head:
-        source = PdfSource(data, password)
-        try:
-            return source.list_pages()
-        except InputError:
-            source.close()
-            raise
+        return list_pdf_pages(data, password)
     page = ImagePage(data)
     try:
         page.read(Size(8, 8))

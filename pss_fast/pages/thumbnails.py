@@ -90,7 +90,7 @@ def shrink_image(image: Image.Image, size: Size, placement: Placement = UPRIGHT)
     drafted = image.draft("L", needed)
     grey = to_grey(image)
     # A draft rounds its size up, so the picture ends a fraction before its last pixel.
-    box = placement.box(*(drafted[1][2:] if drafted else grey.size))  # type: ignore[arg-type]
+    box = placement.box(*(drafted[1][2:] if drafted else grey.size))
     small = grey.resize(target, Image.Resampling.HAMMING, box, reducing_gap=3.0)
     return placement.turn(np.asarray(small))
 

@@ -127,7 +127,9 @@ def page_offsets(data: FileData) -> list[int]:
         except (EOFError, struct.error) as error:
             raise InputError(f"the TIFF is truncated at page {len(pages) + 1}") from error
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
-            raise InputError(f"the TIFF is damaged or truncated at page {len(pages) + 1}") from error
+            raise InputError(
+                f"the TIFF is damaged or truncated at page {len(pages) + 1}"
+            ) from error
     if not pages:
         raise InputError("the TIFF has no pages, so it is probably truncated")
     return pages

@@ -115,9 +115,3 @@ def under_letterhead(page: Pixels, letterhead: Pixels) -> Pixels:
     """The page on stationery that carries its letterhead on every sheet."""
     rows = np.linspace(20, STORED.height - 1, STORED.height - len(letterhead)).astype(int)
     return np.concatenate([letterhead, page[rows]])
-
-
-def turn(thumbnail: Pixels, quarter_turns: int) -> Pixels:
-    """The thumbnail of a sheet that was fed turned, anticlockwise."""
-    turned = Image.fromarray(np.rot90(thumbnail, quarter_turns))
-    return np.asarray(turned.resize(THUMBNAIL, Image.Resampling.HAMMING))

@@ -4,6 +4,8 @@ Only convolutions and ReLU, so it loses almost nothing in int8. Attribute names 
 published checkpoint, whose ImageNet weights are the starting point.
 """
 
+import os
+
 import torch
 from torch import Tensor, nn
 
@@ -58,7 +60,8 @@ class Bottleneck(nn.Module):
 class Backbone(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = Conv(1, 32, 3, 2)
+        # Edge filters need no tuning, and their gradient would take a third of each step.
+        self.stem = Conv(1, 32, 3, 2).requires_grad_(False)
         self.blocks = nn.Sequential(
             nn.Sequential(Conv(32, 32, 3, 2), Conv(32, 32, 1)),
             nn.Sequential(Conv(32, 96, 3, 2), Conv(96, 64, 1)),
@@ -78,10 +81,11 @@ class Backbone(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        out: Tensor = self.blocks(self.stem(x))
+        out: Tensor = self.blocks(self.stem(x.to(memory_format=torch.channels_last)))
         return out
 
     def load_pretrained(self) -> None:
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         from huggingface_hub import hf_hub_download
         from safetensors.torch import load_file
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pss_fast.pages import Pixels
+from pss_fast.splitting.model import turn_thumbnail
 from pss_fast.training import augment
 from pss_fast.training.corpus import Source
 
@@ -24,6 +25,7 @@ class Batch:
     is_blank: NDArray[np.bool_]
     quarter_turns: NDArray[np.int64]  # this and the rest: content pages only
     document: NDArray[np.int64]
+    run: NDArray[np.int64]  # documents of one source that went through one scanner
     is_first: NDArray[np.bool_]
     is_last: NDArray[np.bool_]
     orders: NDArray[np.int64]  # the same documents as several streams, which costs no encoding
@@ -50,13 +52,15 @@ def draw_batch(sources: list[Source], random: Random) -> Batch:
             documents.append(list(range(len(thumbnails), len(thumbnails) + len(pages))))
             runs[-1].append(documents[-1])
             for index in pages:
-                picture = source.pictures[index, int(scanner.bitonal)]
+                # Scanners that choose a mode for each page change it within a document.
+                settings = augment.Scanner.draw(random) if random.random() < 0.12 else scanner
+                picture = source.pictures[index, int(settings.bitonal)]
                 if letterhead is not None:
                     picture = augment.under_letterhead(picture, letterhead)
-                thumbnails.append(scanner.scan(picture, random))
+                thumbnails.append(settings.scan(picture, random))
 
     turns = random.choices(range(4), (0.92, 0.015, 0.05, 0.015), k=CONTENT_PAGES)
-    thumbnails = [augment.turn(t, k) if k else t for t, k in zip(thumbnails, turns, strict=True)]
+    thumbnails = [turn_thumbnail(t, k) for t, k in zip(thumbnails, turns, strict=True)]
     thumbnails += [_sparse_page(sources, random, blank=blank) for blank in (True, False)]
 
     orders = []
@@ -69,6 +73,7 @@ def draw_batch(sources: list[Source], random: Random) -> Batch:
         is_blank=np.arange(len(thumbnails)) == CONTENT_PAGES,
         quarter_turns=np.array(turns),
         document=np.repeat(np.arange(len(documents)), [len(d) for d in documents]),
+        run=np.repeat(np.arange(len(runs)), [sum(map(len, run)) for run in runs]),
         is_first=np.isin(positions, [d[0] for d in documents]),
         is_last=np.isin(positions, [d[-1] for d in documents]),
         orders=np.array(orders),

@@ -46,7 +46,7 @@ class Source:
 
 def cache_source(spec: SourceSpec, data: Path, cache: Path) -> Path:
     """Reads the source unless `cache` has it, and returns its index file."""
-    origin = {key: value for key, value in asdict(spec).items() if key not in ("weight", "held_out")}
+    origin = asdict(replace(spec, licence="", weight=0, held_out=False))
     digest = hashlib.sha256(json.dumps(origin).encode()).hexdigest()[:12]
     index = cache / f"{digest}.json"
     if index.exists():
@@ -100,12 +100,15 @@ def _documents(spec: SourceSpec, data: Path, random: Random) -> Iterator[Sequenc
                     yield stream.pages[end - length : end]
     elif spec.stream:
         path = data / spec.stream
+        if not path.is_file():
+            return
         with closing(open_stream(path)) as stream:
             for numbers in read_documents(path.with_suffix(".json")):
                 yield [stream.pages[number - 1] for number in numbers]
     else:
         root = data / spec.repository
         paths = sorted({path for pattern in spec.files for path in root.glob(pattern)})
+        paths = [path for path in paths if path.name not in spec.exclude]
         random.shuffle(paths)
         for path in paths:
             try:

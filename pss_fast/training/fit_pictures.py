@@ -24,14 +24,15 @@ log = logging.getLogger(__name__)
 def fit_pictures(
     model: PictureModel, sources: list[Source], steps: int, rate: float, seed: int, checkpoint: Path
 ) -> None:
-    """Leaves the running average of the weights in `model`. A resumed run restarts Adam's moments."""
+    """Leaves the weights' running average in `model`. A resumed run restarts Adam's moments."""
     done = 0
     if checkpoint.exists():
         weights = load_file(checkpoint)
         done = int(weights.pop("step"))
         model.load_state_dict(weights)
     model.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True)
+    decay = get_ema_multi_avg_fn(0.99)  # type: ignore[no-untyped-call]
+    average = AveragedModel(model, multi_avg_fn=decay, use_buffers=True)
     groups = [
         {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": 0.05},
         {"params": [p for p in model.parameters() if p.ndim == 1], "weight_decay": 0.0},
@@ -65,13 +66,15 @@ def fit_pictures(
 
 def _save(weights: dict[str, Tensor], step: int, checkpoint: Path) -> None:
     partial = checkpoint.with_suffix(".partial")
-    save_file({k: v.contiguous() for k, v in weights.items()} | {"step": torch.tensor(step)}, partial)
+    save_file(
+        {k: v.contiguous() for k, v in weights.items()} | {"step": torch.tensor(step)}, partial
+    )
     partial.replace(checkpoint)
 
 
-def _binary_loss(logits: Tensor, truth: Tensor) -> Tensor:
+def _binary_loss(logits: Tensor, truth: Tensor, weight: Tensor | None = None) -> Tensor:
     target = truth.float() * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / 2
-    return functional.binary_cross_entropy_with_logits(logits, target)
+    return functional.binary_cross_entropy_with_logits(logits, target, weight)
 
 
 def _losses(model: PictureModel, batch: Batch) -> Tensor:
@@ -83,7 +86,12 @@ def _losses(model: PictureModel, batch: Batch) -> Tensor:
     # The first page of a stream needs no verdict, and the last has zeros after it.
     streams = functional.pad(vectors[orders], (0, 0, 0, 1))
     windows = streams.unfold(1, 3, 1).transpose(2, 3).flatten(0, 1)
-    start = _binary_loss(model.scorer(windows), is_first[orders[:, 1:]].flatten())
+    # So does an unreadable neighbour, on either side.
+    windows = windows * (torch.rand(len(windows), 3, 1) >= torch.tensor([[0.03], [0], [0.03]]))
+    # A change of scanner gives a cut away, and real streams have none.
+    run = torch.from_numpy(batch.run)[orders]
+    weight = torch.where(run[:, 1:] == run[:, :-1], 1.0, 0.4).flatten()
+    start = _binary_loss(model.scorer(windows), is_first[orders[:, 1:]].flatten(), weight)
     ends = _binary_loss(model.scorer.ends(vectors), torch.stack([is_first, is_last], 1))
 
     # Every page should be nearer to the rest of its document than to the other documents.

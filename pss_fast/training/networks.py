@@ -1,9 +1,10 @@
-"""The page encoder, and the part of the boundary scorer that looks at pictures."""
+"""The page encoder and the boundary scorer, in torch."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pss_fast.splitting.cues import Cues
 from pss_fast.training.backbone import CHANNELS, STRIDE, Backbone, Conv
 from pss_fast.training.corpus import THUMBNAIL
 
@@ -35,7 +36,7 @@ class PageEncoder(nn.Module):
 class PictureScorer(nn.Module):
     """Vectors of the previous, the current and the next page -> a logit for "starts here".
 
-    A neighbour beyond the end of the stream is a vector of zeros.
+    A neighbour that is unreadable, or beyond the end of the stream, is a vector of zeros.
     """
 
     def __init__(self) -> None:
@@ -67,3 +68,22 @@ class PictureModel(nn.Module):
         super().__init__()
         self.encoder = PageEncoder()
         self.scorer = PictureScorer()
+
+
+class BoundaryScorer(nn.Module):
+    """Windows of vectors and text cues -> start probabilities, with and without the text."""
+
+    def __init__(self, pictures: PictureScorer) -> None:
+        super().__init__()
+        self.pictures = pictures
+        self.picture_share = nn.Parameter(torch.ones(()))
+        self.cues = nn.Linear(len(Cues._fields), 1)
+
+    def combine(self, picture_logits: Tensor, cues: Tensor) -> Tensor:
+        logits: Tensor = self.picture_share * picture_logits + self.cues(cues)[:, 0]
+        return logits
+
+    def forward(self, windows: Tensor, cues: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.pictures(windows)
+        without_text = self.picture_share * logits + self.cues.bias
+        return self.combine(logits, cues).sigmoid(), without_text.sigmoid()

@@ -21,6 +21,7 @@ class SourceSpec:
     repository: str = ""
     commit: str = ""
     files: list[str] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)
     stream: str = ""
     generated: bool = False
 
@@ -31,6 +32,7 @@ class Recipe:
     seed: int
     steps: tuple[int, int]
     sources: list[SourceSpec]
+    pretrained: bool
 
 
 def load_recipe(path: Path) -> Recipe:
@@ -38,7 +40,8 @@ def load_recipe(path: Path) -> Recipe:
         table = tomllib.loads(path.read_text("utf-8-sig"))
         first, second = table["steps"]
         sources = [SourceSpec(**source) for source in table["source"]]
-        recipe = Recipe(table["name"], table.get("seed", 0), (int(first), int(second)), sources)
+        steps, pretrained = (int(first), int(second)), table.get("pretrained", True)
+        recipe = Recipe(table["name"], table.get("seed", 0), steps, sources, pretrained)
     except KeyError as error:
         raise OptionError(f"{path}: the key {error} is missing") from error
     except (OSError, TypeError, ValueError) as error:

@@ -1,0 +1,62 @@
+"""The `pss-fast` command. Each subcommand is one thin module."""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Sequence
+from types import FrameType
+from typing import NoReturn
+
+from pss_fast import __version__
+from pss_fast.cli import example, split
+from pss_fast.cli.console import EXIT_USAGE, say
+from pss_fast.errors import PssFastError, cause
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"{self.prog}: {message} (see {self.prog} --help)")
+        raise SystemExit(EXIT_USAGE)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="pss-fast", description="Puts scanned paper back into documents.")
+    parser.add_argument("--version", action="version", version=f"pss-fast {__version__}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for command in (split, example):
+        command.add_to(commands)
+    options = parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))
+
+    _configure_process()
+    try:
+        return int(options.run(options))
+    except PssFastError as error:
+        say(f"pss-fast: {error}")
+        return EXIT_USAGE
+    except KeyboardInterrupt:
+        say("pss-fast: interrupted")
+        return 128 + signal.SIGINT
+    except OSError as error:  # standard output is closed or full
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            say(f"pss-fast: {cause(error)}")
+        return 1
+
+
+def _configure_process() -> None:
+    """Settings that only the owner of a process may make, and that the library leaves alone."""
+    # Nothing here multiplies matrices in NumPy, and its idle threads would spin at start-up.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # What matters in the decoders' remarks reaches the user as a page's or a file's cause.
+    warnings.simplefilter("ignore")
+    logging.getLogger().addHandler(logging.NullHandler())
+    signal.signal(signal.SIGTERM, _leave)
+
+
+def _leave(number: int, _: FrameType | None) -> NoReturn:
+    """Unwinds, so that half-written outputs are removed."""
+    raise SystemExit(128 + number)

@@ -1,0 +1,41 @@
+"""What commands print. Standard output is for results; all else goes to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+EXIT_DONE, EXIT_PARTLY_FAILED, EXIT_USAGE = 0, 1, 2
+
+
+def printable(text: str) -> str:
+    """A file name must not be able to move the cursor or break a line."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(line: str, file: TextIO | None = None) -> None:
+    file = file or sys.stderr
+    encoding = file.encoding or "utf-8"
+    print(
+        printable(line).encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress_bar(label: str, pages: int) -> Iterator[Callable[[int, int], None] | None]:
+    """Shows nothing unless standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=printable(label), total=pages, unit=" pages", leave=False) as bar:
+
+        def advance(done: int, _: int) -> None:
+            bar.update(done - bar.n)
+
+        yield advance

@@ -1,0 +1,153 @@
+"""`pss-fast split`"""
+
+import argparse
+import json
+import sys
+import time
+import unicodedata
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pss_fast.cli.console import (
+    EXIT_DONE,
+    EXIT_PARTLY_FAILED,
+    EXIT_USAGE,
+    counted,
+    progress_bar,
+    say,
+)
+from pss_fast.errors import OptionError, PasswordError, PssFastError
+
+if TYPE_CHECKING:
+    from pss_fast import Splitter
+
+_MAX_LISTED = 20
+# No real page's operators come near this. A file that inflates without end stops here.
+_MAX_INFLATED_BYTES = 256 << 20
+
+
+def add_to(commands: Any) -> None:
+    summary = "split scans into their documents"
+    parser = commands.add_parser("split", help=summary, description=summary.capitalize() + ".")
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="a PDF, a TIFF or a folder of page images")
+    add("-o", "--output", type=Path, default=Path("out"), metavar="DIR", help="default: out")
+    add("--count", type=int, metavar="K", help="the number of documents in each input, if known")
+    add("--password", help="for encrypted PDFs; their documents are encrypted too")
+    add("--format", choices=("pdf", "tiff"), default="pdf", help="tiff is for TIFF and image input")
+    add("--force", action="store_true", help="replace an earlier split of the same name")
+    add("--dry-run", action="store_true", help="write nothing")
+    add("--json", action="store_true", help="print each manifest on one line")
+    add("--method", choices=("sequence",), default="sequence", help="how boundaries are found")
+    add("--model", metavar="M", help="a bundled model's name or a model folder")
+    add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="where the model runs")
+    add("--workers", type=int, metavar="N", help="child processes; default: one for each core")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.count is not None and options.count < 1:
+        raise OptionError(f"--count must be at least 1, not {options.count}")
+    totals: Counter[str] = Counter()
+    names: set[str] = set()
+    with _start(options) as splitter:
+        for source in options.inputs:
+            try:
+                manifest = _split(splitter, source, names, options)
+            except PssFastError as error:
+                hint = "; give it with --password" if isinstance(error, PasswordError) else ""
+                say(f"pss-fast: {source}: {error}{'' if options.password else hint}")
+                totals["failed"] += 1
+                continue
+            _report(source, manifest, options)
+            pages = manifest["pages"]
+            totals.update(
+                pages=len(pages),
+                documents=len(manifest["documents"]),
+                doubtful=sum(page["doubtful"] for page in pages),
+                unreadable=sum(page["role"] == "unreadable" for page in pages),
+            )
+    if not totals["pages"]:
+        return EXIT_USAGE
+    say(_summary(totals, options))
+    return EXIT_PARTLY_FAILED if totals["failed"] or totals["unreadable"] else EXIT_DONE
+
+
+def _start(options: argparse.Namespace) -> "Splitter":
+    import pikepdf.settings
+
+    from pss_fast import Splitter, export  # noqa: F401 - loaded once, before the workers fork
+    from pss_fast.runtime.workers import MAX_WORKERS, core_count
+    from pss_fast.splitting.model import DEFAULT_MODEL
+
+    pikepdf.settings.set_qpdf_limits(flate_max_memory=_MAX_INFLATED_BYTES)
+    workers = min(core_count(), MAX_WORKERS) if options.workers is None else options.workers
+    return Splitter(options.model or DEFAULT_MODEL, options.device, workers=workers)
+
+
+def _split(
+    splitter: "Splitter", source: str, names: set[str], options: argparse.Namespace
+) -> dict[str, Any]:
+    from pss_fast.export import Destination, check_writable
+    from pss_fast.pages import open_stream
+
+    stream = open_stream(source, options.password)
+    name, inputs = _unused_name(stream.stem, names), map(Path, options.inputs)
+    settings = {"format": options.format, "force": options.force, "protect": list(inputs)}
+    if not options.dry_run:
+        check_writable(stream, Destination(options.output, name, **settings))
+    with progress_bar(f"Reading {stream.name}", len(stream.pages)) as progress:
+        result = splitter.split(stream, count=options.count, progress=progress)
+    if options.dry_run:
+        return result.manifest()
+    with progress_bar(f"Writing {stream.name}", len(stream.pages)) as progress:
+        return result.write(options.output, name=name, progress=progress, **settings)
+
+
+def _unused_name(stem: str, used: set[str]) -> str:
+    """Two inputs called scan must not share outputs, even on a disk that ignores case."""
+    name, repeat = stem, 1
+    while (key := unicodedata.normalize("NFC", name).casefold()) in used:
+        repeat += 1
+        name = f"{stem}_{repeat}"
+    used.add(key)
+    return name
+
+
+def _report(source: str, manifest: dict[str, Any], options: argparse.Namespace) -> None:
+    problems = [
+        f"page {page['page']}{' (' + page['image'] + ')' if 'image' in page else ''} "
+        f"is unreadable: {page['reasons'][-1]}"
+        for page in manifest["pages"]
+        if page["role"] == "unreadable"
+    ] + manifest["warnings"]
+    for problem in problems[:_MAX_LISTED]:
+        say(f"pss-fast: {source}: {problem}")
+    if len(problems) > _MAX_LISTED:
+        say(f"pss-fast: {source}: and {len(problems) - _MAX_LISTED} more, listed in the manifest")
+
+    if options.json:
+        print(json.dumps(manifest), flush=True)
+        return
+    for document in manifest["documents"]:
+        first, last = document["pages"][0], document["pages"][-1]
+        span = f"page {first}" if first == last else f"pages {first}-{last}"
+        where = options.output / document["file"] if document["file"] else source
+        doubts = [str(n) for n in document["pages"] if manifest["pages"][n - 1]["doubtful"]]
+        note = f"  (doubtful at page {', '.join(doubts)})" if doubts else ""
+        say(f"{where}  {span}{note}", sys.stdout)
+
+
+def _summary(totals: Counter[str], options: argparse.Namespace) -> str:
+    rate = totals["pages"] / (time.perf_counter() - options.started)
+    parts = [
+        f"{counted(totals['documents'], 'document')} from {counted(totals['pages'], 'page')}",
+        counted(totals["doubtful"], "doubtful cut"),
+    ]
+    if totals["unreadable"]:
+        parts.append(counted(totals["unreadable"], "unreadable page"))
+    if totals["failed"]:
+        parts.append(counted(totals["failed"], "failed input"))
+    parts.append(f"{rate:,.{0 if rate >= 10 else 1}f} pages per second")
+    return ", ".join(parts) + ("; nothing written" if options.dry_run else "")

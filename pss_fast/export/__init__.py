@@ -1,0 +1,6 @@
+"""A stream and its manifest -> one file for each document, and the manifest beside them."""
+
+from pss_fast.export.destination import Destination
+from pss_fast.export.writer import check_writable, write_documents
+
+__all__ = ["Destination", "check_writable", "write_documents"]

@@ -1,0 +1,19 @@
+"""One document whose pages are images."""
+
+import struct
+from dataclasses import dataclass
+
+from pss_fast.errors import PageError, cause
+from pss_fast.pages.images import ImagePage
+
+# What a broken image raises. Only reading may be guarded with this, or it would hide a full disk.
+UNCOPYABLE = (PageError, OSError, EOFError, LookupError, TypeError, struct.error)
+
+
+@dataclass(frozen=True)
+class ImageJob:
+    pages: dict[int, ImagePage]  # by page number
+    unreadable: dict[int, str]  # the causes; such a page is not decoded again
+
+    def reason(self, number: int, error: Exception) -> str:
+        return self.unreadable.get(number) or f"the page cannot be copied: {cause(error)}"

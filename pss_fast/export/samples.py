@@ -1,0 +1,68 @@
+"""Decodes an image to its exact samples, for formats that cannot hold it as it is stored."""
+
+import io
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFile
+
+from pss_fast.errors import OptionError
+from pss_fast.pages import tiff
+from pss_fast.pages.images import ImagePage
+
+_COLOURS = {"1": 1, "L": 1, "LA": 1, "RGB": 3, "RGBA": 3, "CMYK": 4}
+
+
+@dataclass(frozen=True)
+class Samples:
+    values: NDArray[Any]  # (height, width, channel) of bool, uint8 or uint16; zero is black
+    colours: int  # 1 grey, 3 RGB, 4 CMYK; one channel more is alpha
+
+
+def decode_samples(page: ImagePage) -> Samples:
+    with page.open() as image:
+        low_byte_mode = _low_byte_mode(image)
+        if image.mode == "F" or (image.mode == "I" and image.format == "TIFF"):
+            raise OptionError("PDF cannot hold signed or 32-bit samples; use --format tiff")
+        if image.mode.startswith("I"):
+            return Samples(np.asarray(image).astype(np.uint16)[:, :, None], 1)
+        if image.mode not in _COLOURS or "transparency" in image.info:
+            image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+            low_byte_mode = None
+        values, colours = np.atleast_3d(np.asarray(image)), _COLOURS[image.mode]
+    if low_byte_mode:
+        with page.open() as image:
+            assert isinstance(image, ImageFile.ImageFile)
+            image.tile = [
+                tile._replace(args=_with_mode(tile.args, low_byte_mode)) for tile in image.tile
+            ]
+            values = values.astype(np.uint16) << 8 | np.asarray(image)
+    return Samples(values, colours)
+
+
+def encode_g4(white: NDArray[np.bool_]) -> bytes:
+    """One strip, in which black runs are the black pixels."""
+    Image.fromarray(~white).save(
+        file := io.BytesIO(), "TIFF", compression="group4", strip_size=2**31 - 1
+    )
+    tags = tiff.read_tags(file, tiff.page_offsets(file.getvalue())[0])
+    return tiff.read_blocks(file, tags)[0]
+
+
+def _low_byte_mode(image: Image.Image) -> str | None:
+    """Pillow keeps the high byte of 16-bit colour. Told the wrong byte order, it keeps the low."""
+    tiles = getattr(image, "tile", None)
+    mode = tiles and (tiles[0].args if isinstance(tiles[0].args, str) else tiles[0].args[0])
+    if not isinstance(mode, str) or not mode.startswith(
+        ("RGB;16", "RGBA;16", "RGBX;16", "CMYK;16")
+    ):
+        return None
+    order = sys.byteorder[0].upper() if mode[-1] == "N" else mode[-1]
+    return mode[:-1] + ("B" if order == "L" else "L")
+
+
+def _with_mode(arguments: Any, mode: str) -> Any:
+    return mode if isinstance(arguments, str) else (mode, *arguments[1:])

@@ -1,0 +1,1 @@
+"""Where work runs: model folders, ONNX sessions and worker processes."""

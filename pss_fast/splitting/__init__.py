@@ -1,0 +1,1 @@
+"""Pages -> cues -> start probabilities -> documents."""

@@ -1,0 +1,184 @@
+"""The text of two neighbouring pages -> numbers for the boundary scorer.
+
+Every cue is 0 when the text that it needs is missing. None says whether a page has text: that
+can give away the files in a joined PDF, but never the documents in a scan.
+"""
+
+import re
+from typing import NamedTuple
+
+from pss_fast.splitting.page_text import PageText
+
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+_SENTENCE_END = re.compile(r"[.!?。\uff01\uff1f][\"')\]\u201d\u2019]*$")
+
+
+class Cues(NamedTuple):
+    # From this page
+    page_one_of: float = 0
+    later_page_of: float = 0
+    number_one: float = 0
+    later_number: float = 0
+    begins_mid_sentence: float = 0
+    first_section: float = 0
+    later_section: float = 0
+    salutation: float = 0
+    heading_fields: float = 0
+    title: float = 0
+    annex: float = 0
+    continued_here: float = 0
+    # From the page before
+    previous_was_last: float = 0
+    previous_had_more: float = 0
+    previous_ends_mid_sentence: float = 0
+    previous_closes: float = 0
+    previous_to_be_continued: float = 0
+    # From both
+    number_follows: float = 0
+    margin_number_follows: float = 0
+    number_breaks: float = 0
+    numbering_ends: float = 0
+    sentence_runs_on: float = 0
+    section_follows: float = 0
+    section_restarts: float = 0
+    same_header: float = 0
+    same_footer: float = 0
+    footer_changes: float = 0
+    same_reference: float = 0
+    reference_changes: float = 0
+    same_footer_code: float = 0
+    footer_code_changes: float = 0
+    shared_words: float = 0
+    no_shared_words: float = 0
+    same_template: float = 0
+
+
+def text_cues(previous: PageText | None, page: PageText | None) -> Cues:
+    values: dict[str, float] = {}
+    if page:
+        values |= _opening_cues(page, _body(page, previous))
+    if previous:
+        values |= _ending_cues(previous, _body(previous, page))
+    if page and previous:
+        values |= _numbering_cues(previous, page) | _likeness_cues(previous, page)
+        runs_on = values["begins_mid_sentence"] and values["previous_ends_mid_sentence"]
+        values["sentence_runs_on"] = runs_on
+    return Cues(**values)
+
+
+def describe(cues: Cues, page: PageText | None) -> list[str]:
+    """The strong cues in words, for the manifest."""
+    reasons = []
+    if page and page.page_of:
+        reasons.append("page {} of {}".format(*page.page_of))
+    elif page and (cues.number_one or cues.later_number):
+        reasons.append(f"page number {page.number}")
+    wording = (
+        (cues.previous_was_last, "the previous page is numbered as a last page"),
+        (cues.number_follows or cues.margin_number_follows, "the page numbers run on"),
+        (cues.sentence_runs_on, "a sentence runs on from the previous page"),
+        (cues.section_follows, "the section numbers run on"),
+        (cues.same_header > 0.8, "same header as the previous page"),
+        (cues.salutation, "opens with a salutation"),
+    )
+    return reasons + [words for applies, words in wording if applies]
+
+
+def _body(page: PageText, neighbour: PageText | None) -> list[str]:
+    """The lines without the margins' page numbers and without what the neighbour repeats."""
+    repeated = {
+        _NOT_LETTERS.sub("", text)
+        for top, text in (neighbour.lines if neighbour else ())
+        if not 0.25 < top < 0.8
+    }
+    return [
+        text
+        for top, text in page.lines
+        if 0.25 < top < 0.8
+        or (0.04 < top < 0.94 and len(text) > 14 and _NOT_LETTERS.sub("", text) not in repeated)
+    ]
+
+
+def _is_prose(line: str) -> bool:
+    words = line.split()
+    return len(words) >= 5 and sum(word[0].islower() for word in words) >= 0.5 * len(words)
+
+
+def _opening_cues(page: PageText, body: list[str]) -> dict[str, float]:
+    first_word = body[0].split()[0].rstrip(",.;") if body else ""
+    plain_number = None if page.page_of else page.number
+    return {
+        "page_one_of": page.page_of is not None and page.page_of[0] == 1,
+        "later_page_of": page.page_of is not None and page.page_of[0] > 1,
+        "number_one": plain_number == 1,
+        "later_number": plain_number is not None and 1 < plain_number < 200,
+        "begins_mid_sentence": first_word.isalpha() and first_word.islower() and " " in body[0],
+        "first_section": page.sections[:1] == (1,),
+        "later_section": len(page.sections) > 0 and min(page.sections) > 1,
+        "salutation": page.has_salutation,
+        "heading_fields": min(page.heading_fields, 3) / 3,
+        "title": page.has_title,
+        "annex": page.is_annex,
+        "continued_here": page.says_continued_above,
+    }
+
+
+def _ending_cues(page: PageText, body: list[str]) -> dict[str, float]:
+    is_full = bool(body) and any(top > 0.72 and _is_prose(text) for top, text in page.lines)
+    return {
+        "previous_was_last": page.page_of is not None and page.page_of[0] == page.page_of[1],
+        "previous_had_more": page.page_of is not None and page.page_of[0] < page.page_of[1],
+        "previous_ends_mid_sentence": (
+            is_full and _is_prose(body[-1]) and not _SENTENCE_END.search(body[-1])
+        ),
+        "previous_closes": page.has_closing,
+        "previous_to_be_continued": page.says_continued_below,
+    }
+
+
+def _numbering_cues(previous: PageText, page: PageText) -> dict[str, float]:
+    both_numbered = previous.number is not None and page.number is not None
+    follows = previous.number is not None and page.number == previous.number + 1
+    if previous.page_of and page.page_of:
+        follows = follows and previous.page_of[1] == page.page_of[1]
+    in_margin = any(number + 1 in page.margin_numbers for number in previous.margin_numbers)
+    step = page.sections[0] - previous.sections[-1] if page.sections and previous.sections else None
+    return {
+        "number_follows": follows,
+        "margin_number_follows": in_margin and not both_numbered,
+        "number_breaks": both_numbered and not follows,
+        "numbering_ends": (previous.number or 0) > 1 and page.number is None and not in_margin,
+        "section_follows": step == 1,
+        "section_restarts": step is not None and step <= 0 and page.sections[0] == 1,
+    }
+
+
+def _overlap(a: frozenset[str], b: frozenset[str], at_least: int) -> float:
+    """The share of the smaller set that the other has too."""
+    return len(a & b) / max(min(len(a), len(b)), at_least)
+
+
+def _likeness_cues(previous: PageText, page: PageText) -> dict[str, float]:
+    header = _overlap(previous.header_words, page.header_words, 3)
+    footer = _overlap(previous.footer_words, page.footer_words, 3)
+    words = _overlap(previous.words, page.words, 10)
+    has_footer = 2 < len(previous.footer_words) < 15 or 2 < len(page.footer_words) < 15
+    known = len(page.header_codes & previous.codes) / max(len(page.header_codes), 1)
+    footer_codes = previous.footer_codes | page.footer_codes
+    same_footer_codes = previous.footer_codes == page.footer_codes
+    return {
+        "same_header": header**2,
+        "same_footer": footer**2,
+        "footer_changes": has_footer and footer < 0.3,
+        "same_reference": known**2,
+        "reference_changes": (1 - known) * bool(page.header_codes) * header,
+        "same_footer_code": bool(footer_codes) and same_footer_codes,
+        "footer_code_changes": bool(footer_codes) and not same_footer_codes,
+        "shared_words": min(words, 0.3) / 0.3 - 0.5,
+        "no_shared_words": words < 0.04 and min(len(previous.words), len(page.words)) > 15,
+        "same_template": max(
+            len(previous.words & page.words) / max(len(previous.words), len(page.words), 10) - 0.4,
+            0,
+        )
+        / 0.6,
+    }

@@ -1,0 +1,139 @@
+"""What one page's text layer says about its place in a document."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pss_fast.pages.page import TextLine
+
+# A page with less text than this has at most OCR noise, and counts as having no text layer.
+_MIN_CHARACTERS = 8
+_MAX_LINE_LENGTH, _MAX_LINES = 400, 400
+_HEADER_ZONE, _FOOTER_ZONE = 0.14, 0.88
+
+_PAGE = (
+    r"(?:\b(?:page|p[aá]gina|p[aá]g|pg|seite|blatt|blad|bladzijde|blz|hoja|folio|folha|sheet|side|"
+    r"sida|sivu|strona|str[aá]n(?:k?a)|oldal|sayfa|страница|стр)|第)\.?\s?(?:n[or°º]\.?)?\s?[:#]?\s?"
+)
+_OF = r"\s?(?:of|van|von|de|di|sur|av|af|z|из|/|页\s?[,/]?\s?共)\s?"
+_NUMBER = r"(\d{1,3})(?![\d/]|[.,-]\d)"
+_PAGE_OF = re.compile(_PAGE + r"(\d{1,3})" + _OF + _NUMBER)
+_BARE_OF = re.compile(r"(?:^|\s)(\d{1,3})" + _OF + _NUMBER + r"$")
+_PAGE_NUMBER = re.compile(_PAGE + _NUMBER)
+_ALONE = re.compile(r"[-\u2013\u2014\[( .]*(\d{1,3})[-\u2013\u2014\]) .]*")
+_AT_AN_END = re.compile(r"^\d{1,3}(?= |$)|(?<= )\d{1,3}$")
+_SECTION = re.compile(
+    r"(?:(?:art(?:icle|ikel|[ií]culo|icolo|igo)?|section|secci[oó]n|clause|§)\.?\s?(\d{1,2})\b"
+    r"|\(?(\d{1,2})(?:[.)](?!\d)|\.\d{1,2}\.? ))"
+)
+_SALUTATION = re.compile(
+    r"(?:dear|to whom it|geachte|beste|sehr geehrte\w?|liebe\w?|estimad[oa]s?|prezad[oa]s?|"
+    r"madame,|monsieur,|ch[eè]re?|gentile|egregio|szanown\w+|gentlemen|ladies and)(?!\w)"
+)
+_HEADING_FIELD = re.compile(
+    r"(?:to|from|re|subject|date|sent|attn|attention|aan|van|betreft|onderwerp|datum|an|von|"
+    r"betreff|objet|de|para|asunto|fecha|oggetto|data|assunto|bill to|ship to)\s?:"
+)
+_TITLE = re.compile(
+    r"\b(?:invoice|statement|memo(?:randum)?|agreement|contract|report|minutes|agenda|notice|"
+    r"certificate|application|order|receipt|resolution|press release|rechnung|vertrag|bescheid|"
+    r"protokoll|factuur|besluit|overeenkomst|facture|contrat|rapport|factura|contrato|informe|"
+    r"acta|fattura|fatura)\b"
+)
+_ANNEX = re.compile(
+    r"(?:annex\w*|appendix|attachment|exhibit|schedule|enclosure|bijlage\w*|anlage|anhang|anexo|"
+    r"allegato)\b"
+)
+_CLOSING = re.compile(
+    r"sincerely|yours (?:truly|faithfully)|truly yours|(?:kind|best) regards|respectfully|"
+    r"hoogachtend|vriendelijke groet|freundliche\w? gr|cordialement|salutations|atentamente|"
+    r"cordiali saluti|distinti saluti|atenciosamente|in witness whereof|total due|amount due"
+)
+_CONTINUED = re.compile(
+    r"continued|continuation|cont'd|\(cont\.?\)|vervolg\b|fortsetzung|übertrag|\(suite\)|"
+    r"continuaci[oó]n|contin[uú]a\b|(?:carried|brought) forward"
+)
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_CODE = re.compile(r"\w[\w./-]{3,}\w")
+_DIGITS = re.compile(r"\d")
+
+
+@dataclass(frozen=True, slots=True)
+class PageText:
+    lines: tuple[TextLine, ...]  # from the top down
+    page_of: tuple[int, int] | None  # "page 2 of 3"
+    number: int | None  # from that, from "page 2", or from a number alone in the margin
+    margin_numbers: frozenset[int]  # any number that begins or ends an outer line
+    sections: tuple[int, ...]
+    words: frozenset[str]
+    header_words: frozenset[str]
+    footer_words: frozenset[str]
+    header_codes: frozenset[str]  # references, account numbers, dates
+    footer_codes: frozenset[str]
+    codes: frozenset[str]
+    has_salutation: bool
+    heading_fields: int
+    has_title: bool
+    is_annex: bool
+    has_closing: bool
+    says_continued_above: bool
+    says_continued_below: bool
+
+
+def read_page_text(layer: Sequence[TextLine]) -> PageText | None:
+    if sum(len(line.text) for line in layer) < _MIN_CHARACTERS:
+        return None
+    ordered = sorted(layer, key=lambda line: line.top)
+    if len(ordered) > _MAX_LINES:
+        ordered = ordered[: _MAX_LINES // 2] + ordered[-_MAX_LINES // 2 :]
+    lines = tuple(TextLine(top, text[:_MAX_LINE_LENGTH]) for top, text in ordered)
+    lower = [TextLine(top, text.lower()) for top, text in lines]
+
+    def zone(start: float, end: float) -> list[str]:
+        return [text for top, text in lower if start <= top < end]
+
+    everything = "\n".join(text for _, text in lower)
+    header, footer, upper = zone(-1, _HEADER_ZONE), zone(_FOOTER_ZONE, 2), zone(-1, 0.55)
+    outer = [text for top, text in lower[:3] if top < 0.2]
+    outer += [text for top, text in lower[-3:] if top > 0.8]
+    opening = [text for _, text in lower[:8] if len(text) < 70]
+    page_of = _page_of(everything, outer)
+    return PageText(
+        lines=lines,
+        page_of=page_of,
+        number=page_of[0] if page_of else _page_number(outer, [*zone(-1, 0.2), *footer]),
+        margin_numbers=frozenset(int(n) for line in outer for n in _AT_AN_END.findall(line)),
+        sections=tuple(int(m[1] or m[2]) for _, text in lower if (m := _SECTION.match(text))),
+        words=frozenset(word for word in _WORD.findall(everything) if len(word) > 5),
+        header_words=frozenset(_WORD.findall(" ".join(header))),
+        footer_words=frozenset(_WORD.findall(" ".join(footer))),
+        header_codes=_codes(zone(-1, 0.25)),
+        footer_codes=_codes(footer),
+        codes=_codes([everything]),
+        has_salutation=any(_SALUTATION.match(line) for line in upper),
+        heading_fields=sum(bool(_HEADING_FIELD.match(line)) for line in upper),
+        has_title=any(_TITLE.search(line) for line in opening),
+        is_annex=any(_ANNEX.match(line) for line in opening[:5]),
+        has_closing=bool(_CLOSING.search(everything)),
+        says_continued_above=bool(_CONTINUED.search(" ".join(opening))),
+        says_continued_below=any(_CONTINUED.search(t) for _, t in lower[-4:] if len(t) < 70),
+    )
+
+
+def _page_of(everything: str, outer: list[str]) -> tuple[int, int] | None:
+    matches = [*_PAGE_OF.findall(everything), *(m for s in outer for m in _BARE_OF.findall(s))]
+    return next(((int(k), int(n)) for k, n in matches if 1 <= int(k) <= int(n)), None)
+
+
+def _page_number(outer: list[str], margins: list[str]) -> int | None:
+    for line in margins:
+        # In a long line, "page 5" more often points at another page.
+        if (match := _PAGE_NUMBER.search(line)) and (len(line) < 60 or match.end() == len(line)):
+            return int(match[1])
+    return next((int(m[1]) for line in reversed(outer) if (m := _ALONE.fullmatch(line))), None)
+
+
+def _codes(lines: list[str]) -> frozenset[str]:
+    tokens = (token for line in lines for token in line.split() if not token.isalpha())
+    found = (match[0] for token in tokens if (match := _CODE.search(token)))
+    return frozenset(code for code in found if len(_DIGITS.findall(code)) >= 4)

@@ -1,0 +1,56 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import pss_fast
+from pss_fast.example import example_stream
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The public data sets, which are not part of the project."""
+    if not os.environ.get("PSS_FAST_DATA"):
+        pytest.skip("PSS_FAST_DATA is not set")
+    return Path(os.environ["PSS_FAST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def splitter():
+    return pss_fast.Splitter()
+
+
+@pytest.fixture(scope="session")
+def example():
+    """The README's example: the bytes of a scan, and its true documents."""
+    return example_stream()
+
+
+@pytest.fixture
+def scan(example, tmp_path):
+    path = tmp_path / "scan.pdf"
+    path.write_bytes(example[0])
+    return path
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def cut(splitter, out):
+    """Writes the given documents, whatever the model thinks. Returns their files."""
+
+    def write(source, documents, password=None, **options):
+        result = splitter.split(source, password=password)
+        result = replace(result, documents=[pss_fast.Document(list(d), 1.0) for d in documents])
+        write.manifest = result.write(out, **options)
+        return [out / document["file"] for document in write.manifest["documents"]]
+
+    return write

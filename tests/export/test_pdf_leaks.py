@@ -1,0 +1,149 @@
+"""No output may hold anything of another document's pages. SECRET marks what is page 3's."""
+
+import pikepdf
+import pytest
+from pikepdf import Array, Dictionary, Name, OutlineItem
+
+from samples import all_bytes, difference, read, saved, scanned_pdf
+
+pytestmark = pytest.mark.usefixtures("both_ways")
+
+
+@pytest.fixture
+def pdf():
+    pdf = scanned_pdf(3)
+    pdf.pages[2].Contents.write(pdf.pages[2].Contents.read_bytes() + b" % SECRET")
+    return pdf
+
+
+@pytest.fixture
+def first(pdf, cut):
+    """Splits after page 2, checks for leaks and returns the first document."""
+
+    def split():
+        source = saved(pdf, fix_metadata_version=False)
+        ours, theirs = cut(source, [[1, 2], [3]])
+        assert b"SECRET" in all_bytes(theirs)
+        assert b"SECRET" not in all_bytes(ours)
+        assert all_bytes(ours).count(b"/CCITTFaxDecode") == 2
+        for before, after in zip(read(source), read(ours) + read(theirs), strict=True):
+            assert difference(before.thumbnail, after.thumbnail) == 0
+        return pikepdf.open(ours)
+
+    return split
+
+
+def form(pdf, content, **entries):
+    return pdf.make_stream(content, Subtype=Name.Form, BBox=[0, 0, 612, 792], **entries)
+
+
+def annotate(pdf, index, subtype, **entries):
+    annotation = pdf.make_indirect(Dictionary(Subtype=subtype, Rect=[0, 0, 9, 9], **entries))
+    page = pdf.pages[index].obj
+    annotation.P, page.Annots = page, Array([*page.get("/Annots", []), annotation])
+    return annotation
+
+
+@pytest.mark.parametrize("place", ["pages", "page tree", "forms"])
+def test_shared_resources(pdf, first, place):
+    tile = {"PatternType": 1, "PaintType": 1, "TilingType": 1, "XStep": 9, "YStep": 9}
+    shared = pdf.make_indirect(
+        Dictionary(
+            XObject=Dictionary(),
+            Pattern=Dictionary(P=pdf.make_stream(b"% SECRET", BBox=[0, 0, 9, 9], **tile)),
+            ExtGState=Dictionary(G=Dictionary(SMask=Dictionary(G=form(pdf, b"% SECRET")))),
+            Properties=Dictionary(M=Dictionary(ActualText="SECRET")),
+        )
+    )
+    for number, page in enumerate(pdf.pages):
+        shared.XObject[f"/Im{number}"] = page.Resources.XObject.Scan
+        content = page.Contents.read_bytes().replace(b"/Scan", b"/Im%d" % number)
+        if place == "forms":
+            shared.XObject[f"/Fm{number}"] = form(pdf, content, Resources=shared)
+            content = b"/Fm%d Do" % number
+        page.Contents.write(content)
+        page.Resources = shared
+        if place == "page tree":
+            pdf.Root.Pages.Resources = shared
+            del page.obj.Resources
+    assert "/Pattern" not in first().pages[0].Resources
+
+
+def test_bookmarks(pdf, first):
+    with pdf.open_outline() as outline:
+        letter, other = OutlineItem("Letter", 0), OutlineItem("SECRET title", 2)
+        letter.children += [OutlineItem("Annex", 1), OutlineItem("SECRET child", 2)]
+        other.children.append(OutlineItem("Orphan", 1))
+        outline.root.extend([letter, other])
+    copy = first()
+    letter, orphan = copy.open_outline().root
+    assert [letter.title, *(c.title for c in letter.children), orphan.title] == [
+        "Letter",
+        "Annex",
+        "Orphan",
+    ]
+    assert letter.children[0].destination[0].objgen == copy.pages[1].objgen
+    assert copy.Root.Outlines.Count == 3
+
+
+def test_links(pdf, first):
+    inside, outside = ([pdf.pages[index].obj, Name.XYZ, 0, 700, None] for index in (1, 2))
+    pdf.Root.Names = Dictionary(Dests=Dictionary(Names=["SECRET name", outside, "annex", inside]))
+    for target in (inside, outside, "annex", "SECRET name"):
+        annotate(pdf, 0, Name.Link, Dest=target)
+        annotate(pdf, 0, Name.Link, A=Dictionary(S=Name.GoTo, D=target))
+    annotate(pdf, 0, Name.Link, A=Dictionary(S=Name.URI, URI="https://example.com/"))
+    copy = first()
+    *links, web = copy.pages[0].Annots
+    targets = [link.Dest if "/Dest" in link else link.A.D for link in links]
+    assert [(t[0].objgen, t[3], len(t)) for t in targets] == [(copy.pages[1].objgen, 700, 5)] * 4
+    assert web.A.URI == "https://example.com/"
+
+
+def test_form_fields(pdf, first):
+    group = pdf.make_indirect(Dictionary(T="customer", FT=Name.Tx))
+    name = annotate(pdf, 0, Name.Widget, T="name", V="Ours", Parent=group)
+    salary = annotate(pdf, 2, Name.Widget, T="salary", V="SECRET", Parent=group)
+    name.A = Dictionary(S=Name.ResetForm, Fields=[salary])
+    group.Kids = [name, salary]
+    xfa = pdf.make_stream(b"<salary>SECRET</salary>")
+    pdf.Root.AcroForm = Dictionary(Fields=[group], CO=[salary, name], XFA=xfa, DA="/F 9 Tf")
+    copy = first()
+    assert [(f.fully_qualified_name, f.value) for f in copy.acroform.fields] == [
+        ("customer.name", "Ours")
+    ]
+    assert copy.Root.AcroForm.DA == "/F 9 Tf"
+
+
+def test_replies_threads_previews_and_private_data(pdf, first):
+    note = annotate(pdf, 2, Name.Text, Contents="SECRET")
+    annotate(pdf, 0, Name.Text, Contents="A reply", IRT=note)
+    thread = pdf.make_indirect(Dictionary(I=Dictionary(Title="SECRET")))
+    pdf.pages[0].B = [pdf.make_indirect(Dictionary(T=thread, P=pdf.pages[2].obj))]
+    pdf.pages[0].PieceInfo = Dictionary(Editor=Dictionary(Private=pdf.make_stream(b"SECRET")))
+    pdf.Root.OpenAction = [pdf.pages[2].obj, Name.Fit]
+    pdf.Root.Metadata = pdf.make_stream(
+        b'<x xmlns:xmp="http://ns.adobe.com/xap/1.0/"><xmp:Thumbnails>SECRET</xmp:Thumbnails></x>'
+    )
+    assert first().pages[0].Annots[0].Contents == "A reply"
+
+
+@pytest.mark.parametrize("filler", [0, 600])
+def test_structure_tree(pdf, first, filler):
+    root = pdf.make_indirect(Dictionary(Type=Name.StructTreeRoot))
+    whole = pdf.make_indirect(Dictionary(S=Name.Document, P=root, T="Ours and SECRET"))
+    figures = []
+    for index, words in enumerate(["One", "Two", *["SECRET"] * (1 + filler)]):
+        page = pdf.pages[min(index, 2)].obj
+        page.StructParents = min(index, 2)
+        figures.append(
+            pdf.make_indirect(Dictionary(S=Name.Figure, P=whole, Pg=page, K=0, Alt=words))
+        )
+    root.K, whole.K = whole, figures
+    root.ParentTree = Dictionary(Nums=[0, figures[:1], 1, figures[1:2], 2, figures[2:]])
+    pdf.Root.StructTreeRoot = root
+    copy = first()
+    tree = copy.Root.StructTreeRoot
+    kept = [(f.Alt, f.Pg.objgen, list(f.K)) for f in tree.K[0].K]
+    assert kept == [("One", copy.pages[0].objgen, [0]), ("Two", copy.pages[1].objgen, [0])]
+    assert pikepdf.NumberTree(tree.ParentTree)[1][0].Alt == "Two"

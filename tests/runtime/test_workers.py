@@ -1,0 +1,53 @@
+import os
+from contextlib import closing
+from dataclasses import dataclass
+
+import pytest
+
+from pss_fast import OptionError
+from pss_fast.runtime.workers import IN_PROCESS, WorkerCrash, Workers, core_count
+
+
+def test_results_come_in_order_and_little_runs_ahead():
+    taken = []
+    results = IN_PROCESS.map(lambda n: n * n, (taken.append(n) or n for n in range(1000)))
+    assert next(results) == 0
+    assert len(taken) <= 2 * core_count() + 1
+    assert list(results) == [n * n for n in range(1, 1000)]
+
+
+def test_a_child_passes_on_errors_and_is_replaced_when_it_dies():
+    with closing(Workers(1)) as workers:
+        first = workers.call(os.getpid)
+        with pytest.raises(ValueError, match="literal"):
+            workers.call(int, "x")
+        with pytest.raises(WorkerCrash):
+            workers.call(os._exit, 1)
+        assert len({first, workers.call(os.getpid), os.getpid()}) == 3
+    assert workers.call(os.getpid) == os.getpid()
+
+
+def test_a_negative_number_is_refused():
+    with pytest.raises(OptionError):
+        Workers(-1)
+
+
+@dataclass
+class Fatal:
+    """A page whose arrival kills the process, as a decoder's crash would."""
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+def test_a_decoder_crash_costs_one_page(scan):
+    from pss_fast import Splitter
+    from pss_fast.pages import open_stream
+
+    stream = open_stream(scan)
+    stream.pages[2] = Fatal()
+    with Splitter(workers=1) as splitter:
+        pages = splitter.split(stream).pages
+    assert [(p.page, p.reasons) for p in pages if p.role == "unreadable"] == [
+        (3, ("the decoder crashed on this page",))
+    ]

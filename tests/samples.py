@@ -1,0 +1,91 @@
+"""Builds small input files."""
+
+import io
+
+import numpy as np
+import pikepdf
+from pikepdf import Dictionary, Name
+from PIL import Image, ImageDraw
+
+from pss_fast.example.scanner import append_scan
+from pss_fast.export.samples import encode_g4
+from pss_fast.pages import Size, open_stream, read_pages
+
+SIZE = Size(96, 128)
+
+
+def sheet(seed=0, size=(850, 1100)):
+    """A grey page that no flip or turn leaves the same."""
+    random = np.random.default_rng(seed)
+    image = Image.new("L", size, 255)
+    pen, (width, height) = ImageDraw.Draw(image), size
+    pen.rectangle((0.05 * width, 0.04 * height, 0.45 * width, 0.2 * height), 0)
+    for y in np.arange(0.3, 0.8, 0.04) * height:
+        pen.rectangle((0.1 * width, y, random.uniform(0.3, 0.9) * width, y + 0.012 * height), 0)
+    return image
+
+
+def encoded(image, format, **options):
+    image.save(buffer := io.BytesIO(), format, **options)
+    return buffer.getvalue()
+
+
+def tiff_of(images, **options):
+    return encoded(images[0], "TIFF", save_all=True, append_images=images[1:], **options)
+
+
+def scanned_pdf(pages=1, codec="g4"):
+    pdf = pikepdf.new()
+    for seed in range(pages):
+        image = sheet(seed)
+        if codec == "g4":
+            data = encode_g4(np.asarray(image) > 127)
+        else:
+            data = encoded(image.convert("RGB"), "JPEG")
+        append_scan(pdf, data, Size(*image.size), codec)
+    return pdf
+
+
+def add_text(pdf, page, text, mode=3, y=700):
+    font = Dictionary(Type=Name.Font, Subtype=Name.Type1, BaseFont=Name.Helvetica)
+    page.Resources.Font = Dictionary(F=pdf.make_indirect(font))
+    operators = f"\nBT {mode} Tr /F 40 Tf 72 {y} Td ({text}) Tj ET".encode()
+    page.Contents = pdf.make_stream(page.Contents.read_bytes() + operators)
+
+
+def saved(pdf, **options):
+    pdf.save(buffer := io.BytesIO(), **options)
+    return buffer.getvalue()
+
+
+def read(source, password=None, size=SIZE):
+    stream = open_stream(source, password)
+    pages = read_pages(stream.pages, size)
+    stream.close()
+    return pages
+
+
+def rendered(source, index=0, password=None):
+    """As PDFium draws the page, even where the fast path applies."""
+    stream = open_stream(source, password)
+    pixels = stream.pages[0].source.renderer().render(index, SIZE)[0]
+    stream.close()
+    return pixels
+
+
+def difference(a, b):
+    return np.abs(a.astype(int) - b).mean()
+
+
+def all_bytes(path, password=""):
+    """Every object of a PDF, reachable or not, and every stream as stored and as decoded."""
+    parts = []
+    with pikepdf.open(path, password=password) as pdf:
+        for item in pdf.objects:
+            if isinstance(item, pikepdf.Stream):
+                parts += [item.stream_dict.unparse(resolved=True), item.read_raw_bytes()]
+                if item.get("/Filter") == Name.FlateDecode:
+                    parts.append(item.read_bytes())
+            elif isinstance(item, pikepdf.Object):
+                parts.append(item.unparse(resolved=True))
+    return b"\n".join(parts)
