@@ -27,8 +27,8 @@ size_t binary_digits(size_t value) {
     return digits;
 }
 
-PSS_INLINE void downscale(const uint8_t* packed, size_t stride, Box box, uint8_t* out,
-                          size_t width, size_t height) {
+PSS_INLINE void downscale(const uint8_t* packed, size_t stride, Box box, uint8_t* out, size_t width,
+                          size_t height) {
     const size_t words = stride / 8 + 1;
     std::vector<Span> columns(width);
     for (size_t x = 0; x < width; ++x) columns[x] = cell(box.left, box.right, x, width);

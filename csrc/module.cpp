@@ -4,10 +4,12 @@
 #include <pybind11/stl.h>
 
 #include <array>
+#include <optional>
 #include <string_view>
 
 #include "decode_g4.hpp"
 #include "downscale_bits.hpp"
+#include "jpeg_block_means.hpp"
 
 namespace py = pybind11;
 using namespace py::literals;
@@ -55,9 +57,21 @@ py::tuple decode_g4(const py::bytes& data, size_t width, size_t height, bool byt
     return py::make_tuple(packed, sound_rows);
 }
 
+std::optional<Bytes> jpeg_block_means(const py::bytes& data) {
+    const std::string_view file = data;
+    pss::GreyImage image;
+    {
+        py::gil_scoped_release release;
+        image = pss::jpeg_block_means(reinterpret_cast<const uint8_t*>(file.data()), file.size());
+    }
+    if (image.pixels.empty()) return std::nullopt;
+    return Bytes({image.height, image.width}, image.pixels.data());
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
     module.def("downscale_bits", &downscale_bits, "packed"_a, "box"_a, "width"_a, "height"_a);
     module.def("decode_g4", &decode_g4, "data"_a, "width"_a, "height"_a, "byte_aligned"_a = false);
+    module.def("jpeg_block_means", &jpeg_block_means, "data"_a);
 }

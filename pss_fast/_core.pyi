@@ -10,3 +10,6 @@ def decode_g4(
     data: bytes, width: int, height: int, byte_aligned: bool = False
 ) -> tuple[NDArray[np.uint8], int]:
     """Return packed rows with black as set bits, and how many of them are sound."""
+
+def jpeg_block_means(data: bytes) -> NDArray[np.uint8] | None:
+    """The JPEG in grey at an eighth of its size. None for a rarer kind, or a damaged one."""

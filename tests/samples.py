@@ -1,5 +1,6 @@
 """Builds small input files."""
 
+import functools
 import io
 
 import numpy as np
@@ -11,7 +12,8 @@ from pss_fast.example.scanner import append_scan
 from pss_fast.export.samples import encode_g4
 from pss_fast.pages import Size, open_stream, read_pages
 
-SIZE = Size(96, 128)
+SIZE = Size(192, 256)
+LETTER_300_DPI = 2550, 3300
 
 
 def sheet(seed=0, size=(850, 1100)):
@@ -34,15 +36,18 @@ def tiff_of(images, **options):
     return encoded(images[0], "TIFF", save_all=True, append_images=images[1:], **options)
 
 
-def scanned_pdf(pages=1, codec="g4"):
+@functools.cache
+def scan_data(seed, codec, size):
+    image = sheet(seed, size)
+    if codec == "g4":
+        return encode_g4(np.asarray(image) > 127)
+    return encoded(image.convert("RGB"), "JPEG")
+
+
+def scanned_pdf(pages=1, codec="g4", size=(850, 1100)):
     pdf = pikepdf.new()
     for seed in range(pages):
-        image = sheet(seed)
-        if codec == "g4":
-            data = encode_g4(np.asarray(image) > 127)
-        else:
-            data = encoded(image.convert("RGB"), "JPEG")
-        append_scan(pdf, data, Size(*image.size), codec)
+        append_scan(pdf, scan_data(seed, codec, size), Size(*size), codec)
     return pdf
 
 

@@ -1,6 +1,7 @@
 """The `pss-fast` command. Each subcommand is one thin module."""
 
 import argparse
+import ctypes
 import logging
 import os
 import signal
@@ -15,6 +16,8 @@ from pss_fast import __version__
 from pss_fast.cli import example, split
 from pss_fast.cli.console import EXIT_USAGE, say
 from pss_fast.errors import PssFastError, cause
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.add_to(commands)
     options = parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))
 
-    _configure_process()
+    configure_process()
     try:
         return int(options.run(options))
     except PssFastError as error:
@@ -47,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
 
 
-def _configure_process() -> None:
+def configure_process() -> None:
     """Settings that only the owner of a process may make, and that the library leaves alone."""
     # Nothing here multiplies matrices in NumPy, and its idle threads would spin at start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -55,6 +58,10 @@ def _configure_process() -> None:
     warnings.simplefilter("ignore")
     logging.getLogger().addHandler(logging.NullHandler())
     signal.signal(signal.SIGTERM, _leave)
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        # glibc would hand each page's buffers back to the kernel, and fault them in again.
+        mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 32 << 20)
 
 
 def _leave(number: int, _: FrameType | None) -> NoReturn:

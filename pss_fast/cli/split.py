@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 import time
 import unicodedata
@@ -34,7 +35,7 @@ def add_to(commands: Any) -> None:
     add("inputs", nargs="+", metavar="INPUT", help="a PDF, a TIFF or a folder of page images")
     add("-o", "--output", type=Path, default=Path("out"), metavar="DIR", help="default: out")
     add("--count", type=int, metavar="K", help="the number of documents in each input, if known")
-    add("--password", help="for encrypted PDFs; their documents are encrypted too")
+    add("--password", help="for encrypted PDFs; or set PSS_FAST_PASSWORD")
     add("--format", choices=("pdf", "tiff"), default="pdf", help="tiff is for TIFF and image input")
     add("--force", action="store_true", help="replace an earlier split of the same name")
     add("--dry-run", action="store_true", help="write nothing")
@@ -49,6 +50,8 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.count is not None and options.count < 1:
         raise OptionError(f"--count must be at least 1, not {options.count}")
+    options.password = options.password or os.environ.get("PSS_FAST_PASSWORD")
+    options.protect = _inputs_in(options.output, options.inputs)
     totals: Counter[str] = Counter()
     names: set[str] = set()
     with _start(options) as splitter:
@@ -74,6 +77,12 @@ def run(options: argparse.Namespace) -> int:
     return EXIT_PARTLY_FAILED if totals["failed"] or totals["unreadable"] else EXIT_DONE
 
 
+def _inputs_in(folder: Path, inputs: list[str]) -> list[Path]:
+    """One input's documents must not replace another input, even with --force."""
+    real_folder = Path(os.path.realpath(folder))
+    return [Path(path) for path in inputs if Path(os.path.realpath(path)).parent == real_folder]
+
+
 def _start(options: argparse.Namespace) -> "Splitter":
     import pikepdf.settings
 
@@ -93,8 +102,8 @@ def _split(
     from pss_fast.pages import open_stream
 
     stream = open_stream(source, options.password)
-    name, inputs = _unused_name(stream.stem, names), map(Path, options.inputs)
-    settings = {"format": options.format, "force": options.force, "protect": list(inputs)}
+    name = _unused_name(stream.stem, names)
+    settings = {"format": options.format, "force": options.force, "protect": options.protect}
     if not options.dry_run:
         check_writable(stream, Destination(options.output, name, **settings))
     with progress_bar(f"Reading {stream.name}", len(stream.pages)) as progress:

@@ -71,7 +71,11 @@ class ImagePage:
         if tags is not None and tiff.is_plain_fax(tags, tiff.GROUP_4):
             return Page(self._read_g4(tags, size))
         with self.open() as image:
-            return Page(thumbnails.shrink_image(image, size, pending_turn(image)))
+            placement = _pending_turn(image)
+            if image.format not in ("JPEG", "MPO"):
+                return Page(thumbnails.shrink_image(image, size, placement))
+            with self.open_file() as file:
+                return Page(thumbnails.shrink_jpeg(image, file.read(), size, placement))
 
     def _read_g4(self, tags: tiff.Tags, size: Size) -> Pixels:
         with self.open_file() as file:
@@ -92,7 +96,7 @@ class ImagePage:
         return f"TIFF page (compression {Tiff.COMPRESSION_INFO.get(compression, compression)})"
 
 
-def pending_turn(image: Image.Image) -> Placement:
+def _pending_turn(image: Image.Image) -> Placement:
     """The turn that the decoded pixels still need. Pillow applies it only to TIFF."""
     if image.format == "TIFF":
         return UPRIGHT

@@ -1,7 +1,9 @@
 """The image streams of a PDF, taken as stored."""
 
 import io
+import struct
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +15,7 @@ from pss_fast.pages import thumbnails
 from pss_fast.pages.page import Pixels, Size
 from pss_fast.pages.thumbnails import UPRIGHT, Placement
 
+_CODECS = {"/DCTDecode": "jpeg", "/FlateDecode": "flate", "/JBIG2Decode": "jbig2"}
 _COMPONENTS = {"/DeviceGray": 1, "/CalGray": 1, "/DeviceRGB": 3, "/CalRGB": 3}
 
 
@@ -20,10 +23,11 @@ _COMPONENTS = {"/DeviceGray": 1, "/CalGray": 1, "/DeviceRGB": 3, "/CalRGB": 3}
 class StoredImage:
     """A copy of an image's data, so that it can be decoded while another thread reads the file."""
 
-    codec: str  # "g4", "jpeg", "flate" or "other"
+    codec: str  # "g4", "jpeg", "flate", "jbig2" or "other"
     data: bytes
     width: int
     height: int
+    bits: int  # for each pixel, or fewer where the colour space is an unusual one
     is_plain: bool  # opaque, in grey or RGB: its samples are what a viewer shows
     inverted: bool
     byte_aligned: bool
@@ -51,6 +55,7 @@ class StoredImage:
             b"" if codec == "other" else image.read_raw_bytes(),
             width,
             height,
+            int(image.get("/BitsPerComponent", 1)) * max(components, 1),
             is_plain,
             inverted != bool(parameters.get("/BlackIs1", False)),
             bool(parameters.get("/EncodedByteAlign", False)),
@@ -74,25 +79,46 @@ class StoredImage:
         if image.size != (self.width, self.height):
             return None
         try:
-            pixels = thumbnails.shrink_image(image, size, placement)
+            pixels = thumbnails.shrink_jpeg(image, self.data, size, placement)
         except OSError as error:
             raise PageError(f"the JPEG data is damaged: {cause(error)}") from error
         return np.invert(pixels) if self.inverted else pixels
 
     def check(self) -> None:
         """Raises `PageError` if the data is damaged. PDFium draws what it can and says nothing."""
-        if self.codec != "flate":
+        if self.codec == "flate":
+            self._check_flate()
+        elif self.codec == "jbig2":
+            _check_jbig2_segments(self.data)
+        else:
             self.thumbnail(Size(8, 8), UPRIGHT)
+
+    def _check_flate(self) -> None:
+        inflater, data = zlib.decompressobj(), self.data
+        missing = int(thumbnails.MIN_SOUND_ROWS * self.width * self.height * self.bits / 8)
+        with suppress(zlib.error):
+            while missing > 0 and (part := inflater.decompress(data, min(missing, 1 << 20))):
+                missing, data = missing - len(part), inflater.unconsumed_tail
+        if missing > 0:
+            raise PageError("the compressed image data is damaged")
+
+
+def _check_jbig2_segments(data: bytes) -> None:
+    """Follows the segment headers of ITU-T T.88, which must lead to the end of the data."""
+    position = 0
+    while position + 11 <= len(data):  # the shortest header
+        number, flags, referred = struct.unpack_from(">IBI", data, position)
+        is_long = referred >> 29 == 7
+        count = referred & (2**29 - 1) if is_long else referred >> 29
+        position += 5 + (4 + (count + 8) // 8 if is_long else 1)
+        position += count * (1 if number <= 256 else 2 if number <= 65536 else 4)
+        position += 4 if flags & 0x40 else 1
+        length = data[position : position + 4]
+        if length == b"\xff" * 4:  # a region whose length was not known when it was written
             return
-        inflater, data, length = zlib.decompressobj(), self.data, 0
-        try:
-            while data and not inflater.eof and length < self.width * self.height * 8:
-                length += len(inflater.decompress(data, 1 << 20))
-                data = inflater.unconsumed_tail
-        except zlib.error as error:
-            # Some writers get the closing checksum wrong, after all the pixels.
-            if "incorrect data check" not in str(error):
-                raise PageError("the compressed image data is damaged") from error
+        position += 4 + int.from_bytes(length)
+    if not 0 < position <= len(data):
+        raise PageError("the JBIG2 data is damaged")
 
 
 def _single(value: Object | None) -> Object | None:
@@ -103,9 +129,7 @@ def _codec(filter_name: Object | None, parameters: Object, width: int) -> str:
     if filter_name == Name.CCITTFaxDecode:
         is_g4 = int(parameters.get("/K", 0)) < 0 and not parameters.get("/EndOfLine", False)
         return "g4" if is_g4 and parameters.get("/Columns", 1728) == width else "other"
-    if filter_name == Name.DCTDecode:
-        return "jpeg"
-    return "flate" if filter_name == Name.FlateDecode else "other"
+    return _CODECS.get(str(filter_name), "other") if isinstance(filter_name, Name) else "other"
 
 
 def _components(space: Object | None) -> int:

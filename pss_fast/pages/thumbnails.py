@@ -13,6 +13,8 @@ from pss_fast.pages.page import Pixels, Size
 MAX_BITONAL_PIXELS = 1_200_000_000  # twice A0 at 600 dpi
 # Some scanners end their G4 data a few rows early, in the margin. That is not damage.
 MIN_SOUND_ROWS = 0.98
+# A draft barely larger than the thumbnail would blur it. Letter and A4 at 300 dpi still get 1/8.
+_DRAFT_MARGIN = 1.5
 
 
 class Placement(NamedTuple):
@@ -26,7 +28,7 @@ class Placement(NamedTuple):
     def stored_size(self, shown: Size) -> Size:
         return Size(shown.height, shown.width) if self.transpose else shown
 
-    def box(self, width: int, height: int) -> tuple[float, float, float, float]:
+    def box(self, width: float, height: float) -> tuple[float, float, float, float]:
         left, top, right, bottom = self.crop
         return left * width, top * height, right * width, bottom * height
 
@@ -79,20 +81,36 @@ def shrink_bits(
     return placement.turn(np.invert(pixels) if inverted else pixels)
 
 
-def shrink_image(image: Image.Image, size: Size, placement: Placement = UPRIGHT) -> Pixels:
-    """A JPEG that is not yet loaded is decoded in grey and at down to 1/8 of its size."""
+def shrink_jpeg(image: Image.Image, data: bytes, size: Size, placement: Placement) -> Pixels:
+    """`image` is `data`, opened but not loaded. It is decoded in grey, at down to 1/8 its size."""
+    target, (left, top, right, bottom) = placement.stored_size(size), placement.crop
+    width = int(_DRAFT_MARGIN * target.width / (right - left))
+    height = int(_DRAFT_MARGIN * target.height / (bottom - top))
+    # A reduced JPEG rounds its size up, so the picture ends a fraction before its last pixel.
+    extent = image.width / 8, image.height / 8
+    if (
+        extent[0] >= width
+        and extent[1] >= height
+        and (means := _core.jpeg_block_means(data)) is not None
+    ):
+        return _resample(Image.fromarray(means), extent, size, placement)
+    drafted = image.draft("L", (width, height))
+    return _resample(to_grey(image), drafted[1][2:] if drafted else image.size, size, placement)
+
+
+def shrink_image(image: Image.Image, size: Size, placement: Placement) -> Pixels:
     if image.mode == "1":
         packed = np.frombuffer(image.tobytes("raw", "1;I"), np.uint8)
         return shrink_bits(packed.reshape(image.height, -1), image.width, size, placement)
-    target = placement.stored_size(size)
-    left, top, right, bottom = placement.crop
-    needed = math.ceil(target.width / (right - left)), math.ceil(target.height / (bottom - top))
-    drafted = image.draft("L", needed)
     grey = to_grey(image)
-    # A draft rounds its size up, so the picture ends a fraction before its last pixel.
-    box = placement.box(*(drafted[1][2:] if drafted else grey.size))
-    small = grey.resize(target, Image.Resampling.HAMMING, box, reducing_gap=3.0)
-    return placement.turn(np.asarray(small))
+    return _resample(grey, grey.size, size, placement)
+
+
+def _resample(
+    grey: Image.Image, extent: tuple[float, float], size: Size, placement: Placement
+) -> Pixels:
+    target, box = placement.stored_size(size), placement.box(*extent)
+    return placement.turn(np.asarray(grey.resize(target, Image.Resampling.HAMMING, box, 3.0)))
 
 
 def to_grey(image: Image.Image) -> Image.Image:

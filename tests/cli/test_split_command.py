@@ -105,6 +105,19 @@ def test_inputs_of_one_name_do_not_replace_each_other(run, scan, tmp_path, out):
     assert sorted(path.name for path in out.glob("*.json")) == ["scan.json", "scan_2.json"]
 
 
+def test_force_does_not_replace_another_input(run, scan):
+    other = shutil.copy(scan, scan.with_name("scan-002.pdf"))
+    done = run("split", scan, other, "-o", ".", "--force")
+    assert (done.returncode, other.read_bytes()) == (1, scan.read_bytes())
+    assert "scan-002.pdf is an input" in done.stderr
+
+
+def test_the_password_may_come_from_the_environment(run, tmp_path, out):
+    scanned_pdf().save(tmp_path / "scan.pdf", encryption=pikepdf.Encryption("o", "u"))
+    assert run("split", "scan.pdf", env=os.environ | {"PSS_FAST_PASSWORD": "u"}).returncode == 0
+    assert pikepdf.open(out / "scan-001.pdf", password="u").is_encrypted
+
+
 @posix_only
 def test_a_file_name_stays_text(run, scan, out):
     name = "a {0} %s é\n\x1b[2J"

@@ -134,7 +134,8 @@ def test_orientation_and_the_size_of_fax_pixels(cut, compression, orientation):
         fax, "TIFF", compression=compression, dpi=(204, 98), tiffinfo={274: orientation}
     )
     (file,) = cut(source, [[1]])
-    size = [float(value) for value in pikepdf.open(file).pages[0].MediaBox][2:]
+    with pikepdf.open(file) as pdf:
+        size = [float(value) for value in pdf.pages[0].MediaBox][2:]
     assert size == pytest.approx([609.88, 792][:: -1 if orientation > 4 else 1], abs=0.01)
     assert difference(read(file)[0].thumbnail, read(source)[0].thumbnail) < 3
 

@@ -1,5 +1,7 @@
 """No output may hold anything of another document's pages. SECRET marks what is page 3's."""
 
+from contextlib import ExitStack
+
 import pikepdf
 import pytest
 from pikepdf import Array, Dictionary, Name, OutlineItem
@@ -28,9 +30,10 @@ def first(pdf, cut):
         assert all_bytes(ours).count(b"/CCITTFaxDecode") == 2
         for before, after in zip(read(source), read(ours) + read(theirs), strict=True):
             assert difference(before.thumbnail, after.thumbnail) == 0
-        return pikepdf.open(ours)
+        return stack.enter_context(pikepdf.open(ours))
 
-    return split
+    with ExitStack() as stack:
+        yield split
 
 
 def form(pdf, content, **entries):

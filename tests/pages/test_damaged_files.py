@@ -51,12 +51,10 @@ def test_a_whole_but_sloppy_pdf_is_read(spoil):
     assert [page.error for page in read(spoil(saved(scanned_pdf(3))))] == [None] * 3
 
 
-def test_a_missing_page_object_is_named():
-    pdf = scanned_pdf(3)
-    file = saved(pdf)
-    second = pikepdf.open(io.BytesIO(file)).pages[1].objgen[0]
-    with pytest.raises(InputError, match="page 2 is missing"):
-        open_stream(file.replace(b" %d 0 R" % second, b" 0 0 R" if second < 10 else b" 99 0 R"))
+def test_a_missing_page_object_is_noticed():
+    file = re.sub(rb"(/Kids \[ \d+ 0 R) \d+", rb"\1 99", saved(scanned_pdf(3)))
+    with pytest.raises(InputError, match="only 2 of 3 pages"):
+        open_stream(file)
 
 
 @pytest.mark.parametrize(

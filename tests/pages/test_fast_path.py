@@ -4,7 +4,7 @@ import pytest
 from pikepdf import Array, Dictionary, Name
 
 from pss_fast.pages.pdfium import Renderer
-from samples import add_text, difference, read, rendered, saved, scanned_pdf
+from samples import LETTER_300_DPI, add_text, difference, read, rendered, saved, scanned_pdf
 
 TOLERANCE = 3  # mean grey levels; a wrong turn or inversion gives more than 20
 
@@ -101,7 +101,7 @@ RENDERED = {
 @pytest.mark.parametrize("codec", ["g4", "jpeg"])
 @pytest.mark.parametrize("case", [*FAST, *RENDERED])
 def test_takes_the_right_path_to_the_same_picture(case, codec, monkeypatch):
-    pdf = scanned_pdf(codec=codec)
+    pdf = scanned_pdf(codec=codec, size=LETTER_300_DPI)
     (FAST | RENDERED)[case](pdf, pdf.pages[0])
     file = saved(pdf)
     expected = rendered(file)

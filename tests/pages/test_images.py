@@ -71,7 +71,8 @@ def test_each_frame_of_a_tiff_is_its_own_page(compression, on_disk, tmp_path):
     file = tiff_of(images, compression=compression)
     (tmp_path / "scan.tif").write_bytes(file)
     pages = read(tmp_path / "scan.tif" if on_disk else file)
-    assert [p.thumbnail.tolist() for p in pages] == [p.thumbnail.tolist() for p in read(images)]
+    for page, expected in zip(pages, read(images), strict=True):
+        assert difference(page.thumbnail, expected.thumbnail) < 0.1
 
 
 def test_a_folder_is_read_in_natural_order_without_its_clutter(tmp_path):

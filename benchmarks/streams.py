@@ -1,0 +1,35 @@
+"""The streams that speed is measured on: generated letter pages, scanned at 300 dpi."""
+
+from itertools import cycle, islice
+from pathlib import Path
+from random import Random
+
+import pikepdf
+
+from pss_fast.example.mail import generate_mail
+from pss_fast.example.scanner import append_scan, scan_page
+from pss_fast.pages import Size, open_stream
+
+DISTINCT_DOCUMENTS = 40
+
+
+def scanned_stream(folder: Path, codec: str, pages: int) -> Path:
+    """The documents repeat, but every page stores its own copy of the data, so no cache helps."""
+    path = folder / f"{codec}-{pages}.pdf"
+    if path.exists():
+        return path
+    distinct = folder / f"{codec}-distinct.pdf"
+    if not distinct.exists():
+        random = Random(0)
+        with pikepdf.new() as pdf:
+            for page in open_stream(generate_mail(DISTINCT_DOCUMENTS, seed=2)[0]).pages:
+                append_scan(pdf, *scan_page(page, codec, 300, random), codec)
+            pdf.save(distinct)
+
+    with pikepdf.open(distinct) as source, pikepdf.new() as pdf:
+        images = [page.Resources.XObject.Scan for page in source.pages]
+        scans = [(i.read_raw_bytes(), Size(int(i.Width), int(i.Height))) for i in images]
+        for data, size in islice(cycle(scans), pages):
+            append_scan(pdf, data, size, codec)
+        pdf.save(partial := path.with_suffix(".partial"))
+    return partial.rename(path)

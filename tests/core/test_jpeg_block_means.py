@@ -1,0 +1,56 @@
+"""libjpeg's own decoding at an eighth of the size is the reference."""
+
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from pss_fast._core import jpeg_block_means
+from samples import encoded, sheet
+
+
+def picture(width, height, grain, seed=0):
+    noise = np.random.default_rng(seed).integers(-grain, grain + 1, (height, width, 3))
+    page = np.asarray(sheet(seed, (width, height)).convert("RGB"))
+    return Image.fromarray((page + noise).clip(0, 255).astype(np.uint8))
+
+
+@given(
+    size=st.tuples(st.integers(8, 150), st.integers(8, 150)),
+    grain=st.sampled_from([0, 5, 255]),
+    mode=st.sampled_from(["L", "RGB"]),
+    quality=st.sampled_from([1, 50, 90, 100]),
+    subsampling=st.integers(0, 2),
+    optimize=st.booleans(),
+    restart_marker_blocks=st.sampled_from([0, 1, 7]),
+)
+def test_equals_libjpeg(size, grain, mode, **options):
+    file = encoded(picture(*size, grain).convert(mode), "JPEG", **options)
+    reference = Image.open(io.BytesIO(file))
+    reference.draft("L", (1, 1))
+    assert np.array_equal(jpeg_block_means(file), np.asarray(reference))
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"), [("RGB", {"progressive": True}), ("RGB", {"keep_rgb": True}), ("CMYK", {})]
+)
+def test_leaves_rarer_kinds_to_libjpeg(mode, options):
+    assert jpeg_block_means(encoded(picture(40, 40, 5).convert(mode), "JPEG", **options)) is None
+
+
+def test_a_file_that_ends_early_gives_nothing():
+    file = encoded(picture(40, 40, 5), "JPEG", restart_marker_blocks=2)
+    assert all(jpeg_block_means(file[:length]) is None for length in range(len(file) - 2))
+    assert np.array_equal(jpeg_block_means(file[:-2]), jpeg_block_means(file))
+
+
+@given(st.lists(st.tuples(st.integers(0, 999), st.integers(0, 255)), max_size=5))
+def test_changed_bytes_give_a_picture_or_nothing(changes):
+    file = bytearray(encoded(picture(40, 40, 60), "JPEG"))
+    for position, value in changes:
+        file[position] = value
+    means = jpeg_block_means(bytes(file))
+    assert means is None or 0 < means.size <= 4 * (len(file) + 512)
