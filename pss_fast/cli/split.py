@@ -58,7 +58,7 @@ def run(options: argparse.Namespace) -> int:
         for source in options.inputs:
             try:
                 manifest = _split(splitter, source, names, options)
-            except PssFastError as error:
+            except (PssFastError, OSError) as error:
                 hint = "; give it with --password" if isinstance(error, PasswordError) else ""
                 say(f"pss-fast: {source}: {error}{'' if options.password else hint}")
                 totals["failed"] += 1

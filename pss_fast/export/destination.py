@@ -42,11 +42,11 @@ class Destination:
         digits, suffix = max(len(str(count)), 3), SUFFIXES[self.format]
         return [f"{self.stem}-{number:0{digits}}{suffix}" for number in range(1, count + 1)]
 
-    def files_to_replace(self, names: list[str], source: str, inputs: Iterable[Path]) -> list[str]:
+    def files_to_replace(self, names: list[str], inputs: Iterable[Path]) -> list[str]:
         """The existing files that must make way, the manifest first. Raises if one must not."""
         if os.path.lexists(self.folder) and not self.folder.is_dir():
             raise OutputError(f"{self.folder} is not a folder")
-        wanted = [self.manifest_name, *names, *(self._earlier_files(source) if self.force else ())]
+        wanted = [self.manifest_name, *names, *(self._earlier_files() if self.force else ())]
         taken = [name for name in dict.fromkeys(wanted) if os.path.lexists(self.folder / name)]
         if not taken:
             return []
@@ -60,13 +60,12 @@ class Destination:
                 raise OutputError(f"{path} is a folder, and is never replaced")
         return taken
 
-    def _earlier_files(self, source: str) -> list[str]:
+    def _earlier_files(self) -> list[str]:
         """Left in place, the surplus files of an earlier split would deliver pages twice."""
         ours = re.compile(re.escape(self.stem) + r"-\d{3,}\.(?:pdf|tif)")
         with suppress(OSError, ValueError, KeyError, TypeError):
             manifest = json.loads((self.folder / self.manifest_name).read_bytes())
-            if manifest["source"] == source:
-                return [d["file"] for d in manifest["documents"] if ours.fullmatch(d["file"])]
+            return [d["file"] for d in manifest["documents"] if ours.fullmatch(d["file"])]
         return []
 
     @contextmanager

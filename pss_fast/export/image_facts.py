@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 
 from pss_fast.pages import tiff
@@ -44,10 +45,17 @@ def read_facts(page: ImagePage) -> ImageFacts:
         return ImageFacts(
             image.width,
             image.height,
-            _dpi(image.info.get("dpi", (0, 0)), 1.0),
+            _dpi(image.info.get("dpi", (0, 0)) if _states_resolution(image) else (0, 0), 1.0),
             _orientation(image.getexif().get(tiff.ORIENTATION)),
             image.info.get("icc_profile"),
         )
+
+
+def _states_resolution(image: Image.Image) -> bool:
+    """Pillow makes up 72 dpi for a JPEG whose EXIF data has no resolution."""
+    if image.format not in ("JPEG", "MPO") or image.info.get("jfif_unit") in (1, 2):
+        return True
+    return all(tag in image.getexif() for tag in (Tiff.X_RESOLUTION, Tiff.RESOLUTION_UNIT))
 
 
 def _orientation(value: Any) -> int:

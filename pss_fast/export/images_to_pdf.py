@@ -16,6 +16,7 @@ from pss_fast.export.image_facts import read_facts
 from pss_fast.export.image_job import UNCOPYABLE, ImageJob
 from pss_fast.export.pdf_images import encoded_image, stored_image
 from pss_fast.export.saving import save_pdf
+from pss_fast.pages import tiff
 from pss_fast.pages.images import ImagePage
 
 _MAX_PAGE_UNITS = 14_400
@@ -89,7 +90,7 @@ def _copy_tiff_metadata(pdf: Pdf, page: ImagePage) -> None:
         return
     for tag, key in _INFO_BY_TAG.items():
         if isinstance(value := tags.get(tag), str) and value.strip():
-            pdf.docinfo[key] = value
+            pdf.docinfo[key] = tiff.stored_text(value).decode(errors="replace")
     with suppress(TypeError, ValueError):
         scanned = datetime.strptime(tags.get(Tiff.DATE_TIME, ""), "%Y:%m:%d %H:%M:%S")
         pdf.docinfo.CreationDate = encode_pdf_date(scanned)

@@ -102,7 +102,8 @@ def _copied_frame(page: ImagePage, tags: tiff.Tags, prefix: bytes) -> _Frame | N
         tag: TiffTags.LONG if tags.tagtype[tag] > TiffTags.IFD else tags.tagtype[tag]
         for tag in kept
     }
-    return _Frame({tag: tags[tag] for tag in kept}, types, blocks) if blocks else None
+    values = {t: tiff.stored_text(v) if isinstance(v := tags[t], str) else v for t in kept}
+    return _Frame(values, types, blocks) if blocks else None
 
 
 def _jpeg_frame(page: ImagePage, facts: ImageFacts) -> _Frame | None:

@@ -17,6 +17,7 @@ from pss_fast.export.jpeg_strips import join_strips
 from pss_fast.export.samples import decode_samples, encode_g4
 from pss_fast.pages import tiff
 from pss_fast.pages.images import ImagePage
+from pss_fast.pages.thumbnails import decode_g4
 
 _SPACES = {1: Name.DeviceGray, 3: Name.DeviceRGB, 4: Name.DeviceCMYK}
 _PROFILE_SPACES = {1: b"GRAY", 3: b"RGB ", 4: b"CMYK"}
@@ -80,10 +81,13 @@ def _from_g4(pdf: Pdf, data: bytes, facts: ImageFacts, *, inverted: bool = False
 def _from_tiff(pdf: Pdf, page: ImagePage, tags: tiff.Tags, facts: ImageFacts) -> Stream | None:
     photometric = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION, 0)
     with page.open_file() as file:
-        if tiff.is_plain_fax(tags, tiff.GROUP_4) and tiff.strip_rows(tags) == facts.height:
-            return _from_g4(
-                pdf, tiff.read_fax_strips(file, tags)[0], facts, inverted=photometric == 1
-            )
+        if tiff.is_plain_fax(tags, tiff.GROUP_4):
+            strips, rows = tiff.read_fax_strips(file, tags), tiff.strip_rows(tags)
+            if rows < facts.height:
+                # PDF has no strips. A partly damaged page is still worth more than a placeholder.
+                packed = decode_g4(strips, facts.width, facts.height, rows, min_sound=0.05)
+                strips = [encode_g4(np.unpackbits(packed, axis=1, count=facts.width) == 0)]
+            return _from_g4(pdf, strips[0], facts, inverted=photometric == 1)
         is_jpeg = tags.get(Tiff.COMPRESSION) == tiff.JPEG and Tiff.STRIPOFFSETS in tags
         colours = {1: 1, 2: 3, 6: 3}.get(photometric)
         if not is_jpeg or colours != tags.get(Tiff.SAMPLESPERPIXEL, 1):

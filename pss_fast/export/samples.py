@@ -12,6 +12,7 @@ from PIL import Image, ImageFile
 from pss_fast.errors import OptionError
 from pss_fast.pages import tiff
 from pss_fast.pages.images import ImagePage
+from pss_fast.pages.thumbnails import sixteen_bit_grey
 
 _COLOURS = {"1": 1, "L": 1, "LA": 1, "RGB": 3, "RGBA": 3, "CMYK": 4}
 
@@ -24,11 +25,13 @@ class Samples:
 
 def decode_samples(page: ImagePage) -> Samples:
     with page.open() as image:
+        is_too_wide = image.mode == "F" or (image.mode == "I" and image.format == "TIFF")
+    if is_too_wide:
+        raise OptionError("PDF cannot hold signed or 32-bit samples; use --format tiff")
+    with page.open() as image:
         low_byte_mode = _low_byte_mode(image)
-        if image.mode == "F" or (image.mode == "I" and image.format == "TIFF"):
-            raise OptionError("PDF cannot hold signed or 32-bit samples; use --format tiff")
         if image.mode.startswith("I"):
-            return Samples(np.asarray(image).astype(np.uint16)[:, :, None], 1)
+            return Samples(sixteen_bit_grey(image)[:, :, None], 1)
         if image.mode not in _COLOURS or "transparency" in image.info:
             image = image.convert("RGBA" if image.has_transparency_data else "RGB")
             low_byte_mode = None

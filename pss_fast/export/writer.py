@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -29,7 +29,7 @@ def check_writable(stream: Stream, destination: Destination) -> None:
         raise OptionError("a PDF is split into PDFs, because a TIFF would lose its text and forms")
     if stream.path and stream.path.resolve() == destination.folder.resolve():
         raise OutputError(f"{destination.folder} is the input; write the documents elsewhere")
-    destination.files_to_replace(destination.file_names(1), stream.name, stream.files)
+    destination.files_to_replace(destination.file_names(1), stream.files)
 
 
 def write_documents(
@@ -44,7 +44,7 @@ def write_documents(
     check_writable(stream, destination)
     stream.check_unchanged()
     names = destination.file_names(len(manifest["documents"]))
-    replaced = destination.files_to_replace(names, stream.name, stream.files)
+    replaced = destination.files_to_replace(names, stream.files)
 
     with closing(stream), destination.staging() as staging:
         jobs = _jobs(stream, manifest, destination.format)
@@ -76,7 +76,7 @@ def _jobs(stream: Stream, manifest: Manifest, output_format: str) -> Iterator[Jo
     documents: list[list[int]] = [document["pages"] for document in manifest["documents"]]
     if isinstance(stream.pages[0], PdfPage):
         file = stream.pages[0].source.file
-        with file.use() as pdf:
+        with _failing_clearly(), file.use() as pdf:
             marks = bookmarks.bookmarks_by_page(pdf)
             manifest["warnings"] += catalog.losses(pdf, len(documents))
             blank = encryption.encrypted_blank(file) if pdf.is_encrypted else None
@@ -115,14 +115,19 @@ def _write_in(workers: Workers, batch: list[tuple[Job, Path]]) -> tuple[int, dic
 def _write_batch(batch: list[tuple[Job, Path]]) -> dict[int, str]:
     failures: dict[int, str] = {}
     for job, path in batch:
-        with durable_file(path) as file:
-            try:
-                failures |= job.write(file)
-            except (PssFastError, OSError):
-                raise
-            except Exception as error:  # Damaged files break the libraries in many ways.
-                raise OutputError(f"a document cannot be written: {cause(error)}") from error
+        with durable_file(path) as file, _failing_clearly():
+            failures |= job.write(file)
     return failures
+
+
+@contextmanager
+def _failing_clearly() -> Iterator[None]:
+    try:
+        yield
+    except (PssFastError, OSError):
+        raise
+    except Exception as error:  # Damaged files break the libraries in many ways.
+        raise OutputError(f"the documents cannot be written: {cause(error)}") from error
 
 
 def _mark_placeholders(manifest: Manifest, failures: dict[int, str]) -> None:

@@ -74,8 +74,8 @@ def _is_image(path: Path) -> bool:
         return False
     try:
         Image.open(path, formats=FORMATS).close()
-    except Image.DecompressionBombError:
-        return True
     except (OSError, ValueError):
         return False
+    except Exception:  # Recognised, but too large or damaged: reading it will name the cause.
+        return True
     return True

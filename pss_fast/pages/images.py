@@ -25,6 +25,7 @@ FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "PPM", "GIF", "AVIF
 class ImagePage:
     data: FileData | NDArray[Any]
     tiff_offset: int | None = None  # where the frame's tags begin, if the file is a TIFF
+    array_dpi: tuple[float, float] = (0, 0)  # files state their own
 
     @property
     def file_name(self) -> str | None:
@@ -34,7 +35,9 @@ class ImagePage:
     def open(self) -> Iterator[Image.Image]:
         """The page in Pillow, not yet decoded. Failures in the block become `PageError`."""
         if isinstance(self.data, np.ndarray):
-            yield Image.fromarray(self.data)
+            image = Image.fromarray(self.data)
+            image.info["dpi"] = self.array_dpi
+            yield image
             return
         offset = self.tiff_offset
         opened = open_file(self.data) if offset is None else tiff.frame_file(self.data, offset)
@@ -53,7 +56,9 @@ class ImagePage:
             except Image.DecompressionBombError as error:
                 limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
                 raise PageError(f"the image is over the limit of {limit:,} pixels") from error
-            except (OSError, EOFError, SyntaxError, ValueError) as error:
+            except PageError:
+                raise
+            except Exception as error:  # Each decoder has exceptions of its own.
                 raise PageError(f"the {self._codec()} cannot be decoded: {cause(error)}") from error
 
     def tiff_tags(self) -> tiff.Tags | None:

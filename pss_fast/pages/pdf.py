@@ -3,6 +3,7 @@
 import functools
 import threading
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -68,8 +69,10 @@ class PdfPage:
                 raise PageError(f"the page's content is damaged: {qpdf_cause(error)}") from error
 
         if scan and (thumbnail := images[0].thumbnail(size, scan.placement)) is not None:
-            lines = self.source.renderer().read_text(self.index) if scan.has_text else ()
-            return Page(thumbnail, lines)
+            with suppress(PageError):  # the picture is enough
+                if scan.has_text:
+                    return Page(thumbnail, self.source.renderer().read_text(self.index))
+            return Page(thumbnail)
 
         thumbnail, lines = self.source.renderer().render(self.index, size)
         if _has_flat_edge(thumbnail):
@@ -89,6 +92,8 @@ class PdfPage:
 
 def list_pdf_pages(data: FileData, password: str) -> list[PdfPage]:
     file = PdfFile(data, password)
+    if password:
+        file.drop_needless_password()
     try:
         object_ids = file.page_ids()
     finally:

@@ -49,12 +49,14 @@ def parse_name(token: bytes) -> Name | None:
         return None
 
 
-def content_bytes(page: Object) -> bytes:
+def content_streams(page: Object) -> list[Stream]:
     contents = page.get("/Contents")
-    if contents is None:
-        return b""
-    parts = contents.as_list() if isinstance(contents, Array) else [contents]
-    return b"\n".join(part.read_bytes() for part in parts if isinstance(part, Stream))
+    parts = list(contents.as_list()) if isinstance(contents, Array) else [contents]
+    return [part for part in parts if isinstance(part, Stream)]
+
+
+def decoded(stream: Object) -> bytes:
+    return stream.read_bytes(pikepdf.StreamDecodeLevel.specialized)
 
 
 def drawn_images(page: Object) -> list[Stream]:
@@ -72,9 +74,10 @@ def drawn_images(page: Object) -> list[Stream]:
             if drawn.get("/Subtype") == Name.Image:
                 yield drawn
             else:
-                yield from search(drawn.read_bytes(), drawn.get("/Resources", resources), depth + 1)
+                yield from search(decoded(drawn), drawn.get("/Resources", resources), depth + 1)
 
-    return list(search(content_bytes(page), inherited(page, "/Resources"), 0))
+    content = b"\n".join(map(decoded, content_streams(page)))
+    return list(search(content, inherited(page, "/Resources"), 0))
 
 
 def draws_missing_object(page: Object) -> bool:

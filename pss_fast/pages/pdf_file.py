@@ -1,10 +1,10 @@
 """Opening a PDF strictly: a file that is not whole is refused, never read as a shorter stream."""
 
-import io
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any
 
 import pikepdf
 from pikepdf import Array, Dictionary, Name
@@ -19,6 +19,8 @@ QPDF_ERRORS = (pikepdf.PdfError, pikepdf.DataDecodingError, RuntimeError)
 
 _TAIL_BYTES = 1 << 16
 _OBJECT_START = re.compile(rb"\d{1,10}\s+\d{1,5}\s+obj\b")
+_END_THEN_START = re.compile(rb"%%EOF\s{0,8}%PDF-")
+_CHEAP_TO_SEARCH = 16 << 20
 _REFERENCE = re.compile(rb"(\d+) (\d+) R")
 # qpdf keeps every object that it has parsed until the file is closed. Opening takes time in
 # proportion to the file's objects, so the pages between two opens grow with those too.
@@ -32,6 +34,7 @@ class PdfFile:
         self.data, self.password, self.page_count = data, password, page_count
         self._lock = threading.RLock()
         self._pdf: pikepdf.Pdf | None = None
+        self._handles = ExitStack()
         self._pages_used = 0
         self._was_repaired = False
 
@@ -42,43 +45,45 @@ class PdfFile:
             budget = max(_MIN_PAGES_PER_OPEN, self.page_count // _OPENS_PER_FILE)
             if self._pdf is not None and self._pages_used >= budget:
                 # A repair reads the whole file, so it is done only once.
-                self._was_repaired |= any("reconstruct" in w for w in self._pdf.get_warnings())
-                if not self._was_repaired:
+                if not self._is_repaired(self._pdf):
                     self.close()
                 self._pages_used = 0
             if self._pdf is None:
-                self._pdf = self.open()
+                self._pdf = self._handles.enter_context(self.open())
             self._pages_used += pages
             yield self._pdf
 
     def close(self) -> None:
         with self._lock:
-            if self._pdf is not None:
-                self._pdf.close()
+            self._handles.close()
             self._pdf = None
 
-    def open(self) -> pikepdf.Pdf:
+    @contextmanager
+    def open(self) -> Iterator[pikepdf.Pdf]:
         """A handle of the caller's own."""
         with open_file(self.data) as file:
             file.seek(max(file_size(self.data) - _TAIL_BYTES, 0))
             _, end_marker, after_end = file.read().rpartition(b"%%EOF")
-        if end_marker and _OBJECT_START.search(after_end):
-            raise InputError("the PDF is truncated: it ends in the middle of an update")
-        try:
-            return pikepdf.open(
-                io.BytesIO(self.data) if isinstance(self.data, bytes) else self.data,
-                password=self.password,
+            if end_marker and _OBJECT_START.search(after_end):
+                raise InputError("the PDF is truncated: it ends in the middle of an update")
+            try:
                 # Recovery mends the wrong offsets that scanners write, but also opens half a file.
-                attempt_recovery=bool(end_marker),
-                inherit_page_attributes=False,
-            )
-        except pikepdf.PasswordError as error:
-            problem = "the password is wrong" if self.password else "the PDF needs a password"
-            raise PasswordError(problem) from error
-        except QPDF_ERRORS as error:
-            if not end_marker:
-                raise InputError("the PDF is truncated: its end is missing") from error
-            raise InputError(f"the PDF is damaged: {qpdf_cause(error)}") from error
+                pdf = open_with_password(file, self.password, attempt_recovery=bool(end_marker))
+            except QPDF_ERRORS as error:
+                if not end_marker:
+                    raise InputError("the PDF is truncated: its end is missing") from error
+                raise InputError(f"the PDF is damaged: {qpdf_cause(error)}") from error
+            with pdf:
+                yield pdf
+
+    def drop_needless_password(self) -> None:
+        """One password serves a whole batch, in which some files open without it."""
+        with suppress(PasswordError), PdfFile(self.data, "").open():
+            self.password = ""
+
+    def _is_repaired(self, pdf: pikepdf.Pdf) -> bool:
+        self._was_repaired |= any("reconstruct" in warning for warning in pdf.get_warnings())
+        return self._was_repaired
 
     def page_ids(self) -> list[ObjectId]:
         """Walks the page tree. pikepdf's own list keeps every page, and skips missing ones."""
@@ -105,7 +110,30 @@ class PdfFile:
             raise InputError(f"the PDF is damaged: only {len(pages)} of {declared} pages are there")
         if not pages:
             raise InputError("the PDF has no pages")
+        with self.use(0) as pdf:
+            is_suspect = self._is_repaired(pdf) or file_size(self.data) < _CHEAP_TO_SEARCH
+        if is_suspect and _holds_second_file(self.data):
+            raise InputError("the file is several PDFs end to end; a viewer shows only the last")
         return pages
+
+
+def open_with_password(file: IO[bytes], password: str, **options: Any) -> pikepdf.Pdf:
+    # Passwords are UTF-8 under AES-256, and Latin-1 under the older schemes.
+    for encoding in ("utf-8", "latin-1"):
+        with suppress(pikepdf.PasswordError, UnicodeEncodeError):
+            key = password.encode(encoding)
+            return pikepdf.open(file, password=key, inherit_page_attributes=False, **options)  # type: ignore[arg-type]
+    raise PasswordError("the password is wrong" if password else "the PDF needs a password")
+
+
+def _holds_second_file(data: FileData) -> bool:
+    with open_file(data) as file:
+        block = b""
+        while more := file.read(1 << 20):
+            block = block[-32:] + more
+            if _END_THEN_START.search(block):
+                return True
+    return False
 
 
 def _kids(node: pikepdf.Object, next_page: int) -> list[ObjectId] | None:

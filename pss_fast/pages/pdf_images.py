@@ -91,7 +91,7 @@ class StoredImage:
         elif self.codec == "jbig2":
             _check_jbig2_segments(self.data)
         else:
-            self.thumbnail(Size(8, 8), UPRIGHT)
+            self.thumbnail(Size(8, 8), UPRIGHT)  # decoding G4 or JPEG is the check
 
     def _check_flate(self) -> None:
         inflater, data = zlib.decompressobj(), self.data

@@ -12,6 +12,7 @@ from PIL import Image
 
 from pss_fast.errors import InputError, PageError, cause
 from pss_fast.pages import folders, tiff
+from pss_fast.pages.arrays import array_page, is_one_page
 from pss_fast.pages.files import FileData, open_file
 from pss_fast.pages.images import ImagePage
 from pss_fast.pages.page import Size
@@ -21,7 +22,8 @@ MAX_PAGES = 200_000
 
 PathLike = str | os.PathLike[str]
 Buffer = bytes | bytearray | memoryview
-Source = PathLike | Buffer | NDArray[Any] | Iterable[NDArray[Any] | PathLike | Buffer]
+_Item = PathLike | Buffer | NDArray[Any] | Image.Image
+Source = _Item | Iterable[_Item]
 PageRef = PdfPage | ImagePage
 
 
@@ -84,47 +86,43 @@ def _open_path(source: PathLike, password: str) -> Stream:
         name = (path.resolve() if path.name == ".." else path).name or "stream"
         warnings = [f"skipped {entry}, which is not a page image" for entry in skipped]
         return Stream(name, name, pages, path, warnings, versions)
-    if path.exists() and not path.is_file():
-        raise InputError("not a regular file or a folder")
     versions = {path: _version(path)}
     return Stream(path.name, path.stem, _pages_of_file(path, password), path, files=versions)
 
 
-def _open_sequence(source: Iterable[Any]) -> Stream:
+def _open_sequence(source: Any) -> Stream:
+    is_array = isinstance(source, np.ndarray)
+    if isinstance(source, Image.Image) or (is_array and is_one_page(source)):
+        source = [source]
     if not isinstance(source, Iterable) or hasattr(source, "read"):
         raise InputError(f"expected a path, bytes or a list of pages, not {type(source).__name__}")
-    is_one_page = isinstance(source, np.ndarray) and (
-        source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4)
-    )
-    stream = Stream("stream", "stream", pages := list[PageRef]())
-    for number, item in enumerate([source] if is_one_page else source, 1):
-        if isinstance(item, str | os.PathLike):
-            path = Path(item).absolute()
-            stream.files[path] = _version(path)
-            pages += _pages_of_member(path)
-        elif isinstance(item, bytes | bytearray | memoryview):
-            pages += _pages_of_member(bytes(item))
-        else:
-            pages.append(ImagePage(_checked_array(item, number)))
+    pages: list[PageRef] = []
+    versions = {}
+    for number, item in enumerate(source, 1):
+        if not isinstance(item, str | os.PathLike | Buffer):
+            # A generator may fill one buffer again for each page.
+            pages.append(
+                array_page(item, number, copy=not (is_array or isinstance(source, Sequence)))
+            )
+            continue
+        data = bytes(item) if isinstance(item, Buffer) else Path(item).absolute()
+        if isinstance(data, Path):
+            if not data.is_file():
+                raise InputError(f"{item!s}: no such file")
+            versions[data] = _version(data)
+        if _is_pdf(_head(data)):
+            raise InputError(
+                f"item {number} is a PDF, and a list holds page images; split it alone"
+            )
+        pages += _pages_of_member(data)
     if not pages:
         raise InputError("there are no pages")
-    return stream
+    return Stream("stream", "stream", pages, files=versions)
 
 
-def _checked_array(item: Any, number: int) -> NDArray[Any]:
-    if isinstance(item, Image.Image) and item.mode not in ("1", "L", "I;16", "RGB", "RGBA"):
-        item = item.convert("RGBA" if item.has_transparency_data else "RGB")
-    array = np.asarray(item)
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[:, :, 0]
-    is_grey = array.ndim == 2 and array.dtype in (np.bool_, np.uint8, np.uint16)
-    is_colour = array.ndim == 3 and array.dtype == np.uint8 and array.shape[2] in (3, 4)
-    if not (is_grey or is_colour) or array.size == 0:
-        raise InputError(
-            f"page {number} is {array.dtype} of shape {array.shape}; a page is (height, width) "
-            "of bool, uint8 or uint16, or (height, width, 3 or 4) of uint8"
-        )
-    return array
+def _is_pdf(head: bytes) -> bool:
+    """A PDF may begin with junk, and an image may mention PDF in its comment."""
+    return b"%PDF-" in head and not head.startswith((b"\xff\xd8", b"\x89PNG", *tiff.SIGNATURES))
 
 
 def _head(data: FileData) -> bytes:
@@ -135,9 +133,7 @@ def _head(data: FileData) -> bytes:
 def _pages_of_member(data: FileData) -> list[ImagePage]:
     """One file among many. A broken one is an unreadable page, unless it may hold several."""
     try:
-        is_tiff = (not isinstance(data, Path) or data.is_file()) and _head(data).startswith(
-            tiff.SIGNATURES
-        )
+        is_tiff = _head(data).startswith(tiff.SIGNATURES)
     except OSError:
         is_tiff = False
     if not is_tiff:
@@ -154,7 +150,7 @@ def _pages_of_file(data: FileData, password: str) -> Sequence[PageRef]:
         raise InputError("the file is empty")
     if head.startswith(tiff.SIGNATURES):
         return [ImagePage(data, offset) for offset in tiff.page_offsets(data)]
-    if b"%PDF-" in head:
+    if _is_pdf(head):
         return list_pdf_pages(data, password)
     page = ImagePage(data)
     try:

@@ -1,16 +1,19 @@
 """Stored pixels -> grey thumbnails, decoding as little as each codec allows."""
 
 import math
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
+from PIL import TiffImagePlugin as Tiff
 
 from pss_fast import _core
 from pss_fast.errors import PageError
 from pss_fast.pages.page import Pixels, Size
 
-MAX_BITONAL_PIXELS = 1_200_000_000  # twice A0 at 600 dpi
+MAX_PIXELS = 1_200_000_000  # twice A0 at 600 dpi
 # Some scanners end their G4 data a few rows early, in the margin. That is not damage.
 MIN_SOUND_ROWS = 0.98
 # A draft barely larger than the thumbnail would blur it. Letter and A4 at 300 dpi still get 1/8.
@@ -51,23 +54,27 @@ ORIENTATIONS = {
 
 
 def check_pixel_count(width: int, height: int) -> None:
-    if width * height > MAX_BITONAL_PIXELS:
-        raise PageError(
-            f"the image has {width} x {height} pixels; the limit is {MAX_BITONAL_PIXELS:,}"
-        )
+    if width * height > MAX_PIXELS:
+        raise PageError(f"the image has {width} x {height} pixels; the limit is {MAX_PIXELS:,}")
 
 
 def decode_g4(
-    strips: list[bytes], width: int, height: int, strip_rows: int, *, byte_aligned: bool = False
+    strips: list[bytes],
+    width: int,
+    height: int,
+    strip_rows: int,
+    *,
+    byte_aligned: bool = False,
+    min_sound: float = MIN_SOUND_ROWS,
 ) -> Pixels:
-    """Packed rows, with black runs as set bits."""
+    """Packed rows, with black runs as set bits. Damaged rows are white."""
     check_pixel_count(width, height)
     parts, sound_rows = [], 0
-    for data, top in zip(strips, range(0, height, strip_rows), strict=False):
+    for data, top in zip(chain(strips, repeat(b"")), range(0, height, strip_rows), strict=False):
         packed, sound = _core.decode_g4(data, width, min(strip_rows, height - top), byte_aligned)
         parts.append(packed)
         sound_rows += sound
-    if sound_rows < MIN_SOUND_ROWS * height:
+    if sound_rows < min_sound * height:
         raise PageError(f"the G4 data is damaged: {sound_rows} of {height} rows can be decoded")
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
@@ -113,10 +120,18 @@ def _resample(
     return placement.turn(np.asarray(grey.resize(target, Image.Resampling.HAMMING, box, 3.0)))
 
 
+def sixteen_bit_grey(image: Image.Image) -> NDArray[np.uint16]:
+    """From 0 for black to 65535. Pillow leaves a TIFF's wide samples as they are stored."""
+    values = np.asarray(image).astype(np.uint16)
+    tags = getattr(image, "tag_v2", {})
+    values <<= 16 - tags.get(Tiff.BITSPERSAMPLE, (16,))[0]
+    return np.invert(values) if tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 0 else values
+
+
 def to_grey(image: Image.Image) -> Image.Image:
     """As `convert("L")`, which would turn 16-bit scans white and transparent areas black."""
     if image.mode.startswith(("I", "F")):
-        values = np.asarray(image)
+        values = sixteen_bit_grey(image) if image.mode.startswith("I;16") else np.asarray(image)
         # The samples may use fewer bits than they are stored in, as those of 12-bit sensors do.
         peak = max(float(values.max()), 1.0)
         white = 1.0 if image.mode == "F" and peak == 1 else max(2 ** int(peak).bit_length(), 256)

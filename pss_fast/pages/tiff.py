@@ -99,6 +99,11 @@ def is_plain_fax(tags: Tags, compression: int) -> bool:
     )
 
 
+def stored_text(value: str) -> bytes:
+    """The bytes of a text tag, which Pillow reads as Latin-1 and writes as ASCII."""
+    return value.encode("latin-1")
+
+
 def strip_rows(tags: Tags) -> int:
     height = int(tags[Tiff.IMAGELENGTH])
     return min(int(tags.get(Tiff.ROWSPERSTRIP) or height), height)
@@ -111,6 +116,8 @@ def page_offsets(data: FileData) -> list[int]:
     pages: list[int] = []
     page_width = 0
     with open_file(data) as file:
+        if file.read(4) == b"MM\0+":
+            raise InputError("big-endian BigTIFF is not supported; `tiffcp -L` converts it")
         try:
             offset = Tags(_read_header(file)).next
             while offset and offset not in offsets:
@@ -119,10 +126,11 @@ def page_offsets(data: FileData) -> list[int]:
                 if any(start + length > size for start, length in block_ranges(tags)):
                     raise EOFError
                 width = tags[Tiff.IMAGEWIDTH]
-                is_preview = tags.get(NEW_SUBFILE_TYPE, 0) & 1 and width < page_width
-                if not is_preview:
+                is_reduced = tags.get(NEW_SUBFILE_TYPE, 0) & 1
+                # Some writers set that flag on every frame, so the size must bear it out.
+                if not (is_reduced and 2 * width <= page_width):
                     pages.append(offset)
-                    page_width = width
+                    page_width = 0 if is_reduced else width
                 offset = tags.next
         except (EOFError, struct.error) as error:
             raise InputError(f"the TIFF is truncated at page {len(pages) + 1}") from error

@@ -8,8 +8,8 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 
 class WorkerCrash(Exception):
-    """The child process died in this call. Another has taken its place."""
+    """The child process died in this call."""
 
 
 def core_count() -> int:
@@ -38,7 +38,9 @@ class Workers:
             raise OptionError(f"workers must be between 0 and {MAX_WORKERS}, not {processes}")
         self.processes = processes
         self._owner = os.getpid()
-        self._idle: queue.SimpleQueue[_Child] = queue.SimpleQueue()
+        # None stands for a child that has died, and is replaced when it is next needed.
+        self._idle: queue.SimpleQueue[_Child | None] = queue.SimpleQueue()
+        self._thread = threading.local()
         for _ in range(processes):
             self._idle.put(_Child())
 
@@ -46,9 +48,9 @@ class Workers:
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Generator[Result, None, None]:
         """Results in order. Only a few items run ahead, so memory does not grow with the job."""
-        threads = max(core_count(), self.processes)
+        threads, job = max(core_count(), self.processes), _Job()
         pending: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(threads, "pss-fast")
+        pool = ThreadPoolExecutor(threads, "pss-fast", setattr, (self._thread, "job", job))
         try:
             for item in items:
                 pending.append(pool.submit(function, item))
@@ -57,20 +59,23 @@ class Workers:
             while pending:
                 yield pending.popleft().result()
         finally:
+            job.abandon()
             pool.shutdown(cancel_futures=True)
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Runs the function in a child process, or here if there are none."""
         if not self.processes or os.getpid() != self._owner:
             return function(*arguments)
+        job = getattr(self._thread, "job", None) or _Job()
         child = self._idle.get()
         try:
-            child.pipe.send((function, arguments))
-            result, error = child.pipe.recv()
-        except (EOFError, OSError) as lost:
-            child.stop()
-            child = _Child()
-            raise WorkerCrash from lost
+            job.check()
+            child = child or _Child()
+            with job.using(child):
+                result, error = child.call(function, arguments)
+        except WorkerCrash:
+            child = None
+            raise
         finally:
             self._idle.put(child)
         if error is not None:
@@ -80,7 +85,34 @@ class Workers:
     def close(self) -> None:
         count, self.processes = self.processes, 0
         for _ in range(count if os.getpid() == self._owner else 0):
-            self._idle.get().stop()
+            if child := self._idle.get():
+                child.stop()
+
+
+class _Job:
+    """The children that are busy for one `map`, so that Ctrl-C need not wait for a stuck one."""
+
+    def __init__(self) -> None:
+        self._busy: set[_Child] = set()
+        self._is_abandoned = False
+
+    def check(self) -> None:
+        if self._is_abandoned:
+            raise CancelledError
+
+    @contextlib.contextmanager
+    def using(self, child: "_Child") -> Iterator[None]:
+        self._busy.add(child)
+        try:
+            self.check()
+            yield
+        finally:
+            self._busy.discard(child)
+
+    def abandon(self) -> None:
+        self._is_abandoned = True
+        for child in self._busy.copy():
+            child.process.kill()
 
 
 IN_PROCESS = Workers(0)
@@ -91,16 +123,24 @@ class _Child:
         # A fork starts at once with the libraries loaded, but is safe only without other threads.
         can_fork = sys.platform == "linux" and threading.active_count() == 1
         context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
-        self.pipe, child_end = context.Pipe()
-        arguments = (child_end, self.pipe if can_fork else None)
-        self._process = context.Process(target=_serve, args=arguments, daemon=True)
-        self._process.start()
+        self._pipe, child_end = context.Pipe()
+        arguments = (child_end, self._pipe if can_fork else None)
+        self.process = context.Process(target=_serve, args=arguments, daemon=True)
+        self.process.start()
         child_end.close()
 
+    def call(self, function: Callable[..., Any], arguments: Any) -> tuple[Any, Exception | None]:
+        try:
+            self._pipe.send((function, arguments))
+            return self._pipe.recv()  # type: ignore[no-any-return]
+        except (EOFError, OSError) as error:
+            self.stop()
+            raise WorkerCrash from error
+
     def stop(self) -> None:
-        self._process.kill()
-        self._process.join()
-        self.pipe.close()
+        self.process.kill()
+        self.process.join()
+        self._pipe.close()
 
 
 def _serve(pipe: Connection, inherited_end: Connection | None) -> None:

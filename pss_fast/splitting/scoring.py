@@ -12,7 +12,7 @@ from pss_fast.splitting.cues import describe, text_cues
 from pss_fast.splitting.model import BoundaryModel, Floats
 from pss_fast.splitting.page_text import PageText, read_page_text
 
-Role = Literal["content", "blank", "separator", "unreadable"]
+Role = Literal["content", "blank", "unreadable"]
 
 _WINDOWS_PER_CALL = 64
 

@@ -166,3 +166,40 @@ def test_a_broken_file_becomes_a_labelled_placeholder(cut, tmp_path, output_form
 def test_a_pdf_is_not_turned_into_tiff(cut):
     with pytest.raises(OptionError, match="PDF"):
         cut(saved(scanned_pdf()), [[1]], format="tiff")
+
+
+def test_sixteen_bits_where_white_is_zero(cut):
+    black = np.asarray(sheet()) < 128
+    source = encoded(Image.fromarray(black.astype(np.uint16) * 65535), "TIFF")
+    source = source.replace(*(struct.pack("<HHLH", 262, 3, 1, value) for value in (1, 0)))
+    for file in (source, cut(source, [[1]])[0]):
+        assert difference(read(file)[0].thumbnail, read([~black])[0].thumbnail) < 3
+
+
+def test_one_damaged_strip_does_not_cost_the_others(cut):
+    source = encoded(sheet().convert("1"), "TIFF", compression="group4", strip_size=9000)
+    strip = blocks(source)[7]
+    (file,) = cut(source.replace(strip, bytes(len(strip))), [[1]])
+    assert cut.manifest["pages"][0]["role"] == "unreadable"
+    assert difference(read(file)[0].thumbnail[:100], read(source)[0].thumbnail[:100]) < 1
+
+
+def test_physical_size_without_a_stated_resolution_and_from_a_pillow_image(cut):
+    exif = Image.Exif()
+    exif[305] = "Scanner"
+    stated = Image.open(io.BytesIO(encoded(GREY, "PNG", dpi=(150, 150))))
+    (file,) = cut([encoded(GREY, "JPEG", exif=exif), stated], [[1, 2]])
+    with pikepdf.open(file) as pdf:
+        assert [float(page.MediaBox[2]) for page in pdf.pages] == [90 * 72 / 300, 90 * 72 / 150]
+
+
+def test_text_tags_beyond_ascii(cut):
+    source = encoded(GREY, "TIFF", tiffinfo={315: "Müller".encode()})
+    assert "Müller".encode() in cut(source, [[1]], format="tiff")[0].read_bytes()
+    with pikepdf.open(cut(source, [[1]], force=True)[0]) as pdf:
+        assert pdf.docinfo.Author == "Müller"
+
+
+def test_samples_that_pdf_cannot_hold_are_refused(cut):
+    with pytest.raises(OptionError, match="--format tiff"):
+        cut(encoded(GREY.convert("F"), "TIFF"), [[1]])

@@ -1,5 +1,9 @@
 """What a document must keep of its source."""
 
+import os
+import sys
+import zlib
+
 import pikepdf
 import pytest
 from pikepdf import Array, Dictionary, Name
@@ -140,3 +144,48 @@ def test_a_page_that_cannot_be_copied_becomes_a_labelled_placeholder(cut, monkey
         [],
     ]
     assert cut.manifest["pages"][1].items() >= {"role": "unreadable", "placeholder": True}.items()
+
+
+@pytest.mark.parametrize("case", ["run lengths", "damaged second part", "damaged end"])
+def test_unusual_content_keeps_its_share_of_shared_resources(cut, case):
+    pdf = scanned_pdf(2)
+    first, second = pdf.pages
+    first.Resources.XObject.Other = second.Resources.XObject.Scan
+    content = first.Contents.read_bytes()
+    if case == "run lengths":
+        first.Contents.write(
+            bytes([len(content) - 1]) + content + b"\x80", filter=Name.RunLengthDecode
+        )
+    elif case == "damaged second part":
+        first.Contents = Array([first.Contents, pdf.make_stream(b"junk", Filter=Name.FlateDecode)])
+    else:
+        deflater = zlib.compressobj()
+        data = deflater.compress(content) + deflater.flush(zlib.Z_SYNC_FLUSH) + b"\xff" * 9
+        first.Contents.write(data, filter=Name.FlateDecode)
+    file, _ = cut(saved(pdf, compress_streams=False), [[1], [2]])
+    assert (cut.manifest["pages"][0]["role"] == "content") == (case == "run lengths")
+    with pikepdf.open(file) as copy:
+        assert copy.pages[0].Resources.XObject.keys() == {"/Scan"}
+
+
+@pytest.mark.parametrize("revision", [3, 4, 6])
+def test_a_password_with_an_umlaut(cut, revision):
+    pdf = scanned_pdf()
+    add_text(pdf, pdf.pages[0], "Some words")
+    modern = revision > 3
+    settings = pikepdf.Encryption("owner", "pä", revision, aes=modern, metadata=modern)
+    (file,) = cut(saved(pdf, encryption=settings), [[1]], "pä")
+    assert read(file, "pä")[0].lines[0].text == "Some words"
+
+
+def test_a_password_for_another_input_does_no_harm(cut):
+    source = saved(scanned_pdf(), encryption=pikepdf.Encryption(owner="owner"))
+    assert pikepdf.open(cut(source, [[1]], "for another file")[0]).is_encrypted
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only Unicode names")
+def test_a_file_name_that_is_not_utf8(cut, tmp_path):
+    pdf = scanned_pdf()
+    add_text(pdf, pdf.pages[0], "Some words")
+    (path := tmp_path / os.fsdecode(b"M\xfcller.pdf")).write_bytes(saved(pdf))
+    assert read(cut(path, [[1]])[0])[0].lines[0].text == "Some words"

@@ -150,3 +150,9 @@ def test_structure_tree(pdf, first, filler):
     kept = [(f.Alt, f.Pg.objgen, list(f.K)) for f in tree.K[0].K]
     assert kept == [("One", copy.pages[0].objgen, [0]), ("Two", copy.pages[1].objgen, [0])]
     assert pikepdf.NumberTree(tree.ParentTree)[1][0].Alt == "Two"
+
+
+def test_what_hangs_on_an_image(pdf, first):
+    image = pdf.pages[0].Resources.XObject.Scan
+    image.PieceInfo, image.Origin = Dictionary(Private="SECRET"), pdf.pages[2].obj
+    assert "/Origin" not in first().pages[0].Resources.XObject.Scan

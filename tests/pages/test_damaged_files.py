@@ -1,4 +1,3 @@
-import io
 import re
 import zlib
 
@@ -126,3 +125,9 @@ def test_a_missing_image_or_damaged_content_is_not_taken_for_a_blank_page():
     assert "missing" in missing.error
     assert "damaged" in damaged.error
     assert blank.error is None
+
+
+@pytest.mark.parametrize("second", [2, 3])
+def test_pdfs_joined_end_to_end_are_not_read_as_the_last_one(second):
+    with pytest.raises(InputError, match="end to end"):
+        open_stream(saved(scanned_pdf(3)) + saved(scanned_pdf(second)))

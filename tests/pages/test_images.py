@@ -1,3 +1,6 @@
+import io
+import os
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -38,6 +41,8 @@ FORMS = {
     "palette": lambda: encoded(PAGE.convert("P"), "GIF"),
     "cmyk": lambda: encoded(PAGE.convert("CMYK"), "JPEG"),
     "progressive": lambda: encoded(PAGE.convert("RGB"), "JPEG", progressive=True),
+    "jpeg that mentions PDF": lambda: encoded(PAGE, "JPEG", comment="from %PDF-1.4"),
+    "one pillow image": lambda: PAGE,
     "grey array": lambda: np.asarray(PAGE),
     "colour array": lambda: np.asarray(PAGE.convert("RGB")),
     "stack of bool arrays": lambda: np.asarray(PAGE)[None] > 127,
@@ -120,3 +125,35 @@ def test_an_animation_is_not_read_as_its_first_frame():
 def test_what_is_no_list_of_pages_is_refused(source):
     with pytest.raises(InputError):
         open_stream(source)
+
+
+def test_a_list_that_would_lose_pages_is_refused(tmp_path):
+    frames = Image.open(io.BytesIO(tiff_of([PAGE, PAGE])))
+    for item, message in ((frames, "frames"), (b"%PDF-1.4", "PDF"), (tmp_path / "x", "no such")):
+        with pytest.raises(InputError, match=message):
+            open_stream([item])
+
+
+def test_a_generator_may_reuse_its_buffer():
+    def pages(buffer):
+        for value in (10, 200):
+            buffer[:] = value
+            yield buffer
+
+    assert [page.thumbnail.max() for page in read(pages(np.empty((9, 9), np.uint8)))] == [10, 200]
+
+
+@pytest.mark.parametrize(
+    ("flags", "widths", "count"),
+    [((0, 1), (400, 100), 1), ((0, 1), (400, 399), 2), ((1, 1), (400, 100), 2)],
+)
+def test_only_a_true_preview_is_no_page(flags, widths, count):
+    frames = [sheet(size=(width, width)) for width in widths]
+    frames[1].encoderinfo = {"tiffinfo": {254: flags[1]}}
+    assert len(open_stream(tiff_of(frames, tiffinfo={254: flags[0]})).pages) == count
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs POSIX")
+def test_a_pipe_in_a_folder_is_not_waited_for(tmp_path):
+    os.mkfifo(tmp_path / "1.jpg")
+    assert "not a regular file" in read(tmp_path)[0].error

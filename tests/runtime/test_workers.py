@@ -1,4 +1,5 @@
 import os
+import time
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -51,3 +52,11 @@ def test_a_decoder_crash_costs_one_page(scan):
     assert [(p.page, p.reasons) for p in pages if p.role == "unreadable"] == [
         (3, ("the decoder crashed on this page",))
     ]
+
+
+def test_an_abandoned_job_does_not_wait_for_a_stuck_child():
+    with closing(Workers(2)) as workers:
+        results = workers.map(lambda seconds: workers.call(time.sleep, seconds), [0.2, 3600, 3600])
+        next(results)
+        results.close()
+        assert workers.call(abs, -1) == 1

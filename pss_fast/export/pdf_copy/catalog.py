@@ -6,7 +6,7 @@ from contextlib import suppress
 from pikepdf import Array, Dictionary, Name, NameTree, Object, Pdf, Stream
 
 from pss_fast.export.pdf_copy.copier import LEFT_OUT, Copier
-from pss_fast.pages.pdf_content import resource
+from pss_fast.pages.pdf_content import decoded, resource
 from pss_fast.pages.pdf_file import QPDF_ERRORS
 
 _KEPT = ("/Lang", "/OutputIntents", "/PageLayout", "/Version", "/Extensions", "/MarkInfo")
@@ -56,5 +56,5 @@ def _copy_name_tree(copier: Copier, tree: Object) -> Dictionary:
 
 def _copy_xmp(metadata: Object, target: Pdf, catalog: Object) -> None:
     with suppress(*QPDF_ERRORS):  # damaged metadata is no reason to lose the pages
-        packet = _PREVIEWS.sub(b"", metadata.read_bytes())
+        packet = _PREVIEWS.sub(b"", decoded(metadata))
         catalog.Metadata = target.make_stream(packet, Type=Name.Metadata, Subtype=Name.XML)

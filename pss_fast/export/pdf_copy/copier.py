@@ -7,7 +7,7 @@ from typing import Any
 from pikepdf import Array, Dictionary, Name, Object, Pdf, Stream
 
 from pss_fast.export.pdf_copy.destinations import explicit_destination
-from pss_fast.export.pdf_copy.resources import own_content, used_resources
+from pss_fast.export.pdf_copy.resources import used_resources
 from pss_fast.pages.pdf_file import ObjectId
 
 # Objects of these types tie pages together. Only those that were claimed are copied.
@@ -30,13 +30,14 @@ _STRUCTURAL_TYPES = frozenset(
 )
 _STRUCTURAL_KEYS = ("/Parent", "/Kids", "/Rect", "/FT", "/MediaBox")
 # Editors keep a private copy of the whole file in /PieceInfo.
-_NEVER_COPIED = frozenset({"/Length", "/PieceInfo"})
+_PRIVATE_DATA = "/PieceInfo"
 
 LEFT_OUT: Any = object()
 
 
 class Copier:
-    """If `target` is `source`, stream data is referred to and not loaded."""
+    """If `target` is `source`, fonts and streams of plain data are not loaded and copied. They
+    serve as their own copies, and are pruned where they stand."""
 
     def __init__(self, source: Pdf, target: Pdf) -> None:
         self.source, self.target = source, target
@@ -63,8 +64,8 @@ class Copier:
         self._fill(copy, original, without)
         self._finish()
 
-    def resources(self, resources: Object | None, content: bytes | None) -> Dictionary:
-        copy = self._resources(resources, content)
+    def resources(self, owner: Object, resources: Object | None) -> Dictionary:
+        copy = self._resources(owner, resources)
         self._finish()
         return copy
 
@@ -128,10 +129,12 @@ class Copier:
             copy.extend(item for item in items if item is not LEFT_OUT)
             return
         for key, value in list(original.items()):
-            if key in without or key in _NEVER_COPIED:
+            if key in without or (key == "/Length" and isinstance(original, Stream)):
                 continue
-            if key == "/Resources":
-                value = self._resources(value, own_content(original))
+            if key == _PRIVATE_DATA:
+                value = LEFT_OUT
+            elif key == "/Resources":
+                value = self._resources(original, value)
             elif key == "/Dest" or (key == "/D" and original.get("/S") == Name.GoTo):
                 value = self._destination(value)
             else:
@@ -140,10 +143,12 @@ class Copier:
                 self.structure_keys.append(value)
             if value is not LEFT_OUT and value is not None:
                 copy[key] = value
+            elif copy is original:
+                del copy[key]
 
-    def _resources(self, resources: Object | None, content: bytes | None) -> Dictionary:
+    def _resources(self, owner: Object, resources: Object | None) -> Dictionary:
         copy = Dictionary()
-        for category, entries in used_resources(resources, content).items():
+        for category, entries in used_resources(owner, resources).items():
             copy[category] = Dictionary()
             for name, entry in entries.items():
                 if (value := self._begin(entry)) is not LEFT_OUT:

@@ -15,8 +15,8 @@ from pss_fast.export.pdf_copy.copier import Copier
 from pss_fast.export.saving import save_pdf
 from pss_fast.pages.files import file_size
 from pss_fast.pages.pdf import PdfPage
-from pss_fast.pages.pdf_content import content_bytes, inherited
-from pss_fast.pages.pdf_file import QPDF_ERRORS, qpdf_cause
+from pss_fast.pages.pdf_content import inherited
+from pss_fast.pages.pdf_file import QPDF_ERRORS, open_with_password, qpdf_cause
 
 # A copy holds its pages' data in memory. Past this size it is built inside a handle on the source
 # instead, which streams the data but costs a pass over all of the source's objects.
@@ -42,7 +42,7 @@ class PdfDocument:
             return failures
 
         blank = self.encrypted_blank
-        target = pikepdf.open(io.BytesIO(blank), password=file.password) if blank else pikepdf.new()
+        target = open_with_password(io.BytesIO(blank), file.password) if blank else pikepdf.new()
         with target:
             with file.use(len(self.pages)) as source:
                 failures = self._build(Copier(source, target))
@@ -109,11 +109,7 @@ def _copy_page(copier: Copier, original: Object, copy: Object) -> None:
             copy[key] = copier.copy(value)
     if "/MediaBox" not in copy:
         copy.MediaBox = [0, 0, 612, 792]  # what viewers assume
-    try:
-        content: bytes | None = content_bytes(original)
-    except QPDF_ERRORS:
-        content = None
-    copy.Resources = copier.resources(inherited(original, "/Resources"), content)
+    copy.Resources = copier.resources(original, inherited(original, "/Resources"))
 
 
 def _copy_annotations(

@@ -1,11 +1,12 @@
 """Which entries of a resource dictionary a content stream uses."""
 
 import re
-from collections.abc import Iterator
+import zlib
+from contextlib import suppress
 
 from pikepdf import Dictionary, Name, Object, Stream
 
-from pss_fast.pages.pdf_content import parse_name, resource
+from pss_fast.pages.pdf_content import content_streams, decoded, parse_name, resource
 from pss_fast.pages.pdf_file import QPDF_ERRORS
 
 # A scan for names, not a parse: qpdf's parser gives up silently on damaged content, and an entry
@@ -19,24 +20,16 @@ _CATEGORY_BY_OPERATOR = {
     b"SCN": "/Pattern",
 }
 _OTHER_CATEGORIES = ("/Font", "/ColorSpace", "/Properties")
-_DEFAULT_SPACES = b" /DefaultGray /DefaultRGB /DefaultCMYK"
+_DEFAULT_SPACES = b"/DefaultGray /DefaultRGB /DefaultCMYK"
+_MAX_SALVAGED_BYTES = 64 << 20
 
 
-def used_resources(
-    resources: Object | None, content: bytes | None
-) -> dict[str, dict[Name, Object]]:
-    """By category and name. `content` is None if it cannot be decoded."""
+def used_resources(owner: Object, resources: Object | None) -> dict[str, dict[Name, Object]]:
+    """What a page, a form, a tiling pattern or a Type 3 font uses, by category and name."""
     used: dict[str, dict[Name, Object]] = {}
     if not isinstance(resources, Dictionary):
         return used
-    if content is None:
-        # A lone image must be this page's own. Of several, any could be another document's.
-        images = resources.get("/XObject")
-        if isinstance(images, Dictionary) and len(images) == 1:
-            used["/XObject"] = {Name(name): image for name, image in images.items()}
-        return used
-
-    pending = [content + b"\n" + _DEFAULT_SPACES]
+    pending = [_DEFAULT_SPACES, _operators(owner, resources)]
     while pending:
         for token, operator in dict.fromkeys(_NAME_AND_NEXT_WORD.findall(pending.pop())):
             category = _CATEGORY_BY_OPERATOR.get(operator)
@@ -46,26 +39,50 @@ def used_resources(
                 entry = resource(resources, key, name)
                 if entry is not None and name not in used.setdefault(key, {}):
                     used[key][name] = entry
-                    pending += _content_that_borrows_resources(entry)
+                    pending.append(_borrowed_names(entry, resources))
     return used
 
 
-def own_content(owner: Object) -> bytes | None:
-    """The operators of a form, a tiling pattern or a Type 3 font."""
-    glyphs = owner.get("/CharProcs")
-    streams = list(glyphs.as_dict().values()) if isinstance(glyphs, Dictionary) else [owner]
-    try:
-        return b"\n".join(stream.read_bytes() for stream in streams if isinstance(stream, Stream))
-    except QPDF_ERRORS:
-        return None
+def _operators(owner: Object, resources: Object) -> bytes:
+    if isinstance(glyphs := owner.get("/CharProcs"), Dictionary):
+        streams = [glyph for glyph in glyphs.as_dict().values() if isinstance(glyph, Stream)]
+    else:
+        streams = [owner] if isinstance(owner, Stream) else content_streams(owner)
+    parts = []
+    for stream in streams:
+        try:
+            parts.append(decoded(stream))
+        except QPDF_ERRORS:
+            parts += [_before_the_damage(stream), _lone_image(resources)]
+    return b"\n".join(parts)
 
 
-def _content_that_borrows_resources(entry: Object) -> Iterator[bytes]:
+def _before_the_damage(stream: Object) -> bytes:
+    """Viewers draw as much as inflates."""
+    data, inflater, salvaged = stream.read_raw_bytes(), zlib.decompressobj(), bytearray()
+    with suppress(zlib.error):
+        for start in range(len(data)):
+            salvaged += inflater.decompress(data[start : start + 1])
+            if len(salvaged) > _MAX_SALVAGED_BYTES:
+                break
+    return bytes(salvaged)
+
+
+def _lone_image(resources: Object) -> bytes:
+    """A lone image must be the damaged page's own. Of several, any could be another document's."""
+    images = resources.get("/XObject")
+    if not isinstance(images, Dictionary) or len(images) != 1:
+        return b""
+    return Name(*images.keys()).unparse() + b" Do"
+
+
+def _borrowed_names(entry: Object, resources: Object) -> bytes:
+    """An entry without resources of its own uses those that it is listed in."""
+    if isinstance(entry, Dictionary) and isinstance(mask := entry.get("/SMask"), Dictionary):
+        entry = mask.get("/G", entry)
     if not isinstance(entry, Dictionary | Stream) or "/Resources" in entry:
-        return
+        return b""
     if entry.get("/Subtype") in (Name.Form, Name.Type3) or "/PaintType" in entry:
-        yield own_content(entry) or b""
-    elif isinstance(space := entry.get("/ColorSpace"), Name):
-        yield space.unparse()
-    elif isinstance(mask := entry.get("/SMask"), Dictionary) and isinstance(mask.get("/G"), Stream):
-        yield from _content_that_borrows_resources(mask.G) if "/SMask" not in mask.G else ()
+        return _operators(entry, resources)
+    space = entry.get("/ColorSpace")
+    return space.unparse() if isinstance(space, Name) else b""
