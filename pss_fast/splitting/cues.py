@@ -60,7 +60,10 @@ def text_cues(previous: PageText | None, page: PageText | None) -> Cues:
     if previous:
         values |= _ending_cues(previous, _body(previous, page))
     if page and previous:
-        values |= _numbering_cues(previous, page) | _likeness_cues(previous, page)
+        values |= _numbering_cues(previous, page)
+        # Under "page 1 of 3", likeness to the page before only shows a shared template.
+        if not values["page_one_of"]:
+            values |= _likeness_cues(previous, page)
         runs_on = values["begins_mid_sentence"] and values["previous_ends_mid_sentence"]
         values["sentence_runs_on"] = runs_on
     return Cues(**values)

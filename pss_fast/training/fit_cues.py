@@ -20,7 +20,8 @@ from pss_fast.training.augment import Scanner
 from pss_fast.training.corpus import Source
 from pss_fast.training.networks import BoundaryScorer, PictureModel
 
-_WEIGHT_DECAY = 3e-4
+_WEIGHT_DECAY = 5e-5
+_SCALE_PULL = 1.5e-3  # or the scale would grow to escape the weight decay
 _SHARE_WITHOUT_TEXT = 0.15
 
 
@@ -84,7 +85,7 @@ def fit_cues(scorer: BoundaryScorer, examples: Sequence[Examples]) -> None:
                 logits = scorer.combine(torch.from_numpy(stream.picture_logits), cues)
             errors = functional.binary_cross_entropy_with_logits(logits, truth)
             total = total + errors * stream.weight / sum(e.weight for e in examples)
-        total = total + _WEIGHT_DECAY * 30 * (alone_scale - 1).square()
+        total = total + _SCALE_PULL * (alone_scale - 1).square()
         total.backward()  # type: ignore[no-untyped-call]
         return total.detach()
 
