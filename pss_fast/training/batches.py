@@ -46,7 +46,11 @@ def draw_batch(sources: list[Source], random: Random) -> Batch:
             if room == 0:
                 break
             indexes = source.documents[(first + offset) % len(source.documents)]
-            if not source.spec.generated:  # which already has twins side by side
+            if source.spec.late:  # by length, so that the middles get their turn
+                indexes = random.choices(source.documents, [len(d) + 2 for d in source.documents])[
+                    0
+                ]
+            elif not source.spec.generated:  # which already has twins side by side
                 indexes = random.choice(source.documents)
             pages = _shorten(indexes, room, random)
             documents.append(list(range(len(thumbnails), len(thumbnails) + len(pages))))

@@ -23,7 +23,7 @@ THUMBNAIL = Size(192, 256)
 STORED = Size(2 * THUMBNAIL.width, 2 * THUMBNAIL.height)
 # About 140 dpi: fine enough for a threshold to act on type as a bitonal scanner's does.
 _SCAN_FACTOR = 3
-# The middle of a long document teaches little that its ends do not.
+# Long documents would crowd out the starts, which are what is scarce.
 _KEPT_AT_START, _KEPT_AT_END = 6, 4
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ def cache_source(spec: SourceSpec, data: Path, cache: Path) -> Path:
     scan_size = Size(STORED.width * _SCAN_FACTOR, STORED.height * _SCAN_FACTOR)
     with index.with_suffix(".pixels").open("wb") as pixels:
         for refs in _documents(spec, data, random):
-            has_gap = len(refs) > _KEPT_AT_START + _KEPT_AT_END
+            has_gap = not spec.late and len(refs) > _KEPT_AT_START + _KEPT_AT_END
             kept = [*refs[:_KEPT_AT_START], *refs[-_KEPT_AT_END:]] if has_gap else refs
             pages = read_pages(kept, scan_size)
             fingerprint = hash(pages[0].thumbnail.tobytes())

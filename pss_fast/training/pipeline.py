@@ -25,7 +25,7 @@ from pss_fast.training.networks import BoundaryScorer, PictureModel
 from pss_fast.training.recipe import Recipe
 from pss_fast.training.to_onnx import export_encoder, export_scorer
 
-_LEARNING_RATES = 1e-3, 6e-4
+_LEARNING_RATES = 1e-3, 6e-4, 2.5e-4
 _CALIBRATION_BATCHES = 8
 _THRESHOLDS = {"start": 0.5, "sure": 0.8, "blank": 0.8, "turned": 0.8}
 
@@ -42,21 +42,23 @@ def train(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     if recipe.pretrained:
         pictures.encoder.backbone.load_pretrained()
 
-    seen = [source.split()[0] for source in sources if not source.spec.held_out]
-    checkpoint = work / f"{run}-held-out.safetensors"
-    fit_pictures(pictures, seen, recipe.steps[0], _LEARNING_RATES[0], recipe.seed, checkpoint)
+    def fit(stage: int, chosen: list[Source]) -> None:
+        settings = recipe.steps[stage], _LEARNING_RATES[stage], recipe.seed + stage
+        fit_pictures(pictures, chosen, *settings, work / f"{run}-{stage}.safetensors")
 
-    unseen = [source if source.spec.held_out else source.split()[1] for source in sources]
+    early = [source for source in sources if not source.spec.late]
+    seen = [source.split()[0] for source in early if not source.spec.held_out]
+    fit(0, seen)
+
+    unseen = [source if source.spec.held_out else source.split()[1] for source in early]
     unseen = [source for source in unseen if len(source.documents) > 1]
     examples = [make_examples(source, pictures, recipe.seed) for source in unseen]
     scorer = BoundaryScorer(pictures.scorer)
     fit_cues(scorer, examples + [make_examples(source, None, recipe.seed) for source in seen])
     held_out = _held_out_scores(scorer, unseen, examples)
 
-    checkpoint = work / f"{run}-final.safetensors"
-    fit_pictures(
-        pictures, sources, recipe.steps[1], _LEARNING_RATES[1], recipe.seed + 1, checkpoint
-    )
+    fit(1, early)
+    fit(2, sources)
 
     output.mkdir(parents=True, exist_ok=True)
     random = Random(recipe.seed)

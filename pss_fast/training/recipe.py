@@ -18,6 +18,7 @@ class SourceSpec:
     max_pages: int = 1000
     weight: float = 1.0
     held_out: bool = False
+    late: bool = False  # joins for the last stage only, with the middles of its long documents
     repository: str = ""
     commit: str = ""
     files: list[str] = field(default_factory=list)
@@ -30,7 +31,7 @@ class SourceSpec:
 class Recipe:
     name: str
     seed: int
-    steps: tuple[int, int]
+    steps: tuple[int, int, int]
     sources: list[SourceSpec]
     pretrained: bool
 
@@ -38,14 +39,14 @@ class Recipe:
 def load_recipe(path: Path) -> Recipe:
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
-        first, second = table["steps"]
+        first, second, third = map(int, table["steps"])
         sources = [SourceSpec(**source) for source in table["source"]]
-        steps, pretrained = (int(first), int(second)), table.get("pretrained", True)
+        steps, pretrained = (first, second, third), table.get("pretrained", True)
         recipe = Recipe(table["name"], table.get("seed", 0), steps, sources, pretrained)
     except KeyError as error:
         raise OptionError(f"{path}: the key {error} is missing") from error
     except (OSError, TypeError, ValueError) as error:
         raise OptionError(f"{path}: {cause(error)}") from error
-    if len({source.held_out for source in sources}) < 2:
+    if len({source.held_out for source in sources if not source.late}) < 2:
         raise OptionError(f"{path}: at least one source must be held out, and one must not")
     return recipe

@@ -11,7 +11,7 @@ from pss_fast.training.recipe import BUNDLED, SourceSpec, load_recipe
 
 RECIPE = """
 name = "tiny"
-steps = [2, 1]
+steps = [2, 1, 1]
 pretrained = false
 
 [[source]]
