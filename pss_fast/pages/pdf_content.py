@@ -192,9 +192,10 @@ class _Walk:
         self.forms_left -= 1
         if depth >= MAX_FORM_DEPTH or self.forms_left < 0:
             raise _NotPlain
-        if "/Matrix" in drawn:
-            state = replace(state, matrix=Matrix(drawn.Matrix) @ state.matrix)  # type: ignore[call-overload]
-        if "/BBox" not in drawn or not self.covers(Rectangle(drawn.BBox), state):
+        if isinstance(matrix := drawn.get("/Matrix"), Array):
+            state = replace(state, matrix=Matrix(matrix) @ state.matrix)
+        box = drawn.get("/BBox")
+        if not isinstance(box, Array) or not self.covers(Rectangle(box), state):
             state = replace(state, altered=True)
         self.run(drawn, drawn.get("/Resources", resources), state, depth + 1)
 

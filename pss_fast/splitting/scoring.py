@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from pss_fast.pages import Page
+from pss_fast.splitting.blanks import has_no_ink
 from pss_fast.splitting.cues import describe, text_cues
 from pss_fast.splitting.model import BoundaryModel, Floats
 from pss_fast.splitting.page_text import PageText, read_page_text
@@ -43,7 +44,8 @@ def encode_pages(model: BoundaryModel, pages: Sequence[Page]) -> list[EncodedPag
         if page.error is not None:
             encoded.append(EncodedPage("unreadable", np.zeros_like(vector), None, page.error))
         else:
-            role: Role = "blank" if blank and text is None else "content"
+            is_blank = text is None and (blank or has_no_ink(page.thumbnail))
+            role: Role = "blank" if is_blank else "content"
             encoded.append(EncodedPage(role, vector, text, None))
     return encoded
 
