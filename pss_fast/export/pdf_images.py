@@ -81,7 +81,7 @@ def _from_g4(pdf: Pdf, data: bytes, facts: ImageFacts, *, inverted: bool = False
 def _from_tiff(pdf: Pdf, page: ImagePage, tags: tiff.Tags, facts: ImageFacts) -> Stream | None:
     photometric = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION, 0)
     with page.open_file() as file:
-        if tiff.is_plain_fax(tags, tiff.GROUP_4):
+        if tiff.is_plain_g4(tags):
             strips, rows = tiff.read_fax_strips(file, tags), tiff.strip_rows(tags)
             if rows < facts.height:
                 # PDF has no strips. A partly damaged page is still worth more than a placeholder.

@@ -25,10 +25,8 @@ class Samples:
 
 def decode_samples(page: ImagePage) -> Samples:
     with page.open() as image:
-        is_too_wide = image.mode == "F" or (image.mode == "I" and image.format == "TIFF")
-    if is_too_wide:
-        raise OptionError("PDF cannot hold signed or 32-bit samples; use --format tiff")
-    with page.open() as image:
+        if image.mode == "F" or (image.mode == "I" and image.format == "TIFF"):
+            raise OptionError("PDF cannot hold signed or 32-bit samples; use --format tiff")
         low_byte_mode = _low_byte_mode(image)
         if image.mode.startswith("I"):
             return Samples(sixteen_bit_grey(image)[:, :, None], 1)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 from PIL import TiffImagePlugin as Tiff
 
-from pss_fast.errors import PageError, cause
+from pss_fast.errors import PageError, PssFastError, cause
 from pss_fast.pages import thumbnails, tiff
 from pss_fast.pages.files import FileData, file_size, open_file
 from pss_fast.pages.page import Page, Pixels, Size
@@ -33,7 +33,7 @@ class ImagePage:
 
     @contextmanager
     def open(self) -> Iterator[Image.Image]:
-        """The page in Pillow, not yet decoded. Failures in the block become `PageError`."""
+        """The page in Pillow, not yet decoded. A decoder's failure becomes a `PageError`."""
         if isinstance(self.data, np.ndarray):
             image = Image.fromarray(self.data)
             image.info["dpi"] = self.array_dpi
@@ -56,7 +56,7 @@ class ImagePage:
             except Image.DecompressionBombError as error:
                 limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
                 raise PageError(f"the image is over the limit of {limit:,} pixels") from error
-            except PageError:
+            except PssFastError:
                 raise
             except Exception as error:  # Each decoder has exceptions of its own.
                 raise PageError(f"the {self._codec()} cannot be decoded: {cause(error)}") from error
@@ -73,7 +73,7 @@ class ImagePage:
 
     def read(self, size: Size) -> Page:
         tags = self.tiff_tags()
-        if tags is not None and tiff.is_plain_fax(tags, tiff.GROUP_4):
+        if tags is not None and tiff.is_plain_g4(tags):
             return Page(self._read_g4(tags, size))
         with self.open() as image:
             placement = _pending_turn(image)

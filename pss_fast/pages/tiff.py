@@ -13,8 +13,8 @@ from pss_fast.pages.files import FileData, file_size, open_file
 Tags = Tiff.ImageFileDirectory_v2
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-NEW_SUBFILE_TYPE, ORIENTATION, T4_OPTIONS, T6_OPTIONS = 254, 274, 292, 293
-GROUP_3, GROUP_4, OLD_JPEG, JPEG = 3, 4, 6, 7
+NEW_SUBFILE_TYPE, ORIENTATION, T6_OPTIONS = 254, 274, 293
+GROUP_4, OLD_JPEG, JPEG = 4, 6, 7
 REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
@@ -88,11 +88,11 @@ def read_fax_strips(file: IO[bytes], tags: Tags) -> list[bytes]:
     return strips
 
 
-def is_plain_fax(tags: Tags, compression: int) -> bool:
-    """Whether the frame is strips of black and white in this fax coding, with nothing unusual."""
-    uncompressed_mode = tags.get(T6_OPTIONS if compression == GROUP_4 else T4_OPTIONS, 0) & 2
+def is_plain_g4(tags: Tags) -> bool:
+    """Whether the frame is G4 strips of black and white, with nothing unusual."""
+    uncompressed_mode = tags.get(T6_OPTIONS, 0) & 2
     return (
-        tags.get(Tiff.COMPRESSION) == compression
+        tags.get(Tiff.COMPRESSION) == GROUP_4
         and tags.get(Tiff.PHOTOMETRIC_INTERPRETATION, 0) in (0, 1)
         and all(tags.get(tag) for tag in (Tiff.STRIPOFFSETS, Tiff.STRIPBYTECOUNTS))
         and not uncompressed_mode

@@ -6,6 +6,7 @@ import secrets
 import pikepdf
 from pikepdf import Dictionary, Name
 
+from pss_fast.export.saving import save_pdf
 from pss_fast.pages.pdf_file import PdfFile
 
 
@@ -18,12 +19,7 @@ def encrypted_blank(file: PdfFile) -> bytes:
     with file.open() as pdf:
         pages = pdf.make_indirect(Dictionary(Type=Name.Pages, Kids=[], Count=0))
         replace_catalog(pdf, pdf.make_indirect(Dictionary(Type=Name.Catalog, Pages=pages)))
-        pdf.save(
-            buffer := io.BytesIO(),
-            encryption=settings_for_copies(pdf, file.password),
-            object_stream_mode=pikepdf.ObjectStreamMode.disable,
-            fix_metadata_version=False,
-        )
+        save_pdf(pdf, buffer := io.BytesIO(), encryption=settings_for_copies(pdf, file.password))
     return buffer.getvalue()
 
 
