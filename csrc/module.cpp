@@ -3,13 +3,19 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
 #include <string_view>
 
+#include "cut_chain.hpp"
 #include "decode_g4.hpp"
 #include "downscale_bits.hpp"
 #include "jpeg_block_means.hpp"
+#include "merge_neighbours.hpp"
+#include "start_margins.hpp"
+#include "switch_gaps.hpp"
 
 namespace py = pybind11;
 using namespace py::literals;
@@ -17,6 +23,9 @@ using namespace py::literals;
 namespace {
 
 using Bytes = py::array_t<uint8_t, py::array::c_style>;
+using Flags = py::array_t<bool>;
+using Floats = py::array_t<float, py::array::c_style>;
+using Doubles = py::array_t<double, py::array::c_style>;
 constexpr size_t MAX_SIDE = size_t{1} << 20;
 
 void check_size(size_t width, size_t height) {
@@ -68,10 +77,82 @@ std::optional<Bytes> jpeg_block_means(const py::bytes& data) {
     return Bytes({image.height, image.width}, image.pixels.data());
 }
 
+// Sorting with a NaN among the values is undefined behaviour.
+template <typename Array>
+size_t checked_length(const Array& values, py::ssize_t dimensions) {
+    if (values.ndim() != dimensions) throw py::value_error("wrong number of dimensions");
+    const auto is_finite = [](auto value) { return std::isfinite(value); };
+    if (!std::all_of(values.data(), values.data() + values.size(), is_finite))
+        throw py::value_error("all values must be finite");
+    return static_cast<size_t>(values.shape(0));
+}
+
+void check_count(size_t count, size_t pages) {
+    if (count == 0 || count > pages)
+        throw py::value_error("count must be between 1 and the number of pages");
+}
+
+Flags cut_chain(const Doubles& gaps, size_t count) {
+    const size_t pages = checked_length(gaps, 1) + 1;
+    check_count(count, pages);
+    Flags starts(static_cast<py::ssize_t>(pages));
+    bool* target = starts.mutable_data();
+    {
+        py::gil_scoped_release release;
+        pss::cut_chain(gaps.data(), pages, count, target);
+    }
+    return starts;
+}
+
+Doubles switch_gaps(const Doubles& gaps, size_t count) {
+    const size_t size = checked_length(gaps, 1);
+    check_count(count, size + 1);
+    Doubles switched(gaps.size(), gaps.data());
+    double* target = switched.mutable_data();
+    {
+        py::gil_scoped_release release;
+        pss::switch_gaps(target, size, count);
+    }
+    return switched;
+}
+
+py::tuple merge_neighbours(const Floats& units, size_t reach, size_t count) {
+    const size_t pages = checked_length(units, 2);
+    const auto width = static_cast<size_t>(units.shape(1));
+    check_count(count, pages);
+    if (reach == 0 || width == 0) throw py::value_error("reach and width must be at least 1");
+    Flags starts(units.shape(0));
+    Doubles distances(units.shape(0) - 1);
+    bool* flags = starts.mutable_data();
+    double* target = distances.mutable_data();
+    {
+        py::gil_scoped_release release;
+        pss::merge_neighbours(units.data(), pages, width, reach, count, flags, target);
+    }
+    return py::make_tuple(starts, distances);
+}
+
+Doubles start_margins(const Doubles& start, const Doubles& change) {
+    const size_t pages = checked_length(start, 1);
+    if (checked_length(change, 1) + 1 != pages)
+        throw py::value_error("change must be one shorter than start");
+    Doubles margins(start.size());
+    double* target = margins.mutable_data();
+    {
+        py::gil_scoped_release release;
+        pss::start_margins(start.data(), change.data(), pages, target);
+    }
+    return margins;
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
     module.def("downscale_bits", &downscale_bits, "packed"_a, "box"_a, "width"_a, "height"_a);
     module.def("decode_g4", &decode_g4, "data"_a, "width"_a, "height"_a, "byte_aligned"_a = false);
     module.def("jpeg_block_means", &jpeg_block_means, "data"_a);
+    module.def("cut_chain", &cut_chain, "gaps"_a, "count"_a);
+    module.def("switch_gaps", &switch_gaps, "gaps"_a, "count"_a);
+    module.def("merge_neighbours", &merge_neighbours, "units"_a, "reach"_a, "count"_a);
+    module.def("start_margins", &start_margins, "start"_a, "change"_a);
 }

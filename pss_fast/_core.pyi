@@ -13,3 +13,17 @@ def decode_g4(
 
 def jpeg_block_means(data: bytes) -> NDArray[np.uint8] | None:
     """The JPEG in grey at an eighth of its size. None for a rarer kind, or a damaged one."""
+
+def cut_chain(gaps: NDArray[np.float64], count: int) -> NDArray[np.bool_]:
+    """Starts at page 1 and after the `count - 1` largest gaps; of equal gaps, the earlier."""
+
+def switch_gaps(gaps: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """The gaps, with each that follows a likely start mirrored about their mean."""
+
+def merge_neighbours(
+    units: NDArray[np.float32], reach: int, count: int
+) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Average linkage over the `reach` pages on each side: starts, and each gap's last distance."""
+
+def start_margins(start: NDArray[np.float64], change: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each page, how much better the best labelling is with it as a start than without."""
