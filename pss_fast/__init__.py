@@ -18,8 +18,13 @@ from pss_fast.errors import (
 )
 
 if TYPE_CHECKING:
+    from pss_fast.metrics.evaluation import evaluate
     from pss_fast.splitting.segmentation import Document, PageResult, Segmentation
     from pss_fast.splitting.splitter import Splitter, split
+    from pss_fast.splitting.vector_methods import VectorSplit, split_vectors
+    from pss_fast.training.explanation import explain
+    from pss_fast.training.own_data import train
+    from pss_fast.training.report import TrainingReport
 
 __version__ = "0.1.0"
 
@@ -34,7 +39,13 @@ __all__ = [
     "PssFastError",
     "Segmentation",
     "Splitter",
+    "TrainingReport",
+    "VectorSplit",
+    "evaluate",
+    "explain",
     "split",
+    "split_vectors",
+    "train",
 ]
 
 # Loaded on first use, so that importing the package loads no heavy library.
@@ -43,7 +54,13 @@ _HOMES = {
     "PageResult": "splitting.segmentation",
     "Segmentation": "splitting.segmentation",
     "Splitter": "splitting.splitter",
+    "TrainingReport": "training.report",
+    "VectorSplit": "splitting.vector_methods",
+    "evaluate": "metrics.evaluation",
+    "explain": "training.explanation",
     "split": "splitting.splitter",
+    "split_vectors": "splitting.vector_methods",
+    "train": "training.own_data",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

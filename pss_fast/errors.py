@@ -1,5 +1,8 @@
 """Every failure that a user can cause or cure. Each message is one line that names the cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class PssFastError(Exception):
     """Base of the errors below."""
@@ -33,3 +36,21 @@ def cause(error: BaseException) -> str:
     """A library's exception as part of a one-line message."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())
+
+
+@contextmanager
+def needs_extra(name: str) -> Iterator[None]:
+    """Around the imports that only an optional part of the package can satisfy."""
+    try:
+        yield
+    except ImportError as error:
+        raise OptionError(f"this needs the extra `{name}`: {cause(error)}") from error
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Puts the input's name before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{source}: {error}") from error

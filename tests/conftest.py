@@ -1,4 +1,5 @@
 import os
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from hypothesis import settings
 
 import pss_fast
 from pss_fast.example import example_stream
+from samples import COMMAND, write_labels
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -54,3 +56,22 @@ def cut(splitter, out):
         return [out / document["file"] for document in write.manifest["documents"]]
 
     return write
+
+
+@pytest.fixture
+def labelled_scan(scan, example):
+    write_labels(scan.with_suffix(".json"), example[1])
+    return scan
+
+
+@pytest.fixture
+def run(tmp_path):
+    """The command as users run it, in a process of its own."""
+
+    def run(*arguments, **options):
+        command = [*COMMAND, *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

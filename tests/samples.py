@@ -2,6 +2,8 @@
 
 import functools
 import io
+import json
+import sys
 
 import numpy as np
 import pikepdf
@@ -12,6 +14,7 @@ from pss_fast.example.scanner import append_scan
 from pss_fast.export.samples import encode_g4
 from pss_fast.pages import Size, open_stream, read_pages
 
+COMMAND = [sys.executable, "-m", "pss_fast"]
 SIZE = Size(192, 256)
 LETTER_300_DPI = 2550, 3300
 
@@ -94,3 +97,8 @@ def all_bytes(path, password=""):
             elif isinstance(item, pikepdf.Object):
                 parts.append(item.unparse(resolved=True))
     return b"\n".join(parts)
+
+
+def write_labels(path, documents, **more):
+    path.write_text(json.dumps({"documents": [{"pages": pages} for pages in documents], **more}))
+    return path

@@ -13,8 +13,9 @@ from types import FrameType
 from typing import NoReturn
 
 from pss_fast import __version__
-from pss_fast.cli import example, split
+from pss_fast.cli import evaluate, example, explain, split, train
 from pss_fast.cli.console import EXIT_USAGE, say
+from pss_fast.cli.shared_options import explained
 from pss_fast.errors import PssFastError, cause
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -30,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="pss-fast", description="Puts scanned paper back into documents.")
     parser.add_argument("--version", action="version", version=f"pss-fast {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in (split, example):
+    for command in (split, evaluate, train, explain, example):
         command.add_to(commands)
     options = parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))
 
@@ -38,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(options.run(options))
     except PssFastError as error:
-        say(f"pss-fast: {error}")
+        say(f"pss-fast: {explained(error, options)}")
         return EXIT_USAGE
     except KeyboardInterrupt:
         say("pss-fast: interrupted")

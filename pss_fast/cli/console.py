@@ -1,5 +1,6 @@
 """What commands print. Standard output is for results; all else goes to standard error."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,3 +40,22 @@ def progress_bar(label: str, pages: int) -> Iterator[Callable[[int, int], None] 
             bar.update(done - bar.n)
 
         yield advance
+
+
+def print_table(rows: list[list[str]]) -> None:
+    """The first column to the left, and the others to the right."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        say("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]), sys.stdout)
+
+
+def show_log() -> None:
+    """The library's remarks and progress go to standard error."""
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(("pss-fast: " if record.levelno > logging.INFO else "") + record.getMessage())
+
+    logging.getLogger("pss_fast").setLevel(logging.INFO)
+    logging.getLogger("pss_fast").addHandler(Handler())

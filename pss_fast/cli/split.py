@@ -18,14 +18,13 @@ from pss_fast.cli.console import (
     progress_bar,
     say,
 )
-from pss_fast.errors import OptionError, PasswordError, PssFastError
+from pss_fast.cli.shared_options import add_splitter_options, explained, start_splitter
+from pss_fast.errors import InputError, OptionError, PssFastError, cause
 
 if TYPE_CHECKING:
     from pss_fast import Splitter
 
 _MAX_LISTED = 20
-# No real page's operators come near this. A file that inflates without end stops here.
-_MAX_INFLATED_BYTES = 256 << 20
 
 
 def add_to(commands: Any) -> None:
@@ -35,32 +34,32 @@ def add_to(commands: Any) -> None:
     add("inputs", nargs="+", metavar="INPUT", help="a PDF, a TIFF or a folder of page images")
     add("-o", "--output", type=Path, default=Path("out"), metavar="DIR", help="default: out")
     add("--count", type=int, metavar="K", help="the number of documents in each input, if known")
-    add("--password", help="for encrypted PDFs; or set PSS_FAST_PASSWORD")
     add("--format", choices=("pdf", "tiff"), default="pdf", help="tiff is for TIFF and image input")
     add("--force", action="store_true", help="replace an earlier split of the same name")
     add("--dry-run", action="store_true", help="write nothing")
     add("--json", action="store_true", help="print each manifest on one line")
-    add("--method", choices=("sequence",), default="sequence", help="how boundaries are found")
-    add("--model", metavar="M", help="a bundled model's name or a model folder")
-    add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="where the model runs")
-    add("--workers", type=int, metavar="N", help="child processes; default: one for each core")
+    add_splitter_options(parser)
+    add("--sure", type=float, metavar="P", help="a decision less certain than this is doubtful")
+    add("--vectors", type=Path, metavar="NPY", help="your own row of numbers for each page")
+    add(
+        "--examples", type=Path, metavar="NPZ", help="`vectors` and `starts` to fit a classifier to"
+    )
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
     if options.count is not None and options.count < 1:
         raise OptionError(f"--count must be at least 1, not {options.count}")
-    options.password = options.password or os.environ.get("PSS_FAST_PASSWORD")
+    options.own = _own_arrays(options)
     options.protect = _inputs_in(options.output, options.inputs)
     totals: Counter[str] = Counter()
     names: set[str] = set()
-    with _start(options) as splitter:
+    with start_splitter(options, sure=options.sure) as splitter:
         for source in options.inputs:
             try:
                 manifest = _split(splitter, source, names, options)
             except (PssFastError, OSError) as error:
-                hint = "; give it with --password" if isinstance(error, PasswordError) else ""
-                say(f"pss-fast: {source}: {error}{'' if options.password else hint}")
+                say(f"pss-fast: {source}: {explained(error, options)}")
                 totals["failed"] += 1
                 continue
             _report(source, manifest, options)
@@ -83,16 +82,29 @@ def _inputs_in(folder: Path, inputs: list[str]) -> list[Path]:
     return [Path(path) for path in inputs if Path(os.path.realpath(path)).parent == real_folder]
 
 
-def _start(options: argparse.Namespace) -> "Splitter":
-    import pikepdf.settings
+def _own_arrays(options: argparse.Namespace) -> dict[str, Any]:
+    own: dict[str, Any] = {}
+    if options.vectors:
+        if len(options.inputs) > 1:
+            raise OptionError("--vectors describes one input; split the others separately")
+        own["vectors"] = _load_arrays(options.vectors)[0]
+    if options.examples:
+        own["examples"] = _load_arrays(options.examples, "vectors", "starts")
+    return own
 
-    from pss_fast import Splitter, export  # noqa: F401 - loaded once, before the workers fork
-    from pss_fast.runtime.workers import MAX_WORKERS, core_count
-    from pss_fast.splitting.model import DEFAULT_MODEL
 
-    pikepdf.settings.set_qpdf_limits(flate_max_memory=_MAX_INFLATED_BYTES)
-    workers = min(core_count(), MAX_WORKERS) if options.workers is None else options.workers
-    return Splitter(options.model or DEFAULT_MODEL, options.device, workers=workers)
+def _load_arrays(path: Path, *names: str) -> list[Any]:
+    """The array in a .npy file, or the named ones in a .npz file. Nothing is unpickled."""
+    import numpy as np
+
+    try:
+        if not names:
+            return [np.lib.format.open_memmap(path, "r")]
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+            return [arrays[name] for name in names]
+    except Exception as error:  # NumPy lets through what zipfile and its parser raise.
+        kind = f"a .npz file with {' and '.join(names)}" if names else "a .npy file of numbers"
+        raise InputError(f"{path} cannot be read as {kind}: {cause(error)}") from error
 
 
 def _split(
@@ -107,7 +119,7 @@ def _split(
     if not options.dry_run:
         check_writable(stream, Destination(options.output, name, **settings))
     with progress_bar(f"Reading {stream.name}", len(stream.pages)) as progress:
-        result = splitter.split(stream, count=options.count, progress=progress)
+        result = splitter.split(stream, count=options.count, progress=progress, **options.own)
     if options.dry_run:
         return result.manifest()
     with progress_bar(f"Writing {stream.name}", len(stream.pages)) as progress:

@@ -52,7 +52,8 @@ class Stationery:
     def furnish(self, out: Typesetter, reference: str) -> None:
         """Fills the margins of all pages, now that their count is known."""
         style, (align, y) = self.style, self._number_at
-        for number, out.page in enumerate(out.pages, 1):
+        for number, page in enumerate(out.pages, 1):
+            out.page = page
             if number > 1 and self.letterhead_on_every_page:
                 self.letterhead(out)
             elif number > 1 and self._has_running_header:

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from pss_fast.errors import OptionError, OutputError, cause
+from pss_fast.errors import InputError, OptionError, OutputError, cause
+from pss_fast.metrics.labels import read_labels
 
 SUFFIXES = {"pdf": ".pdf", "tiff": ".tif"}
 
@@ -50,6 +51,11 @@ class Destination:
         taken = [name for name in dict.fromkeys(wanted) if os.path.lexists(self.folder / name)]
         if not taken:
             return []
+        if self.manifest_name in taken and self._holds_labels():
+            raise OutputError(
+                f"{self.folder / self.manifest_name} holds labels or corrections, and is never "
+                "replaced; choose another output folder"
+            )
         if not self.force:
             raise OutputError(f"{self.folder / taken[0]} exists; use --force to replace it")
         protected = {_identity(path) for path in (*inputs, *self.protect)} - {None}
@@ -63,10 +69,16 @@ class Destination:
     def _earlier_files(self) -> list[str]:
         """Left in place, the surplus files of an earlier split would deliver pages twice."""
         ours = re.compile(re.escape(self.stem) + r"-\d{3,}\.(?:pdf|tif)")
-        with suppress(OSError, ValueError, KeyError, TypeError):
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
             manifest = json.loads((self.folder / self.manifest_name).read_bytes())
-            return [d["file"] for d in manifest["documents"] if ours.fullmatch(d["file"])]
+            return [d["file"] for d in manifest["documents"] if ours.fullmatch(d.get("file") or "")]
         return []
+
+    def _holds_labels(self) -> bool:
+        with suppress(InputError):
+            found = read_labels(self.folder / self.manifest_name)
+            return not all(labels.is_as_split for labels in found.values())
+        return False
 
     @contextmanager
     def staging(self) -> Iterator["Staging"]:

@@ -1,6 +1,22 @@
 """The measures that the field reports."""
 
 from pss_fast.metrics.boundaries import BoundaryScores, mean_scores, score_boundaries, start_vector
-from pss_fast.metrics.labels import read_documents
+from pss_fast.metrics.comparison import Comparison, compare
+from pss_fast.metrics.entry_problem import entry_problems
+from pss_fast.metrics.labels import Labels, labels_of_manifest, read_labels
+from pss_fast.metrics.review import calibration_error, review_share
 
-__all__ = ["BoundaryScores", "mean_scores", "read_documents", "score_boundaries", "start_vector"]
+__all__ = [
+    "BoundaryScores",
+    "Comparison",
+    "Labels",
+    "calibration_error",
+    "compare",
+    "entry_problems",
+    "labels_of_manifest",
+    "mean_scores",
+    "read_labels",
+    "review_share",
+    "score_boundaries",
+    "start_vector",
+]

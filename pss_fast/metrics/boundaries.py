@@ -17,12 +17,22 @@ class BoundaryScores(NamedTuple):
     rq: float  # Recognition Quality: F1 over documents, matched where their IoU is above 0.5
     sq: float  # Segmentation Quality: the mean IoU of those matches
     pq: float  # their product
+    exact_documents: float  # the share of true documents that were found page for page
+    exact_streams: float
+    missed_cuts: int
+    extra_cuts: int
+
+    def as_json(self) -> dict[str, float]:
+        return {name: round(value, 4) for name, value in self._asdict().items()}
 
 
 def start_vector(documents: Iterable[Iterable[int]], page_count: int) -> NDArray[np.bool_]:
     """True on the first page of each document. Pages count from 1."""
-    starts = np.zeros(page_count, bool)
-    starts[[min(pages) - 1 for pages in documents]] = True
+    starts, first_pages = np.zeros(page_count, bool), [min(pages) for pages in documents]
+    for page in first_pages:
+        if not 1 <= page <= page_count:
+            raise OptionError(f"there is no page {page} among pages 1 to {page_count}")
+        starts[page - 1] = True
     return starts
 
 
@@ -48,12 +58,20 @@ def score_boundaries(truth: ArrayLike, predicted: ArrayLike) -> BoundaryScores:
         rq=rq,
         sq=sq,
         pq=rq * sq,
+        exact_documents=int((iou == 1).sum()) / int(true.sum()),
+        exact_streams=float((true == found).all()),
+        missed_cuts=int(true.sum()) - hits,
+        extra_cuts=int(found.sum()) - hits,
     )
 
 
 def mean_scores(streams: Iterable[BoundaryScores]) -> BoundaryScores:
-    """Each stream counts once, whatever its length, as in the literature."""
-    return BoundaryScores(*np.mean(list(streams), axis=0).tolist())
+    """Each stream counts once, whatever its length, as in the literature. Cuts are summed."""
+    table = np.array(list(streams))
+    if not len(table):
+        raise OptionError("there are no scores to average")
+    missed, extra = table[:, -2:].sum(axis=0).astype(int).tolist()
+    return BoundaryScores._make([*table[:, :-2].mean(axis=0).tolist(), missed, extra])
 
 
 def _document_length(starts: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -1,9 +1,134 @@
-"""Label files: manifests of which only `documents[].pages` counts."""
+"""Label files: manifests, of which `documents[].pages` counts, and OpenPSS start vectors."""
 
 import json
+import os
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pss_fast.errors import InputError, cause
+
+FORMAT = 1  # of manifests too
+MAX_BYTES = 256 << 20  # five times the manifest of the longest stream that can be split
+LEFT_OUT = -1
 
 
-def read_documents(path: Path) -> list[list[int]]:
-    """The page numbers of each document, counted from 1."""
-    return [document["pages"] for document in json.loads(path.read_bytes())["documents"]]
+@dataclass(frozen=True)
+class Labels:
+    origin: str  # for messages
+    documents: list[list[int]]  # pages count from 1
+    page_count: int | None = None  # if the file states it
+    not_content: frozenset[int] = frozenset()  # pages that need not be in any document
+    unreadable: frozenset[int] = frozenset()
+    is_as_split: bool = False  # a manifest that nobody has corrected
+
+    def check_fit(self, page_count: int) -> None:
+        """As far as that can be said before it is known which pages are blank."""
+        self.by_page(page_count, range(page_count + 1))
+
+    def by_page(self, page_count: int, not_content: Collection[int] = ()) -> NDArray[np.int64]:
+        """Each page's document, or LEFT_OUT. Labels that do not fit the stream are refused."""
+        numbered = sorted((page, n) for n, pages in enumerate(self.documents) for page in pages)
+        if numbered[-1][0] > page_count:
+            beyond = next(page for page, _ in numbered if page > page_count)
+            raise self._misfit(
+                f"page {beyond} is labelled, but the stream ends at page {page_count}"
+            )
+        document, last, ended = np.full(page_count, LEFT_OUT), None, set()
+        for page, number in numbered:
+            if document[page - 1] != LEFT_OUT:
+                raise self._misfit(f"page {page} is listed twice")
+            if number != last and number in ended:
+                raise self._misfit(f"page {page} is cut off from its document by another one")
+            document[page - 1] = last = number
+            ended.add(number)
+        for page in (np.flatnonzero(document == LEFT_OUT) + 1).tolist():
+            if page not in self.not_content and page not in not_content:
+                raise self._misfit(f"page {page} of {page_count} is in no document")
+        if self.page_count not in (None, page_count):
+            raise self._misfit(f"it ends at page {self.page_count}, and the stream at {page_count}")
+        return document
+
+    def _misfit(self, problem: str) -> InputError:
+        return InputError(f"{self.origin}: {problem}")
+
+
+def read_labels(file: str | os.PathLike[str]) -> dict[str, Labels]:
+    """By stream. A manifest holds one, named like the file; an OpenPSS file holds many."""
+    path = Path(file)
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: a label file is limited to {MAX_BYTES >> 20} MB")
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {cause(error)}") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not text in UTF-8: {cause(error)}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {cause(error)}") from error
+    if isinstance(content, dict) and "documents" in content:
+        return {path.stem: labels_of_manifest(content, str(path))}
+    vectors = content.values() if isinstance(content, dict) else ()
+    if not vectors or not all(
+        isinstance(v, list) and v and not isinstance(v[0], dict) for v in vectors
+    ):
+        raise InputError(f'{path}: expected the key "documents", or a start vector for each stream')
+    return {name: _of_start_vector(v, f"{path}, stream {name}") for name, v in content.items()}
+
+
+def labels_of_manifest(manifest: dict[str, Any], origin: str) -> Labels:
+    if (version := manifest.get("format", FORMAT)) != FORMAT:
+        raise InputError(
+            f"{origin} has format {json.dumps(version)[:40]}; this version reads {FORMAT}"
+        )
+    entries = manifest["documents"]
+    if not isinstance(entries, list) or not entries:
+        raise InputError(f'{origin}: "documents" must be a list that is not empty')
+    for number, entry in enumerate(entries, 1):
+        pages = entry.get("pages") if isinstance(entry, dict) else None
+        if not isinstance(pages, list) or not pages:
+            raise InputError(f'{origin}: document {number} has no list of "pages"')
+        for page in pages:
+            if type(page) is not int or page < 1:
+                raise InputError(
+                    f"{origin}: document {number} has page {json.dumps(page)[:40]}; pages are "
+                    "whole numbers that count from 1"
+                )
+    try:
+        pages = manifest.get("pages", ())
+        not_content = frozenset(p["page"] for p in pages if p["role"] in ("blank", "separator"))
+        unreadable = frozenset(int(p["page"]) for p in pages if p["role"] == "unreadable")
+        page_count = int(manifest["page_count"]) if "page_count" in manifest else None
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(f'{origin}: "pages" or "page_count" is not as in a manifest') from error
+    documents = [entry["pages"] for entry in entries]
+    is_as_split = manifest.get("checksum") == checksum(documents)
+    return Labels(origin, documents, page_count, not_content, unreadable, is_as_split)
+
+
+def checksum(documents: list[list[int]]) -> str:
+    """A manifest keeps this, so that a correction to its documents shows."""
+    return f"{zlib.crc32(json.dumps(documents).encode()):08x}"
+
+
+def _of_start_vector(vector: list[Any], origin: str) -> Labels:
+    documents: list[list[int]] = []
+    for page, value in enumerate(vector, 1):
+        if value not in (0, 1):
+            raise InputError(f"{origin}: page {page} has {json.dumps(value)[:40]}, not 0 or 1")
+        if value or page == 1:
+            documents.append([])
+        documents[-1].append(page)
+    return Labels(origin, documents, len(vector))
+
+
+def starts_of(document: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Of the result of `Labels.by_page`. A page that is left out starts nothing."""
+    starts, kept = np.zeros(len(document), bool), np.flatnonzero(document != LEFT_OUT)
+    starts[kept] = np.diff(document[kept], prepend=LEFT_OUT) != 0
+    return starts

@@ -47,12 +47,20 @@ def natural_key(path: Path) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
 
 
+def visible_entries(folder: Path) -> list[Path]:
+    """In natural order, without what operating systems leave behind."""
+    entries = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted((p for p in entries if p.name.lower() not in _SYSTEM_FILES), key=natural_key)
+
+
+def is_scan(path: Path) -> bool:
+    return path.suffix.lower() in (".pdf", *_PAGE_SUFFIXES) or _is_image(path)
+
+
 def list_folder(folder: Path) -> tuple[list[Path], list[str]]:
     """The page files in order, and the names of the other entries that a user may care about."""
     pages, skipped = [], []
-    for path in sorted(folder.iterdir(), key=natural_key):
-        if path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES:
-            continue
+    for path in visible_entries(folder):
         if path.is_dir():
             skipped.append(path.name)
         elif path.suffix.lower() == ".pdf":
@@ -60,7 +68,7 @@ def list_folder(folder: Path) -> tuple[list[Path], list[str]]:
                 f"the folder holds a PDF, {path.name}, and only images can be the pages of a "
                 "folder; to split each PDF, name the files"
             )
-        elif path.suffix.lower() in _PAGE_SUFFIXES or _is_image(path):
+        elif is_scan(path):
             pages.append(path)
         else:
             skipped.append(path.name)

@@ -48,8 +48,14 @@ class Stream:
 
     def close(self) -> None:
         """Gives up the open file. A later read opens it again."""
-        if isinstance(self.pages[0], PdfPage):
-            self.pages[0].source.close()
+        close_files(self.pages[:1])
+
+
+def close_files(refs: Iterable[PageRef], keep: PageRef | None = None) -> None:
+    """Closes the files of these pages, but not that of the page `keep`."""
+    for source in {ref.source for ref in refs if isinstance(ref, PdfPage)}:
+        if source is not getattr(keep, "source", None):
+            source.close()
 
 
 def open_stream(source: Source, password: str | None = None) -> Stream:

@@ -2,11 +2,14 @@
 
 import json
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pss_fast.errors import ModelError, cause
+from pss_fast.errors import ModelError, OutputError, cause
 
 FORMAT = 1
 CARD = "card.json"
@@ -17,6 +20,16 @@ BUNDLED = Path(__file__).parent.parent / "models"
 class ModelFolder:
     path: Path
     card: dict[str, Any]
+
+    @contextmanager
+    def reading_card(self) -> Iterator[dict[str, Any]]:
+        """A missing key or a value of the wrong kind becomes a `ModelError`."""
+        try:
+            yield self.card
+        except KeyError as error:
+            raise ModelError(f"{self.path / CARD} lacks {error}") from error
+        except (TypeError, ValueError, AttributeError) as error:
+            raise ModelError(f"{self.path / CARD} is not a splitting model's card") from error
 
 
 def find_model(model: str | os.PathLike[str]) -> ModelFolder:
@@ -36,3 +49,35 @@ def find_model(model: str | os.PathLike[str]) -> ModelFolder:
     if version != FORMAT:
         raise ModelError(f"{path / CARD} has format {version}; this version reads format {FORMAT}")
     return ModelFolder(path, card)
+
+
+def check_replaceable(path: Path, force: bool) -> None:
+    """A model goes into a new or empty folder or, with `force`, over another model."""
+    try:
+        if not path.exists() or not any(path.iterdir()):
+            return
+        holds_model = (path / CARD).is_file() and any(path.glob("*.onnx"))
+    except OSError as error:
+        raise OutputError(f"{path}: {cause(error)}") from error
+    if not holds_model:
+        raise OutputError(f"{path} is not empty and holds no model; choose another folder")
+    if not force:
+        raise OutputError(f"{path} holds a model; use --force to replace it")
+
+
+def write_card(card: dict[str, Any], folder: Path) -> None:
+    (folder / CARD).write_text(json.dumps({"format": FORMAT, **card}, indent=2) + "\n")
+
+
+@contextmanager
+def writing_model(path: Path, card: dict[str, Any]) -> Iterator[Path]:
+    """Yields a scratch folder, whose files move to `path` when all are written, the card last."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=path) as scratch:
+            yield Path(scratch)
+            write_card(card, Path(scratch))
+            for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == CARD):
+                file.replace(path / file.name)
+    except OSError as error:
+        raise OutputError(f"{path}: {cause(error)}") from error

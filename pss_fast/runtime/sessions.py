@@ -43,9 +43,10 @@ class Session:
             )
         except Exception as error:  # The runtime's exceptions share no other base.
             raise ModelError(f"{path} cannot be loaded: {cause(error)}") from error
+        self.output_names: list[str] = [output.name for output in self._session.get_outputs()]
 
-    def run(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
+    def run(self, **inputs: NDArray[Any]) -> dict[str, NDArray[Any]]:
         try:
-            return self._session.run(None, inputs)  # type: ignore[no-any-return]
+            return dict(zip(self.output_names, self._session.run(None, inputs), strict=True))
         except Exception as error:
             raise ModelError(f"{self._path} does not fit its card: {cause(error)}") from error

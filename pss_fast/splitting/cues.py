@@ -1,15 +1,15 @@
 """The text of two neighbouring pages -> numbers for the boundary scorer.
 
-Every cue is 0 when the text that it needs is missing. None says whether a page has text: that
-can give away the files in a joined PDF, but never the documents in a scan.
+Every cue is 0 when the text that it needs is missing.
 """
 
+import math
 import re
 from typing import NamedTuple
 
+from pss_fast.pages import TextLine
 from pss_fast.splitting.page_text import PageText
 
-_NOT_LETTERS = re.compile(r"[\W\d_]+")
 _SENTENCE_END = re.compile(r"[.!?。\uff01\uff1f][\"')\]\u201d\u2019]*$")
 
 
@@ -19,7 +19,11 @@ class Cues(NamedTuple):
     later_page_of: float = 0
     number_one: float = 0
     later_number: float = 0
+    second_page: float = 0
+    third_page: float = 0
     begins_mid_sentence: float = 0
+    begins_in_capitals: float = 0
+    begins_in_a_list: float = 0
     first_section: float = 0
     later_section: float = 0
     salutation: float = 0
@@ -31,6 +35,8 @@ class Cues(NamedTuple):
     previous_was_last: float = 0
     previous_had_more: float = 0
     previous_ends_mid_sentence: float = 0
+    previous_ends_open: float = 0
+    previous_body_end: float = 0
     previous_closes: float = 0
     previous_to_be_continued: float = 0
     # From both
@@ -41,6 +47,13 @@ class Cues(NamedTuple):
     sentence_runs_on: float = 0
     section_follows: float = 0
     section_restarts: float = 0
+    item_follows: float = 0
+    top_lines_repeat: float = 0
+    top_numbers_change: float = 0
+    shared_codes: float = 0
+    shared_names: float = 0
+    language_changes: float = 0
+    line_length_changes: float = 0
     same_header: float = 0
     same_footer: float = 0
     footer_changes: float = 0
@@ -80,25 +93,24 @@ def describe(cues: Cues, page: PageText | None) -> list[str]:
         (cues.previous_was_last, "the previous page is numbered as a last page"),
         (cues.number_follows or cues.margin_number_follows, "the page numbers run on"),
         (cues.sentence_runs_on, "a sentence runs on from the previous page"),
-        (cues.section_follows, "the section numbers run on"),
+        (cues.section_follows or cues.item_follows, "the section numbers run on"),
+        (cues.top_numbers_change, "the heading repeats with other numbers"),
         (cues.same_header > 0.8, "same header as the previous page"),
         (cues.salutation, "opens with a salutation"),
+        (cues.annex, "is headed as an annex"),
+        (cues.previous_closes, "the previous page has a closing phrase"),
     )
     return reasons + [words for applies, words in wording if applies]
 
 
-def _body(page: PageText, neighbour: PageText | None) -> list[str]:
+def _body(page: PageText, neighbour: PageText | None) -> list[TextLine]:
     """The lines without the margins' page numbers and without what the neighbour repeats."""
-    repeated = {
-        _NOT_LETTERS.sub("", text)
-        for top, text in (neighbour.lines if neighbour else ())
-        if not 0.25 < top < 0.8
-    }
+    repeated = set(neighbour.margin_lines.values()) if neighbour else set()
     return [
-        text
-        for top, text in page.lines
-        if 0.25 < top < 0.8
-        or (0.04 < top < 0.94 and len(text) > 14 and _NOT_LETTERS.sub("", text) not in repeated)
+        TextLine(top, text)
+        for row, (top, text) in enumerate(page.lines)
+        if row not in page.margin_lines
+        or (0.04 < top < 0.94 and len(text) > 14 and page.margin_lines[row] not in repeated)
     ]
 
 
@@ -107,15 +119,20 @@ def _is_prose(line: str) -> bool:
     return len(words) >= 5 and sum(word[0].islower() for word in words) >= 0.5 * len(words)
 
 
-def _opening_cues(page: PageText, body: list[str]) -> dict[str, float]:
-    first_word = body[0].split()[0].rstrip(",.;") if body else ""
+def _opening_cues(page: PageText, body: list[TextLine]) -> dict[str, float]:
+    first = body[0].text if body else ""
+    first_word = first.partition(" ")[0].rstrip(",.;")
     plain_number = None if page.page_of else page.number
     return {
         "page_one_of": page.page_of is not None and page.page_of[0] == 1,
         "later_page_of": page.page_of is not None and page.page_of[0] > 1,
         "number_one": plain_number == 1,
         "later_number": plain_number is not None and 1 < plain_number < 200,
-        "begins_mid_sentence": first_word.isalpha() and first_word.islower() and " " in body[0],
+        "begins_mid_sentence": first_word.isalpha() and first_word.islower() and " " in first,
+        "begins_in_capitals": first.isupper(),
+        "begins_in_a_list": bool(page.first_items) and not page.first_items & {"1", ".1", "a", "i"},
+        "second_page": page.number == 2,
+        "third_page": page.number == 3,
         "first_section": page.sections[:1] == (1,),
         "later_section": len(page.sections) > 0 and min(page.sections) > 1,
         "salutation": page.has_salutation,
@@ -126,14 +143,17 @@ def _opening_cues(page: PageText, body: list[str]) -> dict[str, float]:
     }
 
 
-def _ending_cues(page: PageText, body: list[str]) -> dict[str, float]:
-    is_full = bool(body) and any(top > 0.72 and _is_prose(text) for top, text in page.lines)
+def _ending_cues(page: PageText, body: list[TextLine]) -> dict[str, float]:
+    end, last = body[-1] if body else (0, "")
+    is_full = any(top > 0.72 and _is_prose(text) for top, text in page.lines)
     return {
         "previous_was_last": page.page_of is not None and page.page_of[0] == page.page_of[1],
         "previous_had_more": page.page_of is not None and page.page_of[0] < page.page_of[1],
-        "previous_ends_mid_sentence": (
-            is_full and _is_prose(body[-1]) and not _SENTENCE_END.search(body[-1])
-        ),
+        "previous_ends_mid_sentence": is_full
+        and _is_prose(last)
+        and not _SENTENCE_END.search(last),
+        "previous_ends_open": last.endswith((",", ";", ":", "-")),
+        "previous_body_end": 2 * (end - 0.5) if body else 0,
         "previous_closes": page.has_closing,
         "previous_to_be_continued": page.says_continued_below,
     }
@@ -152,6 +172,7 @@ def _numbering_cues(previous: PageText, page: PageText) -> dict[str, float]:
         "number_breaks": both_numbered and not follows,
         "numbering_ends": (previous.number or 0) > 1 and page.number is None and not in_margin,
         "section_follows": step == 1,
+        "item_follows": bool(page.first_items & previous.items_to_come),
         "section_restarts": step is not None and step <= 0 and page.sections[0] == 1,
     }
 
@@ -159,6 +180,15 @@ def _numbering_cues(previous: PageText, page: PageText) -> dict[str, float]:
 def _overlap(a: frozenset[str], b: frozenset[str], at_least: int) -> float:
     """The share of the smaller set that the other has too."""
     return len(a & b) / max(min(len(a), len(b)), at_least)
+
+
+def _other_numbers(before: tuple[str, ...], here: tuple[str, ...]) -> bool:
+    """Whether a repeated line's numbers differ by more than a page number that goes up."""
+    steps = (
+        int(b) - int(a) if len(a) < 3 else int(a != b) * 2
+        for a, b in zip(before, here, strict=False)
+    )
+    return any(step not in (0, 1) for step in steps)
 
 
 def _likeness_cues(previous: PageText, page: PageText) -> dict[str, float]:
@@ -169,7 +199,19 @@ def _likeness_cues(previous: PageText, page: PageText) -> dict[str, float]:
     known = len(page.header_codes & previous.codes) / max(len(page.header_codes), 1)
     footer_codes = previous.footer_codes | page.footer_codes
     same_footer_codes = previous.footer_codes == page.footer_codes
+    common = previous.top_numbers.keys() & page.top_numbers.keys()
+    changed = sum(
+        _other_numbers(previous.top_numbers[line], page.top_numbers[line]) for line in common
+    )
+    has_prose = min(len(previous.short_words), len(page.short_words)) > 10
     return {
+        "top_lines_repeat": min(len(common), 6) / 6,
+        "top_numbers_change": min(changed, 2) / 2,
+        "shared_codes": min(len(previous.codes & page.codes), 4) / 4,
+        "shared_names": min(_overlap(previous.names, page.names, 8), 0.5) / 0.5,
+        "language_changes": has_prose
+        * max(1 - 4 * _overlap(previous.short_words, page.short_words, 1), 0),
+        "line_length_changes": min(2 * abs(math.log(page.line_length / previous.line_length)), 1),
         "same_header": header**2,
         "same_footer": footer**2,
         "footer_changes": has_footer and footer < 0.3,

@@ -19,11 +19,13 @@ _OF = r"\s?(?:of|van|von|de|di|sur|av|af|z|из|/|页\s?[,/]?\s?共)\s?"
 _NUMBER = r"(\d{1,3})(?![\d/]|[.,-]\d)"
 _PAGE_OF = re.compile(_PAGE + r"(\d{1,3})" + _OF + _NUMBER)
 _BARE_OF = re.compile(r"(?:^|\s)(\d{1,3})" + _OF + _NUMBER + r"$")
+_LEADING_OF = re.compile(r"^(\d{1,3})" + _OF + r"(\d{1,3})(?= )")  # as browsers print it
 _PAGE_NUMBER = re.compile(_PAGE + _NUMBER)
 _ALONE = re.compile(r"[-\u2013\u2014\[( .]*(\d{1,3})[-\u2013\u2014\]) .]*")
 _AT_AN_END = re.compile(r"^\d{1,3}(?= |$)|(?<= )\d{1,3}$")
 _SECTION = re.compile(
-    r"(?:(?:art(?:icle|ikel|[ií]culo|icolo|igo)?|section|secci[oó]n|clause|§)\.?\s?(\d{1,2})\b"
+    r"(?:(?:art(?:icle|ikel|[ií]culo|icolo|igo)?|section|secci[oó]n|clause|item|madde|pasal|top|"
+    r"čl(?:ánek)?|статья|第|§)\.?\s?(\d{1,2})(?!\d)"
     r"|\(?(\d{1,2})(?:[.)](?!\d)|\.\d{1,2}\.? ))"
 )
 _SALUTATION = re.compile(
@@ -55,6 +57,11 @@ _CONTINUED = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _CODE = re.compile(r"\w[\w./-]{3,}\w")
+_ITEM = re.compile(r"\(?([a-z]|\d{1,3}|[ivx]{1,5})[.)] |\d{1,2}\.(\d{1,2})\.? ")
+_ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii", "xiii", "xiv")
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+_NAME = re.compile(r"(?<=[^.!?\n] )[^\W\d_a-z]\w{3,}")
+_ANY_NUMBER = re.compile(r"\d+")
 _DIGITS = re.compile(r"\d")
 
 
@@ -65,7 +72,14 @@ class PageText:
     number: int | None  # from that, from "page 2", or from a number alone in the margin
     margin_numbers: frozenset[int]  # any number that begins or ends an outer line
     sections: tuple[int, ...]
+    first_items: frozenset[str]  # each way to read the first list mark
+    items_to_come: frozenset[str]  # what could follow the last ones
+    margin_lines: dict[int, str]  # the letters of the lines that could be a header or a footer
+    top_numbers: dict[str, tuple[str, ...]]  # the numbers in the upper lines, by their letters
+    line_length: int  # of the longer lines, in characters
     words: frozenset[str]
+    short_words: frozenset[str]  # which tell the language
+    names: frozenset[str]  # capitalised inside a sentence
     header_words: frozenset[str]
     footer_words: frozenset[str]
     header_codes: frozenset[str]  # references, account numbers, dates
@@ -97,14 +111,31 @@ def read_page_text(layer: Sequence[TextLine]) -> PageText | None:
     outer = [text for top, text in lower[:3] if top < 0.2]
     outer += [text for top, text in lower[-3:] if top > 0.8]
     opening = [text for _, text in lower[:8] if len(text) < 70]
-    page_of = _page_of(everything, outer)
+    page_of, words = _page_of(everything, outer), frozenset(_WORD.findall(everything))
+    marks = [match for _, text in lower if (match := _ITEM.match(text))]
+    margin_lines = {
+        row: _NOT_LETTERS.sub("", text)
+        for row, (top, text) in enumerate(lines)
+        if not 0.25 < top < 0.8
+    }
     return PageText(
         lines=lines,
         page_of=page_of,
         number=page_of[0] if page_of else _page_number(outer, [*zone(-1, 0.2), *footer]),
         margin_numbers=frozenset(int(n) for line in outer for n in _AT_AN_END.findall(line)),
         sections=tuple(int(m[1] or m[2]) for _, text in lower if (m := _SECTION.match(text))),
-        words=frozenset(word for word in _WORD.findall(everything) if len(word) > 5),
+        first_items=frozenset(item for mark in marks[:1] for item in _readings(mark, 0)),
+        items_to_come=frozenset(item for mark in marks[-3:] for item in _readings(mark, 1)),
+        margin_lines=margin_lines,
+        top_numbers={
+            letters: tuple(_ANY_NUMBER.findall(lines[row].text))
+            for row, letters in margin_lines.items()
+            if lines[row].top <= 0.25 and len(letters) > 3
+        },
+        line_length=sorted(len(text) for _, text in lines)[len(lines) * 4 // 5],
+        words=frozenset(word for word in words if len(word) > 5),
+        short_words=frozenset(word for word in words if len(word) <= 4),
+        names=frozenset(_NAME.findall("\n".join(text for _, text in lines))),
         header_words=frozenset(_WORD.findall(" ".join(header))),
         footer_words=frozenset(_WORD.findall(" ".join(footer))),
         header_codes=_codes(zone(-1, 0.25)),
@@ -121,7 +152,8 @@ def read_page_text(layer: Sequence[TextLine]) -> PageText | None:
 
 
 def _page_of(everything: str, outer: list[str]) -> tuple[int, int] | None:
-    matches = [*_PAGE_OF.findall(everything), *(m for s in outer for m in _BARE_OF.findall(s))]
+    bare = (m for line in outer for form in (_BARE_OF, _LEADING_OF) for m in form.findall(line))
+    matches = [*_PAGE_OF.findall(everything), *bare]
     return next(((int(k), int(n)) for k, n in matches if 1 <= int(k) <= int(n)), None)
 
 
@@ -131,6 +163,14 @@ def _page_number(outer: list[str], margins: list[str]) -> int | None:
         if (match := _PAGE_NUMBER.search(line)) and (len(line) < 60 or match.end() == len(line)):
             return int(match[1])
     return next((int(m[1]) for line in reversed(outer) if (m := _ALONE.fullmatch(line))), None)
+
+
+def _readings(mark: re.Match[str], step: int) -> list[str]:
+    """The list mark that comes `step` later. After "i" that is "j" or "ii"."""
+    if mark[2] or mark[1].isdigit():
+        return [f"{'.' * bool(mark[2])}{int(mark[2] or mark[1]) + step}"]
+    roman = list(_ROMAN[_ROMAN.index(mark[1]) + step :][:1]) if mark[1] in _ROMAN else []
+    return roman + ([chr(ord(mark[1]) + step)] if len(mark[1]) == 1 else [])
 
 
 def _codes(lines: list[str]) -> frozenset[str]:

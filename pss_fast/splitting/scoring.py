@@ -1,29 +1,19 @@
-"""Encoded pages -> a start probability for each, looking one page back and one ahead."""
+"""Encoded pages -> a start probability for each, looking far back and a few pages ahead."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 
-from pss_fast.pages import Page
-from pss_fast.splitting.blanks import has_no_ink
-from pss_fast.splitting.cues import describe, text_cues
-from pss_fast.splitting.model import BoundaryModel, Floats
-from pss_fast.splitting.page_text import PageText, read_page_text
+from pss_fast.splitting.cues import Cues, describe, text_cues
+from pss_fast.splitting.encoding import EncodedPage, Role
+from pss_fast.splitting.model import BoundaryScorer, Floats
 
-Role = Literal["content", "blank", "unreadable"]
-
-_WINDOWS_PER_CALL = 64
-
-
-@dataclass(frozen=True, slots=True)
-class EncodedPage:
-    role: Role
-    vector: Floats  # zeros for an unreadable page
-    text: PageText | None
-    error: str | None
+_PAGES_PER_CALL = 128
+_CLEAR_LOGIT = math.log(4)  # a probability of 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,74 +23,82 @@ class PageScore:
     reasons: tuple[str, ...]
 
 
+class Judged(NamedTuple):
+    index: int  # type: ignore[assignment]
+    page: EncodedPage
+    cues: Cues
+    logit: float
+    picture_logit: float
+    features: Floats
+
+    @property
+    def probability(self) -> float:
+        return 0.5 + 0.5 * math.tanh(self.logit / 2)
+
+
 _BLANK = PageScore("blank", 0.0, ("blank page",))
 
 
-def encode_pages(model: BoundaryModel, pages: Sequence[Page]) -> list[EncodedPage]:
-    vectors, looks_blank = model.encode([page.thumbnail for page in pages])
-    encoded = []
-    for page, vector, blank in zip(pages, vectors, looks_blank, strict=True):
-        text = read_page_text(page.lines)
-        if page.error is not None:
-            encoded.append(EncodedPage("unreadable", np.zeros_like(vector), None, page.error))
-        else:
-            is_blank = text is None and (blank or has_no_ink(page.thumbnail))
-            role: Role = "blank" if is_blank else "content"
-            encoded.append(EncodedPage(role, vector, text, None))
-    return encoded
-
-
-def score_pages(model: BoundaryModel, pages: Iterable[EncodedPage]) -> list[PageScore]:
+def printed(pages: Iterable[EncodedPage]) -> Iterator[tuple[int, EncodedPage]]:
     """Blank pages are looked through, so that blank backs change no cut."""
-    scores: list[PageScore] = []
+    return ((index, page) for index, page in enumerate(pages) if page.role != "blank")
 
-    def printed_pages() -> Iterator[tuple[int, EncodedPage]]:
-        for index, page in enumerate(pages):
-            scores.append(PageScore("unreadable", 0.0, (page.error,)) if page.error else _BLANK)
-            if page.role != "blank":
-                yield index, page
 
-    windows = (window for window in _windows(printed_pages()) if window.page.role == "content")
-    while chunk := list(islice(windows, _WINDOWS_PER_CALL)):
-        for window, score in zip(chunk, _score_windows(model, chunk), strict=True):
-            scores[window.index] = score
+def judge(scorer: BoundaryScorer, pages: Iterable[tuple[int, EncodedPage]]) -> Iterator[Judged]:
+    """Holds only the pages within the scorer's sight, however long the stream is."""
 
+    def with_cues() -> Iterator[tuple[int, EncodedPage, Cues]]:
+        previous = None
+        for index, page in pages:
+            yield index, page, text_cues(previous, page.text)
+            previous = page.text
+
+    coming, done, opens = with_cues(), 0, True
+    window: list[tuple[int, EncodedPage, Cues]] = []
+    while True:
+        wanted = done + _PAGES_PER_CALL + scorer.look_ahead
+        window += islice(coming, wanted - len(window))
+        if len(window) == done:
+            return
+        verdicts = scorer.score(
+            np.stack([page.vector for _, page, _ in window]),
+            np.array([cues for _, _, cues in window], np.float32),
+            [page.wording for _, page, _ in window],
+            opens=opens,
+        )
+        settled = len(window) - (scorer.look_ahead if len(window) == wanted else 0)
+        for row in range(done, settled):
+            logit, picture_logit, features = (column[row] for column in verdicts)
+            yield Judged(*window[row], float(logit), float(picture_logit), features)
+        forgotten = max(settled - scorer.look_back, 0)
+        del window[:forgotten]
+        done, opens = settled - forgotten, opens and not forgotten
+
+
+def score_pages(judged: Iterable[Judged], page_count: int) -> list[PageScore]:
+    scores = [_BLANK] * page_count
+    for position, result in enumerate(judged):
+        if result.page.error:
+            score = PageScore("unreadable", 0.0, (result.page.error,))
+        elif position == 0:
+            score = PageScore("content", 0.0, ("only blank pages come before it",))
+        else:
+            score = PageScore("content", result.probability, _reasons(result))
+        scores[result.index] = score
+    return with_first_page(scores)
+
+
+def with_first_page(scores: list[PageScore]) -> list[PageScore]:
     first = scores[0]
     reasons = ("first page of the stream", *(first.reasons if first.role != "content" else ()))
     scores[0] = PageScore(first.role, 1.0, reasons)
     return scores
 
 
-@dataclass(frozen=True, slots=True)
-class _Window:
-    index: int
-    before: EncodedPage | None
-    page: EncodedPage
-    after: EncodedPage | None
-
-    def vectors(self) -> list[Floats]:
-        nothing = np.zeros_like(self.page.vector)
-        return [page.vector if page else nothing for page in (self.before, self.page, self.after)]
-
-
-def _windows(pages: Iterator[tuple[int, EncodedPage]]) -> Iterator[_Window]:
-    before, current = None, next(pages, None)
-    while current is not None:
-        following = next(pages, None)
-        yield _Window(current[0], before, current[1], following[1] if following else None)
-        before, current = current[1], following
-
-
-def _score_windows(model: BoundaryModel, windows: list[_Window]) -> Iterator[PageScore]:
-    cues = [text_cues(w.before.text if w.before else None, w.page.text) for w in windows]
-    both, pictures = model.score(
-        np.array([window.vectors() for window in windows]), np.array(cues, np.float32)
-    )
-    for window, cue, probability, by_look in zip(windows, cues, both, pictures, strict=True):
-        if window.before is None:
-            yield PageScore("content", 0.0, ("only blank pages come before it",))
-            continue
-        reasons = describe(cue, window.page.text)
-        if max(by_look, 1 - by_look) >= model.sure_threshold:
-            reasons.append(f"looks like a {'first' if by_look > 0.5 else 'following'} page")
-        yield PageScore("content", float(probability), tuple(reasons))
+def _reasons(result: Judged) -> tuple[str, ...]:
+    reasons = describe(result.cues, result.page.text)
+    if abs(result.picture_logit) >= _CLEAR_LOGIT:
+        reasons.append(f"looks like a {'first' if result.picture_logit > 0 else 'following'} page")
+    if result.page.read_by_ocr:
+        reasons.append("read by OCR")
+    return tuple(reasons)

@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pss_fast.metrics import labels
 from pss_fast.pages import Stream
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting import decoding
-from pss_fast.splitting.scoring import PageScore, Role
-
-MANIFEST_FORMAT = 1
+from pss_fast.splitting.encoding import Role
+from pss_fast.splitting.scoring import PageScore
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +36,7 @@ class PageResult:
 class Segmentation:
     source: str
     model: str
+    method: str
     device: str
     documents: list[Document]
     pages: list[PageResult] = field(repr=False)
@@ -62,15 +63,17 @@ class Segmentation:
                 entry["image"] = image.name
             pages.append(entry)
         return {
-            "format": MANIFEST_FORMAT,
+            "format": labels.FORMAT,
             "source": self.source,
             "page_count": self.page_count,
             "model": self.model,
+            "method": self.method,
             "device": self.device,
             "documents": [
                 {"pages": list(d.pages), "confidence": round(d.confidence, 4), "file": None}
                 for d in self.documents
             ],
+            "checksum": labels.checksum([list(document.pages) for document in self.documents]),
             "pages": pages,
             "warnings": list(self.stream.warnings),
         }

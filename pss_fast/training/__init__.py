@@ -1,1 +1,1 @@
-"""Training of the bundled model. The only part of the package that imports torch."""
+"""Training and explaining. The only part of the package that imports torch."""

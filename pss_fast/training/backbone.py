@@ -9,6 +9,8 @@ import os
 import torch
 from torch import Tensor, nn
 
+from pss_fast.errors import ModelError, cause
+
 CHECKPOINT = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 CHANNELS = 128
 STRIDE = 32
@@ -85,13 +87,21 @@ class Backbone(nn.Module):
         return out
 
     def load_pretrained(self) -> None:
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-        from huggingface_hub import hf_hub_download
-        from safetensors.torch import load_file
-
-        published = load_file(hf_hub_download(CHECKPOINT, "model.safetensors"))
+        published = published_weights(CHECKPOINT)
         weights = {name.replace(".bn1.", ".bn."): value for name, value in published.items()}
         weights |= {f"stem.bn.{n[4:]}": v for n, v in published.items() if n.startswith("bn1.")}
         # A grey picture is three equal channels, so their filters add up.
         weights["stem.conv.weight"] = torch.sum(published["conv_stem.weight"], 1, keepdim=True)
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
+
+
+def published_weights(repository: str) -> dict[str, Tensor]:
+    """From the Hugging Face hub, or from its cache on this machine."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    try:
+        return load_file(hf_hub_download(repository, "model.safetensors"))
+    except Exception as error:  # The hub's client raises those of its HTTP library too.
+        raise ModelError(f"{repository} cannot be downloaded: {cause(error)}") from error

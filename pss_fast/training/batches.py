@@ -1,118 +1,102 @@
-"""Short random streams to learn from."""
+"""Short random streams to learn from, as lists of page indexes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pss_fast.pages import Pixels
-from pss_fast.splitting.model import turn_thumbnail
-from pss_fast.training import augment
-from pss_fast.training.corpus import Source
+Indexes = NDArray[np.int64]
 
-# One size for all batches, so that torch prepares each convolution once.
-CONTENT_PAGES, SPARSE_PAGES = 46, 2
-_MAX_DOCUMENT_PAGES = 5
+_MAX_DOCUMENT_PAGES = 6
 _ORDERS = 4
+_PAGES_PER_SPARSE_PAGE = 32
+
+
+@dataclass(frozen=True)
+class Pile:
+    """Documents that could have come through one scanner in one job."""
+
+    documents: Sequence[range]
+    source: int
+    weight: float
+    bitonal: bool
 
 
 @dataclass(frozen=True)
 class Batch:
-    """`CONTENT_PAGES` pages of documents, then `SPARSE_PAGES` that are blank or nearly so."""
+    """Pages of documents, then `sparse` pages that are made blank or nearly so."""
 
-    thumbnails: Pixels
-    is_blank: NDArray[np.bool_]
-    quarter_turns: NDArray[np.int64]  # this and the rest: content pages only
-    document: NDArray[np.int64]
-    run: NDArray[np.int64]  # documents of one source that went through one scanner
+    pages: Indexes
+    sparse: int
+    run: Indexes  # documents of one pile that share a scanner; a sparse page has its own
+    donors: Indexes  # for each run, a first page that lends its letterhead and stamps
+    bitonal: NDArray[np.bool_]  # for each run
+    document: Indexes  # this and the rest: without the sparse pages
+    source: Indexes
     is_first: NDArray[np.bool_]
     is_last: NDArray[np.bool_]
-    orders: NDArray[np.int64]  # the same documents as several streams, which costs no encoding
+    orders: Indexes  # the same documents as several streams, which costs no encoding
 
 
-def draw_batch(sources: list[Source], random: Random) -> Batch:
-    thumbnails: list[Pixels] = []
-    documents: list[list[int]] = []
-    runs: list[list[list[int]]] = []
-    while len(thumbnails) < CONTENT_PAGES:
+def draw_batch(piles: Sequence[Pile], size: int, random: Random) -> Batch:
+    """All batches have the same size, so that torch prepares each convolution once."""
+    sparse = max(size // _PAGES_PER_SPARSE_PAGE, 2)
+    weights = np.cumsum([pile.weight for pile in piles]).tolist()
+
+    def draw_pile() -> Pile:
+        return random.choices(piles, cum_weights=weights)[0]
+
+    pages: list[int] = []
+    runs: list[list[range]] = []
+    origins: list[Pile] = []
+    while len(pages) < size - sparse:
         # Neighbours from one source are the hard case, and the usual one.
-        source, scanner = _draw_source(sources, random), augment.Scanner.draw(random)
-        letterhead = _letterhead(sources, scanner, random) if random.random() < 0.13 else None
+        origins.append(pile := draw_pile())
         runs.append([])
-        first = random.randrange(len(source.documents))
-        for offset in range(random.randint(2, 4)):
-            room = min(CONTENT_PAGES - len(thumbnails), _MAX_DOCUMENT_PAGES)
-            if room == 0:
-                break
-            indexes = source.documents[(first + offset) % len(source.documents)]
-            if source.spec.late:  # by length, so that the middles get their turn
-                indexes = random.choices(source.documents, [len(d) + 2 for d in source.documents])[
-                    0
-                ]
-            elif not source.spec.generated:  # which already has twins side by side
-                indexes = random.choice(source.documents)
-            pages = _shorten(indexes, room, random)
-            documents.append(list(range(len(thumbnails), len(thumbnails) + len(pages))))
-            runs[-1].append(documents[-1])
-            for index in pages:
-                # Scanners that choose a mode for each page change it within a document.
-                settings = augment.Scanner.draw(random) if random.random() < 0.12 else scanner
-                picture = source.pictures[index, int(settings.bitonal)]
-                if letterhead is not None:
-                    picture = augment.under_letterhead(picture, letterhead)
-                thumbnails.append(settings.scan(picture, random))
+        for document in _draw_documents(pile, random):
+            if room := min(size - sparse - len(pages), _MAX_DOCUMENT_PAGES):
+                chosen = _shorten(document, room, random)
+                runs[-1].append(range(len(pages), len(pages) + len(chosen)))
+                pages += chosen
 
-    turns = random.choices(range(4), (0.92, 0.015, 0.05, 0.015), k=CONTENT_PAGES)
-    thumbnails = [turn_thumbnail(t, k) for t, k in zip(thumbnails, turns, strict=True)]
-    thumbnails += [_sparse_page(sources, random, blank=blank) for blank in (True, False)]
-
+    documents = [document for run in runs for document in run]
+    run_lengths = [sum(map(len, run)) for run in runs]
+    positions = np.arange(len(pages))
     orders = []
     for _ in range(_ORDERS):
         shuffled = (random.sample(run, len(run)) for run in random.sample(runs, len(runs)))
         orders.append([page for run in shuffled for document in run for page in document])
-    positions = np.arange(CONTENT_PAGES)
+    spare = [draw_pile() for _ in range(sparse)]
     return Batch(
-        thumbnails=np.stack(thumbnails),
-        is_blank=np.arange(len(thumbnails)) == CONTENT_PAGES,
-        quarter_turns=np.array(turns),
+        pages=np.array(pages + [random.choice(pile.documents)[0] for pile in spare]),
+        sparse=sparse,
+        run=np.repeat(np.arange(len(runs) + sparse), run_lengths + [1] * sparse),
+        donors=np.array([random.choice(draw_pile().documents)[0] for _ in origins + spare]),
+        bitonal=np.array([pile.bitonal for pile in origins + spare]),
         document=np.repeat(np.arange(len(documents)), [len(d) for d in documents]),
-        run=np.repeat(np.arange(len(runs)), [sum(map(len, run)) for run in runs]),
+        source=np.repeat([pile.source for pile in origins], run_lengths),
         is_first=np.isin(positions, [d[0] for d in documents]),
         is_last=np.isin(positions, [d[-1] for d in documents]),
         orders=np.array(orders),
     )
 
 
-def _draw_source(sources: list[Source], random: Random) -> Source:
-    return random.choices(sources, [source.spec.weight for source in sources])[0]
+def _draw_documents(pile: Pile, random: Random) -> Sequence[range]:
+    count = min(random.randint(3, 7), len(pile.documents))
+    if random.random() < 0.4:  # neighbours by name often share a template
+        first = random.randint(0, len(pile.documents) - count)
+        return pile.documents[first : first + count]
+    # Partly by length, so that the middles of long documents get their turn.
+    drawn = random.choices(pile.documents, [len(d) + 4 for d in pile.documents], k=count)
+    return list(dict.fromkeys(drawn))
 
 
-def _shorten(pages: list[int], limit: int, random: Random) -> list[int]:
+def _shorten(pages: range, limit: int, random: Random) -> list[int]:
     if len(pages) <= limit:
-        return pages
+        return list(pages)
     if limit < 3:
         return [pages[0], pages[-1]][:limit]
     start = 1 if random.random() < 0.5 else random.randint(1, len(pages) - limit + 1)
     return [pages[0], *pages[start : start + limit - 2], pages[-1]]
-
-
-def _first_page(sources: list[Source], scanner: augment.Scanner, random: Random) -> Pixels:
-    source = _draw_source(sources, random)
-    page: Pixels = source.pictures[random.choice(source.documents)[0], int(scanner.bitonal)]
-    return page
-
-
-def _letterhead(sources: list[Source], scanner: augment.Scanner, random: Random) -> Pixels:
-    page = _first_page(sources, scanner, random)
-    ink = (255 - page[55:100]).sum(axis=1)
-    return page[: 55 + int(ink.argmin())]  # cut between two lines
-
-
-def _sparse_page(sources: list[Source], random: Random, *, blank: bool) -> Pixels:
-    scanner = augment.Scanner.draw(random)
-    page = _first_page(sources, scanner, random)
-    if blank:
-        return scanner.scan(augment.blank_back(page, scanner, random), random)
-    scraps = (augment.few_words(page, random) for _ in range(30))
-    return scanner.scan(next((scrap for scrap in scraps if scrap is not None), page), random)

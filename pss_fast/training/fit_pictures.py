@@ -1,75 +1,130 @@
-"""Fine-tunes the encoder and the picture scorer together, from checkpoints."""
+"""Fine-tunes the encoder and the picture scorer together, on a GPU if there is one."""
 
 import logging
 import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from pss_fast.training.batches import CONTENT_PAGES, Batch, draw_batch
-from pss_fast.training.corpus import Source
-from pss_fast.training.networks import PictureModel
+from pss_fast.training.augment import scan_batch
+from pss_fast.training.batches import Batch, Pile, draw_batch
+from pss_fast.training.networks import LIKENESS_SIZE, PictureModel
+from pss_fast.training.picture_pack import UNKNOWN
 
-_STEPS_PER_CHECKPOINT = 200
+_STEPS_PER_CHECKPOINT = 250
 _LABEL_SMOOTHING = 0.03  # some published files are bundles, so some labels are wrong
+_LOSS_WEIGHTS = {
+    "start": 1.0,
+    "ends": 0.8,
+    "traits": 1.0,
+    "style": 0.15,
+    "template": 0.04,
+    "blank": 0.5,
+    "turn": 0.4,
+}
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class TrainingPages:
+    pictures: Tensor  # uint8, on the device that trains
+    traits: Tensor
+    piles: Sequence[Pile]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    batch_pages: int
+    rate: float
+    seed: int
+    is_brief: bool = False  # too short, and of too few kinds of paper, to measure activations anew
+
+
+def training_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 def fit_pictures(
-    model: PictureModel, sources: list[Source], steps: int, rate: float, seed: int, checkpoint: Path
+    model: PictureModel, pages: TrainingPages, schedule: Schedule, checkpoint: Path | None = None
 ) -> None:
     """Leaves the weights' running average in `model`. A resumed run restarts Adam's moments."""
-    done = 0
-    if checkpoint.exists():
+    done, device = 0, pages.pictures.device
+    if checkpoint and checkpoint.exists():
         weights = load_file(checkpoint)
         done = int(weights.pop("step"))
         model.load_state_dict(weights)
-    model.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    decay = get_ema_multi_avg_fn(0.99)  # type: ignore[no-untyped-call]
+    torch.manual_seed(schedule.seed + done)
+    model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    for layer in model.modules():
+        if schedule.is_brief and isinstance(layer, nn.BatchNorm2d):
+            layer.eval()
+    # One for the first pages of each source, and one for its other pages.
+    kinds = 2 * (max(pile.source for pile in pages.piles) + 1)
+    prototypes = nn.Parameter(0.05 * torch.randn(kinds, LIKENESS_SIZE, device=device))
+    decay = get_ema_multi_avg_fn(1 - min(20 / schedule.steps, 1))  # type: ignore[no-untyped-call]
     average = AveragedModel(model, multi_avg_fn=decay, use_buffers=True)
+    trained = [prototypes, *(p for p in model.parameters() if p.requires_grad)]
     groups = [
-        {"params": [p for p in model.parameters() if p.ndim > 1], "weight_decay": 0.05},
-        {"params": [p for p in model.parameters() if p.ndim == 1], "weight_decay": 0.0},
+        {"params": [p for p in trained if p.ndim > 1], "weight_decay": 0.1},
+        {"params": [p for p in trained if p.ndim == 1], "weight_decay": 0.0},
     ]
     optimiser = torch.optim.AdamW(groups, fused=True)
-    torch.manual_seed(seed + done)
 
-    totals = torch.zeros(5)
-    for step in range(done, steps):
-        warm_up = min((step - done + 1) / 80, 1)
+    totals = torch.zeros(len(_LOSS_WEIGHTS), device=device)
+    loss_weights = torch.tensor(list(_LOSS_WEIGHTS.values()), device=device)
+    for step in range(done, schedule.steps):
+        warm_up = min((step - done + 1) / (0.04 * schedule.steps), 1)
+        cooling = 0.505 + 0.495 * math.cos(math.pi * step / schedule.steps)
         for group in optimiser.param_groups:
-            group["lr"] = rate * warm_up * (0.51 + 0.49 * math.cos(math.pi * step / steps))
-        losses = _losses(model, draw_batch(sources, Random(f"{seed} {step}")))
+            group["lr"] = schedule.rate * warm_up * cooling
+        random = Random(f"{schedule.seed} {step}")
+        batch = draw_batch(pages.piles, schedule.batch_pages, random)
+        losses = _losses(model, prototypes, pages, batch, random.getrandbits(64))
         optimiser.zero_grad()
-        losses.sum().backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 3.0)
+        (losses * loss_weights).sum().backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(trained, 3.0)
         optimiser.step()
         average.update_parameters(model)
         totals += losses.detach()
-        if (step + 1) % _STEPS_PER_CHECKPOINT == 0 or step + 1 == steps:
-            means = totals / (step % _STEPS_PER_CHECKPOINT + 1)
-            log.info(
-                "step %d of %d: start %.3f, ends %.3f, style %.3f, blank %.3f, turn %.3f",
-                *(step + 1, steps, *means.tolist()),
-            )
+        if (step + 1) % _STEPS_PER_CHECKPOINT == 0 or step + 1 == schedule.steps:
+            means = (totals / (step % _STEPS_PER_CHECKPOINT + 1)).tolist()
+            named = (f"{name} {mean:.3f}" for name, mean in zip(_LOSS_WEIGHTS, means, strict=True))
+            log.info("step %d of %d: %s", step + 1, schedule.steps, ", ".join(named))
             totals.zero_()
-            _save(average.module.state_dict(), step + 1, checkpoint)
+            if checkpoint:
+                weights = average.module.state_dict() | {"step": torch.tensor(step + 1)}
+                save_tensors(weights, checkpoint)
     model.load_state_dict(average.module.state_dict())
     model.eval()
 
 
-def _save(weights: dict[str, Tensor], step: int, checkpoint: Path) -> None:
-    partial = checkpoint.with_suffix(".partial")
-    save_file(
-        {k: v.contiguous() for k, v in weights.items()} | {"step": torch.tensor(step)}, partial
-    )
-    partial.replace(checkpoint)
+def calibration_batches(pages: TrainingPages) -> Iterator[NDArray[np.uint8]]:
+    """Thumbnails of all the kinds that training has shown, to measure int8 ranges on."""
+    for seed in range(8):
+        batch = draw_batch(pages.piles, 48, Random(seed))
+        yield scan_batch(pages.pictures, batch, seed).thumbnails.byte().cpu().numpy()
+
+
+@torch.no_grad()
+def encode(model: PictureModel, pictures: Tensor) -> Tensor:
+    return torch.cat([model.encoder(batch)[0] for batch in torch.split(pictures, 64)]).cpu()
+
+
+def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
+    partial = path.with_suffix(".partial")
+    save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, partial)
+    partial.replace(path)
 
 
 def _binary_loss(logits: Tensor, truth: Tensor, weight: Tensor | None = None) -> Tensor:
@@ -77,32 +132,46 @@ def _binary_loss(logits: Tensor, truth: Tensor, weight: Tensor | None = None) ->
     return functional.binary_cross_entropy_with_logits(logits, target, weight)
 
 
-def _losses(model: PictureModel, batch: Batch) -> Tensor:
-    vectors, blank, turns = model.encoder(torch.from_numpy(batch.thumbnails))
-    vectors, turns = vectors[:CONTENT_PAGES], turns[:CONTENT_PAGES]
-    is_first, is_last = torch.from_numpy(batch.is_first), torch.from_numpy(batch.is_last)
-    orders, document = torch.from_numpy(batch.orders), torch.from_numpy(batch.document)
+def _losses(
+    model: PictureModel, prototypes: Tensor, pages: TrainingPages, batch: Batch, seed: int
+) -> Tensor:
+    device, count = pages.pictures.device, len(batch.document)
+    scans = scan_batch(pages.pictures, batch, seed)
+    with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        outputs = model.encoder(scans.thumbnails)
+    vectors, blank, turns = (output.float() for output in outputs)
+    columns = batch.is_first, batch.is_last, batch.document, batch.source, batch.run[:count]
+    table = torch.from_numpy(np.stack([*columns, batch.pages[:count], *batch.orders]))
+    table = table.to(device, non_blocking=True)
+    (is_first, is_last, document, source, run, indexes), orders = table[:6], table[6:]
 
-    # The first page of a stream needs no verdict, and the last has zeros after it.
-    streams = functional.pad(vectors[orders], (0, 0, 0, 1))
-    windows = streams.unfold(1, 3, 1).transpose(2, 3).flatten(0, 1)
-    # So does an unreadable neighbour, on either side.
-    windows = windows * (torch.rand(len(windows), 3, 1) >= torch.tensor([[0.03], [0], [0.03]]))
+    look = model.scorer(vectors[:count])
+    is_readable = torch.rand(*orders.shape, 1, device=device) > 0.01
+    starts = model.scorer(vectors[orders] * is_readable).start
     # A change of scanner gives a cut away, and real streams have none.
-    run = torch.from_numpy(batch.run)[orders]
-    weight = torch.where(run[:, 1:] == run[:, :-1], 1.0, 0.4).flatten()
-    start = _binary_loss(model.scorer(windows), is_first[orders[:, 1:]].flatten(), weight)
-    ends = _binary_loss(model.scorer.ends(vectors), torch.stack([is_first, is_last], 1))
+    weight = torch.where(run[orders[:, 1:]] == run[orders[:, :-1]], 1.0, 0.3)
+    traits = pages.traits[indexes]
+    is_known = (traits != UNKNOWN) & scans.is_intact[:count, None]
 
     # Every page should be nearer to the rest of its document than to the other documents.
-    styles = model.scorer.styles(vectors)
-    itself = torch.eye(CONTENT_PAGES, dtype=torch.bool)
-    choice = (8 * styles @ styles.T).masked_fill(itself, -1e4).log_softmax(1)
+    itself = torch.eye(count, dtype=torch.bool, device=device)
+    choice = (8 * look.style @ look.style.T).masked_fill(itself, -1e4).log_softmax(1)
     siblings = (document[:, None] == document) & ~itself
-    style = -((choice * siblings).sum(1) / siblings.sum(1).clamp(min=1)).mean()
+    kinds = 10 * look.template @ functional.normalize(prototypes).T
 
-    sparse_weight = torch.where(torch.arange(len(blank)) < CONTENT_PAGES, 1.0, 6.0)
-    is_blank = torch.from_numpy(batch.is_blank).float()
-    blankness = functional.binary_cross_entropy_with_logits(blank, is_blank, sparse_weight)
-    turn = functional.cross_entropy(turns, torch.from_numpy(batch.quarter_turns))
-    return torch.stack([start, 0.8 * ends, 0.15 * style, 0.5 * blankness, 0.4 * turn])
+    is_sparse = torch.arange(len(blank), device=device) >= count
+    blank_weight = scans.is_clear * (1.0 + 5 * is_sparse)
+    losses = {
+        "start": _binary_loss(
+            starts[:, 1:], is_first[orders[:, 1:]], weight * is_readable[:, 1:, 0]
+        ),
+        "ends": _binary_loss(look.ends, torch.stack([is_first, is_last], 1)),
+        "traits": _binary_loss(look.traits, traits.clamp(min=0), is_known),
+        "style": -((choice * siblings).sum(1) / siblings.sum(1).clamp(min=1)).mean(),
+        "template": functional.cross_entropy(kinds, 2 * source + is_first),
+        "blank": functional.binary_cross_entropy_with_logits(
+            blank, scans.is_blank.float(), blank_weight
+        ),
+        "turn": functional.cross_entropy(turns[:count], scans.quarter_turns[:count]),
+    }
+    return torch.stack([losses[name] for name in _LOSS_WEIGHTS])

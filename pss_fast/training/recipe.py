@@ -1,7 +1,9 @@
 """What a model is trained on, and for how long."""
 
+import hashlib
+import json
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from pss_fast.errors import OptionError, cause
@@ -14,39 +16,68 @@ class SourceSpec:
     """Documents of one origin: `files` of one document each, a labelled `stream`, or generated."""
 
     name: str
-    licence: str
-    max_pages: int = 1000
+    licence: str = "none stated"
+    max_pages: int = 400
     weight: float = 1.0
-    held_out: bool = False
-    late: bool = False  # joins for the last stage only, with the middles of its long documents
+    base: bool = False  # what all the encoders start from, so it is never held out
     repository: str = ""
     commit: str = ""
-    files: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=lambda: ["**/*.[pP][dD][fF]"])
     exclude: list[str] = field(default_factory=list)
     stream: str = ""
     generated: bool = False
+
+    @property
+    def key(self) -> str:
+        """Names the source's files in the work folder. It changes when other pages are read."""
+        return _digest(asdict(replace(self, licence="", weight=0, base=False)))
+
+    @property
+    def publisher(self) -> str:
+        return self.repository.partition("/")[0] or self.name
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    seed: int
-    steps: tuple[int, int, int]
     sources: list[SourceSpec]
-    pretrained: bool
+    base_steps: int
+    fold_steps: int  # for each encoder that leaves a fold out
+    steps: int  # for the encoder that ships
+    sequence_steps: int
+    folds: int = 2
+    batch_pages: int = 48
+    seed: int = 0
+    pretrained: bool = True
+
+    @property
+    def key(self) -> str:
+        """A changed recipe must not resume from another's checkpoints."""
+        sources = [replace(source, licence="") for source in self.sources]
+        return _digest(asdict(replace(self, name="", sources=sources, sequence_steps=0)))
+
+    def fold_of(self, source: SourceSpec) -> int | None:
+        """A publisher is held out whole. Publishers take their turns in the recipe's order."""
+        publishers = list(dict.fromkeys(spec.publisher for spec in self.sources))
+        return None if source.base else publishers.index(source.publisher) % self.folds
+
+
+def _digest(settings: object) -> str:
+    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:12]
 
 
 def load_recipe(path: Path) -> Recipe:
     try:
         table = tomllib.loads(path.read_text("utf-8-sig"))
-        first, second, third = map(int, table["steps"])
-        sources = [SourceSpec(**source) for source in table["source"]]
-        steps, pretrained = (first, second, third), table.get("pretrained", True)
-        recipe = Recipe(table["name"], table.get("seed", 0), steps, sources, pretrained)
-    except KeyError as error:
-        raise OptionError(f"{path}: the key {error} is missing") from error
+        table["sources"] = [
+            SourceSpec(**{"name": source.get("repository", "")} | source)
+            for source in table.get("sources", ())
+        ]
+        recipe = Recipe(**table)
     except (OSError, TypeError, ValueError) as error:
         raise OptionError(f"{path}: {cause(error)}") from error
-    if len({source.held_out for source in sources if not source.late}) < 2:
-        raise OptionError(f"{path}: at least one source must be held out, and one must not")
+    if recipe.folds < 2 or {*map(recipe.fold_of, recipe.sources)} != {None, *range(recipe.folds)}:
+        raise OptionError(
+            f"{path}: it needs a base source, and two folds or more with a source each"
+        )
     return recipe

@@ -1,4 +1,4 @@
-"""Trained networks -> the ONNX files of a model folder."""
+"""Trained networks -> the files of a model folder."""
 
 import tempfile
 import warnings
@@ -7,27 +7,76 @@ from pathlib import Path
 
 import onnx
 import torch
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from pss_fast.pages import Pixels
 from pss_fast.runtime.sessions import load_runtime
+from pss_fast.splitting import wording
 from pss_fast.splitting.cues import Cues
-from pss_fast.training.corpus import THUMBNAIL
-from pss_fast.training.networks import VECTOR_SIZE, BoundaryScorer, PageEncoder
+from pss_fast.splitting.model import ENCODER, SCORER, WEIGHTS, Verdicts
+from pss_fast.training.networks import VECTOR_SIZE
+from pss_fast.training.picture_pack import HEIGHT, WIDTH
+from pss_fast.training.sequence import SplittingNetworks
+from pss_fast.training.vgg16 import SIDE, Vgg16
 
 
-class _WithProbabilities(nn.Module):
-    def __init__(self, encoder: PageEncoder) -> None:
+class _EncoderOutputs(nn.Module):
+    def __init__(self, networks: SplittingNetworks) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, self.ends = networks.encoder, networks.scorer.pictures.ends
 
-    def forward(self, thumbnails: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, thumbnails: Tensor) -> tuple[Tensor, ...]:
         vectors, blank, turns = self.encoder(thumbnails)
-        return vectors, blank.sigmoid(), turns.softmax(1)
+        return vectors, self.ends(vectors)[:, 0].sigmoid(), blank.sigmoid(), turns.softmax(1)
 
 
-def export_encoder(encoder: PageEncoder, calibration: Iterable[Pixels], path: Path) -> None:
+class _Vgg16Outputs(nn.Module):
+    def __init__(self, network: Vgg16) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, thumbnails: Tensor) -> tuple[Tensor, ...]:
+        vectors, *logits = self.network(thumbnails)
+        return vectors, *(logit.sigmoid() for logit in logits)
+
+
+def export_networks(
+    networks: SplittingNetworks, calibration: Iterable[Pixels], folder: Path
+) -> None:
     """The convolutions become int8, with ranges measured on the batches in `calibration`."""
+    networks.cpu().eval()
+    with tempfile.TemporaryDirectory() as scratch:
+        exact = Path(scratch, ENCODER)
+        example = {"thumbnails": torch.zeros((2, HEIGHT, WIDTH), dtype=torch.uint8)}
+        _export(_EncoderOutputs(networks), example, ("vectors", "first", "blank", "turns"), exact)
+        _quantise(exact, calibration, folder / ENCODER)
+    pages = 5
+    example = {
+        "vectors": torch.ones(pages, VECTOR_SIZE),
+        "cues": torch.zeros(pages, len(Cues._fields)),
+        "tokens": torch.zeros((pages, wording.MAX_TOKENS), dtype=torch.int32),
+        "sketches": torch.zeros(pages, wording.SKETCHES, wording.SKETCH_SIZE),
+        "position": torch.zeros(pages),
+    }
+    _export(networks.scorer, example, Verdicts._fields, folder / SCORER)
+    _save_weights(networks, folder)
+
+
+def export_vgg16(network: Vgg16, folder: Path) -> None:
+    example = {"thumbnails": torch.zeros((1, SIDE, SIDE), dtype=torch.uint8)}
+    outputs = ("vectors",) if network.first is None else ("vectors", "first")
+    _export(_Vgg16Outputs(network), example, outputs, folder / ENCODER)
+    _save_weights(network, folder)
+
+
+def _save_weights(network: nn.Module, folder: Path) -> None:
+    weights = network.state_dict().items()
+    halves = {k: (v.half() if v.is_floating_point() else v).contiguous() for k, v in weights}
+    (folder / WEIGHTS).write_bytes(save(halves))
+
+
+def _quantise(exact: Path, calibration: Iterable[Pixels], path: Path) -> None:
     load_runtime()
     from onnxruntime import quantization
 
@@ -37,43 +86,37 @@ def export_encoder(encoder: PageEncoder, calibration: Iterable[Pixels], path: Pa
         def get_next(self) -> dict[str, Pixels] | None:
             return next(batches, None)
 
-    example = {"thumbnails": torch.zeros((2, THUMBNAIL.height, THUMBNAIL.width), dtype=torch.uint8)}
-    with tempfile.TemporaryDirectory() as folder:
-        exact = Path(folder, "float.onnx")
-        _export(_WithProbabilities(encoder), example, ["vectors", "blank", "turns"], exact)
-        nodes = onnx.load(exact).graph.node
-        quantization.quantize_static(
-            exact,
-            path,
-            Reader(),
-            quant_format=quantization.QuantFormat.QOperator,
-            nodes_to_quantize=[
-                n.name for n in nodes if "/backbone/" in n.name or n.op_type in ("Conv", "Relu")
-            ],
-            activation_type=quantization.QuantType.QUInt8,
-            weight_type=quantization.QuantType.QInt8,
-            per_channel=True,
-            # Full 8-bit weights saturate on x86 without VNNI, and a VNNI machine never shows it.
-            reduce_range=True,
-            extra_options={"CalibMovingAverage": True},
-        )
+    nodes = onnx.load(exact).graph.node
+    quantization.quantize_static(
+        exact,
+        path,
+        Reader(),
+        quant_format=quantization.QuantFormat.QOperator,
+        nodes_to_quantize=[
+            n.name for n in nodes if "/backbone/" in n.name or n.op_type in ("Conv", "Relu")
+        ],
+        activation_type=quantization.QuantType.QUInt8,
+        weight_type=quantization.QuantType.QInt8,
+        per_channel=True,
+        # Full 8-bit weights saturate on x86 without VNNI, and a VNNI machine never shows it.
+        reduce_range=True,
+        extra_options={"CalibMovingAverage": True},
+    )
 
 
-def export_scorer(scorer: BoundaryScorer, path: Path) -> None:
-    example = {"windows": torch.ones(2, 3, VECTOR_SIZE), "cues": torch.zeros(2, len(Cues._fields))}
-    _export(scorer, example, ["probabilities", "picture_probabilities"], path)
-
-
-def _export(network: nn.Module, example: dict[str, Tensor], outputs: list[str], path: Path) -> None:
+def _export(
+    network: nn.Module, example: dict[str, Tensor], outputs: tuple[str, ...], path: Path
+) -> None:
     with warnings.catch_warnings():
         # The newer exporter writes the source files' paths into the model.
         warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.filterwarnings("ignore", "Exporting aten::index")  # no index here is negative
         torch.onnx.export(
             network.eval(),
             tuple(example.values()),
             str(path),
             input_names=list(example),
-            output_names=outputs,
+            output_names=list(outputs),
             dynamic_axes={name: {0: "pages"} for name in (*example, *outputs)},
             opset_version=17,
             dynamo=False,

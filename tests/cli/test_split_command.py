@@ -12,21 +12,9 @@ import time
 import pikepdf
 import pytest
 
-from samples import saved, scanned_pdf
+from samples import COMMAND, saved, scanned_pdf
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
-COMMAND = [sys.executable, "-m", "pss_fast"]
-
-
-@pytest.fixture
-def run(tmp_path):
-    def run(*arguments, **options):
-        command = [*COMMAND, *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
-        assert "Traceback" not in done.stderr
-        return done
-
-    return run
 
 
 def test_the_readme_example(run, tmp_path, out):

@@ -20,6 +20,7 @@ def page(*lines):
         "Pagina 2 van 3",
         "Página 2 de 3",
         "2 / 3",
+        "2 of 3 14.10.2025 22:31",
         "第2页 共3页",
     ],
 )
@@ -55,8 +56,23 @@ def test_a_sentence_runs_on_past_a_footer_and_a_header():
     assert not text_cues(page(*margins, (0.85, PROSE + " May.")), following).sentence_runs_on
 
 
-def test_having_text_is_no_cue():
-    assert text_cues(None, None) == text_cues(page(), None) == text_cues(None, page()) == Cues()
+def test_without_text_there_is_no_cue():
+    assert text_cues(None, None) == Cues()
+
+
+@pytest.mark.parametrize(
+    ("last", "first"), [("b)", "c)"), ("(iv)", "(v)"), ("3.2", "3.3"), ("Art. 2º", "Art. 3º")]
+)
+def test_numbered_parts_run_on(last, first):
+    before, here = page((0.8, f"{last} the terms")), page((0.2, f"{first} the fees"))
+    assert "the section numbers run on" in describe(text_cues(before, here), here)
+    assert "the section numbers run on" not in describe(text_cues(here, before), before)
+
+
+def test_a_template_with_other_numbers():
+    first = page((0.1, "Invoice 40217, sheet 1"))
+    assert text_cues(first, page((0.1, "Invoice 40218, sheet 1"))).top_numbers_change
+    assert not text_cues(first, page((0.1, "Invoice 40217, sheet 2"))).top_numbers_change
 
 
 def test_ocr_noise_is_no_text():

@@ -102,7 +102,12 @@ def test_child_processes_and_threads_agree(splitter, scan, out):
     ("change", "message"),
     [
         (lambda card: card | {"format": 2}, "format 2"),
-        (lambda card: card | {"cues": ["unheard_of"]}, "not a splitting model"),
+        (
+            lambda card: card | {"scorer": card["scorer"] | {"cues": ["unheard_of"]}},
+            "not a splitting model",
+        ),
+        (lambda card: card | {"scorer": card["scorer"] | {"wording": "new"}}, "later version"),
+        (lambda card: card | {"scorer": card["scorer"] | {"adapted": True}}, "adapter.npy"),
         (lambda card: {"format": 1}, "lacks"),
         (lambda card: card | {"thumbnail": {"width": 8, "height": 8}}, "does not fit"),
     ],
@@ -119,6 +124,7 @@ def test_importing_is_light_and_splitting_needs_no_torch(scan):
 import os, sys, pss_fast
 assert not {{"numpy", "onnxruntime", "pikepdf", "PIL"}} & set(sys.modules)
 pss_fast.split({str(scan)!r}).write("out")
-assert "torch" not in sys.modules and os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+assert not {{"torch", "faiss", "rapidocr"}} & set(sys.modules)
+assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=scan.parent).returncode == 0

@@ -1,0 +1,60 @@
+"""`pss-fast evaluate`"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
+from pss_fast.cli.scores import print_scores
+from pss_fast.cli.shared_options import add_splitter_options, start_splitter
+
+_FORMAT = 1
+
+
+def add_to(commands: Any) -> None:
+    summary = "score splits against labels"
+    parser = commands.add_parser("evaluate", help=summary, description=summary.capitalize() + ".")
+    add = parser.add_argument
+    add(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="a scan to split, a manifest or OpenPSS file with results, or a folder of either",
+    )
+    add("--labels", type=Path, metavar="PATH", help="a file or folder; default: beside each scan")
+    add("--give-count", action="store_true", help="tell the method each true document count")
+    add("--json", action="store_true", help="print one JSON object, with the pages of each error")
+    add_splitter_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from pss_fast import evaluate
+    from pss_fast.metrics import mean_scores
+
+    show_log()
+    with start_splitter(options) as splitter:
+        results = evaluate(
+            options.inputs,
+            options.labels,
+            splitter=splitter,
+            give_count=options.give_count,
+            password=options.password,
+        )
+    overall = mean_scores(result.scores for result in results.values())
+    if options.json:
+        streams = [
+            {"source": name, **result._asdict(), "scores": result.scores.as_json()}
+            for name, result in results.items()
+        ]
+        print(json.dumps({"format": _FORMAT, "scores": overall.as_json(), "streams": streams}))
+    else:
+        rows = [(name, result.scores) for name, result in results.items()]
+        total = [(f"All {counted(len(rows), 'stream')}", overall)] * (len(rows) > 1)
+        print_scores("Stream", rows + total, streams=True)
+    damaged = {name: r.unreadable_at for name, r in results.items() if r.unreadable_at}
+    for name, pages in damaged.items():
+        say(f"pss-fast: {name}: {counted(len(pages), 'unreadable page')}, from page {pages[0]}")
+    return EXIT_PARTLY_FAILED if damaged else EXIT_DONE

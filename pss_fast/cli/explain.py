@@ -1,0 +1,49 @@
+"""`pss-fast explain`"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from pss_fast.cli.console import EXIT_DONE, say
+from pss_fast.cli.shared_options import add_reading_options, prepare_reading
+from pss_fast.errors import OutputError, cause, naming
+
+
+def add_to(commands: Any) -> None:
+    summary = "draw what drove a page's start score (Grad-CAM; extra `train`)"
+    parser = commands.add_parser("explain", help=summary, description="D" + summary[1:] + ".")
+    add = parser.add_argument
+    add("input", metavar="INPUT", help="a PDF, a TIFF or a folder of page images")
+    add("pages", nargs="+", type=int, metavar="PAGE", help="counted from 1")
+    add("-o", "--output", type=Path, default=Path("out"), metavar="DIR", help="default: out")
+    add("--force", action="store_true", help="replace earlier pictures of the same name")
+    add_reading_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from pss_fast import explain
+    from pss_fast.pages import open_stream
+
+    prepare_reading(options)
+    with naming(options.input):
+        stream = open_stream(options.input, options.password)
+    paths = {
+        page: options.output / f"{stream.stem}-page{page}.gradcam.png" for page in options.pages
+    }
+    if stream.path and options.output.resolve() == stream.path.resolve():
+        raise OutputError("the pictures would become pages of the input; choose another folder")
+    try:
+        if not options.force and (taken := [path for path in paths.values() if path.exists()]):
+            raise OutputError(f"{taken[0]} exists; use --force to replace it")
+        for path, result in zip(paths.values(), explain(stream, paths, options.model), strict=True):
+            options.output.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)  # a link must not be written through
+            result.picture.save(path)
+            say(f"{path}  {result.caption}", sys.stdout)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(f"{options.output}: {cause(error)}") from error
+    return EXIT_DONE

@@ -1,0 +1,70 @@
+"""`pss-fast train`"""
+
+import argparse
+import json
+import shlex
+from pathlib import Path
+from typing import Any
+
+from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
+from pss_fast.cli.scores import print_scores
+from pss_fast.cli.shared_options import add_reading_options, add_workers_option, prepare_reading
+
+_FORMAT = 1
+
+
+def add_to(commands: Any) -> None:
+    summary = "adapt a model to your own paper"
+    parser = commands.add_parser("train", help=summary, description=summary.capitalize() + ".")
+    add = parser.add_argument
+    add(
+        "inputs",
+        nargs="*",
+        type=Path,
+        metavar="INPUT",
+        help="a labelled scan, a folder of those, or a folder in which each file is one document",
+    )
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="the model folder to write")
+    add("--labels", type=Path, metavar="PATH", help="a file or folder; default: beside each scan")
+    add(
+        "--fit",
+        choices=("scorer", "encoder", "vgg16"),
+        default="scorer",
+        help="default: scorer, in seconds; the others need the extra `train`",
+    )
+    add("--epochs", type=int, metavar="N", help="default: 10 for the encoder, 20 for vgg16")
+    add("--force", action="store_true", help="replace a model in that folder")
+    add("--json", action="store_true", help="print the report as one JSON object")
+    add_reading_options(parser)
+    add_workers_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from pss_fast import train
+    from pss_fast.runtime.model_folder import BUNDLED
+
+    prepare_reading(options)
+    show_log()
+    names = "labels", "model", "fit", "epochs", "password", "force", "workers"
+    report = train(options.inputs, options.output, **{n: getattr(options, n) for n in names})
+
+    # A bare name could be that of a bundled model.
+    folder = shlex.quote(f"{options.output}{'/' * (BUNDLED / options.output.name).exists()}")
+    method = "" if options.fit != "vgg16" else f" --method {'classifier' if report else 'cluster'}"
+    usage = f"wrote {options.output}; use it with --model {folder}{method}"
+    if options.json:
+        facts = report.as_json() if report else {}
+        print(json.dumps({"format": _FORMAT, "model": str(options.output), **facts}))
+    if report is None:
+        say(usage)
+        return EXIT_DONE
+    if not options.json:
+        title = f"On {counted(report.held_out_pages, 'held-out page')}"
+        print_scores(title, [("Before", report.before), ("After", report.after)], streams=False)
+    say(f"{counted(report.documents, 'document')}, {counted(report.pages, 'page')}; {usage}")
+    if report.is_worse:
+        say(f"pss-fast: the new model is worse on these pages; keep using {options.model}")
+    if report.unreadable_pages:
+        say(f"pss-fast: {counted(report.unreadable_pages, 'unreadable page')} taught nothing")
+    return EXIT_PARTLY_FAILED if report.unreadable_pages else EXIT_DONE

@@ -1,0 +1,36 @@
+"""Found documents against labelled ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pss_fast.errors import InputError
+from pss_fast.metrics.boundaries import BoundaryScores, score_boundaries
+from pss_fast.metrics.labels import LEFT_OUT, Labels, starts_of
+
+_MAX_PAGES = 10_000_000
+
+
+class Comparison(NamedTuple):
+    scores: BoundaryScores
+    page_count: int
+    missed_at: list[int]  # the pages before which a cut is missing
+    extra_at: list[int]
+    unreadable_at: list[int]
+
+
+def compare(truth: Labels, found: Labels) -> Comparison:
+    """Blank and separator pages that the labels leave out are not scored."""
+    page_count = found.page_count or truth.page_count or max(map(max, found.documents))
+    if not 0 < page_count <= _MAX_PAGES:
+        raise InputError(f"{found.origin}: no stream has {page_count} pages")
+    true = truth.by_page(page_count, found.not_content)
+    kept = np.flatnonzero(true != LEFT_OUT)
+    true_starts = starts_of(true[kept])
+    found_starts = starts_of(found.by_page(page_count, truth.not_content)[kept])
+    found_starts[0] = True
+    missed, extra = (
+        kept[a & ~b] + 1 for a, b in ((true_starts, found_starts), (found_starts, true_starts))
+    )
+    scores = score_boundaries(true_starts, found_starts)
+    return Comparison(scores, page_count, missed.tolist(), extra.tolist(), sorted(found.unreadable))

@@ -1,0 +1,106 @@
+"""A stream's pages -> all that is known about each of them alone."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from pss_fast.pages import Page, PageRef, Size, TextLine, read_pages
+from pss_fast.pages.stream import close_files
+from pss_fast.runtime.workers import WorkerCrash, Workers
+from pss_fast.splitting.blanks import has_no_ink
+from pss_fast.splitting.model import Floats, PageEncoder
+from pss_fast.splitting.page_text import PageText, read_page_text
+from pss_fast.splitting.wording import Wording, read_wording
+
+# Larger batches are no faster on a CPU, and each thread holds one batch's activations.
+BATCH_PAGES = 8
+
+Role = Literal["content", "blank", "unreadable"]
+Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedPage:
+    role: Role
+    vector: Floats  # zeros for an unreadable page
+    looks_first: float | None
+    quarter_turns: int
+    text: PageText | None
+    wording: Wording
+    error: str | None = None
+    read_by_ocr: bool = False
+
+    def with_ocr_text(self, lines: Sequence[TextLine]) -> "EncodedPage":
+        text = read_page_text(lines)
+        return replace(self, text=text, wording=read_wording(text), read_by_ocr=True)
+
+
+def encode_stream(
+    encoder: PageEncoder,
+    refs: Sequence[PageRef],
+    workers: Workers,
+    progress: Progress | None = None,
+) -> Generator[EncodedPage, None, None]:
+    return in_batches(refs, encoder.size, workers, partial(encode_pages, encoder), progress)
+
+
+def in_batches(
+    refs: Sequence[PageRef],
+    size: Size,
+    workers: Workers,
+    then: Callable[[list[Page]], list[Result]],
+    progress: Progress | None = None,
+) -> Generator[Result, None, None]:
+    """Reads the pages on all cores, and yields in order what `then` makes of each batch."""
+
+    def read_batch(start: int) -> list[Result]:
+        return then(read_safely(workers, refs[start : start + BATCH_PAGES], size))
+
+    done = 0
+    with closing(workers.map(read_batch, range(0, len(refs), BATCH_PAGES))) as batches:
+        for batch in batches:
+            start, done = done, done + len(batch)
+            # The pages may come from more files than can be open at once.
+            close_files(refs[start:done], keep=refs[done] if done < len(refs) else None)
+            if progress:
+                progress(done, len(refs))
+            yield from batch
+
+
+def encode_pages(encoder: PageEncoder, pages: Sequence[Page]) -> list[EncodedPage]:
+    vectors, looks_first, looks_blank, turns = encoder.encode([page.thumbnail for page in pages])
+    encoded = []
+    for index, page in enumerate(pages):
+        text, vector = read_page_text(page.lines), vectors[index]
+        first = None if looks_first is None else float(looks_first[index]) * (page.error is None)
+        role: Role = "content"
+        if page.error is not None:
+            role, vector = "unreadable", np.zeros_like(vector)
+        elif text is None and (looks_blank[index] or has_no_ink(page.thumbnail)):
+            role = "blank"
+        wording = read_wording(text)
+        encoded.append(
+            EncodedPage(role, vector, first, int(turns[index]), text, wording, page.error)
+        )
+    return encoded
+
+
+def read_safely(workers: Workers, refs: Sequence[PageRef], size: Size) -> list[Page]:
+    """A page that kills its decoder comes back unreadable, and the others are read."""
+    try:
+        return workers.call(read_pages, refs, size)
+    except WorkerCrash:
+        return [_read_alone(workers, ref, size) for ref in refs]
+
+
+def _read_alone(workers: Workers, ref: PageRef, size: Size) -> Page:
+    # Twice, because the first child to hand may have been killed while it was idle.
+    for _ in range(2):
+        with suppress(WorkerCrash):
+            return workers.call(read_pages, [ref], size)[0]
+    return Page.unreadable("the decoder crashed on this page", size)

@@ -1,0 +1,95 @@
+"""A user's labelled scans, or folders of single documents, as streams to learn from."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from pss_fast.errors import InputError, naming
+from pss_fast.metrics.label_search import LabelSearch, list_json, list_scans, stream_name
+from pss_fast.metrics.labels import Labels, read_labels
+from pss_fast.pages import PageRef, open_stream
+
+MAX_PAGES = 50_000
+MIN_DOCUMENTS = 5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    refs: Sequence[PageRef]
+    labels: Labels
+
+
+def find_lessons(paths: Sequence[Path], search: LabelSearch, password: str | None) -> list[Lesson]:
+    lessons: dict[Path, Lesson] = {}
+    for path in paths:
+        scans = search.scans(path, is_alone=len(paths) == 1)
+        for scan in scans:
+            log.info("%s: labelled by %s", scan.path, scan.labels.origin)
+            lessons[scan.path.resolve()] = lesson = Lesson(_pages(scan.path, password), scan.labels)
+            lesson.labels.check_fit(len(lesson.refs))
+        if not scans:
+            lessons[path.resolve()] = _join_documents(path, password)
+            if search.given is not None:
+                raise search.missing(path, stream_name(path))
+            log.info("%s: no labels, so each file is one document", path)
+    pages = sum(len(lesson.refs) for lesson in lessons.values())
+    if pages > MAX_PAGES:
+        raise InputError(f"{pages:,} pages are over the limit of {MAX_PAGES:,} for training")
+    check_enough(sum(len(lesson.labels.documents) for lesson in lessons.values()))
+    return list(lessons.values())
+
+
+def check_enough(documents: int) -> None:
+    if documents < MIN_DOCUMENTS:
+        raise InputError(
+            f"training needs at least {MIN_DOCUMENTS} documents that are readable and not blank, "
+            f"not {documents}"
+        )
+
+
+def _join_documents(folder: Path, password: str | None) -> Lesson:
+    documents = [_pages(path, password) for path in _document_files(folder)]
+    if not documents:
+        raise InputError(f"{folder}: the folder holds no PDF, TIFF or image")
+    bounds = pairwise(accumulate(map(len, documents), initial=1))
+    labels = Labels(str(folder), [list(range(*pair)) for pair in bounds])
+    return Lesson([page for document in documents for page in document], labels)
+
+
+def _document_files(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
+    """`above` names the scans in the folders around this one."""
+    scans = list_scans(folder)
+    above |= {path.stem for path in scans if not path.is_dir()}
+    for file in list_json(folder):
+        _refuse_stray_labels(file, above)
+    for path in scans:
+        if not path.is_dir():
+            yield path
+        elif not path.is_symlink():
+            yield from _document_files(path, above)
+
+
+def _refuse_stray_labels(file: Path, scans: frozenset[str]) -> None:
+    """Labels say that the files around them are not one document each, as they were taken to be."""
+    try:
+        found = read_labels(file)
+    except InputError:
+        return  # other data
+    if not all(labels.is_as_split for labels in found.values()):
+        raise InputError(
+            f"{file} holds labels or corrections, but no scan beside it has its name; name the "
+            f"scans to learn from, and add --labels {file}"
+        )
+    if file.stem in scans:
+        raise InputError(
+            f"{file.parent} holds the documents of the scan {file.stem}; name only one"
+        )
+
+
+def _pages(path: Path, password: str | None) -> Sequence[PageRef]:
+    with naming(path):
+        return open_stream(path, password).pages

@@ -1,0 +1,66 @@
+"""`pss-fast train`: a model for the user's own paper. Importing this loads no torch."""
+
+import logging
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
+
+from pss_fast.errors import OptionError, needs_extra
+from pss_fast.metrics.label_search import Inputs, LabelSearch, distinct_paths
+from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.model_folder import check_replaceable
+from pss_fast.runtime.workers import Workers
+from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
+from pss_fast.training.adapt import adapt_scorer
+from pss_fast.training.lessons import find_lessons
+from pss_fast.training.report import TrainingReport
+
+Part = Literal["scorer", "encoder", "vgg16"]
+
+MAX_EPOCHS = 1000
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    inputs: Inputs,
+    output: PathLike,
+    *,
+    labels: PathLike | None = None,
+    model: PathLike = DEFAULT_MODEL,
+    fit: Part = "scorer",
+    epochs: int | None = None,
+    password: str | None = None,
+    force: bool = False,
+    workers: int = 0,
+) -> TrainingReport | None:
+    """Writes a model folder, and returns its scores on pages that it did not learn from.
+
+    An input is a labelled scan, a folder of those, or a folder in which each file is one
+    document. `fit="vgg16"` without inputs exports the pretrained network, and returns None.
+    """
+    paths = distinct_paths(inputs)
+    if fit not in ("scorer", "encoder", "vgg16"):
+        raise OptionError(f"fit must be scorer, encoder or vgg16, not {fit!r}")
+    if epochs is not None and (fit == "scorer" or not 1 <= epochs <= MAX_EPOCHS):
+        raise OptionError(f"epochs are for the encoder or vgg16, and run from 1 to {MAX_EPOCHS}")
+    if not paths and fit != "vgg16":
+        raise OptionError("name the labelled scans, or a folder of documents, to learn from")
+    folder = Path(output)
+    check_replaceable(folder, force)
+    lessons = find_lessons(paths, LabelSearch(labels), password) if paths else []
+    with closing(Workers(workers)) as pool:
+        base = SplittingModel(model)
+        if "own_data" in base.folder.card:
+            log.warning(
+                "%s has been trained before; if on these pages, the scores are too good", model
+            )
+        if fit == "scorer":
+            return adapt_scorer(base, lessons, folder, pool)
+        with needs_extra("train"):
+            from pss_fast.training import fine_tune
+        if not lessons:
+            fine_tune.export_pretrained_vgg16(folder)
+            return None
+        tune = fine_tune.tune_encoder if fit == "encoder" else fine_tune.tune_vgg16
+        return tune(base, lessons, folder, pool, epochs)

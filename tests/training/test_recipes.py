@@ -1,0 +1,73 @@
+import subprocess
+import sys
+from random import Random
+
+import numpy as np
+import pytest
+
+import pss_fast
+from pss_fast.runtime.model_folder import find_model
+from pss_fast.training.batches import Pile, draw_batch
+from pss_fast.training.recipe import BUNDLED, load_recipe
+
+RECIPE = """
+name = "tiny"
+base_steps = 1
+steps = 2
+fold_steps = 1
+sequence_steps = 3
+batch_pages = 12
+pretrained = false
+sources = [
+  { name = "mail", generated = true, base = true, max_pages = 12 },
+  { name = "more mail", generated = true, max_pages = 12 },
+  { name = "scan", stream = "scan.pdf" },
+]
+"""
+
+
+def test_a_recipe_becomes_a_model_that_splits(tmp_path, labelled_scan):
+    pytest.importorskip("torch")
+    (tmp_path / "recipe.toml").write_text(RECIPE)
+
+    def train(*arguments):
+        command = [sys.executable, "-m", "pss_fast.training", "--recipe=recipe.toml", "--work=work"]
+        done = subprocess.run([*command, *arguments], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    assert "step 2 of 2" in train()
+    result = pss_fast.split(labelled_scan, model=tmp_path / "tiny", count=3)
+    assert (result.model, len(result.documents)) == ("tiny", 3)
+    assert b"QLinearConv" in (tmp_path / "tiny/encoder.onnx").read_bytes()
+    assert "step" not in train("--stage", "pictures")
+
+
+def test_every_order_of_a_batch_is_a_stream_of_whole_documents():
+    documents = [range(0, 1), range(1, 3), range(3, 20), range(20, 24)]
+    batch = draw_batch([Pile(documents, 0, 1, bitonal=True)], 48, Random(0))
+    for order in batch.orders:
+        assert sorted(order) == list(range(48 - batch.sparse))
+        changes = np.diff(batch.document[order], prepend=-1) != 0
+        assert np.array_equal(changes, batch.is_first[order])
+        assert np.array_equal(np.roll(changes, -1), batch.is_last[order])
+
+
+def test_a_publisher_is_in_one_fold():
+    recipe = load_recipe(BUNDLED)
+    whole = [source for source in recipe.sources if not source.base]
+    places = {(source.publisher, recipe.fold_of(source)) for source in whole}
+    assert len(places) == len({source.publisher for source in whole})
+
+
+def test_the_bundled_model_comes_from_the_bundled_recipe():
+    recipe = load_recipe(BUNDLED)
+    training = find_model(recipe.name).card["training"]
+    assert list(training["sources"]) == [source.name for source in recipe.sources]
+    assert training["steps"] == [recipe.base_steps, recipe.fold_steps, recipe.steps]
+
+
+def test_a_misspelt_key_is_named(tmp_path):
+    (tmp_path / "recipe.toml").write_text(RECIPE.replace("generated", "generatd"))
+    with pytest.raises(pss_fast.OptionError, match="generatd"):
+        load_recipe(tmp_path / "recipe.toml")
