@@ -1,83 +1,128 @@
 """Accuracy of the default model on labelled streams that it was neither trained nor tuned on.
 
-PSS_FAST_DATA=... python benchmarks/accuracy.py
+PSS_FAST_DATA=... python benchmarks/accuracy.py      needs the extra `ocr`
 """
 
 import argparse
-import json
-import os
+import time
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from labelled import data_folder, found_starts, streams, true_starts
 from tables import print_table
 
-from pss_fast import Splitter
-from pss_fast.metrics import (
-    BoundaryScores,
-    mean_scores,
-    read_documents,
-    score_boundaries,
-    start_vector,
-)
+from pss_fast import Segmentation, Splitter, evaluate
+from pss_fast.metrics import calibration_error, mean_scores, review_share, score_boundaries
 from pss_fast.pages import Size, open_stream, read_pages
 from pss_fast.splitting.model import DEFAULT_MODEL
 
-HEADER = ["Accuracy", "Precision", "Recall", "Page F1", "RQ", "SQ", "PQ"]
+MEASURES = {
+    "Accuracy": "accuracy",
+    "Page F1": "f1",
+    "PQ": "pq",
+    "Exact documents": "exact_documents",
+}
+CERTAINTIES = (0.5, 0.7, 0.9, 0.97, 0.99, 1.0)
+DEFAULT, OCR = "default", "`--ocr`"
+
+Results = dict[str, dict[Path, Segmentation]]
 
 
-def measure(splitter: Splitter, path: Path) -> dict[str, BoundaryScores]:
-    documents = read_documents(path.with_suffix(".json"))
-    pictures = [page.thumbnail for page in read_pages(open_stream(path).pages, Size(768, 1024))]
-    results = {
-        "default": splitter.split(path),
-        "`--count` given": splitter.split(path, count=len(documents)),
-        "without the text layer": splitter.split(pictures),
-        "that, every second page upside down": splitter.split(
-            np.rot90(picture, 2 * index) for index, picture in enumerate(pictures)
-        ),
-    }
-    truth = start_vector(documents, len(pictures))
-    found = {
-        name: start_vector((document.pages for document in result.documents), len(truth))
-        for name, result in results.items()
-    } | {"every page a document": np.ones_like(truth)}
-    doubtful = np.array([page.doubtful for page in results["default"].pages])
-    wrong = truth != found["default"]
-    print(
-        f"{path.stem}: {len(truth)} pages, {doubtful.sum()} doubtful, "
-        f"which hold {(wrong & doubtful).sum()} of the {wrong.sum()} errors"
+def split_all(model: str, paths: list[Path]) -> Results:
+    plain, with_ocr = Splitter(model), Splitter(model, ocr=True)
+    results: Results = {}
+    for path in paths:
+        pictures = [page.thumbnail for page in read_pages(open_stream(path).pages, Size(864, 1152))]
+        started = time.perf_counter()
+        read = with_ocr.split(path)
+        count = sum("read by OCR" in page.reasons for page in read.pages)
+        seconds = time.perf_counter() - started
+        print(f"{path.stem}: OCR read {count} of {read.page_count} pages, in {seconds:.0f} s")
+        variants = {
+            DEFAULT: plain.split(path),
+            OCR: read,
+            "`--count` given": plain.split(path, count=int(true_starts(path).sum())),
+            "without the text layer": plain.split(pictures),
+            "that, every second page upside down": plain.split(
+                np.rot90(picture, 2 * index) for index, picture in enumerate(pictures)
+            ),
+        }
+        for name, result in variants.items():
+            results.setdefault(name, {})[path] = result
+    return results
+
+
+def accuracy_table(groups: dict[str, list[Path]], results: Results) -> None:
+    def row(name: str, variant: str, paths: list[Path]) -> list[str]:
+        scores = mean_scores(
+            score_boundaries(true_starts(path), found_starts(results[variant][path]))
+            for path in paths
+        )
+        figures = (f"{getattr(scores, measure):.3f}" for measure in MEASURES.values())
+        return [f"{name}, {variant}", *figures, str(scores.missed_cuts), str(scores.extra_cuts)]
+
+    rows = [row(name, variant, paths) for name, paths in groups.items() for variant in results]
+    rows += [row(f"`{path.stem}`", DEFAULT, [path]) for path in groups["Unseen"]]
+    print_table(["Streams", *MEASURES, "Missed cuts", "Extra cuts"], rows)
+
+
+def decisions(results: dict[Path, Segmentation], paths: list[Path]) -> tuple[np.ndarray, ...]:
+    """Truth, probability and doubt for every page but each stream's first, which is given."""
+    pages = [page for path in paths for page in results[path].pages[1:]]
+    truth = np.concatenate([true_starts(path)[1:] for path in paths])
+    return truth, *(
+        np.array([getattr(p, name) for p in pages]) for name in ("start_probability", "doubtful")
     )
-    return {name: score_boundaries(truth, starts) for name, starts in found.items()}
 
 
-def openpss_check(data: Path) -> BoundaryScores:
-    """Checks the measures, not the model: stored predictions whose scores are known."""
-    gold, found = (
-        json.loads((data / f"openpss/openpss_long_test_{name}.json").read_bytes())
-        for name in ("gold", "bert_predictions")
-    )
-    return mean_scores(score_boundaries(gold[stream], found[stream]) for stream in gold)
+def review_table(groups: dict[str, list[Path]], results: Results) -> None:
+    rows = []
+    for name, paths in groups.items():
+        for variant in (DEFAULT, OCR):
+            truth, chances, doubtful = decisions(results[variant], paths)
+            wrong = truth != (chances >= 0.5)
+            rows.append(
+                [
+                    f"{name}, {variant}",
+                    f"{review_share(truth, chances):.0%}",
+                    f"{doubtful.mean():.0%}",
+                    f"{(wrong & doubtful).sum()} of {wrong.sum()}",
+                    f"{calibration_error(truth, chances):.3f}",
+                ]
+            )
+    header = ["To review for 99.5%", "Marked doubtful", "Errors marked", "Calibration error"]
+    print_table(["Streams", *header], rows)
+
+
+def calibration_table(results: dict[Path, Segmentation]) -> None:
+    truth, chances, _ = decisions(results, list(results))
+    certainty, right = np.maximum(chances, 1 - chances), truth == (chances >= 0.5)
+    bands = np.digitize(certainty, CERTAINTIES[1:-1])
+    rows = []
+    for band, (low, high) in enumerate(pairwise(CERTAINTIES)):
+        inside = bands == band
+        means = (f"{values[inside].mean():.3f}" for values in (certainty, right))
+        rows.append([f"{low} to {high}", str(inside.sum()), *means])
+    print_table(["Certainty", "Decisions", "Promised right", "Right"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", default=DEFAULT_MODEL)
-    splitter = Splitter(parser.parse_args().model)
-    if not os.environ.get("PSS_FAST_DATA"):
-        parser.error("set PSS_FAST_DATA to the data folder; see docs/benchmarks.md")
-    data = Path(os.environ["PSS_FAST_DATA"])
-
-    rows = {}
-    for label, folder in (("Tobacco800", "test"), ("Unseen", "unseen")):
-        paths = sorted((data / "streams" / folder).glob("*.pdf"))
-        streams = {path.stem: measure(splitter, path) for path in paths}
-        for variant in streams[paths[0].stem]:
-            rows[f"{label}, {variant}"] = mean_scores(s[variant] for s in streams.values())
-        if len(streams) > 1:
-            rows |= {f"`{name}`, default": scores["default"] for name, scores in streams.items()}
+    groups = {"Tobacco800": streams("test"), "Unseen": streams("unseen")}
+    results = split_all(parser.parse_args().model, [*groups["Tobacco800"], *groups["Unseen"]])
+    for table in (accuracy_table, review_table):
+        print()
+        table(groups, results)
     print()
-    print_table(["Streams", *HEADER], [[n, *(f"{v:.3f}" for v in s)] for n, s in rows.items()])
-    check = openpss_check(data)
+    calibration_table(results[DEFAULT])
+
+    # This checks the measures, not the model: stored predictions whose scores are known.
+    found, gold = (
+        data_folder() / f"openpss/openpss_long_test_{n}.json" for n in ("bert_predictions", "gold")
+    )
+    check = mean_scores(result.scores for result in evaluate(found, gold).values())
     print(f"\nOpenPSS check: page F1 {check.f1:.4f} (0.8351), PQ {check.pq:.4f} (0.7845)")
 
 

@@ -22,9 +22,9 @@ from pss_fast import Splitter
 from pss_fast.cli import configure_process
 from pss_fast.pages import open_stream, read_pages
 from pss_fast.runtime.workers import core_count
-from pss_fast.splitting.model import DEFAULT_MODEL, BoundaryModel
-from pss_fast.splitting.scoring import encode_pages, score_pages
-from pss_fast.splitting.splitter import BATCH_PAGES
+from pss_fast.splitting.encoding import BATCH_PAGES, encode_pages
+from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
+from pss_fast.splitting.scoring import judge, printed, score_pages
 
 CODECS = {"g4": "G4", "jpeg": "Colour JPEG"}
 
@@ -42,10 +42,10 @@ def run_command(path: Path, *options: str) -> tuple[float, float]:
     """Seconds, and the peak memory in MB of the largest of its processes."""
     with tempfile.TemporaryDirectory(dir=path.parent) as out:
         command = [sys.executable, "-m", "pss_fast", "split", path.name, "-o", out, *options]
-        printed = subprocess.check_output(
+        figures = subprocess.check_output(
             [sys.executable, "-c", LAUNCHER, *command], cwd=path.parent
         )
-    seconds, megabytes = map(float, printed.split())
+    seconds, megabytes = map(float, figures.split())
     return seconds, megabytes
 
 
@@ -59,16 +59,16 @@ def stage_times(path: Path) -> dict[str, float]:
         yield
         times[name] = 1000 * (time.process_time() - start) / len(stream.pages)
 
-    model = BoundaryModel(DEFAULT_MODEL)
+    model = SplittingModel(DEFAULT_MODEL)
     with stage("List the pages"):
         stream = open_stream(path)
     with stage("Decode"):
-        pages = read_pages(stream.pages, model.size)
+        pages = read_pages(stream.pages, model.encoder.size)
     with stage("Encode"):
         batches = (pages[i : i + BATCH_PAGES] for i in range(0, len(pages), BATCH_PAGES))
-        encoded = [page for batch in batches for page in encode_pages(model, batch)]
+        encoded = [page for batch in batches for page in encode_pages(model.encoder, batch)]
     with stage("Score"):
-        score_pages(model, encoded)
+        score_pages(judge(model.scorer, printed(encoded)), len(encoded))
     result = Splitter().split(path)
     with tempfile.TemporaryDirectory(dir=path.parent) as out, stage("Write"):
         result.write(out)
@@ -123,7 +123,7 @@ def main() -> None:
     finally:
         if options.keep is None:
             shutil.rmtree(folder)
-    print(machine(), end="\n\n")
+    print(machine("onnxruntime", "torch"), end="\n\n")
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     print_table([f"{options.pages:,} letter pages at 300 dpi", *CODECS.values()], rows)
 

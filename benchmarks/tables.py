@@ -13,12 +13,12 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
         print("| " + " | ".join(row) + " |")
 
 
-def machine() -> str:
+def machine(*libraries: str) -> str:
     processor = platform.processor()
     if (info := Path("/proc/cpuinfo")).exists():
         text = info.read_text()
         names = re.findall(r"model name\s*: (.*)", text)[:1]
         vectors = [flag for flag in ("avx2", "avx512f", "avx512_vnni", "avx_vnni") if flag in text]
         processor = f"{''.join(names)} ({', '.join(vectors)})"
-    packages = ", ".join(f"{name} {version(name)}" for name in ("onnxruntime", "torch"))
+    packages = ", ".join(f"{name} {version(name)}" for name in libraries)
     return f"{core_count()} cores of {processor}, Python {platform.python_version()}, {packages}"
