@@ -7,7 +7,7 @@ from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
 from pss_fast.cli.scores import print_scores
-from pss_fast.cli.shared_options import add_splitter_options, start_splitter
+from pss_fast.cli.shared_options import add_labels_option, add_splitter_options, start_splitter
 
 _FORMAT = 1
 
@@ -23,7 +23,7 @@ def add_to(commands: Any) -> None:
         metavar="INPUT",
         help="a scan to split, a manifest or OpenPSS file with results, or a folder of either",
     )
-    add("--labels", type=Path, metavar="PATH", help="a file or folder; default: beside each scan")
+    add_labels_option(parser)
     add("--give-count", action="store_true", help="tell the method each true document count")
     add("--json", action="store_true", help="print one JSON object, with the pages of each error")
     add_splitter_options(parser)

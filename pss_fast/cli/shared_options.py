@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pss_fast.errors import PasswordError
@@ -18,6 +19,11 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add, password = parser.add_argument, os.environ.get("PSS_FAST_PASSWORD")
     add("--password", default=password, help="for encrypted PDFs; or set PSS_FAST_PASSWORD")
     add("--model", metavar="M", help="a bundled model's name or a model folder")
+
+
+def add_labels_option(parser: argparse.ArgumentParser) -> None:
+    help_text = "a file or folder; default: beside each scan"
+    parser.add_argument("--labels", type=Path, metavar="PATH", help=help_text)
 
 
 def add_workers_option(parser: argparse.ArgumentParser) -> None:

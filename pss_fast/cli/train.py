@@ -8,7 +8,12 @@ from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
 from pss_fast.cli.scores import print_scores
-from pss_fast.cli.shared_options import add_reading_options, add_workers_option, prepare_reading
+from pss_fast.cli.shared_options import (
+    add_labels_option,
+    add_reading_options,
+    add_workers_option,
+    prepare_reading,
+)
 
 _FORMAT = 1
 
@@ -25,7 +30,7 @@ def add_to(commands: Any) -> None:
         help="a labelled scan, a folder of those, or a folder in which each file is one document",
     )
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="the model folder to write")
-    add("--labels", type=Path, metavar="PATH", help="a file or folder; default: beside each scan")
+    add_labels_option(parser)
     add(
         "--fit",
         choices=("scorer", "encoder", "vgg16"),

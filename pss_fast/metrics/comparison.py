@@ -29,8 +29,7 @@ def compare(truth: Labels, found: Labels) -> Comparison:
     true_starts = starts_of(true[kept])
     found_starts = starts_of(found.by_page(page_count, truth.not_content)[kept])
     found_starts[0] = True
-    missed, extra = (
-        kept[a & ~b] + 1 for a, b in ((true_starts, found_starts), (found_starts, true_starts))
-    )
+    missed = kept[true_starts & ~found_starts] + 1
+    extra = kept[found_starts & ~true_starts] + 1
     scores = score_boundaries(true_starts, found_starts)
     return Comparison(scores, page_count, missed.tolist(), extra.tolist(), sorted(found.unreadable))

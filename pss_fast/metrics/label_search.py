@@ -34,12 +34,10 @@ class LabelSearch:
         elif is_alone and self.given and self.given.stem in found:
             name = name if name in found else self.given.stem
         labels = found.get(name)
-        if (
-            labels
-            and (user := self._users.setdefault(labels.origin, stream.resolve()))
-            != stream.resolve()
-        ):
-            raise InputError(f"{labels.origin} cannot label both {user} and {stream}")
+        if labels:
+            place = stream.resolve()
+            if (user := self._users.setdefault(labels.origin, place)) != place:
+                raise InputError(f"{labels.origin} cannot label both {user} and {stream}")
         return labels
 
     def missing(self, stream: Path, name: str) -> InputError:

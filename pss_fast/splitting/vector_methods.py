@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pss_fast import _core
-from pss_fast.errors import InputError, OptionError
+from pss_fast.errors import InputError, OptionError, naming
 from pss_fast.runtime.neighbours import as_rows, check_finite, neighbour_distances, unit_vectors
 from pss_fast.splitting import decoding
 from pss_fast.splitting.logistic import Doubles, fit_logistic, sigmoid
@@ -149,10 +149,8 @@ def _classify(rows: NDArray[Any], known: NDArray[Any], starts: NDArray[Any]) -> 
         )
     if set(np.unique(starts).tolist()) != {0, 1}:
         raise InputError("the examples' starts must be 0 or 1, and hold both")
-    try:
+    with naming("examples"):
         check_finite(known)
-    except InputError as error:
-        raise InputError(f"examples: {error}") from error
     check_finite(rows)
     peak = float(np.abs(known).max()) or 1  # first, so that no square overflows
     centre = (known / peak).mean(axis=0, dtype=np.float64)

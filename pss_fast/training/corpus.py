@@ -41,7 +41,6 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class SourceText:
-    names: list[str]  # of each document
     lines: list[tuple[TextLine, ...]]  # of each page
     after_gap: set[int]  # pages whose true predecessor was left out
 
@@ -49,7 +48,7 @@ class SourceText:
     def load(cls, path: Path) -> "SourceText":
         stored = json.loads(path.read_text())
         lines = [tuple(TextLine(*line) for line in page) for page in stored["lines"]]
-        return cls(stored["names"], lines, set(stored["after_gap"]))
+        return cls(lines, set(stored["after_gap"]))
 
 
 def read_sources(recipe: Recipe, data: Path, work: Path) -> None:
@@ -91,13 +90,13 @@ def read_source(spec: SourceSpec, data: Path, cache: Path) -> None:
         raise OptionError(f"source {spec.name}: no readable document under {data}")
 
     # By name, so that neighbours are as alike as they are in a filing cabinet.
-    names, modes, documents = zip(*sorted(found.values(), key=lambda d: d[0]), strict=True)
+    _, modes, documents = zip(*sorted(found.values(), key=lambda d: d[0]), strict=True)
     files, lines = zip(*(scan for document in documents for scan in document.values()), strict=True)
     gaps = [i > 0 and i - 1 not in document for document in documents for i in document]
     traits, lengths = [page_traits(page) for page in lines], [len(d) for d in documents]
     PicturePack.of(list(files), traits, lengths, list(modes)).save(index.with_suffix(".npz"))
     after_gap = np.flatnonzero(gaps).tolist()
-    index.write_text(json.dumps({"names": names, "lines": lines, "after_gap": after_gap}))
+    index.write_text(json.dumps({"lines": lines, "after_gap": after_gap}))
     log.info("%s: %d documents, %d pages", spec.name, len(documents), len(lines))
 
 

@@ -33,10 +33,8 @@ def explain(
     password: str | None = None,
 ) -> Iterator[Explanation]:
     """Grad-CAM for each of the pages, which count from 1."""
-    stream, numbers = (
-        source if isinstance(source, Stream) else open_stream(source, password),
-        [*pages] if isinstance(pages, Iterable) else [pages],
-    )
+    stream = source if isinstance(source, Stream) else open_stream(source, password)
+    numbers = [*pages] if isinstance(pages, Iterable) else [pages]
     for number in numbers:
         if not 1 <= number <= len(stream.pages):
             raise OptionError(f"there is no page {number}; the stream ends at {len(stream.pages)}")

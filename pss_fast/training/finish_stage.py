@@ -12,6 +12,7 @@ from pss_fast.metrics import calibration_error, mean_scores, score_boundaries
 from pss_fast.runtime.model_folder import writing_model
 from pss_fast.splitting import wording
 from pss_fast.splitting.cues import Cues
+from pss_fast.splitting.logistic import sigmoid
 from pss_fast.training import backbone, sequence
 from pss_fast.training.cards import new_card
 from pss_fast.training.fit_pictures import calibration_batches
@@ -71,7 +72,7 @@ def held_out_scores(
         is_decision = np.concatenate([np.arange(len(starts)) > 0 for _, starts in shelves])
         if truth.sum() >= _MIN_SCORED_DOCUMENTS:
             scores.append(score_boundaries(truth, (logits >= 0) | ~is_decision))
-            decisions.append(np.stack([truth, 1 / (1 + np.exp(-logits))])[:, is_decision])
+            decisions.append(np.stack([truth, sigmoid(logits)])[:, is_decision])
     if not scores:
         return {}
     mean, error = mean_scores(scores), calibration_error(*np.concatenate(decisions, axis=1))

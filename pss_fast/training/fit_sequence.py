@@ -1,6 +1,7 @@
 """Fits the sequence model mostly to held-out evidence, which calibrates it for unseen paper."""
 
 from collections.abc import Sequence
+from itertools import cycle, islice
 from random import Random
 
 import torch
@@ -25,10 +26,9 @@ def fit_sequence(
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps + 1, pct_start=0.1)
     folds = sorted({shelf.fold for shelf in shelves})
-    for step in range(steps):
-        fold = folds[step % len(folds)]
-        choice = [shelf for shelf in shelves if shelf.fold == fold]
-        weights = _weights(choice)
+    by_fold = [[shelf for shelf in shelves if shelf.fold == fold] for fold in folds]
+    turns = zip(folds, by_fold, map(_weights, by_fold), strict=True)
+    for fold, choice, weights in islice(cycle(turns), steps):
         drawn = [draw_stream(choice, weights, _STREAM_PAGES, random) for _ in range(_STREAMS)]
         batch = pages.streams([stream for stream, _ in drawn], [shown for _, shown in drawn], fold)
         verdict, guess = (
@@ -46,13 +46,9 @@ def fit_sequence(
 def _weights(shelves: Sequence[Shelf]) -> list[float]:
     sizes = [shelf.source.weight * shelf.page_count**_SIZE_EXPONENT for shelf in shelves]
     known = sum(size for size, shelf in zip(sizes, shelves, strict=True) if shelf.source.base)
+    new = sum(sizes) - known
     return [
-        size
-        * (
-            _KNOWN_PAPER_SHARE / known
-            if shelf.source.base
-            else (1 - _KNOWN_PAPER_SHARE) / (sum(sizes) - known)
-        )
+        size * (_KNOWN_PAPER_SHARE / known if shelf.source.base else (1 - _KNOWN_PAPER_SHARE) / new)
         for size, shelf in zip(sizes, shelves, strict=True)
     ]
 
