@@ -19,8 +19,8 @@ from streams import scanned_stream
 from tables import machine, print_table
 
 from pss_fast import Splitter
-from pss_fast.cli import configure_process
 from pss_fast.pages import open_stream, read_pages
+from pss_fast.runtime.process import configure_process
 from pss_fast.runtime.workers import core_count
 from pss_fast.splitting.encoding import BATCH_PAGES, encode_pages
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel

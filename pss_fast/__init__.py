@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pss_fast.errors import (
+    DecoderError,
     InputError,
     ModelError,
     OptionError,
@@ -18,7 +19,14 @@ from pss_fast.errors import (
 )
 
 if TYPE_CHECKING:
+    from pss_fast.export.again import export_manifest
+    from pss_fast.export.layout import Layout
     from pss_fast.metrics.evaluation import evaluate
+    from pss_fast.service.batch import split_batch
+    from pss_fast.service.profile import Profile
+    from pss_fast.service.review.server import ReviewServer
+    from pss_fast.service.watch import watch
+    from pss_fast.splitting.rules import Rules
     from pss_fast.splitting.segmentation import Document, PageResult, Segmentation
     from pss_fast.splitting.splitter import Splitter, split
     from pss_fast.splitting.vector_methods import VectorSplit, split_vectors
@@ -29,38 +37,53 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "DecoderError",
     "Document",
     "InputError",
+    "Layout",
     "ModelError",
     "OptionError",
     "OutputError",
     "PageResult",
     "PasswordError",
+    "Profile",
     "PssFastError",
+    "ReviewServer",
+    "Rules",
     "Segmentation",
     "Splitter",
     "TrainingReport",
     "VectorSplit",
     "evaluate",
     "explain",
+    "export_manifest",
     "split",
+    "split_batch",
     "split_vectors",
     "train",
+    "watch",
 ]
 
 # Loaded on first use, so that importing the package loads no heavy library.
 _HOMES = {
     "Document": "splitting.segmentation",
+    "Layout": "export.layout",
     "PageResult": "splitting.segmentation",
+    "Profile": "service.profile",
+    "ReviewServer": "service.review.server",
+    "Rules": "splitting.rules",
     "Segmentation": "splitting.segmentation",
     "Splitter": "splitting.splitter",
     "TrainingReport": "training.report",
     "VectorSplit": "splitting.vector_methods",
     "evaluate": "metrics.evaluation",
     "explain": "training.explanation",
+    "export_manifest": "export.again",
     "split": "splitting.splitter",
+    "split_batch": "service.batch",
     "split_vectors": "splitting.vector_methods",
     "train": "training.own_data",
+    "watch": "service.watch",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

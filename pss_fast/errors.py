@@ -16,6 +16,10 @@ class PasswordError(InputError):
     """The PDF needs a password, or another one."""
 
 
+class DecoderError(InputError):
+    """The file makes a decoder hang or crash."""
+
+
 class PageError(PssFastError):
     """One page cannot be decoded. `split` marks it unreadable and goes on."""
 

@@ -10,6 +10,7 @@ import pikepdf
 from pikepdf import Dictionary, Name
 from PIL import Image, ImageDraw
 
+from pss_fast.example.codes import modules, with_code
 from pss_fast.example.scanner import append_scan
 from pss_fast.export.samples import encode_g4
 from pss_fast.pages import Size, open_stream, read_pages
@@ -101,4 +102,41 @@ def all_bytes(path, password=""):
 
 def write_labels(path, documents, **more):
     path.write_text(json.dumps({"documents": [{"pages": pages} for pages in documents], **more}))
+    return path
+
+
+def letter(seed=0):
+    """A page full of print, at 150 dpi."""
+    image = Image.new("L", (1275, 1650), 255)
+    line = f"Line of letter {seed}, which goes on and on to the right margin of the sheet.\n"
+    ImageDraw.Draw(image).text((130, 420), line * 30, 0, font_size=30)
+    return image
+
+
+def labelled(text="PATCHT", kind="Code39", size_mm=(90, 20), on=None, at=(0.5, 0.4)):
+    return with_code(on or Image.new("L", (1275, 1650), 255), modules(text, kind), size_mm, at)
+
+
+def pdf_of(images):
+    pdf = pikepdf.new()
+    for image in images:
+        append_scan(pdf, encode_g4(np.asarray(image) > 127), Size(*image.size), "g4")
+    return saved(pdf)
+
+
+def scans_in(path):
+    """The stored data of each page, which tells the pages of a test apart."""
+    with pikepdf.open(path, attempt_recovery=False) as pdf:
+        return [image.read_raw_bytes() for p in pdf.pages for image in p.Resources.XObject.values()]
+
+
+def listing(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def edit(path, **changes):
+    """As a user corrects a manifest. `documents` are lists of pages."""
+    if "documents" in changes:
+        changes["documents"] = [{"pages": pages} for pages in changes["documents"]]
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
     return path

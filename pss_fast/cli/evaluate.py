@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
+from pss_fast.cli.profile_options import profile_of
 from pss_fast.cli.scores import print_scores
-from pss_fast.cli.shared_options import add_labels_option, add_splitter_options, start_splitter
+from pss_fast.cli.shared_options import add_labels_option, add_splitter_options, prepare_reading
 
 _FORMAT = 1
 
@@ -35,7 +36,8 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast.metrics import mean_scores
 
     show_log()
-    with start_splitter(options) as splitter:
+    prepare_reading(options)
+    with profile_of(options).splitter(options.workers) as splitter:
         results = evaluate(
             options.inputs,
             options.labels,

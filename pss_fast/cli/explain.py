@@ -25,8 +25,10 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import explain
     from pss_fast.pages import open_stream
+    from pss_fast.splitting.model import DEFAULT_MODEL
 
     prepare_reading(options)
+    model = options.model or DEFAULT_MODEL
     with naming(options.input):
         stream = open_stream(options.input, options.password)
     paths = {
@@ -37,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
     try:
         if not options.force and (taken := [path for path in paths.values() if path.exists()]):
             raise OutputError(f"{taken[0]} exists; use --force to replace it")
-        for path, result in zip(paths.values(), explain(stream, paths, options.model), strict=True):
+        for path, result in zip(paths.values(), explain(stream, paths, model), strict=True):
             options.output.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True)  # a link must not be written through
             result.picture.save(path)

@@ -48,8 +48,10 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import train
     from pss_fast.runtime.model_folder import BUNDLED
+    from pss_fast.splitting.model import DEFAULT_MODEL
 
     prepare_reading(options)
+    options.model = options.model or DEFAULT_MODEL
     show_log()
     names = "labels", "model", "fit", "epochs", "password", "force", "workers"
     report = train(options.inputs, options.output, **{n: getattr(options, n) for n in names})

@@ -14,6 +14,7 @@ UNCOPYABLE = (PageError, OSError, EOFError, LookupError, TypeError, struct.error
 class ImageJob:
     pages: dict[int, ImagePage]  # by page number
     unreadable: dict[int, str]  # the causes; such a page is not decoded again
+    bookmarks: dict[int, str]  # titles by page number, for a PDF
 
     def reason(self, number: int, error: Exception) -> str:
         return self.unreadable.get(number) or f"the page cannot be copied: {cause(error)}"

@@ -12,11 +12,11 @@ from PIL import TiffImagePlugin as Tiff
 
 from pss_fast.errors import PageError
 from pss_fast.export import placeholder
-from pss_fast.export.image_facts import read_facts
 from pss_fast.export.image_job import UNCOPYABLE, ImageJob
 from pss_fast.export.pdf_images import encoded_image, stored_image
-from pss_fast.export.saving import save_pdf
+from pss_fast.export.streamed_pdf import StreamedPdf
 from pss_fast.pages import tiff
+from pss_fast.pages.image_facts import read_facts
 from pss_fast.pages.images import ImagePage
 
 _MAX_PAGE_UNITS = 14_400
@@ -41,21 +41,17 @@ _INFO_BY_TAG = {
 
 class ImagesToPdf(ImageJob):
     def write(self, out: IO[bytes]) -> dict[int, str]:
-        with pikepdf.new() as pdf:
-            pages, failures = [], {}
-            for number, page in self.pages.items():
+        file, failures = StreamedPdf(out), {}
+        for number, page in self.pages.items():
+            with pikepdf.new() as pdf:
                 try:
-                    pages.append(_pdf_page(pdf, page, may_decode=number not in self.unreadable))
+                    sheet = _pdf_page(pdf, page, may_decode=number not in self.unreadable)
                 except UNCOPYABLE as error:
                     failures[number] = self.reason(number, error)
                     lines = placeholder.label(number, page.file_name, failures[number])
-                    pages.append(placeholder.pdf_page(pdf, lines))
-                pages[-1].Parent = pdf.Root.Pages
-            pdf.Root.Pages.Kids = [pdf.make_indirect(page) for page in pages]
-            pdf.Root.Pages.Count = len(pages)
-            if not failures:
-                _copy_tiff_metadata(pdf, next(iter(self.pages.values())))
-            save_pdf(pdf, out, version="1.6")
+                    sheet = placeholder.pdf_page(pdf, lines)
+                file.add_page(sheet, self.bookmarks.get(number))
+        file.finish(Dictionary() if failures else _tiff_metadata(next(iter(self.pages.values()))))
         return failures
 
 
@@ -85,12 +81,14 @@ def _pdf_page(pdf: Pdf, page: ImagePage, *, may_decode: bool) -> Dictionary:
     return result
 
 
-def _copy_tiff_metadata(pdf: Pdf, page: ImagePage) -> None:
+def _tiff_metadata(page: ImagePage) -> Dictionary:
+    info = Dictionary()
     if (tags := page.tiff_tags()) is None:
-        return
+        return info
     for tag, key in _INFO_BY_TAG.items():
         if isinstance(value := tags.get(tag), str) and value.strip():
-            pdf.docinfo[key] = tiff.stored_text(value).decode(errors="replace")
+            info[key] = tiff.stored_text(value).decode(errors="replace")
     with suppress(TypeError, ValueError):
         scanned = datetime.strptime(tags.get(Tiff.DATE_TIME, ""), "%Y:%m:%d %H:%M:%S")
-        pdf.docinfo.CreationDate = encode_pdf_date(scanned)
+        info.CreationDate = encode_pdf_date(scanned)
+    return info

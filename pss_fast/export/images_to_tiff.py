@@ -11,10 +11,10 @@ from PIL import TiffImagePlugin as Tiff
 
 from pss_fast.errors import OutputError, PageError
 from pss_fast.export import placeholder
-from pss_fast.export.image_facts import ImageFacts, read_facts
 from pss_fast.export.image_job import UNCOPYABLE, ImageJob
 from pss_fast.export.samples import Samples, decode_samples, encode_g4
 from pss_fast.pages import tiff
+from pss_fast.pages.image_facts import ImageFacts, read_facts
 from pss_fast.pages.images import ImagePage
 
 _PAGE_NUMBER, _DEFLATE = 297, 8

@@ -12,10 +12,10 @@ from pikepdf import Dictionary, Name, Pdf, Stream, String
 from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 
-from pss_fast.export.image_facts import ImageFacts
 from pss_fast.export.jpeg_strips import join_strips
 from pss_fast.export.samples import decode_samples, encode_g4
 from pss_fast.pages import tiff
+from pss_fast.pages.image_facts import ImageFacts
 from pss_fast.pages.images import ImagePage
 from pss_fast.pages.thumbnails import decode_g4
 

@@ -1,35 +1,35 @@
 """Writes a stream's documents on all cores, then publishes them together."""
 
-import json
+import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, suppress
+from datetime import date
 from pathlib import Path
-from typing import Any, cast
 
-from pss_fast.errors import OptionError, OutputError, PssFastError, cause
-from pss_fast.export.destination import Destination, durable_file
-from pss_fast.export.images_to_pdf import ImagesToPdf
-from pss_fast.export.images_to_tiff import ImagesToTiff
-from pss_fast.export.pdf_copy import bookmarks, catalog, encryption
-from pss_fast.export.pdf_copy.document import PdfDocument
+from pss_fast.errors import OptionError, OutputError
+from pss_fast.export.destination import Destination
+from pss_fast.export.durable import durable_file
+from pss_fast.export.index import index_of
+from pss_fast.export.jobs import Job, failing_clearly, plan_jobs
+from pss_fast.export.manifests import Manifest, manifest_bytes, page_problem
+from pss_fast.export.staging import Staging
 from pss_fast.pages import Stream
-from pss_fast.pages.images import ImagePage
 from pss_fast.pages.pdf import PdfPage
 from pss_fast.runtime.workers import WorkerCrash, Workers
+from pss_fast.splitting.rules import changed_fields
 
-Manifest = dict[str, Any]
-Job = PdfDocument | ImagesToPdf | ImagesToTiff
+Progress = Callable[[int, int], None]
 
 _PAGES_PER_BATCH = 24
 
 
 def check_writable(stream: Stream, destination: Destination) -> None:
     """Refuses early what `write_documents` would refuse after all the work."""
-    if destination.format == "tiff" and isinstance(stream.pages[0], PdfPage):
+    if destination.layout.format == "tiff" and isinstance(stream.pages[0], PdfPage):
         raise OptionError("a PDF is split into PDFs, because a TIFF would lose its text and forms")
     if stream.path and stream.path.resolve() == destination.folder.resolve():
         raise OutputError(f"{destination.folder} is the input; write the documents elsewhere")
-    destination.files_to_replace(destination.file_names(1), stream.files)
+    destination.files_to_replace([], stream.files)
 
 
 def write_documents(
@@ -37,60 +37,91 @@ def write_documents(
     manifest: Manifest,
     destination: Destination,
     workers: Workers,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Manifest:
-    """Fills in the manifest's file names, and returns it."""
-    _check_every_page_once(manifest)
+    """Returns the manifest as it is stored. After an error, the output folder is as it was."""
+    staging = Staging(destination.folder, destination.stem)
+    staging.recover()
     check_writable(stream, destination)
+    with staging.held():
+        try:
+            manifest = stage_documents(stream, manifest, destination, workers, staging, progress)
+            staging.publish()
+        except BaseException:
+            if staging.is_sealed:
+                staging.undo()
+            raise
+        staging.unseal()
+    return manifest
+
+
+def stage_documents(
+    stream: Stream,
+    manifest: Manifest,
+    destination: Destination,
+    workers: Workers,
+    staging: Staging,
+    progress: Progress | None = None,
+) -> Manifest:
+    """Writes all the files into the staging folder, and seals it."""
+    if problem := page_problem(manifest):
+        raise OutputError(f"every page must be in exactly one document: {problem}")
     stream.check_unchanged()
-    names = destination.file_names(len(manifest["documents"]))
+    layout = destination.layout
+    names = (
+        _name_documents(stream, manifest, destination) + [f"{destination.stem}.csv"] * layout.index
+    )
     replaced = destination.files_to_replace(names, stream.files)
 
-    with closing(stream), destination.staging() as staging:
-        jobs = _jobs(stream, manifest, destination.format)
-        batches = _batches((job, staging.file(position)) for position, job in enumerate(jobs))
-        done = 0
-        with closing(workers.map(lambda batch: _write_in(workers, batch), batches)) as results:
+    jobs = plan_jobs(stream, manifest, layout, workers)
+    batches = _batches((job, staging.file(position)) for position, job in enumerate(jobs))
+    done, results = 0, workers.map(lambda batch: _write_in(workers, batch), batches)
+    with closing(stream), closing(results):
+        try:
             for pages, failures in results:
                 _mark_placeholders(manifest, failures)
                 done += pages
                 if progress:
                     progress(done, len(stream.pages))
-        stream.check_unchanged()
-        for document, name in zip(manifest["documents"], names, strict=True):
-            document["file"] = name
-        with durable_file(staging.file(len(names))) as file:
-            file.writelines(line.encode() for line in _manifest_lines(manifest))
-        staging.publish([*names, destination.manifest_name], replaced)
+        except WorkerCrash as error:
+            raise OutputError("a worker process died while it was writing") from error
+    stream.check_unchanged()
+
+    if layout.index:
+        with durable_file(staging.file(len(names) - 1)) as file:
+            file.write(index_of(manifest))
+    manifest = with_source_path(manifest, destination.source_at or stream.path, destination.folder)
+    manifest["output"] = {"name": destination.stem} | changed_fields(layout)
+    sizes = (staging.file(position).stat().st_size for position in range(len(names)))
+    manifest["files"] = [{"name": n, "size": size} for n, size in zip(names, sizes, strict=True)]
+    with durable_file(staging.file(len(names))) as file:
+        file.write(manifest_bytes(manifest))
+    staging.seal([*names, destination.manifest_name], replaced)
     return manifest
 
 
-def _check_every_page_once(manifest: Manifest) -> None:
-    listed = [document["pages"] for document in manifest["documents"]]
-    pages = sorted(page for pages in listed for page in pages)
-    if pages != list(range(1, manifest["page_count"] + 1)) or not all(listed):
-        raise OutputError("every page must be in exactly one document, and no document be empty")
+def with_source_path(manifest: Manifest, source: Path | None, folder: Path) -> Manifest:
+    """Relative, so that it holds wherever a share is mounted."""
+    way = None
+    with suppress(ValueError):  # another drive
+        way = source and Path(os.path.relpath(source.resolve(), folder.resolve())).as_posix()
+    # The first three come first, for a reader.
+    head = {"format": manifest.get("format", 1), "source": manifest["source"], "source_path": None}
+    return head | manifest | {"source_path": way or (source and source.as_posix())}
 
 
-def _jobs(stream: Stream, manifest: Manifest, output_format: str) -> Iterator[Job]:
-    documents: list[list[int]] = [document["pages"] for document in manifest["documents"]]
-    if isinstance(stream.pages[0], PdfPage):
-        file = stream.pages[0].source.file
-        with _failing_clearly(), file.use() as pdf:
-            marks = bookmarks.bookmarks_by_page(pdf)
-            manifest["warnings"] += catalog.losses(pdf, len(documents))
-            blank = encryption.encrypted_blank(file) if pdf.is_encrypted else None
-        file.close()
-        for numbers in documents:
-            pages = [cast(PdfPage, stream.pages[number - 1]) for number in numbers]
-            yield PdfDocument(pages, [b for p in pages for b in marks.get(p.object_id, ())], blank)
-        return
-    for numbers in documents:
-        entries = (manifest["pages"][number - 1] for number in numbers)
-        yield (ImagesToTiff if output_format == "tiff" else ImagesToPdf)(
-            {number: cast(ImagePage, stream.pages[number - 1]) for number in numbers},
-            {e["page"]: e["reasons"][-1] for e in entries if e["role"] == "unreadable"},
-        )
+def _name_documents(stream: Stream, manifest: Manifest, destination: Destination) -> list[str]:
+    layout, documents = destination.layout, manifest["documents"]
+    changed = max((version[1] / 1e9 for version in stream.files.values()), default=None)
+    scanned = date.today() if changed is None else date.fromtimestamp(changed)
+    titles = layout.titles(destination.stem, documents, scanned)
+    names = layout.file_names(destination.stem, titles, destination.belongs_to_another_stream)
+    for position, (document, title) in enumerate(zip(documents, titles, strict=True)):
+        document.pop("bookmark", None)
+        document["file"] = names[0 if layout.bookmarked else position]
+        if layout.bookmarked:
+            document["bookmark"] = title
+    return names
 
 
 def _batches(jobs: Iterator[tuple[Job, Path]]) -> Iterator[list[tuple[Job, Path]]]:
@@ -106,28 +137,16 @@ def _batches(jobs: Iterator[tuple[Job, Path]]) -> Iterator[list[tuple[Job, Path]
 
 
 def _write_in(workers: Workers, batch: list[tuple[Job, Path]]) -> tuple[int, dict[int, str]]:
-    try:
-        return sum(len(job.pages) for job, _ in batch), workers.call(_write_batch, batch)
-    except WorkerCrash as error:
-        raise OutputError("a worker process died while it was writing") from error
+    pages = sum(len(job.pages) for job, _ in batch)
+    return pages, workers.call_again_if_killed(_write_batch, batch, effort=pages / 8)
 
 
 def _write_batch(batch: list[tuple[Job, Path]]) -> dict[int, str]:
     failures: dict[int, str] = {}
     for job, path in batch:
-        with durable_file(path) as file, _failing_clearly():
+        with durable_file(path) as file, failing_clearly():
             failures |= job.write(file)
     return failures
-
-
-@contextmanager
-def _failing_clearly() -> Iterator[None]:
-    try:
-        yield
-    except (PssFastError, OSError):
-        raise
-    except Exception as error:  # Damaged files break the libraries in many ways.
-        raise OutputError(f"the documents cannot be written: {cause(error)}") from error
 
 
 def _mark_placeholders(manifest: Manifest, failures: dict[int, str]) -> None:
@@ -136,16 +155,3 @@ def _mark_placeholders(manifest: Manifest, failures: dict[int, str]) -> None:
         if entry["role"] != "unreadable":
             entry["reasons"].append(reason)
         entry.update(role="unreadable", placeholder=True)
-
-
-def _manifest_lines(manifest: Manifest) -> Iterator[str]:
-    """One document or page to a line, which suits both an editor and a diff."""
-    for position, (key, value) in enumerate(manifest.items()):
-        yield f"{',' if position else '{'}\n  {json.dumps(key)}: "
-        if isinstance(value, list) and value:
-            for index, item in enumerate(value):
-                yield f"{',' if index else '['}\n    {json.dumps(item)}"
-            yield "\n  ]"
-        else:
-            yield json.dumps(value)
-    yield "\n}\n"

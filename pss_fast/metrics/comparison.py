@@ -25,11 +25,16 @@ def compare(truth: Labels, found: Labels) -> Comparison:
     if not 0 < page_count <= _MAX_PAGES:
         raise InputError(f"{found.origin}: no stream has {page_count} pages")
     true = truth.by_page(page_count, found.not_content)
+    if truth.order != found.order:
+        raise InputError(f"{truth.origin} and {found.origin} have their pages in another order")
     kept = np.flatnonzero(true != LEFT_OUT)
+    if not len(kept):
+        raise InputError(f"{truth.origin} has no documents")
+    numbers = np.array(truth.in_order(range(1, page_count + 1)))[kept]
     true_starts = starts_of(true[kept])
     found_starts = starts_of(found.by_page(page_count, truth.not_content)[kept])
     found_starts[0] = True
-    missed = kept[true_starts & ~found_starts] + 1
-    extra = kept[found_starts & ~true_starts] + 1
+    missed = numbers[true_starts & ~found_starts]
+    extra = numbers[found_starts & ~true_starts]
     scores = score_boundaries(true_starts, found_starts)
     return Comparison(scores, page_count, missed.tolist(), extra.tolist(), sorted(found.unreadable))

@@ -3,10 +3,10 @@
 import json
 import os
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ FORMAT = 1  # of manifests too
 MAX_BYTES = 256 << 20  # five times the manifest of the longest stream that can be split
 LEFT_OUT = -1
 
+Item = TypeVar("Item")
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -25,52 +27,63 @@ class Labels:
     page_count: int | None = None  # if the file states it
     not_content: frozenset[int] = frozenset()  # pages that need not be in any document
     unreadable: frozenset[int] = frozenset()
-    is_as_split: bool = False  # a manifest that nobody has corrected
+    is_as_split: bool = False  # a manifest that nobody has corrected or reviewed
+    order: list[int] | None = None  # of the paper, after two passes through a scanner
+
+    def in_order(self, pages: Sequence[Item]) -> Sequence[Item]:
+        return [pages[number - 1] for number in self.order] if self.order else pages
 
     def check_fit(self, page_count: int) -> None:
         """As far as that can be said before it is known which pages are blank."""
         self.by_page(page_count, range(page_count + 1))
 
     def by_page(self, page_count: int, not_content: Collection[int] = ()) -> NDArray[np.int64]:
-        """Each page's document, or LEFT_OUT. Labels that do not fit the stream are refused."""
-        numbered = sorted((page, n) for n, pages in enumerate(self.documents) for page in pages)
-        if numbered[-1][0] > page_count:
-            beyond = next(page for page, _ in numbered if page > page_count)
-            raise self._misfit(
-                f"page {beyond} is labelled, but the stream ends at page {page_count}"
-            )
-        document, last, ended = np.full(page_count, LEFT_OUT), None, set()
-        for page, number in numbered:
-            if document[page - 1] != LEFT_OUT:
+        """Each page's document, or LEFT_OUT, in the order of the paper.
+
+        Labels that do not fit the stream are refused.
+        """
+        documents = {}
+        for page, number in sorted((p, n) for n, pages in enumerate(self.documents) for p in pages):
+            if page > page_count:
+                problem = f"page {page} is labelled, but the stream ends at page {page_count}"
+                raise self._misfit(problem)
+            if page in documents:
                 raise self._misfit(f"page {page} is listed twice")
-            if number != last and number in ended:
-                raise self._misfit(f"page {page} is cut off from its document by another one")
-            document[page - 1] = last = number
-            ended.add(number)
-        for page in (np.flatnonzero(document == LEFT_OUT) + 1).tolist():
-            if page not in self.not_content and page not in not_content:
+            documents[page] = number
+        order = self.order or range(1, page_count + 1)
+        last, ended = None, set()
+        for page in order:
+            if page in documents:
+                if documents[page] != last and documents[page] in ended:
+                    raise self._misfit(f"page {page} is cut off from its document by another one")
+                ended.add(last := documents[page])
+            elif page not in self.not_content and page not in not_content:
                 raise self._misfit(f"page {page} of {page_count} is in no document")
         if self.page_count not in (None, page_count):
             raise self._misfit(f"it ends at page {self.page_count}, and the stream at {page_count}")
-        return document
+        return np.array([documents.get(page, LEFT_OUT) for page in order])
 
     def _misfit(self, problem: str) -> InputError:
         return InputError(f"{self.origin}: {problem}")
 
 
-def read_labels(file: str | os.PathLike[str]) -> dict[str, Labels]:
-    """By stream. A manifest holds one, named like the file; an OpenPSS file holds many."""
-    path = Path(file)
+def read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a label file is limited to {MAX_BYTES >> 20} MB")
-        content = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {cause(error)}") from error
     except UnicodeError as error:
         raise InputError(f"{path} is not text in UTF-8: {cause(error)}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {cause(error)}") from error
+
+
+def read_labels(file: str | os.PathLike[str]) -> dict[str, Labels]:
+    """By stream. A manifest holds one, named like the file; an OpenPSS file holds many."""
+    path = Path(file)
+    content = read_json(path)
     if isinstance(content, dict) and "documents" in content:
         return {path.stem: labels_of_manifest(content, str(path))}
     vectors = content.values() if isinstance(content, dict) else ()
@@ -87,7 +100,8 @@ def labels_of_manifest(manifest: dict[str, Any], origin: str) -> Labels:
             f"{origin} has format {json.dumps(version)[:40]}; this version reads {FORMAT}"
         )
     entries = manifest["documents"]
-    if not isinstance(entries, list) or not entries:
+    # A stream of only separators has no documents, and its manifest says why.
+    if not isinstance(entries, list) or not (entries or manifest.get("pages")):
         raise InputError(f'{origin}: "documents" must be a list that is not empty')
     for number, entry in enumerate(entries, 1):
         pages = entry.get("pages") if isinstance(entry, dict) else None
@@ -107,8 +121,15 @@ def labels_of_manifest(manifest: dict[str, Any], origin: str) -> Labels:
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f'{origin}: "pages" or "page_count" is not as in a manifest') from error
     documents = [entry["pages"] for entry in entries]
-    is_as_split = manifest.get("checksum") == checksum(documents)
-    return Labels(origin, documents, page_count, not_content, unreadable, is_as_split)
+    is_as_split = manifest.get("checksum") == checksum(documents) and not manifest.get("reviewed")
+    if (order := manifest.get("order")) is not None and not _is_order(order, page_count):
+        raise InputError(f'{origin}: "order" must list every page once')
+    return Labels(origin, documents, page_count, not_content, unreadable, is_as_split, order)
+
+
+def _is_order(order: Any, page_count: int | None) -> bool:
+    is_numbers = isinstance(order, list) and all(type(page) is int for page in order)
+    return is_numbers and len(order) == page_count and sorted(order) == [*range(1, len(order) + 1)]
 
 
 def checksum(documents: list[list[int]]) -> str:

@@ -47,14 +47,21 @@ def natural_key(path: Path) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
 
 
+def is_visible(path: Path) -> bool:
+    """As opposed to what operating systems leave behind."""
+    return not path.name.startswith(".") and path.name.lower() not in _SYSTEM_FILES
+
+
 def visible_entries(folder: Path) -> list[Path]:
-    """In natural order, without what operating systems leave behind."""
-    entries = (path for path in folder.iterdir() if not path.name.startswith("."))
-    return sorted((p for p in entries if p.name.lower() not in _SYSTEM_FILES), key=natural_key)
+    return sorted(filter(is_visible, folder.iterdir()), key=natural_key)
+
+
+def is_named_like_scan(path: Path) -> bool:
+    return path.suffix.lower() in (".pdf", *_PAGE_SUFFIXES)
 
 
 def is_scan(path: Path) -> bool:
-    return path.suffix.lower() in (".pdf", *_PAGE_SUFFIXES) or _is_image(path)
+    return is_named_like_scan(path) or _is_image(path)
 
 
 def list_folder(folder: Path) -> tuple[list[Path], list[str]]:

@@ -14,7 +14,7 @@ from PIL import TiffImagePlugin as Tiff
 from pss_fast.errors import PageError, PssFastError, cause
 from pss_fast.pages import thumbnails, tiff
 from pss_fast.pages.files import FileData, file_size, open_file
-from pss_fast.pages.page import Page, Pixels, Size
+from pss_fast.pages.page import WHOLE, Page, Pixels, Size, Window
 from pss_fast.pages.thumbnails import ORIENTATIONS, UPRIGHT, Placement
 
 # Pillow would hand some other formats to outside programs.
@@ -71,23 +71,23 @@ class ImagePage:
         assert not isinstance(self.data, np.ndarray)
         return open_file(self.data)
 
-    def read(self, size: Size) -> Page:
+    def read(self, size: Size, window: Window = WHOLE) -> Page:
         tags = self.tiff_tags()
         if tags is not None and tiff.is_plain_g4(tags):
-            return Page(self._read_g4(tags, size))
+            return Page(self._read_g4(tags, size, window))
         with self.open() as image:
-            placement = _pending_turn(image)
+            placement = _pending_turn(image).narrowed(window)
             if image.format not in ("JPEG", "MPO"):
                 return Page(thumbnails.shrink_image(image, size, placement))
             with self.open_file() as file:
                 return Page(thumbnails.shrink_jpeg(image, file.read(), size, placement))
 
-    def _read_g4(self, tags: tiff.Tags, size: Size) -> Pixels:
+    def _read_g4(self, tags: tiff.Tags, size: Size, window: Window) -> Pixels:
         with self.open_file() as file:
             strips = tiff.read_fax_strips(file, tags)
         width, height = tags[Tiff.IMAGEWIDTH], tags[Tiff.IMAGELENGTH]
         packed = thumbnails.decode_g4(strips, width, height, tiff.strip_rows(tags))
-        placement = ORIENTATIONS.get(tags.get(tiff.ORIENTATION, 1), UPRIGHT)
+        placement = ORIENTATIONS.get(tags.get(tiff.ORIENTATION, 1), UPRIGHT).narrowed(window)
         inverted = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 1
         return thumbnails.shrink_bits(packed, width, size, placement, inverted=inverted)
 

@@ -14,6 +14,18 @@ class Size(NamedTuple):
     height: int
 
 
+class Window(NamedTuple):
+    """A part of a page, in shares of its width and height."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+WHOLE = Window(0.0, 0.0, 1.0, 1.0)
+
+
 class TextLine(NamedTuple):
     top: float  # 0 at the top of the page and 1 at its foot, as the text itself is oriented
     text: str

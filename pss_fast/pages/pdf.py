@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pss_fast.errors import PageError
 from pss_fast.pages import pdf_content
 from pss_fast.pages.files import FileData
-from pss_fast.pages.page import Page, Pixels, Size
+from pss_fast.pages.page import WHOLE, Page, Pixels, Size, Window
 from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, qpdf_cause
 from pss_fast.pages.pdf_images import StoredImage
 
@@ -58,7 +58,7 @@ class PdfPage:
     index: int
     object_id: ObjectId
 
-    def read(self, size: Size) -> Page:
+    def read(self, size: Size, window: Window = WHOLE) -> Page:
         with self.source.file.use() as pdf:
             page = pdf.get_object(self.object_id)
             try:
@@ -68,19 +68,28 @@ class PdfPage:
             except QPDF_ERRORS as error:
                 raise PageError(f"the page's content is damaged: {qpdf_cause(error)}") from error
 
-        if scan and (thumbnail := images[0].thumbnail(size, scan.placement)) is not None:
+        thumbnail = images[0].thumbnail(size, scan.placement.narrowed(window)) if scan else None
+        if scan and thumbnail is not None:
             with suppress(PageError):  # the picture is enough
-                if scan.has_text:
+                if scan.has_text and window == WHOLE:
                     return Page(thumbnail, self.source.renderer().read_text(self.index))
             return Page(thumbnail)
 
-        thumbnail, lines = self.source.renderer().render(self.index, size)
+        thumbnail, lines = self.source.renderer().render(self.index, size, window)
         if _has_flat_edge(thumbnail):
             for image in images:
                 image.check()
         if thumbnail.min() == thumbnail.max():
             self._check_really_empty()
         return Page(thumbnail, lines)
+
+    def width_by_height(self) -> float:
+        with self.source.file.use(0) as pdf:
+            page = pdf.get_object(self.object_id)
+            box, turn = pdf_content.visible_box(page), pdf_content.inherited(page, "/Rotate")
+            sides = max(box.width, 1), max(box.height, 1)
+            is_sideways = isinstance(turn, int) and turn % 180 == 90
+        return sides[is_sideways] / sides[not is_sideways]
 
     def _check_really_empty(self) -> None:
         with self.source.file.use(0) as pdf:

@@ -9,6 +9,7 @@ import pikepdf
 from pikepdf import Array, Dictionary, Matrix, Name, Object, Rectangle, Stream
 
 from pss_fast.errors import PageError
+from pss_fast.pages.page import Window
 from pss_fast.pages.pdf_file import QPDF_ERRORS
 from pss_fast.pages.thumbnails import Placement
 
@@ -220,7 +221,7 @@ class _Walk:
         askew = abs(ys[along_x] - ys[0]) + abs(xs[along_y] - xs[0]) > _TOLERANCE
         if askew or min(xs + ys) < -_TOLERANCE or max(xs + ys) > 1 + _TOLERANCE:
             raise _NotPlain
-        crop = (max(min(xs), 0), max(min(ys), 0), min(max(xs), 1), min(max(ys), 1))
+        crop = Window(max(min(xs), 0), max(min(ys), 0), min(max(xs), 1), min(max(ys), 1))
         if crop[0] >= crop[2] or crop[1] >= crop[3]:
             raise _NotPlain
         return Placement(xs[along_x] < xs[0], ys[along_y] < ys[0], transpose, crop)

@@ -12,7 +12,7 @@ import pypdfium2.raw as raw
 
 from pss_fast.errors import PageError, cause
 from pss_fast.pages.files import FileData, file_size
-from pss_fast.pages.page import Pixels, Size, TextLine
+from pss_fast.pages.page import WHOLE, Pixels, Size, TextLine, Window
 
 # Only one thread may be inside PDFium, even for different files.
 _LOCK = threading.RLock()
@@ -35,9 +35,11 @@ class Renderer:
         with self._page(index) as page:
             return _text_lines(page)
 
-    def render(self, index: int, size: Size) -> tuple[Pixels, tuple[TextLine, ...]]:
+    def render(
+        self, index: int, size: Size, window: Window = WHOLE
+    ) -> tuple[Pixels, tuple[TextLine, ...]]:
         with self._page(index) as page:
-            return _render(page, size), _text_lines(page)
+            return _render(page, size, window), _text_lines(page)
 
     def has_undecodable_image(self, index: int) -> bool:
         with self._page(index) as page:
@@ -75,13 +77,15 @@ class Renderer:
         return self._document
 
 
-def _render(page: pdfium.PdfPage, size: Size) -> Pixels:
+def _render(page: pdfium.PdfPage, size: Size, window: Window) -> Pixels:
     # A pixel size, not a resolution: PDFium ignores UserUnit.
     oversample = math.ceil(math.sqrt(_MIN_RENDER_PIXELS / (size.width * size.height)))
     width, height = size.width * oversample, size.height * oversample
     with closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGRx)) as bitmap:
         bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
-        arguments = (bitmap, page, 0, 0, width, height, 0, raw.FPDF_ANNOT)
+        across, down = width / (window.right - window.left), height / (window.bottom - window.top)
+        place = map(round, (-window.left * across, -window.top * down, across, down))
+        arguments = (bitmap, page, *place, 0, raw.FPDF_ANNOT)
         raw.FPDF_RenderPageBitmap(*arguments)
         if page.formenv:
             raw.FPDF_FFLDraw(page.formenv, *arguments)

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -45,6 +47,23 @@ class Stream:
         for path, version in self.files.items():
             if _version(path) != version:
                 raise InputError(f"{path.name} has changed since it was read")
+
+    def fingerprint(self) -> str | None:
+        """Changes with the content, and not with the name or the date. Arrays have none."""
+        digest = xxhash.xxh3_128()
+        held = (p.source.file.data if isinstance(p, PdfPage) else p.data for p in self.pages)
+        previous = None
+        for data in held:
+            if isinstance(data, np.ndarray):
+                return None
+            if data is not previous:
+                # A file that cannot be read is an unreadable page, and counts as empty.
+                with suppress(OSError), open_file(data) as file:
+                    while block := file.read(1 << 20):
+                        digest.update(block)
+                digest.update(b"\0")
+            previous = data
+        return digest.hexdigest()
 
     def close(self) -> None:
         """Gives up the open file. A later read opens it again."""

@@ -11,7 +11,7 @@ from PIL import TiffImagePlugin as Tiff
 
 from pss_fast import _core
 from pss_fast.errors import PageError
-from pss_fast.pages.page import Pixels, Size
+from pss_fast.pages.page import WHOLE, Pixels, Size, Window
 
 MAX_PIXELS = 1_200_000_000  # twice A0 at 600 dpi
 # Some scanners end their G4 data a few rows early, in the margin. That is not damage.
@@ -26,7 +26,22 @@ class Placement(NamedTuple):
     flip_x: bool = False
     flip_y: bool = False
     transpose: bool = False
-    crop: tuple[float, float, float, float] = (0.0, 0.0, 1.0, 1.0)  # left, top, right, bottom
+    crop: Window = WHOLE
+
+    def narrowed(self, window: Window) -> "Placement":
+        """To this part of the page as it is shown."""
+        if window == WHOLE:
+            return self
+        left, top, right, bottom = window
+        if self.transpose:
+            left, top, right, bottom = top, left, bottom, right
+        if self.flip_x:
+            left, right = 1 - right, 1 - left
+        if self.flip_y:
+            top, bottom = 1 - bottom, 1 - top
+        across = np.interp((left, right), (0, 1), (self.crop.left, self.crop.right)).tolist()
+        down = np.interp((top, bottom), (0, 1), (self.crop.top, self.crop.bottom)).tolist()
+        return self._replace(crop=Window(across[0], down[0], across[1], down[1]))
 
     def stored_size(self, shown: Size) -> Size:
         return Size(shown.height, shown.width) if self.transpose else shown

@@ -34,7 +34,7 @@ class ModelFolder:
 
 def find_model(model: str | os.PathLike[str]) -> ModelFolder:
     """`model` is the name of a bundled model, or a folder."""
-    bundled = sorted(card.parent.name for card in BUNDLED.glob(f"*/{CARD}"))
+    bundled = sorted(card.parent.name for card in BUNDLED.glob(f"pss-*/{CARD}"))
     path = BUNDLED / model if model in bundled else Path(model)
     if not os.path.isfile(path / CARD):  # noqa: PTH113 - Path.is_file raises on some names
         raise ModelError(

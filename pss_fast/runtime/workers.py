@@ -13,9 +13,11 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from pss_fast.errors import OptionError
+from pss_fast.errors import DecoderError, OptionError
+from pss_fast.runtime.process import configure_process, limit_inflation
 
 MAX_WORKERS = 256
+DEFAULT_TIMEOUT, MAX_TIMEOUT = 120.0, 86_400.0
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,22 +35,29 @@ def core_count() -> int:
 
 
 class Workers:
-    def __init__(self, processes: int) -> None:
+    def __init__(
+        self, processes: int, timeout: float = DEFAULT_TIMEOUT, threads: int | None = None
+    ) -> None:
+        """`timeout` is the seconds that a child may take for one call."""
+        if not 0 < timeout <= MAX_TIMEOUT:
+            raise OptionError(f"timeout must be seconds up to {MAX_TIMEOUT:.0f}, not {timeout}")
         if not 0 <= processes <= MAX_WORKERS:
             raise OptionError(f"workers must be between 0 and {MAX_WORKERS}, not {processes}")
-        self.processes = processes
+        self.processes, self._timeout, self._threads = processes, timeout, threads
         self._owner = os.getpid()
         # None stands for a child that has died, and is replaced when it is next needed.
         self._idle: queue.SimpleQueue[_Child | None] = queue.SimpleQueue()
         self._thread = threading.local()
+        # A fork starts at once with the libraries loaded, but is safe only without other threads.
+        can_fork = sys.platform == "linux" and threading.active_count() == 1
         for _ in range(processes):
-            self._idle.put(_Child())
+            self._idle.put(_Child(can_fork=can_fork and threads is None))
 
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Generator[Result, None, None]:
         """Results in order. Only a few items run ahead, so memory does not grow with the job."""
-        threads, job = max(core_count(), self.processes), _Job()
+        threads, job = self._threads or max(core_count(), self.processes), _Job()
         pending: deque[Future[Result]] = deque()
         pool = ThreadPoolExecutor(threads, "pss-fast", setattr, (self._thread, "job", job))
         try:
@@ -62,18 +71,22 @@ class Workers:
             job.abandon()
             pool.shutdown(cancel_futures=True)
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Runs the function in a child process, or here if there are none."""
+    def call(self, function: Callable[..., Result], *arguments: Any, effort: float = 1) -> Result:
+        """Runs the function in a child, or here if there are none. `effort` scales the timeout."""
         if not self.processes or os.getpid() != self._owner:
             return function(*arguments)
         job = getattr(self._thread, "job", None) or _Job()
         child = self._idle.get()
         try:
             job.check()
-            child = child or _Child()
+            if child is None or not child.process.is_alive():
+                child = _Child(can_fork=False)
             with job.using(child):
-                result, error = child.call(function, arguments)
-        except WorkerCrash:
+                result, error = child.call(function, arguments, self._timeout * max(effort, 1))
+        except BaseException:
+            # Also after an interrupt, or its late answer would be taken for the next call's.
+            if child:
+                child.stop()
             child = None
             raise
         finally:
@@ -81,6 +94,14 @@ class Workers:
         if error is not None:
             raise error
         return result  # type: ignore[no-any-return]
+
+    def call_again_if_killed(
+        self, function: Callable[..., Result], *arguments: Any, effort: float = 1
+    ) -> Result:
+        """A child can be killed from outside, through no fault of this call."""
+        with contextlib.suppress(WorkerCrash):
+            return self.call(function, *arguments, effort=effort)
+        return self.call(function, *arguments, effort=effort)
 
     def close(self) -> None:
         count, self.processes = self.processes, 0
@@ -119,9 +140,7 @@ IN_PROCESS = Workers(0)
 
 
 class _Child:
-    def __init__(self) -> None:
-        # A fork starts at once with the libraries loaded, but is safe only without other threads.
-        can_fork = sys.platform == "linux" and threading.active_count() == 1
+    def __init__(self, *, can_fork: bool) -> None:
         context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
         self._pipe, child_end = context.Pipe()
         arguments = (child_end, self._pipe if can_fork else None)
@@ -129,12 +148,15 @@ class _Child:
         self.process.start()
         child_end.close()
 
-    def call(self, function: Callable[..., Any], arguments: Any) -> tuple[Any, Exception | None]:
+    def call(
+        self, function: Callable[..., Any], arguments: Any, seconds: float
+    ) -> tuple[Any, Exception | None]:
         try:
             self._pipe.send((function, arguments))
+            if not self._pipe.poll(min(seconds, MAX_TIMEOUT)):
+                raise DecoderError(f"a decoder hung on this file for {seconds:g} seconds")
             return self._pipe.recv()  # type: ignore[no-any-return]
         except (EOFError, OSError) as error:
-            self.stop()
             raise WorkerCrash from error
 
     def stop(self) -> None:
@@ -144,7 +166,10 @@ class _Child:
 
 
 def _serve(pipe: Connection, inherited_end: Connection | None) -> None:
-    if inherited_end is not None:
+    if inherited_end is None:  # a fork has these from its parent
+        configure_process()
+        limit_inflation()
+    else:
         inherited_end.close()  # or this process would not notice its parent's death
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops us when it has cleaned up
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -11,7 +11,7 @@ from pss_fast.runtime.neighbours import as_rows
 from pss_fast.splitting.decoding import Starts
 from pss_fast.splitting.encoding import EncodedPage
 from pss_fast.splitting.model import SplittingModel
-from pss_fast.splitting.scoring import PageScore, with_first_page
+from pss_fast.splitting.scoring import PageScore
 from pss_fast.splitting.vector_methods import NEED_SCORES, Examples, VectorSplitter, start_scores
 
 
@@ -48,5 +48,4 @@ class ByVectors:
             (error,) if error else ("blank page",) * (role == "blank")
             for role, error in zip(roles, errors, strict=True)
         )
-        page_scores = list(map(PageScore, roles, result.scores.tolist(), reasons))
-        return with_first_page(page_scores), result.starts
+        return list(map(PageScore, roles, result.scores.tolist(), reasons)), result.starts

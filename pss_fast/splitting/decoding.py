@@ -30,8 +30,3 @@ def check_count(count: int, page_count: int) -> None:
     if not isinstance(count, numbers.Integral) or not 1 <= count <= page_count:
         pages = "1 page" if page_count == 1 else f"{page_count} pages"
         raise OptionError(f"count {count!r} is impossible for a stream of {pages}")
-
-
-def certainty(probabilities: Probabilities, starts: Starts) -> Probabilities:
-    """For each page, the probability that the decision to cut before it, or not to, is right."""
-    return np.where(starts, probabilities, 1 - probabilities)

@@ -1,9 +1,8 @@
 """A stream's pages -> all that is known about each of them alone."""
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -12,14 +11,16 @@ from pss_fast.pages import Page, PageRef, Size, TextLine, read_pages
 from pss_fast.pages.stream import close_files
 from pss_fast.runtime.workers import WorkerCrash, Workers
 from pss_fast.splitting.blanks import has_no_ink
+from pss_fast.splitting.marks import Mark, MarkReader
 from pss_fast.splitting.model import Floats, PageEncoder
 from pss_fast.splitting.page_text import PageText, read_page_text
 from pss_fast.splitting.wording import Wording, read_wording
 
 # Larger batches are no faster on a CPU, and each thread holds one batch's activations.
 BATCH_PAGES = 8
+CRASHED = "the decoder crashed on this page"
 
-Role = Literal["content", "blank", "unreadable"]
+Role = Literal["content", "blank", "separator", "unreadable"]
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 
@@ -34,6 +35,7 @@ class EncodedPage:
     wording: Wording
     error: str | None = None
     read_by_ocr: bool = False
+    mark: Mark | None = None
 
     def with_ocr_text(self, lines: Sequence[TextLine]) -> "EncodedPage":
         text = read_page_text(lines)
@@ -45,21 +47,30 @@ def encode_stream(
     refs: Sequence[PageRef],
     workers: Workers,
     progress: Progress | None = None,
+    marks: MarkReader | None = None,
 ) -> Generator[EncodedPage, None, None]:
-    return in_batches(refs, encoder.size, workers, partial(encode_pages, encoder), progress)
+    def encode(batch: Sequence[PageRef], pages: list[Page]) -> list[EncodedPage]:
+        encoded = encode_pages(encoder, pages)
+        for index, mark in marks.read(batch, pages, workers) if marks else ():
+            role: Role = "separator" if mark.kind == "separator" else "content"
+            encoded[index] = replace(encoded[index], role=role, mark=mark)
+        return encoded
+
+    return in_batches(refs, encoder.size, workers, encode, progress)
 
 
 def in_batches(
     refs: Sequence[PageRef],
     size: Size,
     workers: Workers,
-    then: Callable[[list[Page]], list[Result]],
+    then: Callable[[Sequence[PageRef], list[Page]], list[Result]],
     progress: Progress | None = None,
 ) -> Generator[Result, None, None]:
     """Reads the pages on all cores, and yields in order what `then` makes of each batch."""
 
     def read_batch(start: int) -> list[Result]:
-        return then(read_safely(workers, refs[start : start + BATCH_PAGES], size))
+        batch = refs[start : start + BATCH_PAGES]
+        return then(batch, read_safely(workers, batch, size))
 
     done = 0
     with closing(workers.map(read_batch, range(0, len(refs), BATCH_PAGES))) as batches:
@@ -99,8 +110,7 @@ def read_safely(workers: Workers, refs: Sequence[PageRef], size: Size) -> list[P
 
 
 def _read_alone(workers: Workers, ref: PageRef, size: Size) -> Page:
-    # Twice, because the first child to hand may have been killed while it was idle.
-    for _ in range(2):
-        with suppress(WorkerCrash):
-            return workers.call(read_pages, [ref], size)[0]
-    return Page.unreadable("the decoder crashed on this page", size)
+    try:
+        return workers.call_again_if_killed(read_pages, [ref], size)[0]
+    except WorkerCrash:
+        return Page.unreadable(CRASHED, size)

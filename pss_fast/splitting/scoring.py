@@ -40,8 +40,8 @@ _BLANK = PageScore("blank", 0.0, ("blank page",))
 
 
 def printed(pages: Iterable[EncodedPage]) -> Iterator[tuple[int, EncodedPage]]:
-    """Blank pages are looked through, so that blank backs change no cut."""
-    return ((index, page) for index, page in enumerate(pages) if page.role != "blank")
+    """Blank pages and separators are looked through, so that blank backs change no cut."""
+    return ((i, page) for i, page in enumerate(pages) if page.role not in ("blank", "separator"))
 
 
 def judge(scorer: BoundaryScorer, pages: Iterable[tuple[int, EncodedPage]]) -> Iterator[Judged]:
@@ -81,17 +81,10 @@ def score_pages(judged: Iterable[Judged], page_count: int) -> list[PageScore]:
         if result.page.error:
             score = PageScore("unreadable", 0.0, (result.page.error,))
         elif position == 0:
-            score = PageScore("content", 0.0, ("only blank pages come before it",))
+            score = PageScore("content", 0.0, ())
         else:
             score = PageScore("content", result.probability, _reasons(result))
         scores[result.index] = score
-    return with_first_page(scores)
-
-
-def with_first_page(scores: list[PageScore]) -> list[PageScore]:
-    first = scores[0]
-    reasons = ("first page of the stream", *(first.reasons if first.role != "content" else ()))
-    scores[0] = PageScore(first.role, 1.0, reasons)
     return scores
 
 

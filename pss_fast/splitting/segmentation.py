@@ -1,9 +1,8 @@
 """The result of splitting one stream."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,15 +11,16 @@ import numpy as np
 from pss_fast.metrics import labels
 from pss_fast.pages import Stream
 from pss_fast.runtime.workers import Workers
-from pss_fast.splitting import decoding
+from pss_fast.splitting.cuts import Cuts
 from pss_fast.splitting.encoding import Role
-from pss_fast.splitting.scoring import PageScore
+from pss_fast.splitting.marks import Mark
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
     pages: list[int]  # counted from 1
     confidence: float  # that of its least certain decision, at either end or inside
+    barcode: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +30,7 @@ class PageResult:
     start_probability: float
     doubtful: bool  # whether the decision to cut before this page, or not to, deserves a look
     reasons: tuple[str, ...]
+    barcode: str | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Segmentation:
     device: str
     documents: list[Document]
     pages: list[PageResult] = field(repr=False)
+    settings: dict[str, Any]  # the rules and options that are not at their defaults
+    order: list[int] | None = field(repr=False)  # of the paper, if that is not the stream's
+    fingerprint: str | None = field(repr=False)
     stream: Stream = field(repr=False, compare=False)
     workers: Workers = field(repr=False, compare=False)
 
@@ -47,8 +51,14 @@ class Segmentation:
     def page_count(self) -> int:
         return len(self.pages)
 
+    @property
+    def left_out(self) -> list[int]:
+        """The pages that are in no document: separators, and blanks if the rules say so."""
+        kept = {page for document in self.documents for page in document.pages}
+        return [page.page for page in self.pages if page.page not in kept]
+
     def manifest(self) -> dict[str, Any]:
-        """As `write` stores it, but with no file names."""
+        """As `write` stores it, but with nothing about files."""
         pages = []
         for page, ref in zip(self.pages, self.stream.pages, strict=True):
             entry: dict[str, Any] = {
@@ -61,19 +71,25 @@ class Segmentation:
             image = getattr(ref, "data", None)
             if isinstance(image, Path) and image != self.stream.path:
                 entry["image"] = image.name
-            pages.append(entry)
+            pages.append(entry | _if_any(barcode=page.barcode))
+        for number in self.left_out:
+            pages[number - 1]["left_out"] = True
         return {
             "format": labels.FORMAT,
             "source": self.source,
+            "fingerprint": self.fingerprint,
             "page_count": self.page_count,
             "model": self.model,
             "method": self.method,
             "device": self.device,
+            "settings": dict(self.settings),
             "documents": [
                 {"pages": list(d.pages), "confidence": round(d.confidence, 4), "file": None}
+                | _if_any(barcode=d.barcode)
                 for d in self.documents
             ],
             "checksum": labels.checksum([list(document.pages) for document in self.documents]),
+            **_if_any(order=self.order),
             "pages": pages,
             "warnings": list(self.stream.warnings),
         }
@@ -83,6 +99,9 @@ class Segmentation:
         folder: str | os.PathLike[str],
         *,
         format: Literal["pdf", "tiff"] = "pdf",
+        names: str | None = None,
+        bookmarked: bool = False,
+        index: bool = False,
         force: bool = False,
         name: str | None = None,
         protect: Collection[Path] = (),
@@ -93,29 +112,33 @@ class Segmentation:
         Either all the files appear or none does. `force` replaces an earlier split of the same
         name, but never this stream's own files, nor those in `protect`.
         """
-        from pss_fast.export import Destination, write_documents
+        from pss_fast.export import Destination, Layout, write_documents
 
         stem = self.stream.stem if name is None else name
-        destination = Destination(Path(folder), stem, format, force, protect)
+        layout = Layout(format=format, names=names, bookmarked=bookmarked, index=index)
+        destination = Destination(Path(folder), stem, layout, force, protect)
         return write_documents(self.stream, self.manifest(), destination, self.workers, progress)
 
 
 def assemble(
-    scores: Sequence[PageScore], starts: decoding.Starts, sure_threshold: float
+    cuts: Cuts, marks: Mapping[int, Mark], order: list[int], sure_threshold: float
 ) -> tuple[list[Document], list[PageResult]]:
-    certainty = decoding.certainty(np.array([score.start_probability for score in scores]), starts)
-    # Nothing is known about an unreadable page: it may as well begin a document.
-    unknown = [i for i, score in enumerate(scores) if i and score.role == "unreadable"]
-    certainty[unknown] = 0.5
-    bounds = [*np.flatnonzero(starts).tolist(), len(scores)]
-    documents = [
-        Document(list(range(start + 1, end + 1)), float(certainty[start : end + 1].min()))
-        for start, end in pairwise(bounds)
-    ]
-    pages = [
-        PageResult(
-            number, score.role, score.start_probability, sure < sure_threshold, score.reasons
-        )
-        for number, (score, sure) in enumerate(zip(scores, certainty.tolist(), strict=True), 1)
-    ]
-    return documents, pages
+    """From the order of the paper back to the stream's page numbers."""
+    certainties, barcodes = cuts.certainties(), {page: m.value for page, m in marks.items()}
+    bounds = np.append(np.flatnonzero(cuts.starts), len(order))
+    documents = []
+    for pages in cuts.documents():
+        end = np.searchsorted(bounds, pages[-1], "right")
+        confidence = float(certainties[bounds[end - 1] : bounds[end] + 1].min())
+        barcode = next(filter(None, map(barcodes.get, pages)), None)
+        documents.append(Document([order[page] + 1 for page in pages], confidence, barcode))
+    doubts = (certainties < sure_threshold).tolist()
+    results = (
+        PageResult(order[i] + 1, s.role, s.start_probability, doubts[i], s.reasons, barcodes.get(i))
+        for i, s in enumerate(cuts.scores)
+    )
+    return documents, sorted(results, key=lambda result: result.page)
+
+
+def _if_any(**values: object) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value}

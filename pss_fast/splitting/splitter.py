@@ -2,22 +2,26 @@
 
 import os
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import Literal, Self
+from pathlib import Path
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pss_fast.errors import OptionError
-from pss_fast.pages import Source, Stream, open_stream
+from pss_fast.errors import DecoderError, OptionError
+from pss_fast.pages import PageRef, Source, Stream, open_stream
 from pss_fast.pages.ocr import OcrEngine
 from pss_fast.runtime.sessions import Device, choose_device
-from pss_fast.runtime.workers import IN_PROCESS, Workers
-from pss_fast.splitting import decoding
+from pss_fast.runtime.workers import DEFAULT_TIMEOUT, WorkerCrash, Workers
 from pss_fast.splitting.by_vectors import ByVectors
+from pss_fast.splitting.cuts import Cuts
+from pss_fast.splitting.decoding import Starts, by_threshold, check_count
 from pss_fast.splitting.encoding import EncodedPage, Progress, encode_stream
+from pss_fast.splitting.marks import Mark, MarkReader
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
+from pss_fast.splitting.rules import Rules, changed_fields
 from pss_fast.splitting.scoring import PageScore, judge, printed, score_pages
 from pss_fast.splitting.second_look import read_around_doubts
 from pss_fast.splitting.segmentation import Segmentation, assemble
@@ -29,8 +33,9 @@ Method = Literal["sequence"] | VectorMethod
 class Splitter:
     """Loads a model once and splits any number of streams with it.
 
-    Work always runs on all cores. `workers` is the number of child processes that decode and
-    write pages; with 0 that happens on threads, and no process is started.
+    Work runs on `threads`, by default one for each core. `workers` is the number of child
+    processes that decode and write pages; with 0 no process is started. A child that gives no
+    answer for `timeout` seconds is killed, and its stream refused.
     """
 
     def __init__(
@@ -42,9 +47,14 @@ class Splitter:
         linkage: Linkage = 1,
         ocr: bool = False,
         sure: float | None = None,
+        rules: Rules | None = None,
         workers: int = 0,
+        threads: int | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
-        self.device, self.method = choose_device(device), method
+        self.device, self.method, self.rules = choose_device(device), method, rules or Rules()
+        options = {"linkage": linkage != 1 and linkage, "ocr": ocr, "sure": sure}
+        self._settings = {k: v for k, v in options.items() if v} | changed_fields(self.rules)
         vector_splitter = None if method == "sequence" else VectorSplitter(method, linkage)
         if method == "sequence" and linkage != 1:
             raise OptionError("linkage is for the method cluster, not for sequence")
@@ -53,18 +63,36 @@ class Splitter:
         if sure is not None and not 0.5 <= sure <= 1:
             raise OptionError(f"sure must be a probability from 0.5 to 1, not {sure}")
         # Before the model, so that forked children do not carry the inference runtime.
-        self._workers = Workers(workers)
-        self._stop_workers = weakref.finalize(self, self._workers.close)
+        self.workers = Workers(workers, timeout, threads)
+        self._threads_only = Workers(0, threads=threads)
+        self._stop_workers = weakref.finalize(self, self.workers.close)
         try:
             self._model = SplittingModel(model)
             self._by_vectors = ByVectors(vector_splitter, self._model) if vector_splitter else None
             if method == "sequence":
                 _ = self._model.scorer  # a model without one is refused now, not for each stream
             self._ocr = OcrEngine() if ocr else None
+            self._marks = MarkReader(self.rules) if self.rules.reads_marks else None
         except BaseException:
             self.close()
             raise
         self._sure = self._model.sure_threshold if sure is None else sure
+
+    def open(self, source: Source, password: str | None = None) -> Stream:
+        """Lists the pages, in a child if there is one, since a parser too can crash or hang."""
+        if not isinstance(source, str | os.PathLike):
+            return open_stream(source, password)
+        try:
+            # A child keeps the working folder that it was started in.
+            path = os.fspath(source) and Path(source).absolute()
+            return self.workers.call_again_if_killed(open_stream, path, password, effort=5)
+        except WorkerCrash as error:
+            raise DecoderError("the parser crashed on this file") from error
+
+    def recipe(self, count: int | None) -> dict[str, Any]:
+        """The keys of a manifest that say how its stream was split."""
+        settings = self._settings | ({} if count is None else {"count": int(count)})
+        return {"model": self._model.name, "method": self.method, "settings": settings}
 
     def split(
         self,
@@ -84,25 +112,41 @@ class Splitter:
         """
         if self.method == "sequence" and (vectors is not None or examples is not None):
             raise OptionError("vectors and examples are for a method other than sequence")
-        stream = source if isinstance(source, Stream) else open_stream(source, password)
+        if vectors is not None and self.rules.two_pass:
+            raise OptionError("vectors cannot be combined with two_pass")
+        self.rules.check_count(count)
+        stream = source if isinstance(source, Stream) else self.open(source, password)
         if count is not None:
-            decoding.check_count(count, len(stream.pages))
+            check_count(count, len(stream.pages))
+        order = self.rules.reading_order(len(stream.pages))
+        refs = [stream.pages[index] for index in order]
         # Sending data in memory to a child would cost more than decoding it here.
-        workers = self._workers if stream.on_disk else IN_PROCESS
-        pages = encode_stream(self._model.encoder, stream.pages, workers, progress)
-        with closing(stream), closing(pages):
+        workers = self.workers if stream.on_disk else self._threads_only
+        encoded = encode_stream(self._model.encoder, refs, workers, progress, self._marks)
+        marks: dict[int, Mark] = {}
+        with closing(stream), closing(encoded):
+            pages = _noting_marks(encoded, marks)
             if self._by_vectors is None:
-                scores, starts = self._as_sequence(pages, stream, workers, count)
+                scores, wanted = self._as_sequence(pages, refs, workers, count)
             else:
-                scores, starts = self._by_vectors.split(
-                    pages, len(stream.pages), count, vectors, examples
-                )
+                scores, wanted = self._by_vectors.split(pages, len(refs), count, vectors, examples)
+        fingerprint = stream.fingerprint()
         stream.check_unchanged()
 
-        if all(score.role == "blank" for score in scores):
-            stream.warnings.append("every page is blank")
-        origin = stream.name, self._model.name, self.method, self.device
-        return Segmentation(*origin, *assemble(scores, starts, self._sure), stream, workers)
+        cuts = Cuts(scores, wanted, marks, self.rules, count)
+        stream.warnings += _warnings(cuts.scores, marks, self.rules)
+        documents, results = assemble(cuts, marks, order, self._sure)
+        return Segmentation(
+            source=stream.name,
+            device=self.device,
+            documents=documents,
+            pages=results,
+            order=[index + 1 for index in order] if self.rules.two_pass else None,
+            fingerprint=fingerprint,
+            stream=stream,
+            workers=workers,
+            **self.recipe(count),
+        )
 
     def close(self) -> None:
         """Stops the child processes. The splitter and its results then work on threads."""
@@ -115,17 +159,37 @@ class Splitter:
         self.close()
 
     def _as_sequence(
-        self, pages: Iterable[EncodedPage], stream: Stream, workers: Workers, count: int | None
-    ) -> tuple[list[PageScore], decoding.Starts]:
+        self, pages: Iterable[EncodedPage], refs: list[PageRef], workers: Workers, count: int | None
+    ) -> tuple[list[PageScore], Starts]:
         judged = judge(self._model.scorer, printed(pages))
-        if self._ocr is not None:
-            with_text = read_around_doubts(judged, self._sure, self._ocr, stream.pages, workers)
+        if self._ocr is not None and not (self.rules.only_separators or self.rules.fixed_pages):
+            with_text = read_around_doubts(judged, self._sure, self._ocr, refs, workers)
             judged = judge(self._model.scorer, with_text)
-        scores = score_pages(judged, len(stream.pages))
+        scores = score_pages(judged, len(refs))
         probabilities = np.array([score.start_probability for score in scores])
-        if count is None:
-            return scores, decoding.by_threshold(probabilities, self._model.start_threshold)
-        return scores, decoding.by_count(probabilities, count)
+        # A count goes by the probabilities alone.
+        return scores, by_threshold(probabilities, 0.5 if count else self._model.start_threshold)
+
+
+def _noting_marks(pages: Iterable[EncodedPage], marks: dict[int, Mark]) -> Iterator[EncodedPage]:
+    for index, page in enumerate(pages):
+        if page.mark:
+            marks[index] = page.mark
+        yield page
+
+
+def _warnings(scores: list[PageScore], marks: dict[int, Mark], rules: Rules) -> Iterator[str]:
+    roles = {score.role for score in scores}
+    if roles == {"blank"}:
+        yield "every page is blank"
+    elif roles == {"separator"}:
+        yield "there are only separator sheets, and so no documents"
+    if rules.start_barcode and not any(mark.kind == "barcode" for mark in marks.values()):
+        yield f"no barcode's whole text matches {rules.start_barcode}"
+    elif rules.only_separators and not marks:
+        yield "no separator sheet was found"
+    if rules.duplex and len(scores) % 2:
+        yield "the number of pages is odd, so a sheet lacks its back; was a blank page removed?"
 
 
 def split(
@@ -137,7 +201,8 @@ def split(
     device: Device = "auto",
     method: Method = "sequence",
     ocr: bool = False,
+    rules: Rules | None = None,
 ) -> Segmentation:
     """Splits one stream. A `Splitter` has more options, and loads the model once for many."""
-    splitter = Splitter(model, device, method=method, ocr=ocr)
+    splitter = Splitter(model, device, method=method, ocr=ocr, rules=rules)
     return splitter.split(source, count=count, password=password)

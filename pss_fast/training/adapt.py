@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,7 +88,7 @@ def fit_adapter(examples: Examples, chosen: NDArray[np.bool_]) -> Doubles:
 def label_printed(lesson: Lesson, pages: Sequence[EncodedPage]) -> NDArray[np.int64]:
     """Each page's document, and LEFT_OUT for the blank ones, which the scorer looks through."""
     is_blank = np.array([page.role == "blank" for page in pages])
-    blank_pages = set((np.flatnonzero(is_blank) + 1).tolist())
+    blank_pages = set(compress(lesson.labels.in_order(range(1, len(pages) + 1)), is_blank))
     return np.where(is_blank, LEFT_OUT, lesson.labels.by_page(len(pages), blank_pages))
 
 

@@ -78,7 +78,8 @@ class _OwnPages:
         indexes = np.flatnonzero(~self.held_out & [page.error is None for page in self.encoded])
         if not len(indexes):
             raise InputError("none of the pages to learn from can be read")
-        pages = in_batches([self.refs[index] for index in indexes], size, self.workers, list)
+        refs = [self.refs[index] for index in indexes]
+        pages = in_batches(refs, size, self.workers, lambda _, batch: batch)
         upright = [
             replace(page, thumbnail=turn_thumbnail(page.thumbnail, self.encoded[i].quarter_turns))
             for i, page in zip(indexes, pages, strict=True)

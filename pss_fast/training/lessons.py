@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Lesson:
-    refs: Sequence[PageRef]
+    refs: Sequence[PageRef]  # in the order of the paper
     labels: Labels
 
 
@@ -29,8 +29,9 @@ def find_lessons(paths: Sequence[Path], search: LabelSearch, password: str | Non
         scans = search.scans(path, is_alone=len(paths) == 1)
         for scan in scans:
             log.info("%s: labelled by %s", scan.path, scan.labels.origin)
-            lessons[scan.path.resolve()] = lesson = Lesson(_pages(scan.path, password), scan.labels)
-            lesson.labels.check_fit(len(lesson.refs))
+            refs = _pages(scan.path, password)
+            scan.labels.check_fit(len(refs))
+            lessons[scan.path.resolve()] = Lesson(scan.labels.in_order(refs), scan.labels)
         if not scans:
             lessons[path.resolve()] = _join_documents(path, password)
             if search.given is not None:

@@ -49,7 +49,9 @@ def export_networks(
     with tempfile.TemporaryDirectory() as scratch:
         exact = Path(scratch, ENCODER)
         example = {"thumbnails": torch.zeros((2, HEIGHT, WIDTH), dtype=torch.uint8)}
-        _export(_EncoderOutputs(networks), example, ("vectors", "first", "blank", "turns"), exact)
+        export_graph(
+            _EncoderOutputs(networks), example, ("vectors", "first", "blank", "turns"), exact
+        )
         _quantise(exact, calibration, folder / ENCODER)
     pages = 5
     example = {
@@ -59,14 +61,14 @@ def export_networks(
         "sketches": torch.zeros(pages, wording.SKETCHES, wording.SKETCH_SIZE),
         "position": torch.zeros(pages),
     }
-    _export(networks.scorer, example, Verdicts._fields, folder / SCORER)
+    export_graph(networks.scorer, example, Verdicts._fields, folder / SCORER)
     _save_weights(networks, folder)
 
 
 def export_vgg16(network: Vgg16, folder: Path) -> None:
     example = {"thumbnails": torch.zeros((1, SIDE, SIDE), dtype=torch.uint8)}
     outputs = ("vectors",) if network.first is None else ("vectors", "first")
-    _export(_Vgg16Outputs(network), example, outputs, folder / ENCODER)
+    export_graph(_Vgg16Outputs(network), example, outputs, folder / ENCODER)
     _save_weights(network, folder)
 
 
@@ -104,7 +106,7 @@ def _quantise(exact: Path, calibration: Iterable[Pixels], path: Path) -> None:
     )
 
 
-def _export(
+def export_graph(
     network: nn.Module, example: dict[str, Tensor], outputs: tuple[str, ...], path: Path
 ) -> None:
     with warnings.catch_warnings():

@@ -37,6 +37,8 @@ def test_a_negative_number_is_refused():
 class Fatal:
     """A page whose arrival kills the process, as a decoder's crash would."""
 
+    data = b""
+
     def __reduce__(self):
         return os._exit, (1,)
 

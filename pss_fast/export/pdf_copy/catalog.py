@@ -33,10 +33,10 @@ def copy_catalog(copier: Copier, catalog: Object, *, is_whole_source: bool) -> N
         copier.fill(catalog.OCProperties, layers, without=("/OCGs",))
 
 
-def losses(pdf: Pdf, document_count: int) -> list[str]:
+def losses(pdf: Pdf, is_whole_source: bool) -> list[str]:
     """What the source has and its documents cannot keep."""
     warnings = []
-    if document_count > 1 and _attachments(pdf) is not None and len(pdf.attachments):
+    if not is_whole_source and _attachments(pdf) is not None and len(pdf.attachments):
         warnings.append("attached files belong to no one page, so they stay in the source only")
     flags = resource(pdf.Root, "/AcroForm", Name.SigFlags)
     if isinstance(flags, int) and flags & 1:

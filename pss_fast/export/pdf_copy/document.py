@@ -12,7 +12,7 @@ from pss_fast.export import placeholder
 from pss_fast.export.pdf_copy import bookmarks, catalog, encryption, forms, structure
 from pss_fast.export.pdf_copy.bookmarks import Bookmark
 from pss_fast.export.pdf_copy.copier import Copier
-from pss_fast.export.saving import save_pdf
+from pss_fast.export.pdf_copy.saving import save_pdf
 from pss_fast.pages.files import file_size
 from pss_fast.pages.pdf import PdfPage
 from pss_fast.pages.pdf_content import inherited

@@ -6,7 +6,7 @@ import secrets
 import pikepdf
 from pikepdf import Dictionary, Name
 
-from pss_fast.export.saving import save_pdf
+from pss_fast.export.pdf_copy.saving import save_pdf
 from pss_fast.pages.pdf_file import PdfFile
 
 

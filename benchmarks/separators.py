@@ -1,0 +1,112 @@
+"""Separator sheets: how many are found, how many pages are taken for one, and what that costs.
+
+python benchmarks/separators.py          with PSS_FAST_DATA, also on real pages
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+from pathlib import Path
+from random import Random
+
+from PIL import Image, ImageDraw
+from speed import CODECS, run_command
+from streams import scanned_stream
+from tables import machine, print_table
+
+from pss_fast import Splitter
+from pss_fast.example.codes import faxed, modules, patch_modules, with_code
+from pss_fast.pages import open_stream, read_pages
+from pss_fast.splitting.code_finder import SIZE, CodeFinder
+
+KINDS = {
+    "Code 39, 40 to 150 mm wide": lambda r: (
+        modules("PATCHT", "Code39"),
+        (r.uniform(40, 150), r.uniform(8, 35)),
+    ),
+    "QR, 15 to 100 mm": lambda r: (modules("PATCHT", "QRCode"), (r.uniform(15, 100),) * 2),
+    "Patch-T bars, 50 to 200 mm long": lambda r: (patch_modules(), (20.3, r.uniform(50, 200))),
+}
+
+
+def turned(sheet, degrees):
+    return sheet.rotate(degrees, Image.Resampling.BILINEAR, fillcolor=255)
+
+
+WAYS = {
+    "Clean": lambda sheet, r: sheet,
+    "Upside down or sideways": lambda sheet, r: sheet.rotate(r.choice((90, 180, 270)), expand=True),
+    "Skewed up to 15°": lambda sheet, r: turned(sheet, r.uniform(-15, 15)),
+    "Faxed, 204 x 98 dpi": lambda sheet, r: faxed(turned(sheet, r.uniform(-3, 3))),
+}
+
+
+def draw_sheet(kind, random):
+    sheet = Image.new("L", (1700, 2200), 255)
+    text = "Separator sheet\n" + "Put it between two documents and use it again.\n" * 4
+    ImageDraw.Draw(sheet).text((250, 150), text[: random.choice((0, 15, 300))], 0, font_size=44)
+    place = random.uniform(0.2, 0.8), random.uniform(0.35, 0.7)
+    return with_code(sheet, *KINDS[kind](random), place)
+
+
+def recall(splitter, sheets):
+    random, rows = Random(0), []
+    for kind in KINDS:
+        rows.append([kind])
+        for spoil in WAYS.values():
+            pages = [spoil(draw_sheet(kind, random), random) for _ in range(sheets)]
+            found = sum(page.role == "separator" for page in splitter.split(pages).pages)
+            rows[-1].append(str(found))
+    print_table([f"Found, of {sheets} sheets", *WAYS], rows)
+
+
+def false_alarms(splitter, data):
+    finder, rows = CodeFinder(), []
+    for pattern in ("train/tobacco800.pdf", "unseen/*.pdf"):
+        pages = looks = separators = 0
+        for path in sorted((data / "streams").glob(pattern)):
+            thumbnails = [page.thumbnail for page in read_pages(open_stream(path).pages, SIZE)]
+            pages += len(thumbnails)
+            looks += sum(finder.find([thumbnail]) != [None] for thumbnail in thumbnails)
+            separators += sum(page.role == "separator" for page in splitter.split(path).pages)
+        rows.append([f"`{pattern}`", f"{pages:,}", f"{looks / pages:.1%}", str(separators)])
+    print_table(["Real pages", "Pages", "Looked at closely", "Taken for separators"], rows)
+
+
+def cost(folder, pages, runs):
+    rows = []
+    for codec, name in CODECS.items():
+        path = scanned_stream(folder, codec, pages)
+        # In turns, so that a busy spell of the host hits both.
+        pairs = [
+            (run_command(path, "--no-separators")[0], run_command(path)[0]) for _ in range(runs)
+        ]
+        rates = (
+            f"{pages / statistics.median(seconds):.0f}" for seconds in zip(*pairs, strict=True)
+        )
+        lost = 1 - statistics.median(without / default for without, default in pairs)
+        rows.append([name, *rates, f"{lost:.0%}"])
+    print_table(["Pages per second", "`--no-separators`", "Default", "Speed lost"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--sheets", type=int, default=40, help="of each kind, in each state")
+    parser.add_argument("--pages", type=int, default=1200)
+    parser.add_argument("--runs", type=int, default=5, help="0 leaves the timing out")
+    parser.add_argument("--keep", type=Path, help="keep the generated streams in this folder")
+    options, splitter = parser.parse_args(), Splitter()
+    print(machine("onnxruntime", "zxing-cpp"), end="\n\n")
+    recall(splitter, options.sheets)
+    if data := os.environ.get("PSS_FAST_DATA"):
+        print()
+        false_alarms(splitter, Path(data))
+    if options.runs:
+        print()
+        with tempfile.TemporaryDirectory() as scratch:
+            cost((options.keep or Path(scratch)).absolute(), options.pages, options.runs)
+
+
+if __name__ == "__main__":
+    main()

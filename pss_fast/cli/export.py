@@ -1,0 +1,45 @@
+"""`pss-fast export`"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say
+from pss_fast.cli.profile_options import add_layout_options, given_settings
+from pss_fast.cli.reports import report
+from pss_fast.cli.shared_options import (
+    add_password_option,
+    add_source_option,
+    add_workers_option,
+    prepare_reading,
+)
+
+
+def add_to(commands: Any) -> None:
+    summary = "write the documents again from a corrected manifest"
+    parser = commands.add_parser("export", help=summary, description=summary.capitalize() + ".")
+    add = parser.add_argument
+    add("manifest", type=Path, metavar="MANIFEST", help="the .json file that split wrote")
+    add("-o", "--output", type=Path, metavar="DIR", help="default: the manifest's folder")
+    add("--force", action="store_true", help="also replace files that the split did not write")
+    add("--json", action="store_true", help="print the manifest on one line")
+    add_source_option(parser)
+    add_password_option(parser)
+    add_workers_option(parser)
+    add_layout_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from pss_fast import export_manifest
+
+    prepare_reading(options)
+    names = "source", "password", "force", "workers"
+    settings = given_settings(options) | {name: getattr(options, name) for name in names}
+    manifest = export_manifest(options.manifest, options.output, **settings)
+    folder = options.output or options.manifest.parent
+    report(manifest["source"], manifest, folder, as_json=options.json)
+    documents = counted(len(manifest["documents"]), "document")
+    say(f"{documents} from {counted(manifest['page_count'], 'page')}")
+    is_whole = all(page["role"] != "unreadable" for page in manifest["pages"])
+    return EXIT_DONE if is_whole else EXIT_PARTLY_FAILED

@@ -1,0 +1,53 @@
+"""The options that a job profile can hold too. One that is not given is None."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pss_fast import Profile
+
+_SWITCH = argparse.BooleanOptionalAction
+
+
+def add_profile_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--profile", type=Path, metavar="TOML", help="a job profile; flags override it")
+    add("--count", type=int, metavar="K", help="the number of documents in each input, if known")
+    add("--sure", type=float, metavar="P", help="a decision less certain than this is doubtful")
+    add("--timeout", type=float, metavar="S", help="for a decoder that hangs; default: 120")
+
+    add = parser.add_argument_group("rules that override the model").add_argument
+    add("--separators", action=_SWITCH, help="PATCHT, Patch-T bars, black sheets; default: on")
+    add("--separator-pattern", metavar="REGEX", help="the whole text of other separator barcodes")
+    add("--only-separators", action=_SWITCH, help="cut only at separators and start barcodes")
+    add("--start-barcode", metavar="REGEX", help="the whole text of a first page's barcode")
+    add("--barcode-changes", action=_SWITCH, help="the same barcode again starts nothing")
+    add("--fixed-pages", type=int, metavar="N", help="cut every N scanned pages")
+    add("--min-pages", type=int, metavar="N", help="printed pages in a document")
+    add("--max-pages", type=int, metavar="N", help="printed pages in a document")
+    add("--blanks", choices=("keep", "trim", "drop"), help="default: keep")
+    add("--duplex", action=_SWITCH, help="never cut a front from its back")
+    add("--two-pass", choices=("reversed", "in-order"), help="all fronts, then all backs")
+    add_layout_options(parser)
+
+
+def add_layout_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("files").add_argument
+    add("--format", choices=("pdf", "tiff"), help="tiff is for TIFF and image input")
+    add("--names", metavar="PATTERN", help="default: {source}-{number}; also {barcode}, {date}")
+    add("--bookmarked", action=_SWITCH, help="one PDF, with a bookmark for each document")
+    add("--index", action=_SWITCH, help="also write a CSV file")
+
+
+def given_settings(options: argparse.Namespace) -> dict[str, Any]:
+    from pss_fast.service.profile import KEYS
+
+    return {key: value for key, value in vars(options).items() if key in KEYS and value is not None}
+
+
+def profile_of(options: argparse.Namespace) -> "Profile":
+    from pss_fast import Profile
+
+    file, settings = getattr(options, "profile", None), given_settings(options)
+    return Profile.load(file, **settings) if file else Profile.of(**settings)

@@ -1,0 +1,46 @@
+"""`pss-fast review`"""
+
+import argparse
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pss_fast.cli.console import EXIT_DONE, say, show_log
+from pss_fast.cli.shared_options import (
+    add_password_option,
+    add_source_option,
+    add_workers_option,
+    prepare_reading,
+)
+
+
+def add_to(commands: Any) -> None:
+    summary = "check and correct cuts in your browser"
+    parser = commands.add_parser("review", help=summary, description=summary.capitalize() + ".")
+    add = parser.add_argument
+    add("path", type=Path, metavar="PATH", help="a manifest, or a folder of them")
+    add("--port", type=int, default=0, metavar="N", help="default: any free port")
+    add("--no-browser", action="store_true", help="only print the address")
+    add_source_option(parser)
+    add_password_option(parser)
+    add_workers_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    import threading
+    import webbrowser
+
+    from pss_fast import ReviewServer
+
+    prepare_reading(options)
+    show_log()
+    settings = {name: getattr(options, name) for name in ("port", "source", "password", "workers")}
+    with ReviewServer(options.path, **settings) as server, suppress(KeyboardInterrupt):
+        say(server.url, sys.stdout)
+        say("Every change is saved at once. Ctrl-C stops.")
+        if not options.no_browser:
+            threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
+        server.serve_forever()
+    return EXIT_DONE

@@ -1,0 +1,78 @@
+"""File operations that hold up to a kill, a power cut, and other processes."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from pss_fast.errors import OutputError
+
+
+@contextmanager
+def durable_file(path: Path) -> Iterator[IO[bytes]]:
+    """Syncing is also what brings a full network share to light."""
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def replace_whole(path: Path, data: bytes) -> None:
+    """A reader finds the old content or the new."""
+    partial = path.with_name(f".pss-fast-{os.urandom(4).hex()}.part")
+    try:
+        with durable_file(partial) as file:
+            file.write(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def move_without_replacing(origin: Path, target: Path, *, in_one_step: bool = False) -> None:
+    """A link fails if someone else is quicker, but leaves the file with two names for a moment."""
+    if not in_one_step:
+        with suppress(OSError):  # also because FAT and some shares have no links
+            os.link(origin, target)
+            origin.unlink()
+            return
+    if os.path.lexists(target):
+        raise OutputError(f"{target} exists, and is not replaced")
+    origin.rename(target)
+
+
+def sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some shares cannot, and do not need to
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def lock(path: Path) -> IO[bytes] | None:
+    """Holds until the file is closed or the process dies. None if someone else has it."""
+    file = path.open("ab")
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # Its last holder may have removed the file just before.
+        is_ours = os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except OSError as error:
+        is_ours = error.errno in (
+            errno.ENOLCK,
+            errno.ENOTSUP,
+            errno.ENOSYS,
+        )  # a share without locks
+    if not is_ours:
+        file.close()
+    return file if is_ours else None

@@ -1,0 +1,112 @@
+"""Which files a stream becomes, and what they are called."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Literal
+
+from pss_fast.errors import OptionError
+
+SUFFIXES = {"pdf": ".pdf", "tiff": ".tif"}
+DEFAULT_NAMES = "{source}-{number}"
+_NUMBERS, _TEXTS = ("number", "first", "last", "pages"), ("source", "barcode", "date")
+_UNSAFE = re.compile(r'[<>:"/\\|?*]')
+_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
+_MAX_BARCODE_BYTES = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    format: Literal["pdf", "tiff"] = "pdf"
+    names: str | None = None  # a pattern
+    bookmarked: bool = False  # one PDF, with a bookmark for each document
+    index: bool = False  # a CSV file too
+
+    def __post_init__(self) -> None:
+        if self.format not in tuple(SUFFIXES):
+            raise OptionError(f"format must be pdf or tiff, not {self.format!r}")
+        if self.bookmarked and self.format != "pdf":
+            raise OptionError("a bookmarked file is a PDF, so its format cannot be tiff")
+        self._fields()
+
+    @property
+    def _pattern(self) -> str:
+        return re.sub(r"(?i)\.(pdf|tiff?)$", "", self.names or DEFAULT_NAMES)
+
+    def _fields(self) -> list[str]:
+        try:
+            parts = list(string.Formatter().parse(self._pattern))
+        except (ValueError, TypeError) as error:
+            raise OptionError(f"names {self.names!r}: {error}") from error
+        for text, name, width, conversion in parts:
+            if _UNSAFE.search(text) or (text and not text.isprintable()):
+                raise OptionError(f'names {self.names!r}: a file name cannot hold <>:"/\\|?*')
+            if name is not None and (name not in _NUMBERS + _TEXTS or conversion):
+                known = ", ".join(f"{{{name}}}" for name in _TEXTS + _NUMBERS)
+                raise OptionError(f"names {self.names!r}: the fields are {known}")
+            if width and not (name in _NUMBERS and re.fullmatch(r"0?[1-9]d?", width)):
+                raise OptionError(
+                    f"names {self.names!r}: only numbers take a width, as {{first:4}}"
+                )
+        return [name for _, name, _, _ in parts if name]
+
+    @property
+    def is_per_stream(self) -> bool:
+        """Whether the names of two streams' files differ by themselves."""
+        return self.bookmarked or "source" in self._fields()
+
+    def titles(self, stem: str, documents: list[dict[str, Any]], scanned: date) -> list[str]:
+        """A document that lacks the barcode for its name gets the default name."""
+        needs_barcode, digits = "barcode" in self._fields(), max(len(str(len(documents))), 3)
+        titles = []
+        for number, document in enumerate(documents, 1):
+            pages, barcode = document["pages"], _safe(document.get("barcode") or "")
+            values = dict(zip(_NUMBERS, (number, pages[0], pages[-1], len(pages)), strict=True))
+            values |= {"source": stem, "barcode": barcode, "date": scanned.isoformat()}
+            pattern = DEFAULT_NAMES if needs_barcode and not barcode else self._pattern
+            title = ""
+            for text, name, width, _ in string.Formatter().parse(pattern):
+                least = int(width.rstrip("d")) if width else digits * (name == "number")
+                title += text + (str(values[name]).zfill(least) if name else "")
+            titles.append(f"_{title}" if _DEVICES.match(title) or not title else title)
+        return titles
+
+    def file_names(
+        self, stem: str, titles: list[str], is_taken: Callable[[str], bool]
+    ) -> list[str]:
+        if self.bookmarked:
+            return [f"{stem}-bookmarked.pdf"][: len(titles)]
+        suffix, names, used = SUFFIXES[self.format], [], set()
+        for title in titles:
+            name = free_name(title, lambda n: name_key(n) in used or is_taken(n + suffix))
+            used.add(name_key(name))
+            names.append(name + suffix)
+        return names
+
+
+def name_key(name: str) -> str:
+    """The same for names that some disk takes for the same."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def free_name(name: str, is_taken: Callable[[str], bool]) -> str:
+    """`name`, `name_2`, `name_3` and so on. It bisects, as a scanner may use one name for years."""
+    if not is_taken(name):
+        return name
+    taken, free = 1, 2
+    while is_taken(f"{name}_{free}"):
+        taken, free = free, 2 * free
+    while free - taken > 1:
+        middle = (taken + free) // 2
+        taken, free = (middle, free) if is_taken(f"{name}_{middle}") else (taken, middle)
+    return f"{name}_{free}"
+
+
+def _safe(barcode: str) -> str:
+    """No path, no hidden file, and nothing that a command could take for an option."""
+    text = "".join(c if c.isprintable() else "_" for c in _UNSAFE.sub("_", barcode))
+    text = text.encode()[:_MAX_BARCODE_BYTES].decode(errors="ignore")
+    return re.sub(r"^[-.~ ]|[. ]$", "_", text)

@@ -1,0 +1,123 @@
+"""How a stream's files appear: all of them or none, and the manifest last.
+
+They are written in a hidden folder beside the outputs. Once they are whole, a plan of their names
+seals that folder. After a kill, the next run follows the plan to its end.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import xxhash
+
+from pss_fast.errors import OutputError, cause
+from pss_fast.export.durable import durable_file, lock, move_without_replacing, sync_folder
+
+# The plan has the first name while earlier files are taken away, and then the second.
+_REMOVING, _PLACING = "removing.plan", "placing.plan"
+
+
+class Staging:
+    def __init__(self, folder: Path, stem: str) -> None:
+        self.folder = folder
+        self.path = folder.absolute() / f".pss-fast-{xxhash.xxh3_64_hexdigest(os.fsencode(stem))}"
+        # The children of a killed run may still be writing under that run's names.
+        self._run = os.urandom(4).hex()
+
+    @contextmanager
+    def held(self) -> Iterator["Staging"]:
+        """Any `OSError` in the block becomes an `OutputError`. A sealed folder outlasts it."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            if (holder := lock(self.path / "lock")) is None:
+                raise OutputError(f"another process is writing these files to {self.folder}")
+            with holder:
+                try:
+                    yield self
+                finally:
+                    if not self.is_sealed:
+                        shutil.rmtree(self.path, ignore_errors=True)
+        except OSError as error:
+            raise OutputError(f"cannot write to {self.folder}: {cause(error)}") from error
+
+    @property
+    def is_sealed(self) -> bool:
+        return any((self.path / name).exists() for name in (_REMOVING, _PLACING))
+
+    def file(self, position: int) -> Path:
+        # No .pdf ending, so that nothing that watches the output folder takes a file too early.
+        return self.path / f"{self._run}-{position}.part"
+
+    def seal(self, names: list[str], replaced: list[str]) -> None:
+        """The staged files will get these names, in order, once those files have made way."""
+        plan = {
+            "old": [(name, f"{self._run}-{i}.old") for i, name in enumerate(replaced)],
+            "new": [(name, self.file(i).name) for i, name in enumerate(names)],
+        }
+        with durable_file(partial := self.path / "plan.part") as file:
+            file.write(json.dumps(plan).encode())
+        partial.rename(self.path / (_REMOVING if replaced else _PLACING))
+        sync_folder(self.path)
+
+    def unseal(self) -> None:
+        for name in (_REMOVING, _PLACING):
+            (self.path / name).unlink(missing_ok=True)
+
+    def publish(self, *, names_are_reserved: bool = False) -> None:
+        """Does what is left of the plan. A file that has left once is never delivered again."""
+        old, new = self._plan()
+        if (self.path / _REMOVING).exists():
+            for outside, inside in old:
+                with suppress(FileNotFoundError):
+                    outside.rename(inside)
+            (self.path / _REMOVING).rename(self.path / _PLACING)
+            sync_folder(self.path)
+        for outside, inside in new:
+            if outside == new[-1][0]:
+                sync_folder(self.folder)  # after a power cut, no manifest without its files
+            if inside.exists() and not _is_linked(inside, outside):
+                move_without_replacing(inside, outside, in_one_step=names_are_reserved)
+        sync_folder(self.folder)
+
+    def undo(self) -> None:
+        """Puts the output folder back as it was. A kill on the way leaves a plan that holds."""
+        old, new = self._plan()
+        if (self.path / _PLACING).exists():
+            for outside, inside in reversed(new):
+                if _is_linked(inside, outside):
+                    outside.unlink()
+                elif not inside.exists():
+                    outside.rename(inside)
+            (self.path / _PLACING).rename(self.path / _REMOVING)
+        for outside, inside in reversed(old):
+            if os.path.lexists(inside):
+                inside.rename(outside)
+        self.unseal()
+
+    def recover(self) -> None:
+        """Finishes or clears away what a killed run has left."""
+        if os.path.isdir(self.path):  # noqa: PTH112 - Path.is_dir raises on some names
+            with self.held():
+                if self.is_sealed:
+                    self.publish()
+                    self.unseal()
+
+    def _plan(self) -> list[list[tuple[Path, Path]]]:
+        path = self.path / (_REMOVING if (self.path / _REMOVING).exists() else _PLACING)
+        try:
+            plan = json.loads(path.read_bytes())
+            return [
+                [(self.folder / Path(a).name, self.path / Path(b).name) for a, b in plan[part]]
+                for part in ("old", "new")
+            ]
+        except (ValueError, KeyError, TypeError) as error:
+            raise OutputError(f"{path} is damaged; remove its folder and split again") from error
+
+
+def _is_linked(inside: Path, outside: Path) -> bool:
+    with suppress(OSError):
+        return inside.samefile(outside)
+    return False

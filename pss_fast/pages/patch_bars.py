@@ -1,0 +1,53 @@
+"""Finds the four bars of a Patch T code: narrow, wide, narrow, wide, with narrow gaps."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pss_fast.pages.page import Pixels
+
+# Bars and gaps in fortieths of the whole code, which is 0.8 inches wide. Ink spreads.
+_LEAST = np.array([2.2, 2.0, 8.0, 2.0, 2.2, 2.0, 8.0])
+_MOST = np.array([6.2, 6.0, 12.5, 6.0, 6.2, 6.0, 12.5])
+_QUIET = 7  # on both sides, or these could be four bars of a large barcode
+_WIDTH_INCHES = 0.5, 1.2
+_LINES_PER_INCH, _MIN_LINES = 10, 15  # the standard asks for bars of 2 inches
+_MAX_SLOPE = 0.5
+
+
+def has_patch_t(picture: Pixels, dpi: int) -> bool:
+    """In any direction. So Patch 3 counts too, which is Patch T upside down."""
+    step, sample = dpi // _LINES_PER_INCH, picture[::8, ::8]
+    threshold = (int(sample.min()) + int(sample.max())) // 2
+    for lines in (picture[::step], picture[:, ::step].T):
+        lengths: dict[float, int] = {}  # of the bars that cross the line before, by their place
+        for line in lines < threshold:
+            lengths = {
+                place: 1
+                + max(
+                    (n for at, n in lengths.items() if abs(at - place) <= _MAX_SLOPE * step),
+                    default=0,
+                )
+                for place in _places(line, dpi)
+            }
+            if any(length >= _MIN_LINES for length in lengths.values()):
+                return True
+    return False
+
+
+def _places(is_ink: np.ndarray, dpi: int) -> list[float]:
+    """Where on one line the pattern is centred."""
+    edges = np.flatnonzero(np.diff(is_ink, prepend=False, append=False))
+    # A speck is no bar, and no gap in one.
+    short = np.flatnonzero(np.diff(edges) < dpi / 80)
+    short = short[np.diff(short, prepend=-2) > 1]
+    edges = np.delete(edges, np.concatenate([short, short + 1]))
+    if len(edges) < 8:
+        return []
+    spans = sliding_window_view(np.concatenate([[-dpi], edges, [len(is_ink) + dpi]]), 10)[::2]
+    inches = (spans[:, 8] - spans[:, 1]) / dpi
+    runs = np.diff(spans) * (40 / dpi / inches[:, None])
+    fits = [((r >= _LEAST) & (r <= _MOST)).all(1) for r in (runs[:, 1:8], runs[:, 7:0:-1])]
+    found = (fits[0] | fits[1]) & (runs[:, [0, 8]] >= _QUIET).all(1)
+    found &= (inches >= _WIDTH_INCHES[0]) & (inches <= _WIDTH_INCHES[1])
+    places: list[float] = spans[found][:, [1, 8]].mean(1).tolist()
+    return places

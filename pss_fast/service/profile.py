@@ -1,0 +1,135 @@
+"""A job profile: how streams are split and delivered, from flags or from a TOML file."""
+
+import difflib
+import tomllib
+import typing
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pss_fast.errors import OptionError, cause
+from pss_fast.export.layout import Layout
+from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.sessions import Device
+from pss_fast.runtime.workers import DEFAULT_TIMEOUT
+from pss_fast.splitting.model import DEFAULT_MODEL
+from pss_fast.splitting.rules import Rules
+from pss_fast.splitting.splitter import Method, Splitter
+from pss_fast.splitting.vector_methods import Linkage
+
+_FORMAT = 1
+_MAX_BYTES = 1 << 20
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a text in quotes"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    model: str = DEFAULT_MODEL
+    device: Device = "auto"
+    method: Method = "sequence"
+    linkage: Linkage = 1
+    ocr: bool = False
+    sure: float | None = None
+    count: int | None = None
+    timeout: float = DEFAULT_TIMEOUT
+    rules: Rules = field(default_factory=Rules)
+    layout: Layout = field(default_factory=Layout)
+
+    def __post_init__(self) -> None:
+        if self.count is not None and self.count < 1:
+            raise OptionError(f"count must be at least 1, not {self.count}")
+        self.rules.check_count(self.count)
+
+    @classmethod
+    def load(cls, file: PathLike, **overrides: Any) -> Self:
+        path = Path(file)
+        settings = _read_settings(path)
+        if "model" in settings and (path.parent / settings["model"]).is_dir():
+            settings["model"] = str(path.parent.absolute() / settings["model"])
+        try:
+            return cls.of(**settings | overrides)
+        except OptionError as error:
+            raise OptionError(f"{path}: {error}") from error
+
+    @classmethod
+    def of(cls, **settings: Any) -> Self:
+        """From the keys of a profile file, which are the command's options."""
+        if unknown := settings.keys() - KEYS.keys():
+            raise OptionError(f"there is no setting {unknown.pop()}")
+        rules, layout = (
+            {key.name: settings.pop(key.name) for key in fields(part) if key.name in settings}
+            for part in (Rules, Layout)
+        )
+        return cls(**settings, rules=Rules(**rules), layout=Layout(**layout))
+
+    def anywhere(self) -> Self:
+        """The same for a process with another working folder."""
+        is_folder = self.model != DEFAULT_MODEL and Path(self.model).is_dir()
+        return replace(self, model=str(Path(self.model).absolute())) if is_folder else self
+
+    def splitter(self, workers: int = 0, threads: int | None = None) -> Splitter:
+        return Splitter(
+            self.model,
+            self.device,
+            method=self.method,
+            linkage=self.linkage,
+            ocr=self.ocr,
+            sure=self.sure,
+            rules=self.rules,
+            workers=workers,
+            threads=threads,
+            timeout=self.timeout,
+        )
+
+
+KEYS = {
+    key: kind
+    for part in (Profile, Rules, Layout)
+    for key, kind in typing.get_type_hints(part).items()
+    if key not in ("rules", "layout")
+}
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise OptionError(f"{path}: a profile is limited to 1 MB")
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeError as error:
+        raise OptionError(f"{path} is not text in UTF-8: {cause(error)}") from error
+    except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
+        hint = "; put a text with backslashes in single quotes" * ("Unescaped" in str(error))
+        raise OptionError(f"{path}: {cause(error)}{hint}") from error
+    if (version := table.pop("version", _FORMAT)) != _FORMAT:
+        raise OptionError(f"{path} has version {version!r}; this release reads {_FORMAT}")
+    settings = {}
+    for written, value in table.items():
+        key = written.lower().replace("-", "_")
+        if isinstance(value, dict):
+            raise OptionError(f"{path}: a profile has no sections; remove the line [{written}]")
+        if key not in KEYS:
+            hint = "".join(f"; do you mean {k}?" for k in difflib.get_close_matches(key, KEYS, 1))
+            raise OptionError(f"{path}: there is no setting {written}{hint}")
+        if key in settings:
+            raise OptionError(f"{path}: {key} is set twice")
+        if isinstance(value, str) and not value.isprintable():
+            raise OptionError(
+                f"{path}: put {written} in single quotes, or its backslashes are lost"
+            )
+        allowed = _allowed(KEYS[key])
+        if not any(
+            value == a or type(value) is a or (type(value), a) == (int, float) for a in allowed
+        ):
+            wanted = " or ".join(_KINDS.get(a, f'"{a}"') for a in allowed)
+            raise OptionError(f"{path}: {written} must be {wanted}, not {value!r}")
+        settings[key] = value
+    return settings
+
+
+def _allowed(kind: Any) -> list[Any]:
+    """The types and the literal values in an annotation."""
+    if typing.get_origin(kind) is Literal:
+        return list(typing.get_args(kind))
+    if parts := typing.get_args(kind):
+        return [allowed for part in parts for allowed in _allowed(part)]
+    return [] if kind is type(None) else [kind]

@@ -1,0 +1,1 @@
+"""The local page on which an operator checks and corrects cuts."""

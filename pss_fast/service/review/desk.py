@@ -1,0 +1,120 @@
+"""The manifests under review: what the page may read of them, and what it may change."""
+
+import io
+import threading
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import xxhash
+from PIL import Image
+
+from pss_fast.errors import InputError, OptionError, OutputError, PageError, cause, naming
+from pss_fast.export.again import export_manifest, open_source
+from pss_fast.export.durable import replace_whole
+from pss_fast.export.manifests import Manifest, manifest_bytes, read_manifest
+from pss_fast.metrics.label_search import list_json
+from pss_fast.pages import PageRef, Stream
+from pss_fast.pages.close_up import close_up
+from pss_fast.pages.folders import visible_entries
+from pss_fast.runtime.workers import WorkerCrash, Workers
+from pss_fast.service.review.corrections import as_shown, correct
+
+_DPI = {"small": 36, "medium": 80, "large": 200}
+
+
+class Conflict(InputError):
+    """The manifest is not the one that the page was showing."""
+
+
+class Desk:
+    def __init__(
+        self, path: Path, source: Path | None, password: str | None, workers: Workers
+    ) -> None:
+        self._path, self._source, self._password, self._workers = path, source, password, workers
+        self._is_folder, self._writing = path.is_dir(), threading.Lock()
+        self._known: dict[str, Path] = {}
+        self._stream = lru_cache(maxsize=2)(self._open)
+        if self._is_folder and source:
+            raise OptionError("--source goes with one manifest, not with a folder")
+        if not self._is_folder:
+            self.show(self.streams()[0]["id"])  # what cannot be reviewed is refused at once
+
+    def streams(self) -> list[dict[str, str]]:
+        """Looked up each time, since a watch folder adds and takes them."""
+        paths = [self._path]
+        if self._is_folder:
+            held = (p / f"{p.name}.json" for p in visible_entries(self._path) if p.is_dir())
+            paths = [*list_json(self._path), *filter(Path.is_file, held)]
+        self._known |= (found := {_digest(bytes(path)): path for path in paths})
+        return [{"id": key, "name": path.stem} for key, path in found.items()]
+
+    def show(self, key: str) -> dict[str, Any]:
+        path = self._known[key]
+        with self._writing:
+            revision, manifest = _revision(path), read_manifest(path)
+        with naming(path):
+            shown = as_shown(manifest)
+        self._stream.cache_clear()
+        self._stream(key)
+        return shown | {"revision": revision}
+
+    def picture(self, key: str, number: int, size: str) -> bytes:
+        stream = self._stream(key)
+        if not 1 <= number <= len(stream.pages):
+            raise KeyError(number)
+        try:
+            return self._workers.call(_jpeg, stream.pages[number - 1], _DPI[size])
+        except WorkerCrash as error:
+            raise PageError("the decoder crashed on this page") from error
+
+    def save(self, key: str, revision: Any, decisions: Any, *, finish: bool) -> dict[str, Any]:
+        """Finishing writes the documents again or, of a held scan, lets the watch folder do so."""
+        path = self._known[key]
+        with self._writing:
+            if _revision(path) != revision:
+                raise Conflict("the manifest was changed elsewhere; load the page again")
+            manifest = read_manifest(path)
+            correct(manifest, decisions.lower() if finish and type(decisions) is str else decisions)
+            if finish:
+                manifest["reviewed"] = True
+            answer = {"revision": _store(path, manifest), "documents": len(manifest["documents"])}
+            if finish and not manifest.get("held"):
+                options: dict[str, Any] = {"source": self._source, "password": self._password}
+                try:
+                    export_manifest(path, workers=self._workers, **options)
+                except (InputError, OutputError, OptionError) as error:
+                    answer["error"] = f"saved, but the documents were not written: {error}"
+                answer["revision"] = _revision(path)
+            return answer
+
+    def _open(self, key: str) -> Stream:
+        path = self._known[key]
+        return open_source(path, read_manifest(path), self._source, self._password)
+
+
+def _jpeg(ref: PageRef, dpi: int) -> bytes:
+    try:
+        Image.fromarray(close_up(ref, dpi)).save(file := io.BytesIO(), "JPEG", quality=85)
+    except Exception as error:  # Decoders raise all kinds of things on damaged data.
+        raise PageError(cause(error)) from error
+    return file.getvalue()
+
+
+def _store(path: Path, manifest: Manifest) -> str:
+    try:
+        replace_whole(path.resolve(), data := manifest_bytes(manifest))
+    except OSError as error:
+        raise OutputError(f"{path} cannot be saved: {cause(error)}") from error
+    return _digest(data)
+
+
+def _revision(path: Path) -> str:
+    try:
+        return _digest(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {cause(error)}") from error
+
+
+def _digest(data: bytes) -> str:
+    return xxhash.xxh3_64_hexdigest(data)

@@ -1,0 +1,83 @@
+"""The cheap test for separator sheets: a tiny network that sees barcodes in a thumbnail.
+
+It cannot read them. It says which few pages, and which part of each, deserve a close look.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pss_fast.pages.page import WHOLE, Pixels, Size, Window
+from pss_fast.runtime.model_folder import BUNDLED, find_model
+from pss_fast.runtime.sessions import Session
+
+NAME, JOB, NETWORK = "code-finder-1", "find-codes", "finder.onnx"
+SIZE, CELL = Size(192, 256), 16
+# Shares of the page that have print, apart from codes. A sheet's instructions stay under the
+# second, and a letter goes over it.
+_LITTLE_PRINT, MUCH_PRINT = 0.05, 0.33
+
+Cells = NDArray[np.bool_]
+
+
+class Sighting(NamedTuple):
+    windows: list[Window]
+    printed_share: float
+
+
+class CodeFinder:
+    def __init__(self) -> None:
+        folder = find_model(BUNDLED / NAME)
+        thresholds = folder.card["thresholds"]
+        self._possible, self._likely = (
+            math.log(thresholds[name] / (1 - thresholds[name])) for name in ("possible", "likely")
+        )
+        self._session = Session(folder.path / NETWORK)
+
+    def find(self, thumbnails: Sequence[Pixels]) -> list[Sighting | None]:
+        """None for a page that deserves no close look."""
+        batch = np.stack([_fitted(thumbnail) for thumbnail in thumbnails])
+        logits = self._session.run(thumbnails=batch)["logits"]
+        sightings: list[Sighting | None] = [None] * len(batch)
+        for page in np.flatnonzero(logits.max((1, 2)) > self._possible):
+            cells = logits[page] > self._possible
+            share = printed_share(batch[page], cells)
+            # A full page is never left out, so there a missed code costs less than the look.
+            if share < MUCH_PRINT or logits[page].max() > self._likely:
+                # On a bare sheet, the finder may have seen only a part of the code.
+                sightings[page] = Sighting(
+                    _windows(cells) + [WHOLE] * (share < _LITTLE_PRINT), share
+                )
+        return sightings
+
+
+def printed_share(thumbnail: Pixels, codes: Cells | None = None) -> float:
+    side = CELL // 2
+    blocks = _fitted(thumbnail).reshape(SIZE.height // side, side, -1, side)
+    has_print = blocks.max((1, 3)) - blocks.min((1, 3)) > 50
+    if codes is not None:
+        has_print &= ~codes.repeat(2, 0).repeat(2, 1)
+    return float(has_print.mean())
+
+
+def _fitted(thumbnail: Pixels) -> Pixels:
+    """Another splitting model may take thumbnails of another size."""
+    if thumbnail.shape == SIZE[::-1]:
+        return thumbnail
+    return np.asarray(Image.fromarray(thumbnail).resize(SIZE, Image.Resampling.HAMMING))
+
+
+def _windows(cells: Cells) -> list[Window]:
+    """A part of the page around each group of cells, with room for a quiet zone."""
+    boxes: list[NDArray[np.int64]] = []
+    for cell in np.argwhere(cells):
+        box = np.array([cell - 1, cell + 2])
+        touching = [((other[0] <= box[1]) & (box[0] <= other[1])).all() for other in boxes]
+        group = np.array([box, *(b for b, touches in zip(boxes, touching, strict=True) if touches)])
+        boxes = [b for b, touches in zip(boxes, touching, strict=True) if not touches]
+        boxes.append(np.array([group[:, 0].min(0), group[:, 1].max(0)]))
+    return [Window(*(box / cells.shape).clip(0, 1)[:, ::-1].ravel().tolist()) for box in boxes]

@@ -1,0 +1,191 @@
+"""A method's scores and the user's rules -> the cuts, and how certain each decision is.
+
+Pages count from 0 here, in the order of the paper. The arrays have a row for each.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pss_fast.errors import OptionError
+from pss_fast.splitting.decoding import Starts
+from pss_fast.splitting.lengths import cut_within_lengths
+from pss_fast.splitting.marks import Mark
+from pss_fast.splitting.rules import Rules
+from pss_fast.splitting.scoring import PageScore
+
+# What a cut gains is the size of its logit, which is under 40, or one of these.
+_FORCED, _UNWANTED, _LAST_RESORT, _FORBIDDEN = np.inf, -1e2, -1e3, -np.inf
+_COIN_TOSS = 0.5
+
+
+class Cuts:
+    """`wanted` are the starts that the method would choose without rules."""
+
+    def __init__(
+        self,
+        scores: Sequence[PageScore],
+        wanted: Starts,
+        marks: Mapping[int, Mark],
+        rules: Rules,
+        count: int | None = None,
+    ) -> None:
+        self.scores, self._rules = list(scores), rules
+        self._is_blank = np.array([score.role == "blank" for score in scores])
+        self._is_separator = np.zeros(len(scores), bool)
+        self._chances = np.array([score.start_probability for score in scores])
+        self._ruled: dict[int, float] = {}  # the certainties that are not the method's
+        odds = self._chances.clip(1e-15, 1 - 1e-15)
+        self._gains = (np.abs(np.log(odds / (1 - odds))) + 1e-9) * np.where(wanted, 1, -1)
+
+        self._set_separators_aside(marks)
+        if rules.only_separators or rules.fixed_pages:
+            self._gains += _UNWANTED
+        if rules.has_backs:
+            self._join_backs()
+        self._start_at_separators()
+        self._start_at_barcodes(marks)
+        if rules.fixed_pages:
+            self._start_every(rules.fixed_pages)
+        self.starts = self._gains > 0 if count is None else self._best(count)
+        if rules.min_pages or rules.max_pages:
+            self._keep_lengths(rules.min_pages or 0, rules.max_pages or len(scores))
+
+    def documents(self) -> Iterator[list[int]]:
+        for pages in self._between(self.starts):
+            printed = pages[~self._is_blank[pages]]
+            if self._rules.blanks == "keep":
+                yield pages.tolist()
+            elif len(printed):
+                inner = pages[(pages >= printed[0]) & (pages <= printed[-1])]
+                yield (inner if self._rules.blanks == "trim" else printed).tolist()
+
+    def certainties(self) -> NDArray[np.float64]:
+        """For each page, the probability that it is right to cut before it, or not to."""
+        certainties = np.where(self.starts, self._chances, 1 - self._chances)
+        if self._rules.only_separators or self._rules.fixed_pages:
+            certainties[~self.starts] = 1
+        certainties[list(self._ruled)] = list(self._ruled.values())
+        # Nothing is known about an unreadable page: it may as well begin a document.
+        unknown = [i for i, score in enumerate(self.scores) if i and score.role == "unreadable"]
+        certainties[unknown] = _COIN_TOSS
+        return certainties
+
+    def _set_separators_aside(self, marks: Mapping[int, Mark]) -> None:
+        def set_aside(page: int, reason: str) -> None:
+            self._is_separator[page], self._is_blank[page] = True, False
+            self.scores[page] = PageScore("separator", 0.0, (reason,))
+            self._gains[page], self._chances[page], self._ruled[page] = _FORBIDDEN, 0, 1
+
+        sheets = [page for page, mark in marks.items() if mark.kind == "separator"]
+        for page in sheets:
+            set_aside(page, marks[page].reason)
+            if self._rules.has_backs and page ^ 1 < len(self.scores) and self._is_blank[page ^ 1]:
+                set_aside(page ^ 1, "blank side of a separator sheet")
+        for pages in self._between_separators() if sheets else ():
+            for page in pages.tolist() if self._is_blank[pages].all() else ():
+                set_aside(page, "blank page beside a separator sheet, in no document")
+
+    def _join_backs(self) -> None:
+        for back in range(1, len(self.scores), 2):
+            if self._is_blank[back - 1] and not self._is_blank[back]:  # fed face down
+                self._gains[back - 1], self._chances[back - 1] = (
+                    self._gains[back],
+                    self._chances[back],
+                )
+                self._ruled[back] = 1
+            elif self._gains[back] > 0:
+                self._explain(back, "the back of a sheet, so no cut")
+            self._gains[back] = _FORBIDDEN
+
+    def _start_at_separators(self) -> None:
+        for pages in self._between_separators():
+            first, printed = int(pages[0]), pages[~self._is_blank[pages]]
+            if len(printed) and printed[0] != first:
+                self._gains[first : printed[0] + 1] += _LAST_RESORT
+                self._ruled |= dict.fromkeys(range(first, printed[0] + 1), 1)
+                self._explain(printed[0], "only blank pages come before it")
+            self._force(first, "follows a separator" if first else "first page of the stream")
+
+    def _start_at_barcodes(self, marks: Mapping[int, Mark]) -> None:
+        last_value = None
+        for page, mark in sorted(marks.items()):
+            if mark.kind == "separator":
+                continue
+            self._explain(page, mark.reason)
+            if mark.kind == "unread":
+                self._ruled[page] = _COIN_TOSS
+                continue
+            front = page - page % 2 if self._rules.has_backs else page
+            if mark.kind == "barcode" and self._rules.barcode_changes and mark.value == last_value:
+                if self._gains[front] != _FORCED:
+                    self._gains[front], self._ruled[front] = _FORBIDDEN, 1
+            elif self._gains[front] > _LAST_RESORT / 2:  # or its document has just begun
+                is_sure = mark.kind == "barcode" or self._gains[front] == _FORCED
+                self._force(front, None if front == page else "its back has the barcode")
+                self._ruled[front] = 1 if is_sure else _COIN_TOSS
+            last_value = mark.value
+
+    def _start_every(self, length: int) -> None:
+        for pages in self._between(self._gains == _FORCED):
+            for page in pages[length::length].tolist():
+                self._force(page, f"a document has {length} pages")
+            if len(pages) % length:
+                self._doubt(pages[-(len(pages) % length) :], len(pages) % length, f"not {length}")
+
+    def _best(self, count: int) -> Starts:
+        """Of two equal pages, the earlier wins."""
+        least, most = (self._gains == _FORCED).sum(), (self._gains != _FORBIDDEN).sum()
+        if not least <= count <= most:
+            allowed = f"at least {least}" if count < least else f"at most {most}"
+            raise OptionError(
+                f"count {count} is impossible: the separators and rules give {allowed}"
+            )
+        starts = np.zeros(len(self.scores), bool)
+        starts[np.argsort(-self._gains, kind="stable")[:count]] = True
+        return starts
+
+    def _keep_lengths(self, least: int, most: int) -> None:
+        """Only printed pages count, so that blank backs change no cut."""
+        wanted, self.starts = self.starts, np.zeros_like(self.starts)
+        for pages in self._between(self._gains == _FORCED):
+            before = np.append(0, np.cumsum(~self._is_blank[pages]))
+            opens = ~self._is_blank[pages]
+            if self._rules.has_backs:
+                opens[:-1] |= opens[1:]
+            candidates = np.union1d(
+                0, np.flatnonzero(opens & (self._gains[pages] > _LAST_RESORT / 2))
+            )
+            places = before[np.append(candidates, len(pages))].tolist()
+            cuts = cut_within_lengths(self._gains[pages[candidates]].tolist(), places, least, most)
+            self.starts[pages[candidates[cuts]]] = True
+        for page in np.flatnonzero(self.starts != wanted).tolist():
+            self._explain(page, f"{'a' if self.starts[page] else 'no'} cut, for the length limits")
+        for pages in self._between(self.starts):
+            if (length := int((~self._is_blank[pages]).sum())) and not least <= length <= most:
+                self._doubt(pages, length, f"under {least}" if length < least else f"over {most}")
+
+    def _between_separators(self) -> list[NDArray[np.intp]]:
+        return self._between(np.append(True, self._is_separator[:-1]) & ~self._is_separator)
+
+    def _between(self, starts: Starts) -> list[NDArray[np.intp]]:
+        """The pages from each start to the next, without separators."""
+        pages = np.flatnonzero(~self._is_separator)
+        bounds = [*np.flatnonzero(starts[pages]).tolist(), len(pages)]
+        return [pages[start:end] for start, end in pairwise(bounds)]
+
+    def _force(self, page: int, reason: str | None) -> None:
+        self._gains[page], self._chances[page], self._ruled[page] = _FORCED, 1, 1
+        self.scores[page] = replace(self.scores[page], start_probability=1.0)
+        if reason:
+            self._explain(page, reason)
+
+    def _doubt(self, pages: NDArray[np.intp], length: int, limit: str) -> None:
+        self._ruled[int(pages[0])] = _COIN_TOSS
+        self._explain(pages[0], f"begins a document whose length is {length}, {limit}")
+
+    def _explain(self, page: int, reason: str) -> None:
+        self.scores[page] = replace(self.scores[page], reasons=(reason, *self.scores[page].reasons))

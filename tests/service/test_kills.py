@@ -1,0 +1,105 @@
+"""A kill before any one step on the disk loses no page and delivers none twice."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import pss_fast
+from samples import edit, listing, saved, scanned_pdf, scans_in
+
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="needs fork"),
+    pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
+]
+STEPS = {"os.rename", "os.link", "os.remove", "os.mkdir", "os.rmdir"}
+EVERY_PAGE = pss_fast.Profile.of(fixed_pages=1, separators=False)
+
+
+def dies_at(step, action):
+    """Runs the action in a copy of this process. False if it has fewer steps."""
+    if (child := os.fork()) == 0:
+        counter = itertools.count()
+        sys.addaudithook(lambda name, _: name in STEPS and next(counter) == step and os._exit(9))
+        try:
+            action()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert code in (0, 9)
+    return code == 9
+
+
+def fresh_folders(tmp_path):
+    for step in itertools.count():
+        (folder := tmp_path / str(step)).mkdir()
+        (folder / "scan.pdf").write_bytes(saved(scanned_pdf(2)))
+        yield step, folder, scans_in(folder / "scan.pdf")
+
+
+def collect(out):
+    """As the next system does: it copies each document, and removes all that it sees."""
+    pages = [page for path in sorted(out.glob("*.pdf")) for page in scans_in(path)]
+    for path in out.glob("[!.]*"):
+        path.unlink()
+    return pages
+
+
+def test_the_watch_folder(tmp_path):
+    for step, folder, pages in fresh_folders(tmp_path):
+        out = folder / "out"
+
+        def work(folder=folder, out=out):
+            list(pss_fast.watch(folder, out, EVERY_PAGE, settle=0, once=True, workers=1))
+
+        was_killed = dies_at(step, work)
+        delivered = collect(out)
+        assert not dies_at(-1, work)
+        assert delivered + collect(out) == pages
+        assert (listing(folder / "done"), listing(out)) == (["scan.pdf"], [])
+        if not was_killed:
+            break
+    assert step > 15
+
+
+def test_a_batch(tmp_path):
+    for step, folder, pages in fresh_folders(tmp_path):
+
+        def work(folder=folder):
+            (outcome,) = pss_fast.split_batch(folder / "scan.pdf", folder / "out", EVERY_PAGE)
+            assert outcome.error is None
+
+        was_killed = dies_at(step, work)
+        work()
+        assert listing(folder / "out") == ["scan-001.pdf", "scan-002.pdf", "scan.json"]
+        assert collect(folder / "out") == pages
+        if not was_killed:
+            break
+    assert step > 8
+
+
+def test_an_export(tmp_path):
+    (first := tmp_path / "first").mkdir()
+    (first / "scan.pdf").write_bytes(saved(scanned_pdf(2)))
+    list(pss_fast.split_batch(first / "scan.pdf", first / "out", EVERY_PAGE))
+    edit(first / "out/scan.json", documents=[[1, 2]])
+    for step in itertools.count():
+        out = shutil.copytree(first, tmp_path / str(step)) / "out"
+        was_killed = dies_at(step, lambda out=out: pss_fast.export_manifest(out / "scan.json"))
+        pss_fast.export_manifest(out / "scan.json")
+        assert listing(out) == ["scan-001.pdf", "scan.json"]
+        assert collect(out) == scans_in(first / "scan.pdf")
+        if not was_killed:
+            break
+    assert step > 8
+
+
+def test_the_command_under_random_kills():
+    script = Path(__file__).parents[2] / "benchmarks/watch_kills.py"
+    done = subprocess.run([sys.executable, script, "--files=24", "--kills=4"], capture_output=True)
+    assert done.returncode == 0, done.stdout + done.stderr
