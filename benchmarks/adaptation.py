@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 
 import pikepdf
@@ -19,15 +20,18 @@ from pss_fast import Splitter, evaluate, train
 from pss_fast.splitting.model import DEFAULT_MODEL
 
 TIMED_PAGES = 500
+HALVES = {
+    "First and second half": lambda items: (items[: len(items) // 2], items[len(items) // 2 :]),
+    "Every second document": lambda items: (items[::2], items[1::2]),
+}
 
 
 def write_part(stream: Path, documents: list[list[int]], path: Path) -> Path:
-    first, last = documents[0][0], documents[-1][-1]
-    with pikepdf.open(stream) as pdf:
-        del pdf.pages[last:]
-        del pdf.pages[: first - 1]
+    with pikepdf.open(stream) as source, pikepdf.new() as pdf:
+        pdf.pages.extend(source.pages[page - 1] for pages in documents for page in pages)
         pdf.save(path)
-    labels = [{"pages": [page - first + 1 for page in pages]} for pages in documents]
+    numbers = count(1)
+    labels = [{"pages": [next(numbers) for _ in pages]} for pages in documents]
     path.with_suffix(".json").write_text(json.dumps({"documents": labels}))
     return path
 
@@ -37,13 +41,11 @@ def errors(stream: Path, model: str | Path) -> int:
     return result.scores.missed_cuts + result.scores.extra_cuts
 
 
-def both_ways(stream: Path, folder: Path, model: str, fit: str) -> tuple[int, int]:
+def both_ways(stream: Path, halve, folder: Path, model: str, fit: str) -> tuple[int, int]:
     """Errors before and after, with each half learnt from in turn and the other scored."""
-    documents = true_documents(stream)
-    middle = len(documents) // 2
     halves = [
         write_part(stream, part, folder / f"half{number}.pdf")
-        for number, part in enumerate((documents[:middle], documents[middle:]))
+        for number, part in enumerate(halve(true_documents(stream)))
     ]
     before = after = 0
     for known, other in (halves, halves[::-1]):
@@ -70,16 +72,16 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--fit", choices=("scorer", "encoder"), default="scorer")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        counts = {
-            f"`{path.stem}`": both_ways(path, Path(scratch), options.model, options.fit)
-            for path in streams("unseen")
-        }
-        pages, seconds = seconds_to_train(Path(scratch), options.model)
-    counts["All"] = tuple(map(sum, zip(*counts.values(), strict=True)))
-    rows = [[name, str(a), str(b), f"{1 - b / max(a, 1):.0%}"] for name, (a, b) in counts.items()]
     print(machine("onnxruntime"), end="\n\n")
-    print_table(["Stream", "Errors before", "After", "Removed"], rows)
+    paths, rows = streams("unseen"), []
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, halve in HALVES.items():
+            counts = [both_ways(p, halve, Path(scratch), options.model, options.fit) for p in paths]
+            before, after = map(sum, zip(*counts, strict=True))
+            cells = (f"{a} to {b}" for a, b in (*counts, (before, after)))
+            rows.append([name, *cells, f"{1 - after / max(before, 1):.0%}"])
+        pages, seconds = seconds_to_train(Path(scratch), options.model)
+    print_table(["Errors", *(f"`{path.stem}`" for path in paths), "All", "Removed"], rows)
     print(f"\n`pss-fast train` on {pages} pages: {seconds:.1f} s")
 
 

@@ -17,6 +17,7 @@ from pss_fast.example.mail import generate_mail
 from pss_fast.example.phrases import LANGUAGES
 from pss_fast.metrics.labels import read_labels
 from pss_fast.pages import Page, PageRef, Size, TextLine, open_stream, read_pages
+from pss_fast.pages.ocr import OCR_SIZE, OcrEngine
 from pss_fast.splitting.cues import text_cues
 from pss_fast.splitting.page_text import read_page_text
 from pss_fast.training.picture_pack import (
@@ -64,7 +65,11 @@ def read_source(spec: SourceSpec, data: Path, cache: Path) -> None:
         return
     random = Random(spec.name)
     found: dict[bytes, tuple[str, bool, dict[int, tuple[bytes, tuple[TextLine, ...]]]]] = {}
-    page_count = 0
+    page_count, engine = 0, OcrEngine() if spec.ocr else None
+
+    def read_text(ref: PageRef) -> tuple[TextLine, ...]:
+        return engine.read(ref.read(OCR_SIZE).thumbnail) if engine else ()
+
     for name, refs in _documents(spec, data, random):
         bitonal = bool(spec.stream) or random.random() < _BITONAL_SHARE
         kept = range(len(refs)) if spec.stream else _shorten(len(refs), random)
@@ -76,7 +81,7 @@ def read_source(spec: SourceSpec, data: Path, cache: Path) -> None:
         if any(page.error for page in pages) or _is_blank(pages[0]):
             continue
         scans = {
-            position: (compress(_scan(page, threshold)), page.lines)
+            position: (compress(_scan(page, threshold)), page.lines or read_text(refs[position]))
             for position, page in zip(kept, pages, strict=True)
             if not _is_blank(page)
         }

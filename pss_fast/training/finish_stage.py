@@ -1,6 +1,7 @@
 """The last stage of a recipe: the word weights, the sequence model, and the model folder."""
 
 import logging
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ def finish(recipe: Recipe, work: Path, output: Path) -> None:
         for name, with_text in (("with_text", True), ("without_text", False))
     }
     log.info("publishers held out whole: %s", held_out)
+    log.info("errors in the documents kept back: %s", kept_back_errors(pages, checks))
 
     seeds = range(recipe.seed, recipe.seed + sequence.MEMBERS)
     members = [fit_sequence(pages, pages.shelves, steps, seed) for seed in seeds]
@@ -78,6 +80,16 @@ def held_out_scores(
     mean, error = mean_scores(scores), calibration_error(*np.concatenate(decisions, axis=1))
     figures = {"f1": mean.f1, "pq": mean.pq, "calibration_error": error}
     return {"sources": len(scores)} | {name: round(value, 3) for name, value in figures.items()}
+
+
+def kept_back_errors(pages: HeldOutPages, checks: list[sequence.SequenceModel]) -> dict[str, int]:
+    errors: Counter[str] = Counter()
+    for shelf in (shelf for shelf in pages.shelves if shelf.source.keep_back):
+        errors["decisions"] += shelf.page_count - 1
+        for name, with_text in (("with_text", True), ("without_text", False)):
+            logits, truth = shelf_logits(pages, shelf, checks[shelf.fold], with_text=with_text)
+            errors[name] += int(((logits >= 0) != truth)[1:].sum())
+    return dict(errors)
 
 
 def _card(recipe: Recipe, work: Path, held_out: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Streams of held-out pages, with evidence from models that never saw their publisher.
 
-The base sources are there too, as paper that the encoder knows.
+The base sources are there too, as paper that the encoder knows: by heart or, of those that keep
+documents back, by its kind alone.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,7 +27,7 @@ from pss_fast.training.picture_stage import load_packs, load_pictures
 from pss_fast.training.recipe import Recipe, SourceSpec
 from pss_fast.training.sequence import Evidence
 
-_BASE = -1
+_BASE, _KEPT_BACK = -1, -2
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class HeldOutPages:
         self._after_gap: set[int] = set()
         self.shelves: list[Shelf] = []
         sources, folds, ends = [], [], []
+        kept_back: list[int] = []
         packs = load_packs(recipe, work)
         trained = (load_pictures(recipe, work, f"fold{fold}") for fold in range(recipe.folds))
         models, held_out_vectors = zip(*trained, strict=True)
@@ -72,6 +74,17 @@ class HeldOutPages:
             folds += [_BASE if fold is None else fold] * len(pack.sizes)
             ends += [(page == 0, page == n - 1) for n in pack.lengths for page in range(n)]
             by_mode = pack.documents_by_mode(offset).values()
+            if spec.keep_back:
+                pictures = torch.from_numpy(pack.pictures())
+                for fold, documents in product(range(recipe.folds), by_mode):
+                    kept = documents[::2][fold :: recipe.folds]
+                    if pages := [page for document in kept for page in document]:
+                        self.shelves.append(Shelf(spec, fold, kept, has_text=True))
+                        self.vectors[pages] = encode(
+                            models[fold], pictures[np.subtract(pages, offset)]
+                        )
+                        kept_back += pages
+                continue
             if fold is None:
                 # Without its text, which the word weights have learnt by heart.
                 fold = number % recipe.folds
@@ -83,6 +96,7 @@ class HeldOutPages:
                 if alike := [pages for pages in documents if self._has_text(pages) == has_text]:
                     self.shelves.append(Shelf(spec, fold, alike, has_text))
         self._sources, self._folds, self._ends = np.array(sources), np.array(folds), np.array(ends)
+        self._folds[kept_back] = _KEPT_BACK
         tokens, sketches = zip(*map(read_wording, self.texts), strict=True)
         self._tokens, self._sketches = np.stack(tokens), torch.from_numpy(np.stack(sketches))
         self._cues: Callable[[int | None, int | None], Cues] = cache(self._cues_of)
@@ -91,10 +105,12 @@ class HeldOutPages:
         for fold, vectors in enumerate(held_out_vectors):
             inside = self._folds == fold
             self.vectors[inside] = vectors
+            inside |= self._folds == _KEPT_BACK
             self._word_logits[inside] = self.word_weights(fold)[self._tokens[inside]].sum(1)
 
     def word_weights(self, without_fold: int | None) -> Tensor:
-        pages = (self._folds != without_fold) & self._tokens.any(axis=1)
+        left_out = [] if without_fold is None else [without_fold, _KEPT_BACK]
+        pages = ~np.isin(self._folds, left_out) & self._tokens.any(axis=1)
         return fit_words(self._tokens[pages], self._ends[pages], self._sources[pages])
 
     def streams(self, pages: list[list[int]], shown: list[list[bool]], fold: int) -> Labelled:
@@ -136,7 +152,9 @@ def draw_stream(
     """Pages of one fold, and for each whether its text is shown."""
     first = random.choices(shelves, weights)[0]
     alike = [
-        weight * (shelf.has_text == first.has_text)
+        weight
+        * (shelf.has_text == first.has_text)
+        * (shelf.source.keep_back == first.source.keep_back)
         for shelf, weight in zip(shelves, weights, strict=True)
     ]
     is_mixed = random.random() < 0.25  # the day's post, not one filing cabinet

@@ -82,7 +82,9 @@ def training_pages(
         else:
             share = source.weight * len(pack.lengths) ** (_SIZE_EXPONENT - 1)
             by_mode = pack.documents_by_mode(offset).items()
-            piles += [Pile(d, number, share * len(d), bitonal) for bitonal, d in by_mode]
+            for bitonal, documents in by_mode:
+                seen = documents[1::2] if source.keep_back and left_out else documents
+                piles += [Pile(seen, number, share * len(documents), bitonal)] * bool(seen)
         offset += len(pack.sizes)
     device = training_device()
     pictures = torch.cat([torch.from_numpy(pack.pictures()).to(device) for pack in packs])

@@ -20,6 +20,8 @@ class SourceSpec:
     max_pages: int = 400
     weight: float = 1.0
     base: bool = False  # what all the encoders start from, so it is never held out
+    keep_back: bool = False  # of a base source: only the last encoder sees every second document
+    ocr: bool = False  # for the pages that have no text layer
     repository: str = ""
     commit: str = ""
     files: list[str] = field(default_factory=lambda: ["**/*.[pP][dD][fF]"])
@@ -30,7 +32,7 @@ class SourceSpec:
     @property
     def key(self) -> str:
         """Names the source's files in the work folder. It changes when other pages are read."""
-        return _digest(asdict(replace(self, licence="", weight=0, base=False)))
+        return _digest(asdict(replace(self, licence="", weight=0, base=False, keep_back=False)))
 
     @property
     def publisher(self) -> str:

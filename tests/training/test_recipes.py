@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -9,6 +10,7 @@ import pss_fast
 from pss_fast.runtime.model_folder import find_model
 from pss_fast.training.batches import Pile, draw_batch
 from pss_fast.training.recipe import BUNDLED, load_recipe
+from samples import sheet
 
 RECIPE = """
 name = "tiny"
@@ -20,6 +22,7 @@ batch_pages = 12
 pretrained = false
 sources = [
   { name = "mail", generated = true, base = true, max_pages = 12 },
+  { name = "known mail", generated = true, base = true, keep_back = true, max_pages = 20 },
   { name = "more mail", generated = true, max_pages = 12 },
   { name = "scan", stream = "scan.pdf" },
 ]
@@ -51,6 +54,20 @@ def test_every_order_of_a_batch_is_a_stream_of_whole_documents():
         changes = np.diff(batch.document[order], prepend=-1) != 0
         assert np.array_equal(changes, batch.is_first[order])
         assert np.array_equal(np.roll(changes, -1), batch.is_last[order])
+
+
+def test_only_the_last_encoder_sees_the_documents_kept_back():
+    pytest.importorskip("torch")
+    from pss_fast.training.picture_pack import TRAITS, PicturePack, compress
+    from pss_fast.training.picture_stage import training_pages
+
+    pack = PicturePack.of([compress(sheet())] * 4, [[0] * len(TRAITS)] * 4, [1] * 4, [True] * 4)
+    recipe = load_recipe(BUNDLED)
+    recipe = replace(recipe, sources=[source for source in recipe.sources if source.keep_back])
+    seen = [
+        training_pages(recipe, [pack], left_out)[0].piles[0].documents for left_out in ([0], [])
+    ]
+    assert [[document[0] for document in documents] for documents in seen] == [[1, 3], [0, 1, 2, 3]]
 
 
 def test_a_publisher_is_in_one_fold():
