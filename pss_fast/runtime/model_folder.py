@@ -77,6 +77,9 @@ def writing_model(path: Path, card: dict[str, Any]) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix=".", dir=path) as scratch:
             yield Path(scratch)
             write_card(card, Path(scratch))
+            for earlier in path.glob("*.onnx"):  # or a GPU would go on running it
+                if not Path(scratch, earlier.name).exists():
+                    earlier.unlink()
             for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == CARD):
                 file.replace(path / file.name)
     except OSError as error:

@@ -5,17 +5,24 @@ import os
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from pss_fast.errors import OptionError, cause, needs_extra
-from pss_fast.runtime.workers import core_count
+from pss_fast.errors import OptionError, PssFastError, cause, needs_extra
+from pss_fast.runtime.workers import MAX_WORKERS, core_count
+from pss_fast.service.profile import Profile
 
 LOCAL = "local"
 _ADDRESS = re.compile(rf"{LOCAL}|auto|[\w.\-\[\]:]+:\d+")
 _QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 _OBJECT_STORE_BYTES = 256 << 20  # only file names and manifests pass through it
+
+
+class Pool(NamedTuple):
+    actors: int
+    cpus: int  # for each
+    gpus: int
 
 
 @contextmanager
@@ -62,3 +69,26 @@ def _start_local(ray: Any) -> None:
             object_store_memory=_OBJECT_STORE_BYTES,
             **_QUIET,
         )
+
+
+def plan_pool(ray: Any, profile: Profile) -> Pool:
+    """An actor for each GPU, with its share of the cores; without GPUs, one for each core."""
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    with_gpus = [node for node in nodes if node.get("GPU", 0) >= 1 and node.get("CPU", 0) >= 1]
+    if with_gpus and profile.device != "cpu":
+        probe = ray.remote(num_gpus=1, num_cpus=0, max_retries=0)(_runs_on_gpu)
+        if profile.device == "cuda" or ray.get(probe.remote(profile)):
+            cores = max(min(int(node["CPU"] // node["GPU"]) for node in with_gpus), 1)
+            actors = sum(int(min(node["GPU"], node["CPU"])) for node in with_gpus)
+            return Pool(actors, min(cores, MAX_WORKERS), gpus=1)
+    if profile.device == "cuda":
+        raise OptionError("device cuda is not available: the Ray cluster has no GPU")
+    if not (actors := sum(int(node.get("CPU", 0)) for node in nodes)):
+        raise OptionError("the Ray cluster has no CPUs")
+    return Pool(actors, cpus=1, gpus=0)
+
+
+def _runs_on_gpu(profile: Profile) -> bool:
+    with suppress(PssFastError):  # the actors will name the cause
+        return profile.splitter().device == "cuda"
+    return False

@@ -5,23 +5,27 @@ import os
 import pickle
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pss_fast.errors import DecoderError, OptionError, PssFastError, cause
+from pss_fast.errors import DecoderError, PssFastError, cause
 from pss_fast.runtime.process import configure_process, limit_inflation
 from pss_fast.service.batch import Batch, Outcome, Task
-from pss_fast.service.ray_cluster import connected
+from pss_fast.service.ray_cluster import Pool, connected, plan_pool
+from pss_fast.splitting.splitter import Splitter
 
-_TRIES_PER_ROUND = 2
+_TRIES = 3
 # A block costs Ray some milliseconds, so small files travel together.
 _BYTES_PER_BLOCK, _MAX_FILES_PER_BLOCK, _MIN_BLOCKS_PER_ACTOR = 8 << 20, 32, 4
 
 
 class _Actor:
-    def __init__(self, batch: Batch, workers: int) -> None:
-        self._batch, self._workers = batch, workers
-        self._splitter: Any = None
+    def __init__(self, batch: Batch, workers: int, threads: int) -> None:
+        configure_process()
+        limit_inflation()
+        self._batch, self._workers, self._threads = batch, workers, threads
+        self._splitter: Splitter | None = None
 
     def __call__(self, rows: dict[str, Any]) -> dict[str, list[bytes]]:
         # Pickled, because Arrow cannot hold every file name. Only this job's processes see it.
@@ -30,24 +34,25 @@ class _Actor:
     def _run(self, tasks: bytes) -> Iterator[tuple[int, Outcome]]:
         for number, task in pickle.loads(tasks):
             try:
+                # Here, so that a model that this machine lacks is reported like any other error.
                 if self._splitter is None:
-                    configure_process()
-                    limit_inflation()
-                    self._splitter = self._batch.profile.splitter(self._workers, threads=2)
+                    self._splitter = self._batch.profile.splitter(self._workers, self._threads)
                 yield number, self._batch.run(self._splitter, task)
             except PssFastError as error:
                 yield number, Outcome(task.source, error=error)
 
 
 def run_on_ray(batch: Batch, tasks: list[Task], address: str, workers: int) -> Iterator[Outcome]:
-    """In the order in which they finish. With `workers`, each actor decodes in one child."""
-    batch.profile.splitter().close()  # a wrong option is refused once, and before Ray starts
-    waiting, problem = dict(enumerate(tasks)), f"its Ray worker died {2 * _TRIES_PER_ROUND} times"
+    """In the order in which they finish. With `workers`, the actors decode in child processes."""
+    # A wrong option is refused once, and before Ray starts. Only the cluster need have a GPU.
+    replace(batch.profile, device="cpu").splitter().close()
+    waiting, problem = dict(enumerate(tasks)), f"its Ray worker died {_TRIES} times"
     with connected(address) as ray:
         try:
-            # A file that kills its worker takes others with it, so those get a round on their own.
-            for is_alone in (False, True):
-                for number, outcome in _round(ray, batch, dict(waiting), workers, is_alone):
+            pool = plan_pool(ray, batch.profile)
+            # A file that kills its worker takes others with it, so those are tried again alone.
+            for is_alone in [False] + [True] * (_TRIES - 1):
+                for number, outcome in _round(ray, batch, dict(waiting), pool, workers, is_alone):
                     if task := waiting.pop(number, None):
                         yield outcome._replace(source=task.source)
         except ray.exceptions.RayError as error:
@@ -56,13 +61,12 @@ def run_on_ray(batch: Batch, tasks: list[Task], address: str, workers: int) -> I
 
 
 def _round(
-    ray: Any, batch: Batch, tasks: dict[int, Task], workers: int, is_alone: bool
+    ray: Any, batch: Batch, tasks: dict[int, Task], pool: Pool, workers: int, is_alone: bool
 ) -> Iterator[tuple[int, Outcome]]:
     if not tasks:
         return
-    if not (actors := min(int(ray.cluster_resources().get("CPU", 0)), len(tasks))):
-        raise OptionError("the Ray cluster has no CPUs")
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    actors = min(pool.actors, len(tasks))
     blocks = _blocks(tasks, actors, 1 if is_alone else _MAX_FILES_PER_BLOCK)
     rows = [{"tasks": pickle.dumps(block)} for block in blocks]
     dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
@@ -72,13 +76,14 @@ def _round(
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         dataset = dataset.map_batches(
             _Actor,
-            fn_constructor_args=(batch, min(workers, 1)),
+            fn_constructor_args=(batch, pool.cpus if workers else 0, pool.cpus + 1),
             batch_size=1,
             compute=ray.data.ActorPoolStrategy(
                 size=actors, max_tasks_in_flight_per_actor=in_flight
             ),
-            num_cpus=1,
-            max_task_retries=_TRIES_PER_ROUND - 1,  # Ray's default is for ever
+            num_cpus=pool.cpus,
+            num_gpus=pool.gpus or None,
+            max_restarts=0,  # Ray would try a file for ever. It still replaces a dead actor.
         )
     for results in dataset.iter_batches(batch_size=None, prefetch_batches=0):
         for outcomes in results["outcomes"]:
@@ -103,4 +108,5 @@ def _blocks(tasks: dict[int, Task], actors: int, most: int) -> Iterator[list[tup
 
 def _size(source: str) -> int:
     """A folder counts as a whole block, and so does what only the workers can see."""
-    return Path(source).stat().st_size if os.path.isfile(source) else _BYTES_PER_BLOCK  # noqa: PTH113
+    is_file = os.path.isfile(source)  # noqa: PTH113 - Path.is_file raises on some names
+    return Path(source).stat().st_size if is_file else _BYTES_PER_BLOCK

@@ -1,11 +1,11 @@
-"""A blank test on the pixels, for what the encoder never saw: creases and marks in the margin."""
+"""What a thumbnail's pixels say about a blank page, beside the encoder's opinion."""
 
 import numpy as np
 from PIL import Image, ImageFilter
 
 from pss_fast.pages import Pixels
 
-_MARGIN, _PRINTER_MARGIN = 0.04, 0.07
+_MARGIN, _PRINTER_MARGIN, _PUNCHED_MARGIN = 0.04, 0.07, 0.1
 _BLACK = 70
 # In grey levels below the paper around them. At thumbnail size, print is about 100 below.
 _SURELY_INK, _INK, _SHADE = 60, 25, 12
@@ -14,8 +14,8 @@ _MAX_SHADED_SHARE = 0.03  # a page of faint print has more
 
 
 def has_no_ink(thumbnail: Pixels) -> bool:
-    top, left = (round(_MARGIN * side) for side in thumbnail.shape)
-    inner = thumbnail[top:-top, left:-left]
+    """This covers what the encoder never saw: creases, and marks at the very edge."""
+    inner = _inside(thumbnail, _MARGIN)
     if inner.max() - inner.min() > _SURELY_INK:  # nearly every page leaves here
         return False
     depth = np.asarray(Image.fromarray(inner).filter(ImageFilter.MaxFilter(5))) - inner
@@ -23,10 +23,28 @@ def has_no_ink(thumbnail: Pixels) -> bool:
     return bool(np.count_nonzero(depth > _INK) <= _MAX_INK_PIXELS and not is_shaded)
 
 
+def is_spotless(thumbnail: Pixels) -> bool:
+    return bool(np.ptp(_inside(thumbnail, _MARGIN)) <= _SHADE)
+
+
+def without_holes(thumbnail: Pixels) -> Pixels | None:
+    """With plain paper for all that is dark in the margins. None if there is ink further in."""
+    inner = _inside(thumbnail, _PUNCHED_MARGIN)
+    if np.ptp(inner) > _SURELY_INK:  # nearly every page leaves here
+        return None
+    paper = np.uint8(np.median(inner))
+    is_dark = Image.fromarray(np.uint8(255) * (thumbnail < int(paper) - _SURELY_INK))
+    return np.where(np.asarray(is_dark.filter(ImageFilter.BoxBlur(1))), paper, thumbnail)
+
+
+def _inside(thumbnail: Pixels, margin: float) -> Pixels:
+    top, left = (round(margin * side) for side in thumbnail.shape)
+    return thumbnail[top:-top, left:-left]
+
+
 def is_black_sheet(thumbnail: Pixels) -> bool:
     """Black up to a printer's margins, with nothing on it. A negative or a photo has something."""
-    top, left = (round(_PRINTER_MARGIN * side) for side in thumbnail.shape)
-    inner = thumbnail[top:-top, left:-left]
+    inner = _inside(thumbnail, _PRINTER_MARGIN)
     if inner[::16, ::16].mean() > _BLACK:  # nearly every page leaves here
         return False
     shades = np.asarray(Image.fromarray(inner).reduce(8))  # without the grain

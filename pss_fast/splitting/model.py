@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ from PIL import Image
 from pss_fast.errors import ModelError, cause
 from pss_fast.pages import Pixels, Size
 from pss_fast.runtime.model_folder import CARD, ModelFolder, find_model
-from pss_fast.runtime.sessions import Session
+from pss_fast.runtime.sessions import Session, devices_to_try
 from pss_fast.splitting import wording
 from pss_fast.splitting.cues import Cues
 
 DEFAULT_MODEL = "pss-small-2"
 ENCODER, SCORER, ADAPTER = "encoder.onnx", "scorer.onnx", "adapter.npy"
+HALF_ENCODER = "encoder-fp16.onnx"  # for a GPU, where the int8 convolutions do not run
 WEIGHTS = "weights.safetensors"  # the same networks for torch, to fine-tune and to explain
 
 Floats = NDArray[np.float32]
@@ -36,12 +38,14 @@ class Verdicts(NamedTuple):
 
 
 class PageEncoder:
-    def __init__(self, folder: ModelFolder) -> None:
+    def __init__(self, folder: ModelFolder, device: str) -> None:
         with folder.reading_card() as card:
             self.size = Size(int(card["thumbnail"]["width"]), int(card["thumbnail"]["height"]))
             self._blank_threshold = float(card["thresholds"]["blank"])
             self._turned_threshold = float(card["thresholds"]["turned"])
-        self._session = Session(folder.path / ENCODER)
+        is_half = device == "cuda" and (folder.path / HALF_ENCODER).exists()
+        self._session = Session(folder.path / (HALF_ENCODER if is_half else ENCODER), device)
+        self.device = device
         self.classifies = "first" in self._session.output_names
 
     def encode(self, thumbnails: Sequence[Pixels]) -> Encoding:
@@ -104,13 +108,13 @@ class BoundaryScorer:
 
 
 class SplittingModel:
-    def __init__(self, model: str | os.PathLike[str]) -> None:
+    def __init__(self, model: str | os.PathLike[str], device: str = "cpu") -> None:
         self.folder = find_model(model)
         with self.folder.reading_card() as card:
             self.name = str(card["name"])
             self.start_threshold = float(card["thresholds"]["start"])
             self.sure_threshold = float(card["thresholds"]["sure"])
-        self.encoder = PageEncoder(self.folder)
+        self.encoder = _encoder_on(self.folder, device)
         self._scorer = BoundaryScorer(self.folder) if "scorer" in self.folder.card else None
 
     @property
@@ -121,6 +125,14 @@ class SplittingModel:
                 "sequence"
             )
         return self._scorer
+
+
+def _encoder_on(folder: ModelFolder, device: str) -> PageEncoder:
+    *preferred, last = devices_to_try(device)
+    for choice in preferred:
+        with suppress(ModelError):
+            return PageEncoder(folder, choice)
+    return PageEncoder(folder, last)
 
 
 def turn_thumbnail(thumbnail: Pixels, quarter_turns: int) -> Pixels:

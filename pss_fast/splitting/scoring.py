@@ -92,6 +92,8 @@ def _reasons(result: Judged) -> tuple[str, ...]:
     reasons = describe(result.cues, result.page.text)
     if abs(result.picture_logit) >= _CLEAR_LOGIT:
         reasons.append(f"looks like a {'first' if result.picture_logit > 0 else 'following'} page")
+    elif not reasons:
+        reasons.append("could be a first page or a following one, by its look")
     if result.page.read_by_ocr:
         reasons.append("read by OCR")
     return tuple(reasons)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from pss_fast.errors import DecoderError, OptionError
 from pss_fast.pages import PageRef, Source, Stream, open_stream
 from pss_fast.pages.ocr import OcrEngine
-from pss_fast.runtime.sessions import Device, choose_device
+from pss_fast.runtime.sessions import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT, WorkerCrash, Workers
 from pss_fast.splitting.by_vectors import ByVectors
 from pss_fast.splitting.cuts import Cuts
@@ -52,7 +52,7 @@ class Splitter:
         threads: int | None = None,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
-        self.device, self.method, self.rules = choose_device(device), method, rules or Rules()
+        self.method, self.rules = method, rules or Rules()
         options = {"linkage": linkage != 1 and linkage, "ocr": ocr, "sure": sure}
         self._settings = {k: v for k, v in options.items() if v} | changed_fields(self.rules)
         vector_splitter = None if method == "sequence" else VectorSplitter(method, linkage)
@@ -67,7 +67,8 @@ class Splitter:
         self._threads_only = Workers(0, threads=threads)
         self._stop_workers = weakref.finalize(self, self.workers.close)
         try:
-            self._model = SplittingModel(model)
+            self._model = SplittingModel(model, device)
+            self.device = self._model.encoder.device
             self._by_vectors = ByVectors(vector_splitter, self._model) if vector_splitter else None
             if method == "sequence":
                 _ = self._model.scorer  # a model without one is refused now, not for each stream

@@ -15,7 +15,7 @@ from pss_fast.runtime.model_folder import writing_model
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.encoding import EncodedPage, encode_stream
 from pss_fast.splitting.logistic import Doubles, fit_logistic, sigmoid
-from pss_fast.splitting.model import ADAPTER, ENCODER, SCORER, WEIGHTS, SplittingModel
+from pss_fast.splitting.model import ADAPTER, ENCODER, HALF_ENCODER, SCORER, WEIGHTS, SplittingModel
 from pss_fast.splitting.scoring import judge
 from pss_fast.training.lessons import Lesson, check_enough
 from pss_fast.training.report import TrainingReport
@@ -69,7 +69,7 @@ def adapt_scorer(
         "own_data": {"from": model.name, "fitted": "scorer", **report.as_json()},
     }
     with writing_model(output, card) as folder:
-        for name in (ENCODER, SCORER, WEIGHTS):
+        for name in (ENCODER, HALF_ENCODER, SCORER, WEIGHTS):
             if (model.folder.path / name).exists():  # splitting works without the weights
                 shutil.copyfile(model.folder.path / name, folder / name)
         np.save(

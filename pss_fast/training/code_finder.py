@@ -121,7 +121,7 @@ def fit(pages: Pixels, steps: int) -> CodeNetwork:
         chosen = random.choice(len(pages), _BATCH_PAGES, p=alarm / alarm.sum())
         thumbnails, areas = draw_batch(pages[chosen], stickers, random)
         logits = network(thumbnails).flatten(1)
-        covered = areas.unflatten(2, (-1, CELL)).unflatten(1, (-1, CELL)).mean((2, 4))[:, None]
+        covered = functional.avg_pool2d(areas[:, None], CELL)
         on_code = covered.flatten(1) > 0.1
         away = functional.max_pool2d(covered, 3, 1, 1).flatten(1) == 0
         # One cell is enough to find a code, and one is enough for a false alarm.

@@ -14,7 +14,7 @@ from pss_fast.pages import Pixels
 from pss_fast.runtime.sessions import load_runtime
 from pss_fast.splitting import wording
 from pss_fast.splitting.cues import Cues
-from pss_fast.splitting.model import ENCODER, SCORER, WEIGHTS, Verdicts
+from pss_fast.splitting.model import ENCODER, HALF_ENCODER, SCORER, WEIGHTS, Verdicts
 from pss_fast.training.networks import VECTOR_SIZE
 from pss_fast.training.picture_pack import HEIGHT, WIDTH
 from pss_fast.training.sequence import SplittingNetworks
@@ -53,6 +53,7 @@ def export_networks(
             _EncoderOutputs(networks), example, ("vectors", "first", "blank", "turns"), exact
         )
         _quantise(exact, calibration, folder / ENCODER)
+        _halve(exact, folder / HALF_ENCODER)
     pages = 5
     example = {
         "vectors": torch.ones(pages, VECTOR_SIZE),
@@ -76,6 +77,12 @@ def _save_weights(network: nn.Module, folder: Path) -> None:
     weights = network.state_dict().items()
     halves = {k: (v.half() if v.is_floating_point() else v).contiguous() for k, v in weights}
     (folder / WEIGHTS).write_bytes(save(halves))
+
+
+def _halve(exact: Path, path: Path) -> None:
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    onnx.save(convert_float_to_float16(onnx.load(exact), keep_io_types=True), path)
 
 
 def _quantise(exact: Path, calibration: Iterable[Pixels], path: Path) -> None:

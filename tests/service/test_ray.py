@@ -5,9 +5,12 @@ import os
 import signal
 import subprocess
 import time
+from unittest.mock import Mock
 
 import pytest
 
+from pss_fast import Profile
+from pss_fast.service.ray_cluster import plan_pool
 from samples import COMMAND, listing, saved, scanned_pdf, scans_in
 
 pytest.importorskip("ray")
@@ -67,6 +70,17 @@ def test_a_file_that_kills_every_worker_is_given_up(run, files, tmp_path, out):
     done = run("split", "1.pdf", "2.pdf", "3.pdf", "--workers=0", "--ray", env=environment)
     assert (done.returncode, done.stderr.count("died")) == (1, 1), done.stderr
     assert [name for name in listing(out) if name.endswith(".json")] == ["2.json", "3.json"]
+
+
+@pytest.mark.parametrize(
+    ("device", "cuda_loads", "expected"),
+    [("auto", True, (3, 8, 1)), ("auto", False, (52, 1, 0)), ("cpu", True, (52, 1, 0))],
+)
+def test_a_cluster_with_gpus_gets_an_actor_for_each(device, cuda_loads, expected):
+    resources = [{"CPU": 4}, {"CPU": 16, "GPU": 2}, {"CPU": 32, "GPU": 1}]
+    ray = Mock(get=lambda _: cuda_loads)
+    ray.nodes.return_value = [{"Alive": True, "Resources": node} for node in resources]
+    assert plan_pool(ray, Profile(device=device)) == expected
 
 
 def test_an_input_is_not_taken_for_an_address(run, files):

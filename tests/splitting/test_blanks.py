@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from pss_fast.splitting.blanks import has_no_ink
+from samples import letter
 
 
 def creased():
@@ -24,3 +27,34 @@ def test_a_page_of_faint_print_is_ink():
     page = creased()
     page[30:90:3, 20:170] = 226
     assert not has_no_ink(page)
+
+
+def scanned_back(*, holes=False, shows_through=False, draw=lambda pen: None):
+    pen = ImageDraw.Draw(sheet := Image.new("L", (1275, 1650), 255))
+    for y in (190, 825, 1460) if holes else ():
+        pen.ellipse((55, y - 20, 95, y + 20), 0)
+    draw(pen)
+    front = np.asarray(ImageOps.mirror(letter()).filter(ImageFilter.BoxBlur(1))) / 255
+    grain = np.random.default_rng(0).normal(0, 5, front.shape)
+    light = np.asarray(sheet) * 0.92 * (1 - 0.1 * shows_through * (1 - front)) + grain
+    return light.clip(0, 255).astype(np.uint8)
+
+
+DIRT = [{}, {"holes": True}, {"shows_through": True}, {"holes": True, "shows_through": True}]
+
+
+@pytest.mark.parametrize("dirt", DIRT)
+def test_grain_holes_and_show_through_are_blank(splitter, dirt):
+    assert splitter.split(scanned_back(**dirt)).pages[0].role == "blank"
+
+
+@pytest.mark.parametrize("dirt", DIRT)
+def test_one_pale_line_a_signature_or_a_footer_is_not_blank(splitter, dirt):
+    loops = [(500 + 2 * t + 12 * np.sin(t / 3), 1200 + 25 * np.sin(t / 2.2)) for t in range(120)]
+    marks = (
+        lambda pen: pen.text((200, 700), "Please sign and return.", 110, font_size=18),
+        lambda pen: pen.line(loops, 120, 2),
+        lambda pen: pen.text((600, 1550), "Page 4", 0, font_size=18),
+    )
+    pages = splitter.split([scanned_back(draw=mark, **dirt) for mark in marks]).pages
+    assert [page.role for page in pages] == ["content"] * 3
