@@ -36,6 +36,10 @@ class OutputError(PssFastError):
     """The outputs cannot be written. None of them is left behind."""
 
 
+class NameTaken(OutputError):
+    """A file has appeared under a name that was free a moment ago."""
+
+
 def cause(error: BaseException) -> str:
     """A library's exception as part of a one-line message."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -13,7 +13,7 @@ from pss_fast.cli.reports import report_problems
 from pss_fast.cli.shared_options import add_splitter_options, prepare_reading
 
 if TYPE_CHECKING:
-    from pss_fast.service.watch import Event
+    from pss_fast.service.shift import Event
 
 _FORMAT = 1
 

@@ -11,10 +11,10 @@ from pss_fast.export.destination import Destination
 from pss_fast.export.layout import Layout
 from pss_fast.export.manifests import Manifest, follow_documents, read_manifest
 from pss_fast.export.staging import Staging
-from pss_fast.export.writer import Progress, write_documents
+from pss_fast.export.writer import write_documents
 from pss_fast.pages import Stream, open_stream
 from pss_fast.pages.stream import PathLike
-from pss_fast.runtime.workers import Workers
+from pss_fast.runtime.workers import Progress, Workers
 
 
 def export_manifest(

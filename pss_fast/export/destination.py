@@ -1,16 +1,32 @@
 """Where one stream's files go, and which files there may make way for them."""
 
+import hashlib
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import xxhash
 
 from pss_fast.errors import InputError, OptionError, OutputError
 from pss_fast.export.layout import SUFFIXES, Layout
 from pss_fast.metrics.labels import labels_of_manifest, read_json
+from pss_fast.pages.files import open_file
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Files that are never replaced, by whatever name they are reached."""
+
+    paths: Collection[Path] = ()
+
+    @cached_property
+    def identities(self) -> set[tuple[int, int] | None]:
+        return set(map(_identity, self.paths)) - {None}
 
 
 @dataclass(frozen=True)
@@ -19,7 +35,7 @@ class Destination:
     stem: str
     layout: Layout = field(default_factory=Layout)
     force: bool = False
-    protect: Collection[Path] = ()
+    protect: Inputs = field(default_factory=Inputs)
     corrects: bool = False  # the manifest there is this one, before its correction
     source_at: Path | None = None  # where the source is about to be moved
 
@@ -47,18 +63,25 @@ class Destination:
                 name = entry["name"]
                 if _is_plain_name(name) and name.endswith((".csv", *SUFFIXES.values())):
                     with suppress(OSError):
-                        is_same = (self.folder / name).lstat().st_size == entry["size"]
+                        path = self.folder / name
                         # Ours may have been collected, and the name gone to another stream.
-                        if is_same or self.stem in name:
-                            found[name] = is_same
+                        if "fingerprint" not in entry or entry["fingerprint"] == _fingerprint(path):
+                            found[name] = path.lstat().st_size == entry["size"]
         return found
+
+    def entry(self, name: str, content: Path) -> dict[str, Any]:
+        """What the manifest keeps of a file, to know it again."""
+        entry = {"name": name, "size": content.stat().st_size}
+        return (
+            entry if self.layout.is_per_stream else entry | {"fingerprint": _fingerprint(content)}
+        )
 
     def belongs_to_another_stream(self, name: str) -> bool:
         if self.layout.is_per_stream or name in self._earlier_files:
             return False
         return os.path.lexists(self.folder / name)
 
-    def files_to_replace(self, names: list[str], inputs: Iterable[Path]) -> list[str]:
+    def files_to_replace(self, names: list[str], inputs: Collection[Path]) -> list[str]:
         """The existing files that must make way, the manifest first. Raises if one must not."""
         if os.path.lexists(self.folder) and not self.folder.is_dir():
             raise OutputError(f"{self.folder} is not a folder")
@@ -76,9 +99,9 @@ class Destination:
         for name in () if self.force else (name for name in taken if not ours.get(name)):
             problem = "has changed since it was written" if name in ours else "exists"
             raise OutputError(f"{self.folder / name} {problem}; use --force to replace it")
-        protected = {_identity(path) for path in (*inputs, *self.protect)} - {None}
+        protected = Inputs(inputs).identities, self.protect.identities
         for path in (self.folder / name for name in taken):
-            if _identity(path) in protected:
+            if any(_identity(path) in identities for identities in protected):
                 raise OutputError(f"{path} is an input, and is never replaced")
             if path.is_dir():
                 raise OutputError(f"{path} is a folder, and is never replaced")
@@ -86,13 +109,21 @@ class Destination:
 
     def holds_labels(self) -> bool:
         content = self.earlier_manifest
+        if content is None:  # A correction can have a typing error.
+            with suppress(OSError), open_file(self.folder / self.manifest_name) as file:
+                return b"documents" in file.read(4096).replace(b"\0", b"")
         if not isinstance(content, dict):
             return False
         if "documents" not in content:  # start vectors
             return bool(content) and all(isinstance(value, list) for value in content.values())
         with suppress(InputError):
             return not labels_of_manifest(content, self.manifest_name).is_as_split
-        return False
+        return "checksum" in content
+
+
+def _fingerprint(path: Path) -> str:
+    with open_file(path) as file:
+        return hashlib.file_digest(cast(BufferedReader, file), xxhash.xxh3_128).hexdigest()
 
 
 def _is_plain_name(name: str) -> bool:

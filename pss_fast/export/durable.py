@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from pss_fast.errors import OutputError
+from pss_fast.errors import NameTaken
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def move_without_replacing(origin: Path, target: Path, *, in_one_step: bool = Fa
             origin.unlink()
             return
     if os.path.lexists(target):
-        raise OutputError(f"{target} exists, and is not replaced")
+        raise NameTaken(f"{target} is in the way; move it elsewhere")
     origin.rename(target)
 
 

@@ -14,7 +14,7 @@ def index_of(manifest: Manifest) -> bytes:
     for number, document in enumerate(manifest["documents"], 1):
         pages = document["pages"]
         names = map(_as_text, (document["file"], manifest["source"]))
-        barcode, confidence = _as_text(document.get("barcode", "")), document.get("confidence", 1)
+        barcode, confidence = _as_text(document.get("barcode") or ""), document.get("confidence", 1)
         writer.writerow([*names, number, pages[0], pages[-1], len(pages), barcode, confidence])
     return table.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark
 

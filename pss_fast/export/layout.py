@@ -28,6 +28,8 @@ class Layout:
     def __post_init__(self) -> None:
         if self.format not in tuple(SUFFIXES):
             raise OptionError(f"format must be pdf or tiff, not {self.format!r}")
+        if not (isinstance(self.bookmarked, bool) and isinstance(self.index, bool)):
+            raise OptionError("bookmarked and index must be true or false")
         if self.bookmarked and self.format != "pdf":
             raise OptionError("a bookmarked file is a PDF, so its format cannot be tiff")
         self._fields()

@@ -4,6 +4,7 @@ They are written in a hidden folder beside the outputs. Once they are whole, a p
 seals that folder. After a kill, the next run follows the plan to its end.
 """
 
+import errno
 import json
 import os
 import shutil
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import xxhash
 
-from pss_fast.errors import OutputError, cause
+from pss_fast.errors import NameTaken, OutputError, cause
 from pss_fast.export.durable import durable_file, lock, move_without_replacing, sync_folder
 
 # The plan has the first name while earlier files are taken away, and then the second.
@@ -53,6 +54,14 @@ class Staging:
 
     def seal(self, names: list[str], replaced: list[str]) -> None:
         """The staged files will get these names, in order, once those files have made way."""
+        # Now, since a name that this disk refuses would stop the plan half way, for good.
+        for name in (max(names, key=lambda name: len(os.fsencode(name))), names[-1]):
+            try:
+                (self.path / f"{name[:-1]}_").touch()
+            except OSError as error:
+                if error.errno not in (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ):
+                    raise
+                raise OutputError(f"{name} cannot be a file's name: {cause(error)}") from None
         plan = {
             "old": [(name, f"{self._run}-{i}.old") for i, name in enumerate(replaced)],
             "new": [(name, self.file(i).name) for i, name in enumerate(names)],
@@ -102,7 +111,13 @@ class Staging:
         if os.path.isdir(self.path):  # noqa: PTH112 - Path.is_dir raises on some names
             with self.held():
                 if self.is_sealed:
-                    self.publish()
+                    try:
+                        self.publish()
+                    except NameTaken:
+                        # Unless some of its files have been collected, it can begin again.
+                        if not all(a.exists() or b.exists() for a, b in self._plan()[1]):
+                            raise
+                        self.undo()
                     self.unseal()
 
     def _plan(self) -> list[list[tuple[Path, Path]]]:

@@ -1,12 +1,12 @@
 """Writes a stream's documents on all cores, then publishes them together."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import date
 from pathlib import Path
 
-from pss_fast.errors import OptionError, OutputError
+from pss_fast.errors import NameTaken, OptionError, OutputError
 from pss_fast.export.destination import Destination
 from pss_fast.export.durable import durable_file
 from pss_fast.export.index import index_of
@@ -15,12 +15,10 @@ from pss_fast.export.manifests import Manifest, manifest_bytes, page_problem
 from pss_fast.export.staging import Staging
 from pss_fast.pages import Stream
 from pss_fast.pages.pdf import PdfPage
-from pss_fast.runtime.workers import WorkerCrash, Workers
+from pss_fast.runtime.workers import Progress, WorkerCrash, Workers
 from pss_fast.splitting.rules import changed_fields
 
-Progress = Callable[[int, int], None]
-
-_PAGES_PER_BATCH = 24
+_PAGES_PER_BATCH, _TRIES_FOR_NAMES = 24, 5
 
 
 def check_writable(stream: Stream, destination: Destination) -> None:
@@ -43,16 +41,20 @@ def write_documents(
     staging = Staging(destination.folder, destination.stem)
     staging.recover()
     check_writable(stream, destination)
-    with staging.held():
-        try:
-            manifest = stage_documents(stream, manifest, destination, workers, staging, progress)
-            staging.publish()
-        except BaseException:
-            if staging.is_sealed:
-                staging.undo()
-            raise
-        staging.unseal()
-    return manifest
+    for tries_left in reversed(range(_TRIES_FOR_NAMES)):
+        with staging.held():
+            try:
+                stored = stage_documents(stream, manifest, destination, workers, staging, progress)
+                staging.publish()
+                staging.unseal()
+                break
+            except BaseException as error:
+                if staging.is_sealed:
+                    staging.undo()
+                # Another process was quicker with a name. The next try takes others.
+                if not (isinstance(error, NameTaken) and tries_left):
+                    raise
+    return stored
 
 
 def stage_documents(
@@ -92,8 +94,7 @@ def stage_documents(
             file.write(index_of(manifest))
     manifest = with_source_path(manifest, destination.source_at or stream.path, destination.folder)
     manifest["output"] = {"name": destination.stem} | changed_fields(layout)
-    sizes = (staging.file(position).stat().st_size for position in range(len(names)))
-    manifest["files"] = [{"name": n, "size": size} for n, size in zip(names, sizes, strict=True)]
+    manifest["files"] = [destination.entry(name, staging.file(i)) for i, name in enumerate(names)]
     with durable_file(staging.file(len(names))) as file:
         file.write(manifest_bytes(manifest))
     staging.seal([*names, destination.manifest_name], replaced)
@@ -112,8 +113,9 @@ def with_source_path(manifest: Manifest, source: Path | None, folder: Path) -> M
 
 def _name_documents(stream: Stream, manifest: Manifest, destination: Destination) -> list[str]:
     layout, documents = destination.layout, manifest["documents"]
-    changed = max((version[1] / 1e9 for version in stream.files.values()), default=None)
-    scanned = date.today() if changed is None else date.fromtimestamp(changed)
+    scanned = date.today()
+    with suppress(ValueError, OverflowError, OSError):  # no file, or an impossible date
+        scanned = date.fromtimestamp(max(version[1] for version in stream.files.values()) / 1e9)
     titles = layout.titles(destination.stem, documents, scanned)
     names = layout.file_names(destination.stem, titles, destination.belongs_to_another_stream)
     for position, (document, title) in enumerate(zip(documents, titles, strict=True)):

@@ -21,6 +21,7 @@ DEFAULT_TIMEOUT, MAX_TIMEOUT = 120.0, 86_400.0
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Progress = Callable[[int, int], None]  # called with the pages done, and all
 
 
 class WorkerCrash(Exception):
@@ -134,9 +135,6 @@ class _Job:
         self._is_abandoned = True
         for child in self._busy.copy():
             child.process.kill()
-
-
-IN_PROCESS = Workers(0)
 
 
 class _Child:

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pss_fast.errors import InputError, OptionError, PssFastError, cause
-from pss_fast.export import Destination, check_writable, write_documents
+from pss_fast.export import Destination, Inputs, check_writable, write_documents
 from pss_fast.export.layout import free_name, name_key
 from pss_fast.export.manifests import Manifest, read_manifest
 from pss_fast.export.staging import Staging
 from pss_fast.metrics.label_search import stream_name
 from pss_fast.pages import Stream
 from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.workers import Progress
 from pss_fast.service.profile import Profile
-from pss_fast.splitting.encoding import Progress
 from pss_fast.splitting.rules import changed_fields
 from pss_fast.splitting.splitter import Splitter
 
@@ -47,7 +47,7 @@ class Batch:
     force: bool
     resume: bool
     password: str | None = field(repr=False)
-    protect: list[Path]
+    protect: Inputs
 
     def run(self, splitter: Splitter, task: Task, meter: Meter = _no_meter, **own: Any) -> Outcome:
         try:
@@ -107,6 +107,8 @@ def split_batch(
     """
     if isinstance(inputs, str | os.PathLike):
         inputs = [inputs]
+    if folder is not None:  # An input that is named twice is delivered once.
+        inputs = list({os.path.realpath(path): path for path in inputs}.values())
     tasks, out = list(_tasks(inputs)), None if folder is None else Path(folder)
     resume = not force if resume is None else resume
     batch = Batch(out, profile or Profile(), force, resume, password, _inputs_in(out, tasks))
@@ -135,8 +137,8 @@ def _tasks(sources: Iterable[PathLike]) -> Iterator[Task]:
         yield Task(os.fspath(source), name)
 
 
-def _inputs_in(folder: Path | None, tasks: list[Task]) -> list[Path]:
+def _inputs_in(folder: Path | None, tasks: list[Task]) -> Inputs:
     """One input's documents must not replace another input, even with `force`."""
     paths = (Path(os.path.realpath(task.source)) for task in tasks if folder)
     real_folder = Path(os.path.realpath(folder or ""))
-    return [path for path in paths if path.parent == real_folder]
+    return Inputs([path for path in paths if path.parent == real_folder])

@@ -24,6 +24,7 @@ class Arrival:
     version: Version
     since: float  # by our clock, as a share's may be anywhere
     problem: str | None = None  # why it did not parse, as it is now
+    again_at: float | None = None  # when to try again, though it has not changed
     is_in_use: bool = False
 
     @property
@@ -46,7 +47,8 @@ class Inbox:
         self._look()
         for arrival in sorted(self.waiting.values(), key=lambda a: (a.since, a.version[1])):
             is_overdue = arrival.age >= self._patience
-            if arrival.age < self._settle or (arrival.problem and not is_overdue):
+            is_due = is_overdue if arrival.again_at is None else time.monotonic() > arrival.again_at
+            if arrival.age < self._settle or (arrival.problem and not is_due):
                 continue
             if version_of(arrival.path) != arrival.version:
                 continue

@@ -36,6 +36,7 @@ class Cuts:
         self.scores, self._rules = list(scores), rules
         self._is_blank = np.array([score.role == "blank" for score in scores])
         self._is_separator = np.zeros(len(scores), bool)
+        self._follows_only_blanks = np.zeros(len(scores), bool)
         self._chances = np.array([score.start_probability for score in scores])
         self._ruled: dict[int, float] = {}  # the certainties that are not the method's
         odds = self._chances.clip(1e-15, 1 - 1e-15)
@@ -105,32 +106,39 @@ class Cuts:
         for pages in self._between_separators():
             first, printed = int(pages[0]), pages[~self._is_blank[pages]]
             if len(printed) and printed[0] != first:
-                self._gains[first : printed[0] + 1] += _LAST_RESORT
+                self._follows_only_blanks[first + 1 : printed[0] + 1] = True
+                self._gains[first + 1 : printed[0] + 1] += _LAST_RESORT
                 self._ruled |= dict.fromkeys(range(first, printed[0] + 1), 1)
                 self._explain(printed[0], "only blank pages come before it")
             self._force(first, "follows a separator" if first else "first page of the stream")
+            if self._rules.has_backs and first % 2:
+                self._ruled[first] = _COIN_TOSS
+                self._explain(first, "the back of a separator sheet, but not blank")
 
     def _start_at_barcodes(self, marks: Mapping[int, Mark]) -> None:
-        last_value = None
+        last_value, last_front = None, 0
         for page, mark in sorted(marks.items()):
+            front = page - page % 2 if self._rules.has_backs else page
             if mark.kind == "separator":
+                last_value = None
                 continue
             self._explain(page, mark.reason)
             if mark.kind == "unread":
                 self._ruled[page] = _COIN_TOSS
                 continue
-            front = page - page % 2 if self._rules.has_backs else page
             if mark.kind == "barcode" and self._rules.barcode_changes and mark.value == last_value:
-                if self._gains[front] != _FORCED:
-                    self._gains[front], self._ruled[front] = _FORBIDDEN, 1
-            elif self._gains[front] > _LAST_RESORT / 2:  # or its document has just begun
+                self._gains[last_front + 1 : front + 1] = _FORBIDDEN
+                self._ruled |= dict.fromkeys(range(last_front + 1, front + 1), 1)
+            elif not (self._is_separator[front] or self._follows_only_blanks[front]):
                 is_sure = mark.kind == "barcode" or self._gains[front] == _FORCED
                 self._force(front, None if front == page else "its back has the barcode")
                 self._ruled[front] = 1 if is_sure else _COIN_TOSS
-            last_value = mark.value
+            last_value, last_front = mark.value, max(front, page * self._is_separator[front])
 
     def _start_every(self, length: int) -> None:
         for pages in self._between(self._gains == _FORCED):
+            if self._rules.has_backs and pages[0] % 2:  # the printed back of a separator
+                pages = pages[1:]
             for page in pages[length::length].tolist():
                 self._force(page, f"a document has {length} pages")
             if len(pages) % length:
@@ -138,6 +146,8 @@ class Cuts:
 
     def _best(self, count: int) -> Starts:
         """Of two equal pages, the earlier wins."""
+        if self._rules.blanks != "keep":  # a document of only blank pages would vanish
+            self._gains[~self._may_start() & (self._gains != _FORCED)] = _FORBIDDEN
         least, most = (self._gains == _FORCED).sum(), (self._gains != _FORBIDDEN).sum()
         if not least <= count <= most:
             allowed = f"at least {least}" if count < least else f"at most {most}"
@@ -150,15 +160,10 @@ class Cuts:
 
     def _keep_lengths(self, least: int, most: int) -> None:
         """Only printed pages count, so that blank backs change no cut."""
-        wanted, self.starts = self.starts, np.zeros_like(self.starts)
+        wanted, self.starts, may_start = self.starts, np.zeros_like(self.starts), self._may_start()
         for pages in self._between(self._gains == _FORCED):
             before = np.append(0, np.cumsum(~self._is_blank[pages]))
-            opens = ~self._is_blank[pages]
-            if self._rules.has_backs:
-                opens[:-1] |= opens[1:]
-            candidates = np.union1d(
-                0, np.flatnonzero(opens & (self._gains[pages] > _LAST_RESORT / 2))
-            )
+            candidates = np.union1d(0, np.flatnonzero(may_start[pages]))
             places = before[np.append(candidates, len(pages))].tolist()
             cuts = cut_within_lengths(self._gains[pages[candidates]].tolist(), places, least, most)
             self.starts[pages[candidates[cuts]]] = True
@@ -167,6 +172,13 @@ class Cuts:
         for pages in self._between(self.starts):
             if (length := int((~self._is_blank[pages]).sum())) and not least <= length <= most:
                 self._doubt(pages, length, f"under {least}" if length < least else f"over {most}")
+
+    def _may_start(self) -> Starts:
+        has_print = ~self._is_blank & ~self._is_separator
+        if self._rules.has_backs:
+            has_print[:-1:2] |= has_print[1::2]
+        has_print[self._gains == _FORBIDDEN] = False
+        return has_print & ~self._follows_only_blanks
 
     def _between_separators(self) -> list[NDArray[np.intp]]:
         return self._between(np.append(True, self._is_separator[:-1]) & ~self._is_separator)

@@ -11,7 +11,7 @@ from pss_fast.errors import DecoderError
 from pss_fast.pages import Page, PageRef, Pixels, Size, TextLine, read_pages
 from pss_fast.pages.stream import close_files
 from pss_fast.pages.strokes import has_strokes
-from pss_fast.runtime.workers import WorkerCrash, Workers
+from pss_fast.runtime.workers import Progress, WorkerCrash, Workers
 from pss_fast.splitting.blanks import has_no_ink, is_spotless, without_holes
 from pss_fast.splitting.marks import Mark, MarkReader
 from pss_fast.splitting.model import Floats, PageEncoder
@@ -24,7 +24,6 @@ CRASHED = "the decoder crashed on this page"
 
 Role = Literal["content", "blank", "separator", "unreadable"]
 Result = TypeVar("Result")
-Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,7 +64,9 @@ def _look(ref: PageRef, parts: list[Window], rules: Rules, has_much_print: bool)
             return Mark("unread", f"cannot be searched for a barcode: {cause(error)}")
         for text in map(str.strip, read_barcodes(picture, kinds)):
             if rules.start_barcode and (match := re.fullmatch(rules.start_barcode, text)):
-                return Mark("barcode", f"barcode {text}", match[1 if match.re.groups else 0])
+                return Mark(
+                    "barcode", f"barcode {text}", (match.re.groups and match[1]) or match[0]
+                )
             if rules.separators and text.upper() == _PATCH_TEXT:
                 separator = "Patch-T barcode"
             elif rules.separator_pattern and re.fullmatch(rules.separator_pattern, text):

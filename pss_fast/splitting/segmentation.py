@@ -1,7 +1,7 @@
 """The result of splitting one stream."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +10,7 @@ import numpy as np
 
 from pss_fast.metrics import labels
 from pss_fast.pages import Stream
-from pss_fast.runtime.workers import Workers
+from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.splitting.cuts import Cuts
 from pss_fast.splitting.encoding import Role
 from pss_fast.splitting.marks import Mark
@@ -105,18 +105,18 @@ class Segmentation:
         force: bool = False,
         name: str | None = None,
         protect: Collection[Path] = (),
-        progress: Callable[[int, int], None] | None = None,
+        progress: Progress | None = None,
     ) -> dict[str, Any]:
         """Writes `<name>-001.pdf` and so on, then `<name>.json`, and returns that manifest.
 
         Either all the files appear or none does. `force` replaces an earlier split of the same
         name, but never this stream's own files, nor those in `protect`.
         """
-        from pss_fast.export import Destination, Layout, write_documents
+        from pss_fast.export import Destination, Inputs, Layout, write_documents
 
         stem = self.stream.stem if name is None else name
         layout = Layout(format=format, names=names, bookmarked=bookmarked, index=index)
-        destination = Destination(Path(folder), stem, layout, force, protect)
+        destination = Destination(Path(folder), stem, layout, force, Inputs(protect))
         return write_documents(self.stream, self.manifest(), destination, self.workers, progress)
 
 

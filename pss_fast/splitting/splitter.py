@@ -14,11 +14,11 @@ from pss_fast.errors import DecoderError, OptionError
 from pss_fast.pages import PageRef, Source, Stream, open_stream
 from pss_fast.pages.ocr import OcrEngine
 from pss_fast.runtime.sessions import Device
-from pss_fast.runtime.workers import DEFAULT_TIMEOUT, WorkerCrash, Workers
+from pss_fast.runtime.workers import DEFAULT_TIMEOUT, Progress, WorkerCrash, Workers
 from pss_fast.splitting.by_vectors import ByVectors
 from pss_fast.splitting.cuts import Cuts
 from pss_fast.splitting.decoding import Starts, by_threshold, check_count
-from pss_fast.splitting.encoding import EncodedPage, Progress, encode_stream
+from pss_fast.splitting.encoding import EncodedPage, encode_stream
 from pss_fast.splitting.marks import Mark, MarkReader
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.rules import Rules, changed_fields

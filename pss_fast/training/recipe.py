@@ -82,4 +82,6 @@ def load_recipe(path: Path) -> Recipe:
         raise OptionError(
             f"{path}: it needs a base source, and two folds or more with a source each"
         )
+    if any(source.keep_back and not source.base for source in recipe.sources):
+        raise OptionError(f"{path}: keep_back is for a base source")
     return recipe

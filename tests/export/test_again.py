@@ -110,3 +110,9 @@ def test_a_manifest_cannot_have_files_elsewhere_removed(manifest, source):
         edit(manifest, files=[{"name": "../scan.pdf", "size": source.stat().st_size}]), force=True
     )
     assert source.exists()
+
+
+def test_a_correction_with_a_typing_error_is_not_replaced(manifest, splitter, source, out):
+    manifest.write_text(manifest.read_text().replace("[1]", "[1,]"))
+    with pytest.raises(OutputError, match="never replaced"):
+        splitter.split(source).write(out, force=True)

@@ -102,3 +102,18 @@ def test_images_become_a_bookmarked_pdf_too(cut):
         tiff_of([sheet(n) for n in range(4)]), [[1], [2, 3], [4]], bookmarked=True, name="é("
     )
     assert outline_of(files[0]) == [("é(-001", 0, []), ("é(-002", 1, []), ("é(-003", 3, [])]
+
+
+def test_force_spares_another_streams_file_under_a_name_that_was_ours(coded, out):
+    coded(["A", "B", "C"], names="{barcode}", name="A")
+    (out / "A.pdf").unlink()
+    coded(["X", "A", "Y"], names="{barcode}", name="other")
+    theirs = (out / "A.pdf").read_bytes()
+    assert coded(["A", "B", "C"], names="{barcode}", name="A", force=True)[0] == "A_2.pdf"
+    assert (out / "A.pdf").read_bytes() == theirs
+
+
+def test_a_name_that_goes_at_the_last_moment_is_replaced_by_another(coded, out, monkeypatch):
+    link = os.link
+    monkeypatch.setattr(os, "link", lambda *pair: (out / "B.pdf").touch() or link(*pair))
+    assert coded(["A", "B", "C"], names="{barcode}") == ["A.pdf", "B_2.pdf", "C.pdf"]

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import pytest
 
 from pss_fast import OptionError
-from pss_fast.runtime.workers import IN_PROCESS, WorkerCrash, Workers, core_count
+from pss_fast.runtime.workers import WorkerCrash, Workers, core_count
 
 
 def test_results_come_in_order_and_little_runs_ahead():
     taken = []
-    results = IN_PROCESS.map(lambda n: n * n, (taken.append(n) or n for n in range(1000)))
+    results = Workers(0).map(lambda n: n * n, (taken.append(n) or n for n in range(1000)))
     assert next(results) == 0
     assert len(taken) <= 2 * core_count() + 1
     assert list(results) == [n * n for n in range(1, 1000)]

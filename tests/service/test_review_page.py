@@ -122,7 +122,13 @@ def test_held_scans_are_released_one_after_another(review, scan, tmp_path, out):
     expect(page.locator("option")).to_have_text([NAME, "second"])
     page.click("#finish")
     expect(page.locator("option")).to_have_text(["second"])
-    assert [event.source.stem for event in pss_fast.watch(inbox, out, **options)] == [NAME]
+    page.wait_for_selector(".selected img[src]")
+    page.click("#finish")
+    expect(page.locator("#counts")).to_contain_text("Nothing to review")
+    assert [event.source.stem for event in pss_fast.watch(inbox, out, **options)] == [
+        NAME,
+        "second",
+    ]
 
 
 def test_five_thousand_pages_need_only_a_screenful(review, cut, tmp_path, out):

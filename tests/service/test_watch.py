@@ -5,12 +5,14 @@ import sys
 import threading
 import time
 from contextlib import closing
+from unittest.mock import Mock
 
 import pikepdf
 import pytest
 
 import pss_fast
 from pss_fast import OptionError, OutputError, Profile
+from pss_fast.export.staging import Staging
 from pss_fast.pages.pdf import PdfPage
 from samples import edit, listing, saved, scanned_pdf, scans_in, sheet, tiff_of
 
@@ -159,3 +161,49 @@ def test_one_folder_has_one_watcher(once, inbox, out):
 def test_outputs_cannot_feed_the_input(inbox):
     with pytest.raises(OptionError, match="differ"):
         next(pss_fast.watch(inbox, inbox))
+
+
+@pytest.fixture
+def cut_short(once, inbox, monkeypatch):
+    """Leaves scan.pdf staged and committed, as a kill would."""
+
+    def run(profile=None):
+        (inbox / "scan.pdf").write_bytes(ONE)
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Staging, "publish", Mock(side_effect=KeyboardInterrupt))
+            once(profile)
+
+    return run
+
+
+def test_a_scan_that_grew_while_the_watcher_was_down_is_reported(cut_short, once, inbox):
+    cut_short()
+    (inbox / "working/scan/scan.pdf").write_bytes(TWO)
+    assert "grew" in once()[0].reason
+
+
+def test_a_name_that_was_taken_meanwhile_holds_up_only_its_scan(cut_short, once, inbox, out):
+    cut_short()
+    (out / "scan-001.pdf").write_bytes(b"theirs")
+    (inbox / "next.pdf").write_bytes(ONE)
+    assert kinds(once()) == [("waiting", "scan.pdf"), ("delivered", "next.pdf")]
+    (out / "scan-001.pdf").unlink()
+    assert kinds(once()) == [("delivered", "scan.pdf")]
+
+
+def test_a_name_that_the_disk_refuses_fails_only_its_scan(once, inbox):
+    for name in ("a" * 170, "b"):
+        (inbox / f"{name}.pdf").write_bytes(ONE)
+    events = once(Profile.of(names="{source}{source}"))
+    assert sorted(event.kind for event in events) == ["delivered", "failed"]
+
+
+def test_an_output_folder_that_has_gone_is_not_made_anew(inbox, out):
+    for name in "ab":
+        (inbox / f"{name}.pdf").write_bytes(ONE)
+    events = pss_fast.watch(inbox, out, settle=0, once=True, workers=1)
+    next(events)
+    shutil.rmtree(out)
+    with pytest.raises(OutputError, match="No such file"):
+        next(events)
+    assert not out.exists()

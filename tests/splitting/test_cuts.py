@@ -5,7 +5,7 @@ S looks like a start, f follows, _ is blank, | is a separator, and a digit is a 
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from pss_fast import InputError, OptionError, Rules
@@ -44,6 +44,9 @@ def shown(stream, **options):
         ("Sf1S2", {"only_separators": True}, "Sf 1S 2"),
         ("|_1f1", {}, "_1f 1"),
         ("1f1S2", {"start_barcode": ".", "barcode_changes": True}, "1f1 S 2"),
+        ("1S1S|1", {"start_barcode": ".", "barcode_changes": True}, "1S1 S 1"),
+        ("1f12", {"start_barcode": ".", "barcode_changes": True, "duplex": True}, "1f 12"),
+        ("|fffff", {"fixed_pages": 2, "duplex": True}, "fff ff"),
         ("SSf_f|fff", {"fixed_pages": 2}, "SS f_ f ff f"),
         ("SSsSf", {"min_pages": 2}, "SSs Sf"),
         ("S_f_g_f_", {"max_pages": 3}, "S_f_ g_f_"),
@@ -71,12 +74,16 @@ def test_a_rule_is_certain_unless_it_cannot_be_met():
 def test_a_count_that_the_separators_rule_out_is_refused():
     with pytest.raises(OptionError, match="at least 3"):
         decide("S|S|S", count=2)
+    with pytest.raises(OptionError, match="at most 2"):
+        decide("S_S_", count=3, blanks="drop")
 
 
 RULES = st.fixed_dictionaries(
     {"blanks": st.sampled_from(["keep", "trim", "drop"]), "duplex": st.booleans()},
     optional={
         "only_separators": st.booleans(),
+        "start_barcode": st.just("."),
+        "barcode_changes": st.booleans(),
         "fixed_pages": st.integers(1, 4),
         "min_pages": st.integers(1, 3),
         "max_pages": st.integers(2, 5),
@@ -84,6 +91,7 @@ RULES = st.fixed_dictionaries(
 )
 
 
+@settings(max_examples=600)
 @given(st.text("Ssfg_|12", min_size=1, max_size=14), RULES)
 def test_no_rule_loses_or_repeats_a_printed_page(stream, rules):
     try:
@@ -95,7 +103,8 @@ def test_no_rule_loses_or_repeats_a_printed_page(stream, rules):
     assert all(stream[page] in "_|" for page in set(range(len(stream))) - set(pages))
     for document in documents:
         assert "|" not in stream[document[0] : document[-1] + 1]
-        assert sum(stream[page] != "_" for page in document) <= rules.get("max_pages", 99)
+        if not rules.get("barcode_changes"):
+            assert sum(stream[page] != "_" for page in document) <= rules.get("max_pages", 99)
     if rules["duplex"]:
         sheets = [sheet for document in documents for sheet in {page // 2 for page in document}]
         assert len(sheets) == len(set(sheets))

@@ -1,7 +1,9 @@
 """The manifests under review: what the page may read of them, and what it may change."""
 
 import io
+import os
 import threading
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,10 +15,9 @@ from pss_fast.errors import InputError, OptionError, OutputError, PageError, cau
 from pss_fast.export.again import export_manifest, open_source
 from pss_fast.export.durable import replace_whole
 from pss_fast.export.manifests import Manifest, manifest_bytes, read_manifest
-from pss_fast.metrics.label_search import list_json
+from pss_fast.metrics.label_search import list_json, list_scans
 from pss_fast.pages import PageRef, Stream
 from pss_fast.pages.close_up import close_up
-from pss_fast.pages.folders import visible_entries
 from pss_fast.runtime.workers import WorkerCrash, Workers
 from pss_fast.service.review.corrections import as_shown, correct
 
@@ -44,8 +45,10 @@ class Desk:
         """Looked up each time, since a watch folder adds and takes them."""
         paths = [self._path]
         if self._is_folder:
-            held = (p / f"{p.name}.json" for p in visible_entries(self._path) if p.is_dir())
-            paths = [*list_json(self._path), *filter(Path.is_file, held)]
+            held = (p / f"{p.name}.json" for p in list_scans(self._path) if p.is_dir())
+            paths = [*list_json(self._path), *filter(_waits_for_review, held)]
+        elif self._known and not self._path.exists():  # a watch folder has taken it
+            paths = []
         self._known |= (found := {_digest(bytes(path)): path for path in paths})
         return [{"id": key, "name": path.stem} for key, path in found.items()]
 
@@ -75,6 +78,8 @@ class Desk:
             if _revision(path) != revision:
                 raise Conflict("the manifest was changed elsewhere; load the page again")
             manifest = read_manifest(path)
+            if manifest.get("held") and manifest.get("reviewed"):
+                raise Conflict("this scan has been released")
             correct(manifest, decisions.lower() if finish and type(decisions) is str else decisions)
             if finish:
                 manifest["reviewed"] = True
@@ -91,6 +96,12 @@ class Desk:
     def _open(self, key: str) -> Stream:
         path = self._known[key]
         return open_source(path, read_manifest(path), self._source, self._password)
+
+
+def _waits_for_review(path: Path) -> bool:
+    with suppress(InputError):
+        return not read_manifest(path).get("reviewed")
+    return os.path.lexists(path)  # opening it will name the fault
 
 
 def _jpeg(ref: PageRef, dpi: int) -> bytes:

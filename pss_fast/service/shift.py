@@ -1,0 +1,200 @@
+"""One round of a watch folder: each scan goes on from wherever it was left."""
+
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pss_fast.errors import (
+    DecoderError,
+    InputError,
+    NameTaken,
+    OutputError,
+    PasswordError,
+    PssFastError,
+    cause,
+)
+from pss_fast.export import Destination, check_writable
+from pss_fast.export.again import check_source
+from pss_fast.export.durable import replace_whole
+from pss_fast.export.manifests import Manifest, follow_documents, manifest_bytes, read_manifest
+from pss_fast.export.staging import Staging
+from pss_fast.export.writer import stage_documents, with_source_path
+from pss_fast.pages import Stream
+from pss_fast.service.inbox import Arrival, Inbox, Version, version_of
+from pss_fast.service.profile import Profile
+from pss_fast.service.trays import Claim, Trays
+from pss_fast.splitting.encoding import CRASHED
+from pss_fast.splitting.splitter import Splitter
+
+_SECONDS_BETWEEN_MOVES = 10
+_GREW = "it grew after it was split, so only its first pages were delivered; raise --settle"
+
+log = logging.getLogger(__name__)
+
+
+class Event(NamedTuple):
+    kind: Literal["delivered", "held", "failed", "waiting"]
+    source: Path  # where the scan is now
+    manifest: Manifest | None = None
+    reason: str | None = None
+
+
+class _Retired(NamedTuple):
+    scan: Path
+    size: int  # as it was split
+    since: float
+
+
+@dataclass
+class Shift:
+    trays: Trays
+    inbox: Inbox
+    splitter: Splitter
+    profile: Profile
+    hold: bool
+    patience: float
+    password: str | None = field(repr=False)
+    _unreviewed: dict[Claim, Version | None] = field(default_factory=dict)
+    _blocked: dict[Claim, str] = field(default_factory=dict)
+    _retired: list[_Retired] = field(default_factory=list)
+
+    def round(self) -> Iterator[Event]:
+        """Raises on trouble with a disk, which leaves the scan in hand for the next round."""
+        self.trays.check()
+        self._release_reviewed()
+        for claim in self.trays.claims(self.trays.working):
+            yield from self._finish(claim)
+        for arrival in self.inbox.settled():
+            yield from self._take(arrival)
+        yield from self._late_changes()
+
+    def _take(self, arrival: Arrival) -> Iterator[Event]:
+        refusal = None
+        try:
+            self.splitter.open(arrival.path, self.password)
+        except Exception as error:
+            may_mend = isinstance(error, InputError) and arrival.age < self.patience
+            if may_mend and not isinstance(error, PasswordError | DecoderError):
+                _let_wait(arrival, str(error))
+                return
+            refusal = cause(error)
+        try:
+            claim = self.trays.claim(arrival.path)
+        except OSError as error:  # It has gone, or a share will not move an open file.
+            _let_wait(arrival, f"it cannot be moved: {cause(error)}")
+            arrival.again_at = time.monotonic() + _SECONDS_BETWEEN_MOVES
+            return
+        del self.inbox.waiting[arrival.path.name]
+        if (scan := claim.scan) and version_of(scan) != arrival.version:
+            self.trays.put_back(scan)
+        yield from self._finish(claim, refusal)
+
+    def _finish(self, claim: Claim, refusal: str | None = None) -> Iterator[Event]:
+        self.trays.check()
+        event, staging = None, Staging(self.trays.out, claim.name)
+        if scan := claim.scan:
+            version = version_of(scan)
+            try:
+                event = None if refusal else self._deliver(claim, scan, staging)
+            except NameTaken as error:  # It is half delivered, and only this scan need wait.
+                if self._blocked.get(claim) != str(error):
+                    self._blocked[claim] = str(error)
+                    yield Event("waiting", scan, reason=str(error))
+                return
+            except Exception as error:  # No one file may stop the work.
+                if claim.commit_mark.exists() or _is_disk_trouble(error):
+                    raise
+                refusal = str(error) if isinstance(error, PssFastError) else cause(error)
+            if refusal and version_of(scan) != version:
+                self.trays.put_back(scan)  # the scanner had not finished after all
+            elif refusal:
+                event = self._set_aside(scan, refusal.partition("; use --force")[0])
+        if claim.commit_mark.exists():
+            with staging.held():
+                staging.unseal()
+        self.trays.clear(claim)
+        if event:
+            yield event
+
+    def _deliver(self, claim: Claim, scan: Path, staging: Staging) -> Event:
+        manifest = None  # if an earlier run has written it
+        with staging.held():
+            if not (claim.commit_mark.exists() and staging.is_sealed):
+                claim.commit_mark.unlink(missing_ok=True)
+                staging.unseal()
+                stream = self.splitter.open(scan, self.password)
+                layout, resting_place = self.profile.layout, self.trays.done / scan.name
+                target = Destination(self.trays.out, claim.name, layout, source_at=resting_place)
+                check_writable(stream, target)
+                manifest = _reviewed(claim, stream) or self._split(stream)
+                has_doubts = any(page.get("doubtful") for page in manifest["pages"])
+                if self.hold and has_doubts and not manifest.get("reviewed"):
+                    return self._hold_back(claim, scan, manifest)
+                manifest = stage_documents(stream, manifest, target, self.splitter.workers, staging)
+                claim.commit(size=stream.files[scan.absolute()][0])
+            staging.publish(names_are_reserved=True)
+        if scan.stat().st_size != (size := claim.committed_size):
+            return self._set_aside(scan, _GREW)
+        self._retired.append(_Retired(self.trays.retire(scan), size, time.monotonic()))
+        return Event("delivered", self._retired[-1].scan, manifest)
+
+    def _split(self, stream: Stream) -> Manifest:
+        result = self.splitter.split(stream, count=self.profile.count)
+        for page in result.pages:
+            if CRASHED in page.reasons:
+                raise DecoderError(f"a decoder crashed on page {page.page}")
+        return result.manifest()
+
+    def _hold_back(self, claim: Claim, scan: Path, manifest: Manifest) -> Event:
+        manifest = with_source_path(manifest, scan, claim.folder) | {"held": True}
+        replace_whole(claim.manifest, manifest_bytes(manifest))
+        return Event("held", claim.moved_to(self.trays.held).folder / scan.name, manifest)
+
+    def _set_aside(self, scan: Path, reason: str) -> Event:
+        return Event("failed", self.trays.set_aside(scan, reason), reason=reason)
+
+    def _release_reviewed(self) -> None:
+        known, self._unreviewed = self._unreviewed, {}
+        for claim in self.trays.claims(self.trays.held):
+            version = version_of(claim.manifest)
+            if version and known.get(claim) != version:
+                try:
+                    if read_manifest(claim.manifest).get("reviewed"):
+                        claim.moved_to(self.trays.working)
+                        continue
+                except (PssFastError, OSError) as error:
+                    log.warning("%s", error)
+                    version = version if isinstance(error, InputError) else None
+            self._unreviewed[claim] = version
+
+    def _late_changes(self) -> Iterator[Event]:
+        """A writer that was only pausing goes on writing to the file, wherever that has moved."""
+        recent, self._retired = self._retired, []
+        for retired in recent:
+            if (version := version_of(retired.scan)) and version[0] != retired.size:
+                yield self._set_aside(retired.scan, _GREW)
+            elif time.monotonic() - retired.since < self.patience:
+                self._retired.append(retired)
+
+
+def _let_wait(arrival: Arrival, problem: str) -> None:
+    if arrival.problem != problem:
+        log.info("%s: waiting, since %s", arrival.path.name, problem)
+    arrival.problem = problem
+
+
+def _is_disk_trouble(error: Exception) -> bool:
+    return isinstance(error.__cause__ if isinstance(error, OutputError) else error, OSError)
+
+
+def _reviewed(claim: Claim, stream: Stream) -> Manifest | None:
+    manifest = read_manifest(claim.manifest) if claim.manifest.exists() else {}
+    if not manifest.get("reviewed"):
+        return None
+    check_source(claim.manifest, manifest, stream)
+    follow_documents(manifest)
+    manifest.pop("held", None)
+    return manifest
