@@ -55,19 +55,31 @@ class Destination:
         return None
 
     @cached_property
-    def _earlier_files(self) -> dict[str, bool]:
-        """What the earlier split has left here, and whether each file still has its size."""
-        found = {}
+    def _listed_files(self) -> dict[str, bool | None]:
+        """Whether each that is still here is unchanged. None if it may be another stream's."""
+        found: dict[str, bool | None] = {}
         with suppress(KeyError, TypeError, AttributeError):
             for entry in self.earlier_manifest["files"]:
                 name = entry["name"]
                 if _is_plain_name(name) and name.endswith((".csv", *SUFFIXES.values())):
                     with suppress(OSError):
                         path = self.folder / name
+                        found[name] = path.lstat().st_size == entry["size"]
                         # Ours may have been collected, and the name gone to another stream.
-                        if "fingerprint" not in entry or entry["fingerprint"] == _fingerprint(path):
-                            found[name] = path.lstat().st_size == entry["size"]
+                        if "fingerprint" in entry and entry["fingerprint"] != _fingerprint(path):
+                            found[name] = None
         return found
+
+    @cached_property
+    def _earlier_files(self) -> dict[str, bool]:
+        return {
+            name: is_same for name, is_same in self._listed_files.items() if is_same is not None
+        }
+
+    @property
+    def strangers(self) -> list[str]:
+        """Files under the earlier split's names that it did not write, or not like this."""
+        return [name for name, is_same in self._listed_files.items() if is_same is None]
 
     def entry(self, name: str, content: Path) -> dict[str, Any]:
         """What the manifest keeps of a file, to know it again."""
@@ -94,6 +106,11 @@ class Destination:
             raise OutputError(
                 f"{self.folder / self.manifest_name} holds labels or corrections, and is never "
                 "replaced; choose another output folder"
+            )
+        if self.corrects and not self.force and self.strangers:
+            raise OutputError(
+                f"{self.folder / self.strangers[0]} has been changed, or is another scan's; "
+                "remove it, or use --force to leave it there"
             )
         ours = {self.manifest_name: True, **self._earlier_files} if self.corrects else {}
         for name in () if self.force else (name for name in taken if not ours.get(name)):

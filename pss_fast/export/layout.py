@@ -1,5 +1,6 @@
 """Which files a stream becomes, and what they are called."""
 
+import os
 import re
 import string
 import unicodedata
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
 
-from pss_fast.errors import OptionError
+from pss_fast.errors import OptionError, OutputError
 
 SUFFIXES = {"pdf": ".pdf", "tiff": ".tif"}
 DEFAULT_NAMES = "{source}-{number}"
@@ -43,8 +44,10 @@ class Layout:
             parts = list(string.Formatter().parse(self._pattern))
         except (ValueError, TypeError) as error:
             raise OptionError(f"names {self.names!r}: {error}") from error
+        if self._pattern.startswith("."):
+            raise OptionError(f"names {self.names!r}: a dot at the start would hide the files")
         for text, name, width, conversion in parts:
-            if _UNSAFE.search(text) or (text and not text.isprintable()):
+            if _UNSAFE.search(text) or min(text, default=" ") < " ":
                 raise OptionError(f'names {self.names!r}: a file name cannot hold <>:"/\\|?*')
             if name is not None and (name not in _NUMBERS + _TEXTS or conversion):
                 known = ", ".join(f"{{{name}}}" for name in _TEXTS + _NUMBERS)
@@ -60,9 +63,13 @@ class Layout:
         """Whether the names of two streams' files differ by themselves."""
         return self.bookmarked or "source" in self._fields()
 
+    @property
+    def needs_barcode(self) -> bool:
+        return "barcode" in self._fields()
+
     def titles(self, stem: str, documents: list[dict[str, Any]], scanned: date) -> list[str]:
         """A document that lacks the barcode for its name gets the default name."""
-        needs_barcode, digits = "barcode" in self._fields(), max(len(str(len(documents))), 3)
+        needs_barcode, digits = self.needs_barcode, max(len(str(len(documents))), 3)
         titles = []
         for number, document in enumerate(documents, 1):
             pages, barcode = document["pages"], _safe(document.get("barcode") or "")
@@ -83,6 +90,10 @@ class Layout:
             return [f"{stem}-bookmarked.pdf"][: len(titles)]
         suffix, names, used = SUFFIXES[self.format], [], set()
         for title in titles:
+            try:
+                os.fsencode(title)
+            except UnicodeError as error:
+                raise OutputError(f"{title} cannot be a file's name in this locale") from error
             name = free_name(title, lambda n: name_key(n) in used or is_taken(n + suffix))
             used.add(name_key(name))
             names.append(name + suffix)

@@ -75,6 +75,9 @@ def stage_documents(
     )
     replaced = destination.files_to_replace(names, stream.files)
 
+    left = (f"{name} is not the earlier split's file, and stays" for name in destination.strangers)
+    manifest["warnings"] = list(dict.fromkeys([*manifest["warnings"], *left]))
+
     jobs = plan_jobs(stream, manifest, layout, workers)
     batches = _batches((job, staging.file(position)) for position, job in enumerate(jobs))
     done, results = 0, workers.map(lambda batch: _write_in(workers, batch), batches)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pss_fast.errors import InputError, OptionError, PssFastError, cause
+from pss_fast.errors import InputError, OptionError, OutputError, PssFastError, cause
 from pss_fast.export import Destination, Inputs, check_writable, write_documents
 from pss_fast.export.layout import free_name, name_key
 from pss_fast.export.manifests import Manifest, read_manifest
@@ -80,10 +80,15 @@ class Batch:
         earlier = destination.earlier_manifest
         output = {"name": destination.stem} | changed_fields(destination.layout)
         expected = splitter.recipe(self.profile.count) | {"output": output}
-        if not isinstance(earlier, dict) or any(earlier.get(k) != v for k, v in expected.items()):
+        if not isinstance(earlier, dict) or "fingerprint" not in earlier:
             return None
-        if earlier.get("fingerprint") != stream.fingerprint():
-            return None
+        is_alike = all(earlier.get(key) == value for key, value in expected.items())
+        if not is_alike or earlier["fingerprint"] != stream.fingerprint():
+            if self.force or destination.holds_labels():
+                return None
+            origin = "of another scan" if is_alike else "made with other options"
+            path = destination.folder / destination.manifest_name
+            raise OutputError(f"{path} exists, {origin}; use --force to replace it")
         return read_manifest(destination.folder / destination.manifest_name)
 
 

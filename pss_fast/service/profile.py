@@ -38,6 +38,8 @@ class Profile:
     def __post_init__(self) -> None:
         if self.count is not None and self.count < 1:
             raise OptionError(f"count must be at least 1, not {self.count}")
+        if self.layout.needs_barcode and not self.rules.start_barcode:
+            raise OptionError("a name with {barcode} needs start_barcode")
         self.rules.check_count(self.count)
 
     @classmethod
@@ -112,7 +114,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
             raise OptionError(f"{path}: there is no setting {written}{hint}")
         if key in settings:
             raise OptionError(f"{path}: {key} is set twice")
-        if isinstance(value, str) and not value.isprintable():
+        if isinstance(value, str) and min(value, default=" ") < " ":
             raise OptionError(
                 f"{path}: put {written} in single quotes, or its backslashes are lost"
             )

@@ -54,7 +54,9 @@ def run_on_ray(batch: Batch, tasks: list[Task], address: str, workers: int) -> I
             for is_alone in [False] + [True] * (_TRIES - 1):
                 for number, outcome in _round(ray, batch, dict(waiting), pool, workers, is_alone):
                     if task := waiting.pop(number, None):
-                        yield outcome._replace(source=task.source)
+                        # What a later try finds done, the first try has written.
+                        was_done = outcome.was_done and not is_alone
+                        yield outcome._replace(source=task.source, was_done=was_done)
         except ray.exceptions.RayError as error:
             problem = f"the Ray job failed: {cause(error)}"
     yield from (Outcome(task.source, error=DecoderError(problem)) for task in waiting.values())

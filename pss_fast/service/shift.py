@@ -131,7 +131,11 @@ class Shift:
                 check_writable(stream, target)
                 manifest = _reviewed(claim, stream) or self._split(stream)
                 has_doubts = any(page.get("doubtful") for page in manifest["pages"])
-                if self.hold and has_doubts and not manifest.get("reviewed"):
+                if (
+                    self.hold
+                    and (has_doubts or not manifest["documents"])
+                    and not manifest.get("reviewed")
+                ):
                     return self._hold_back(claim, scan, manifest)
                 manifest = stage_documents(stream, manifest, target, self.splitter.workers, staging)
                 claim.commit(size=stream.files[scan.absolute()][0])

@@ -17,6 +17,7 @@ from pss_fast.runtime.sessions import Session
 
 NAME, JOB, NETWORK = "code-finder-1", "find-codes", "finder.onnx"
 SIZE, CELL = Size(192, 256), 16
+_DARKEST_PAPER, _PALE_PAPER = 50, 180
 # Shares of the page that have print, apart from codes. A sheet's instructions stay under the
 # second, and a letter goes over it.
 _LITTLE_PRINT, MUCH_PRINT = 0.05, 0.33
@@ -65,10 +66,13 @@ def printed_share(thumbnail: Pixels, codes: Cells | None = None) -> float:
 
 
 def _fitted(thumbnail: Pixels) -> Pixels:
-    """Another splitting model may take thumbnails of another size."""
-    if thumbnail.shape == SIZE[::-1]:
-        return thumbnail
-    return np.asarray(Image.fromarray(thumbnail).resize(SIZE, Image.Resampling.HAMMING))
+    """Another splitting model may take thumbnails of another size, and red paper is dark grey."""
+    if thumbnail.shape != SIZE[::-1]:
+        thumbnail = np.asarray(Image.fromarray(thumbnail).resize(SIZE, Image.Resampling.HAMMING))
+    sample = np.sort(thumbnail[CELL::CELL, CELL::CELL], axis=None)
+    if _DARKEST_PAPER <= (paper := int(sample[len(sample) * 3 // 4])) < _PALE_PAPER:
+        return (thumbnail * np.float32(255 / paper)).clip(max=255).astype(np.uint8)
+    return thumbnail
 
 
 def _windows(cells: Cells) -> list[Window]:

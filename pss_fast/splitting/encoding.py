@@ -7,12 +7,10 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from pss_fast.errors import DecoderError
 from pss_fast.pages import Page, PageRef, Pixels, Size, TextLine, read_pages
 from pss_fast.pages.stream import close_files
-from pss_fast.pages.strokes import has_strokes
 from pss_fast.runtime.workers import Progress, WorkerCrash, Workers
-from pss_fast.splitting.blanks import has_no_ink, is_spotless, without_holes
+from pss_fast.splitting.blanks import has_no_ink, is_spotless, shows_writing, without_holes
 from pss_fast.splitting.marks import Mark, MarkReader
 from pss_fast.splitting.model import Floats, PageEncoder
 from pss_fast.splitting.page_text import PageText, read_page_text
@@ -54,7 +52,7 @@ def encode_stream(
         encoded = encode_pages(encoder, pages)
         for index, (ref, page) in enumerate(zip(batch, pages, strict=True)):
             is_in_doubt = encoded[index].role == "blank" and not is_spotless(page.thumbnail)
-            if is_in_doubt and _shows_writing(workers, ref):
+            if is_in_doubt and shows_writing(workers, ref):
                 encoded[index] = replace(encoded[index], role="content")
         for index, mark in marks.read(batch, pages, workers) if marks else ():
             role: Role = "separator" if mark.kind == "separator" else "content"
@@ -110,16 +108,6 @@ def _is_bare(encoder: PageEncoder, thumbnail: Pixels) -> bool:
     if (cleared := without_holes(thumbnail)) is None or np.array_equal(cleared, thumbnail):
         return has_no_ink(thumbnail)
     return has_no_ink(cleared) or bool(encoder.encode([cleared]).looks_blank[0])
-
-
-def _shows_writing(workers: Workers, ref: PageRef) -> bool:
-    """In a thumbnail, a pale signature is no darker than what shows through from the front."""
-    try:
-        return workers.call(has_strokes, ref)
-    except DecoderError:
-        raise
-    except Exception:  # Whatever went wrong, the page must not be dropped as blank.
-        return True
 
 
 def read_safely(workers: Workers, refs: Sequence[PageRef], size: Size) -> list[Page]:

@@ -11,7 +11,7 @@ from pss_fast.pages.close_up import close_up
 from pss_fast.pages.page import WHOLE, Window
 from pss_fast.pages.patch_bars import has_patch_t
 from pss_fast.runtime.workers import WorkerCrash, Workers
-from pss_fast.splitting.blanks import is_black_sheet
+from pss_fast.splitting.blanks import is_black_sheet, shows_writing
 from pss_fast.splitting.code_finder import MUCH_PRINT, CodeFinder, printed_share
 from pss_fast.splitting.rules import Rules
 
@@ -39,7 +39,8 @@ class MarkReader:
             if page.error is not None:
                 continue
             if rules.separators and is_black_sheet(page.thumbnail):
-                yield index, Mark("separator", "black sheet")
+                if not (page.lines or shows_writing(workers, ref, is_black=True)):
+                    yield index, Mark("separator", "black sheet")
             elif sighting or rules.start_barcode:
                 parts, share = sighting or ([], printed_share(page.thumbnail))
                 if rules.start_barcode and WHOLE not in parts:  # a label can be too small to find

@@ -105,6 +105,15 @@ def test_a_document_that_someone_has_worked_on_needs_force(manifest, out):
     assert "scan-003.pdf" not in listing(out)
 
 
+def test_a_changed_file_under_a_shared_name_is_never_removed(manifest, out):
+    export_manifest(manifest, names="{number}")
+    (out / "003.pdf").write_bytes(theirs := (out / "003.pdf").read_bytes()[::-1])
+    with pytest.raises(OutputError, match="another scan's"):
+        export_manifest(manifest)
+    assert "003.pdf" in export_manifest(manifest, force=True)["warnings"][0]
+    assert (out / "003.pdf").read_bytes() == theirs
+
+
 def test_a_manifest_cannot_have_files_elsewhere_removed(manifest, source):
     export_manifest(
         edit(manifest, files=[{"name": "../scan.pdf", "size": source.stat().st_size}]), force=True

@@ -55,6 +55,8 @@ def test_one_pale_line_a_signature_or_a_footer_is_not_blank(splitter, dirt):
         lambda pen: pen.text((200, 700), "Please sign and return.", 110, font_size=18),
         lambda pen: pen.line(loops, 120, 2),
         lambda pen: pen.text((600, 1550), "Page 4", 0, font_size=18),
+        lambda pen: pen.text((300, 30), "A line at the very top of the sheet", 0, font_size=20),
+        lambda pen: pen.text((200, 200), "Pencil on white paper", 195, font_size=30),
     )
     pages = splitter.split([scanned_back(draw=mark, **dirt) for mark in marks]).pages
-    assert [page.role for page in pages] == ["content"] * 3
+    assert [page.role for page in pages] == ["content"] * len(marks)

@@ -25,6 +25,7 @@ STATES = {
     "sideways": lambda sheet: sheet.rotate(90, expand=True),
     "skewed": lambda sheet: sheet.rotate(-3, Image.Resampling.BILINEAR, fillcolor=255),
     "faxed": faxed,
+    "on red paper": lambda sheet: sheet.point(lambda value: 15 + value // 3),
     "grey JPEG": lambda sheet: encoded(sheet.point(lambda v: 40 + 0.7 * v), "JPEG", quality=50),
 }
 
@@ -61,6 +62,8 @@ def dark(draw):
         labelled("https://example.com", "QRCode", (40, 40)),
         with_code(WHITE, patch_modules("WNNW"), (20.3, 150), (0.1, 0.5)),
         ImageOps.invert(letter()),
+        letter().point(lambda value: value // 5),  # on dark paper
+        dark(lambda pen: pen.line([(300, 700), (500, 760), (700, 690)], 150, 2)),
         dark(lambda pen: pen.text((300, 800), "Exhibit 12", 255, font_size=22)),
         dark(lambda pen: pen.ellipse((300, 300, 900, 900), 60)),
         ImageOps.expand(Image.new("L", (975, 1350), 0), 150, 255),  # redacted whole
