@@ -7,6 +7,7 @@ import argparse
 import os
 import statistics
 import tempfile
+import time
 from pathlib import Path
 from random import Random
 
@@ -15,7 +16,7 @@ from speed import CODECS, run_command
 from streams import scanned_stream
 from tables import machine, print_table
 
-from pss_fast import Splitter
+from pss_fast import Rules, Splitter
 from pss_fast.example.codes import faxed, modules, patch_modules, with_code
 from pss_fast.pages import open_stream, read_pages
 from pss_fast.splitting.code_finder import SIZE, CodeFinder
@@ -61,17 +62,36 @@ def recall(splitter, sheets):
     print_table([f"Found, of {sheets} sheets", *WAYS], rows)
 
 
+def seconds_to_split(splitter, path):
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        splitter.split(path).write(out)
+        return time.perf_counter() - start
+
+
 def false_alarms(splitter, data):
-    finder, rows = CodeFinder(), []
+    finder, plain, rows = CodeFinder(), Splitter(rules=Rules(separators=False)), []
     for pattern in ("train/tobacco800.pdf", "unseen/*.pdf"):
         pages = looks = separators = 0
+        seconds = {plain: 0.0, splitter: 0.0}
         for path in sorted((data / "streams").glob(pattern)):
             thumbnails = [page.thumbnail for page in read_pages(open_stream(path).pages, SIZE)]
             pages += len(thumbnails)
             looks += sum(finder.find([thumbnail]) != [None] for thumbnail in thumbnails)
             separators += sum(page.role == "separator" for page in splitter.split(path).pages)
-        rows.append([f"`{pattern}`", f"{pages:,}", f"{looks / pages:.1%}", str(separators)])
-    print_table(["Real pages", "Pages", "Looked at closely", "Taken for separators"], rows)
+            runs = [[seconds_to_split(one, path) for one in seconds] for _ in range(5)]
+            for one, times in zip(seconds, zip(*runs, strict=True), strict=True):
+                seconds[one] += statistics.median(times)
+        shares = f"{looks / pages:.1%}", f"{1 - seconds[plain] / seconds[splitter]:.0%}"
+        rows.append([f"`{pattern}`", f"{pages:,}", str(separators), *shares])
+    header = (
+        "Real pages",
+        "Pages",
+        "Taken for separators",
+        "Looked at closely",
+        "Speed lost",
+    )
+    print_table(list(header), rows)
 
 
 def cost(folder, pages, runs):

@@ -11,12 +11,12 @@ from pss_fast.pages.page import Pixels
 _MIN_SKEW_DEGREES = 1.0
 
 
-def read_barcodes(picture: Pixels, kinds: str = "") -> list[str]:
+def read_barcodes(picture: Pixels, kinds: str = "", *, try_hard: bool = True) -> list[str]:
     """Their texts, from the top down. `kinds` are zxing-cpp's names; the default is all."""
     import zxingcpp
 
     formats = zxingcpp.barcode_formats_from_str(kinds) if kinds else None
-    for attempt in _attempts(picture):
+    for attempt in _attempts(picture) if try_hard else [picture]:
         if found := zxingcpp.read_barcodes(attempt, formats, try_invert=False):
             return [code.text for code in sorted(found, key=lambda code: code.position.top_left.y)]
     return []
@@ -30,8 +30,11 @@ def _attempts(picture: Pixels) -> Iterator[Pixels | Image.Image]:
     if abs(skew := _skew(picture)) >= _MIN_SKEW_DEGREES:
         image = image.rotate(skew, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
         yield image
-    yield image.reduce((1, 6))
-    yield image.reduce((6, 1))
+    yield (upright := image.reduce((1, 6)))
+    yield (sideways := image.reduce((6, 1)))
+    # Bars of a few pixels are rounded to uneven widths, and at another scale in another way.
+    yield upright.resize((upright.width * 5 // 3, upright.height), Image.Resampling.BICUBIC)
+    yield sideways.resize((sideways.width, sideways.height * 5 // 3), Image.Resampling.BICUBIC)
 
 
 def _skew(picture: Pixels) -> float:

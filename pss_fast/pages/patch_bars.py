@@ -19,6 +19,9 @@ def has_patch_t(picture: Pixels, dpi: int) -> bool:
     step, sample = dpi // _LINES_PER_INCH, picture[::8, ::8]
     threshold = (int(sample.min()) + int(sample.max())) // 2
     for lines in (picture[::step], picture[:, ::step].T):
+        # Bars that are long enough cross every fifth line three times. Most pictures leave here.
+        if sum(bool(_places(line, dpi)) for line in lines[:: _MIN_LINES // 3] < threshold) < 3:
+            continue
         lengths: dict[float, int] = {}  # of the bars that cross the line before, by their place
         for line in lines < threshold:
             lengths = {

@@ -27,7 +27,8 @@ Cells = NDArray[np.bool_]
 
 class Sighting(NamedTuple):
     windows: list[Window]
-    printed_share: float
+    has_much_print: bool
+    is_likely: bool  # to be a separator sheet, and so worth every effort
 
 
 class CodeFinder:
@@ -46,12 +47,13 @@ class CodeFinder:
         sightings: list[Sighting | None] = [None] * len(batch)
         for page in np.flatnonzero(logits.max((1, 2)) > self._possible):
             cells = logits[page] > self._possible
-            share = printed_share(batch[page], cells)
+            share, is_clear = printed_share(batch[page], cells), logits[page].max() > self._likely
             # A full page is never left out, so there a missed code costs less than the look.
-            if share < MUCH_PRINT or logits[page].max() > self._likely:
+            if is_clear or share < MUCH_PRINT:
                 # On a bare sheet, the finder may have seen only a part of the code.
+                parts = _windows(cells) + [WHOLE] * bool(is_clear and share < _LITTLE_PRINT)
                 sightings[page] = Sighting(
-                    _windows(cells) + [WHOLE] * (share < _LITTLE_PRINT), share
+                    parts, share >= MUCH_PRINT, is_clear and share < MUCH_PRINT
                 )
         return sightings
 

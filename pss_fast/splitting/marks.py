@@ -8,14 +8,14 @@ from pss_fast.errors import cause
 from pss_fast.pages import Page, PageRef
 from pss_fast.pages.barcodes import read_barcodes
 from pss_fast.pages.close_up import close_up
-from pss_fast.pages.page import WHOLE, Window
+from pss_fast.pages.page import WHOLE
 from pss_fast.pages.patch_bars import has_patch_t
 from pss_fast.runtime.workers import WorkerCrash, Workers
 from pss_fast.splitting.blanks import is_black_sheet, shows_writing
-from pss_fast.splitting.code_finder import MUCH_PRINT, CodeFinder, printed_share
+from pss_fast.splitting.code_finder import MUCH_PRINT, CodeFinder, Sighting, printed_share
 from pss_fast.splitting.rules import Rules
 
-_DPI = 300
+_DPI, _GLANCE_DPI = 300, 200
 _PATCH_TEXT, _PATCH_KINDS = "PATCHT", "Code39,QRCode,Code128"
 
 
@@ -41,29 +41,32 @@ class MarkReader:
             if rules.separators and is_black_sheet(page.thumbnail):
                 if not (page.lines or shows_writing(workers, ref, is_black=True)):
                     yield index, Mark("separator", "black sheet")
-            elif sighting or rules.start_barcode:
-                parts, share = sighting or ([], printed_share(page.thumbnail))
-                if rules.start_barcode and WHOLE not in parts:  # a label can be too small to find
-                    parts = [*parts, WHOLE]
+            elif sighting := _everywhere(sighting, page) if rules.start_barcode else sighting:
                 try:
-                    mark = workers.call_again_if_killed(
-                        _look, ref, parts, rules, share >= MUCH_PRINT
-                    )
+                    mark = workers.call_again_if_killed(_look, ref, sighting, rules)
                 except WorkerCrash:
                     mark = Mark("unread", "the decoder crashed in the search for a barcode")
                 if mark:
                     yield index, mark
 
 
-def _look(ref: PageRef, parts: list[Window], rules: Rules, has_much_print: bool) -> Mark | None:
+def _everywhere(sighting: Sighting | None, page: Page) -> Sighting:
+    """A label can be too small for the finder."""
+    parts = [part for part in sighting.windows if part != WHOLE] if sighting else []
+    is_full = sighting.has_much_print if sighting else printed_share(page.thumbnail) >= MUCH_PRINT
+    return Sighting([*parts, WHOLE], is_full, is_likely=True)
+
+
+def _look(ref: PageRef, sighting: Sighting, rules: Rules) -> Mark | None:
+    parts, has_much_print, is_likely = sighting
     kinds = "" if rules.start_barcode or rules.separator_pattern else _PATCH_KINDS
     separator = None
     for part in parts:
         try:
-            picture = close_up(ref, _DPI, part)
+            picture = close_up(ref, _DPI if is_likely else _GLANCE_DPI, part)
         except Exception as error:  # Decoders raise all kinds of things on damaged data.
             return Mark("unread", f"cannot be searched for a barcode: {cause(error)}")
-        for text in map(str.strip, read_barcodes(picture, kinds)):
+        for text in map(str.strip, read_barcodes(picture, kinds, try_hard=is_likely)):
             if rules.start_barcode and (match := re.fullmatch(rules.start_barcode, text)):
                 return Mark(
                     "barcode", f"barcode {text}", (match.re.groups and match[1]) or match[0]
@@ -72,7 +75,8 @@ def _look(ref: PageRef, parts: list[Window], rules: Rules, has_much_print: bool)
                 separator = "Patch-T barcode"
             elif rules.separator_pattern and re.fullmatch(rules.separator_pattern, text):
                 separator = f"separator barcode {text}"
-        if rules.separators and not (separator or has_much_print) and has_patch_t(picture, _DPI):
+        may_have_bars = rules.separators and is_likely and not (separator or has_much_print)
+        if may_have_bars and has_patch_t(picture, _DPI):
             separator = "Patch-T bars"
         if separator and not rules.start_barcode:
             break
