@@ -79,7 +79,8 @@ def stage_documents(
     manifest["warnings"] = list(dict.fromkeys([*manifest["warnings"], *left]))
 
     jobs = plan_jobs(stream, manifest, layout, workers)
-    batches = _batches((job, staging.file(position)) for position, job in enumerate(jobs))
+    files = ((job, staging.file(position)) for position, job in enumerate(jobs))
+    batches = _batches(files, min(_PAGES_PER_BATCH, len(stream.pages) // 4))
     done, results = 0, workers.map(lambda batch: _write_in(workers, batch), batches)
     with closing(stream), closing(results):
         try:
@@ -129,12 +130,12 @@ def _name_documents(stream: Stream, manifest: Manifest, destination: Destination
     return names
 
 
-def _batches(jobs: Iterator[tuple[Job, Path]]) -> Iterator[list[tuple[Job, Path]]]:
+def _batches(jobs: Iterator[tuple[Job, Path]], least: int) -> Iterator[list[tuple[Job, Path]]]:
     batch, pages = [], 0
     for job, path in jobs:
         batch.append((job, path))
         pages += len(job.pages)
-        if pages >= _PAGES_PER_BATCH:
+        if pages >= least:
             yield batch
             batch, pages = [], 0
     if batch:

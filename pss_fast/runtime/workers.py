@@ -42,6 +42,8 @@ class Workers:
         """`timeout` is the seconds that a child may take for one call."""
         if not 0 < timeout <= MAX_TIMEOUT:
             raise OptionError(f"timeout must be seconds up to {MAX_TIMEOUT:.0f}, not {timeout}")
+        if threads is not None and threads < 1:
+            raise OptionError(f"threads must be at least 1, not {threads}")
         if not 0 <= processes <= MAX_WORKERS:
             raise OptionError(f"workers must be between 0 and {MAX_WORKERS}, not {processes}")
         self.processes, self._timeout, self._threads = processes, timeout, threads
@@ -50,9 +52,10 @@ class Workers:
         self._idle: queue.SimpleQueue[_Child | None] = queue.SimpleQueue()
         self._thread = threading.local()
         # A fork starts at once with the libraries loaded, but is safe only without other threads.
-        can_fork = sys.platform == "linux" and threading.active_count() == 1
+        # Whoever limits ours, as a Ray actor does, may have some that Python cannot see.
+        can_fork = sys.platform == "linux" and threading.active_count() == 1 and threads is None
         for _ in range(processes):
-            self._idle.put(_Child(can_fork=can_fork and threads is None))
+            self._idle.put(_Child(can_fork=can_fork))
 
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item]

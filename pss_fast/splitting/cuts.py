@@ -93,10 +93,8 @@ class Cuts:
     def _join_backs(self) -> None:
         for back in range(1, len(self.scores), 2):
             if self._is_blank[back - 1] and not self._is_blank[back]:  # fed face down
-                self._gains[back - 1], self._chances[back - 1] = (
-                    self._gains[back],
-                    self._chances[back],
-                )
+                self._gains[back - 1] = self._gains[back]
+                self._chances[back - 1] = self._chances[back]
                 self._ruled[back] = 1
             elif self._gains[back] > 0:
                 self._explain(back, "the back of a sheet, so no cut")
@@ -174,11 +172,11 @@ class Cuts:
                 self._doubt(pages, length, f"under {least}" if length < least else f"over {most}")
 
     def _may_start(self) -> Starts:
-        has_print = ~self._is_blank & ~self._is_separator
+        has_print: Starts = ~self._is_blank & ~self._is_separator
         if self._rules.has_backs:
             has_print[:-1:2] |= has_print[1::2]
-        has_print[self._gains == _FORBIDDEN] = False
-        return has_print & ~self._follows_only_blanks
+        has_print[(self._gains == _FORBIDDEN) | self._follows_only_blanks] = False
+        return has_print
 
     def _between_separators(self) -> list[NDArray[np.intp]]:
         return self._between(np.append(True, self._is_separator[:-1]) & ~self._is_separator)

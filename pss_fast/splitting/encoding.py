@@ -71,12 +71,15 @@ def in_batches(
 ) -> Generator[Result, None, None]:
     """Reads the pages on all cores, and yields in order what `then` makes of each batch."""
 
+    # A short file too should keep several cores busy.
+    length = min(BATCH_PAGES, len(refs) // 4 + 1)
+
     def read_batch(start: int) -> list[Result]:
-        batch = refs[start : start + BATCH_PAGES]
+        batch = refs[start : start + length]
         return then(batch, read_safely(workers, batch, size))
 
     done = 0
-    with closing(workers.map(read_batch, range(0, len(refs), BATCH_PAGES))) as batches:
+    with closing(workers.map(read_batch, range(0, len(refs), length))) as batches:
         for batch in batches:
             start, done = done, done + len(batch)
             # The pages may come from more files than can be open at once.

@@ -68,9 +68,8 @@ def _look(ref: PageRef, sighting: Sighting, rules: Rules) -> Mark | None:
             return Mark("unread", f"cannot be searched for a barcode: {cause(error)}")
         for text in map(str.strip, read_barcodes(picture, kinds, try_hard=is_likely)):
             if rules.start_barcode and (match := re.fullmatch(rules.start_barcode, text)):
-                return Mark(
-                    "barcode", f"barcode {text}", (match.re.groups and match[1]) or match[0]
-                )
+                value = (match.re.groups and match[1]) or text
+                return Mark("barcode", f"barcode {text}", value)
             if rules.separators and text.upper() == _PATCH_TEXT:
                 separator = "Patch-T barcode"
             elif rules.separator_pattern and re.fullmatch(rules.separator_pattern, text):
