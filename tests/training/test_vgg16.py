@@ -44,7 +44,7 @@ def test_fine_tuned_vectors_equal_those_of_torch(labelled_scan, tmp_path):
 def test_pretrained_vectors_cluster_but_do_not_classify(tmp_path):
     assert pss_fast.train([], tmp_path / "vgg", fit="vgg16") is None
     assert json.loads((tmp_path / "vgg/card.json").read_text())["architecture"] == "vgg16"
-    dark, light = (np.full((50, 40), value, np.uint8) for value in (0, 250))
+    dark, light = (np.full((50, 40), value, np.uint8) for value in (120, 250))
     splitter = pss_fast.Splitter(tmp_path / "vgg", method="cluster")
     assert [d.pages for d in splitter.split([dark, dark, light], count=2).documents] == [
         [1, 2],
