@@ -8,14 +8,18 @@ from typing import Any
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
 from pss_fast.cli.profile_options import profile_of
 from pss_fast.cli.scores import print_scores
-from pss_fast.cli.shared_options import add_labels_option, add_splitter_options, prepare_reading
+from pss_fast.cli.shared_options import (
+    add_command,
+    add_labels_option,
+    add_splitter_options,
+    prepare_reading,
+)
 
 _FORMAT = 1
 
 
 def add_to(commands: Any) -> None:
-    summary = "score splits against labels"
-    parser = commands.add_parser("evaluate", help=summary, description=summary.capitalize() + ".")
+    parser = add_command(commands, "evaluate", "score splits against labels")
     add = parser.add_argument
     add(
         "inputs",

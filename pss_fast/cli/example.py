@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, counted, say
+from pss_fast.cli.shared_options import add_command
 from pss_fast.errors import OptionError, OutputError, cause
 
 _MAX_DOCUMENTS = 1000
 
 
 def add_to(commands: Any) -> None:
-    summary = "generate a small scan to try, and a label file with its true documents"
-    parser = commands.add_parser("example", help=summary, description=summary.capitalize() + ".")
+    parser = add_command(
+        commands,
+        "example",
+        "generate a small scan to try, and a label file with its true documents",
+    )
     parser.add_argument(
         "file", nargs="?", type=Path, default=Path("example.pdf"), help="default: example.pdf"
     )

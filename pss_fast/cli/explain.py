@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, say
-from pss_fast.cli.shared_options import add_reading_options, prepare_reading
+from pss_fast.cli.shared_options import add_command, add_reading_options, prepare_reading
 from pss_fast.errors import OutputError, cause, naming
 
 
 def add_to(commands: Any) -> None:
-    summary = "draw what drove a page's start score (Grad-CAM; extra `train`)"
-    parser = commands.add_parser("explain", help=summary, description="D" + summary[1:] + ".")
+    parser = add_command(
+        commands, "explain", "draw what drove a page's start score (Grad-CAM; extra `train`)"
+    )
     add = parser.add_argument
     add("input", metavar="INPUT", help="a PDF, a TIFF or a folder of page images")
     add("pages", nargs="+", type=int, metavar="PAGE", help="counted from 1")

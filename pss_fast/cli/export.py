@@ -8,6 +8,7 @@ from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say
 from pss_fast.cli.profile_options import add_layout_options, given_settings
 from pss_fast.cli.reports import report
 from pss_fast.cli.shared_options import (
+    add_command,
     add_password_option,
     add_source_option,
     add_workers_option,
@@ -16,8 +17,7 @@ from pss_fast.cli.shared_options import (
 
 
 def add_to(commands: Any) -> None:
-    summary = "write the documents again from a corrected manifest"
-    parser = commands.add_parser("export", help=summary, description=summary.capitalize() + ".")
+    parser = add_command(commands, "export", "write the documents again from a corrected manifest")
     add = parser.add_argument
     add("manifest", type=Path, metavar="MANIFEST", help="the .json file that split wrote")
     add("-o", "--output", type=Path, metavar="DIR", help="default: the manifest's folder")

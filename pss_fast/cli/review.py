@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pss_fast.cli.console import EXIT_DONE, say, show_log
+from pss_fast.cli.console import EXIT_DONE, say
 from pss_fast.cli.shared_options import (
+    add_command,
     add_password_option,
     add_source_option,
     add_workers_option,
@@ -16,8 +17,7 @@ from pss_fast.cli.shared_options import (
 
 
 def add_to(commands: Any) -> None:
-    summary = "check and correct cuts in your browser"
-    parser = commands.add_parser("review", help=summary, description=summary.capitalize() + ".")
+    parser = add_command(commands, "review", "check and correct cuts in your browser")
     add = parser.add_argument
     add("path", type=Path, metavar="PATH", help="a manifest, or a folder of them")
     add("--port", type=int, default=0, metavar="N", help="default: any free port")
@@ -35,7 +35,6 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast import ReviewServer
 
     prepare_reading(options)
-    show_log()
     settings = {name: getattr(options, name) for name in ("port", "source", "password", "workers")}
     with ReviewServer(options.path, **settings) as server, suppress(KeyboardInterrupt):
         say(server.url, sys.stdout)

@@ -3,11 +3,18 @@
 import argparse
 import os
 from pathlib import Path
+from typing import Any
 
 from pss_fast.errors import PasswordError
 from pss_fast.runtime.process import limit_inflation
 
 METHODS = ("sequence", "classifier", "top-k", "cluster", "switch", "viterbi", "mean-length")
+
+
+def add_command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    sentence = f"{summary[0].upper()}{summary[1:]}."
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=sentence)
+    return parser
 
 
 def add_password_option(parser: argparse.ArgumentParser) -> None:
@@ -54,11 +61,11 @@ def add_splitter_options(parser: argparse.ArgumentParser) -> None:
 
 
 def prepare_reading(options: argparse.Namespace) -> None:
-    from pss_fast.runtime.workers import MAX_WORKERS, core_count
+    from pss_fast.runtime.workers import default_workers
 
     limit_inflation()
     if getattr(options, "workers", None) is None:
-        options.workers = min(core_count(), MAX_WORKERS)
+        options.workers = default_workers()
 
 
 def explained(error: Exception | None, options: argparse.Namespace) -> str:

@@ -19,13 +19,17 @@ from pss_fast.cli.console import (
 )
 from pss_fast.cli.profile_options import add_profile_options, profile_of
 from pss_fast.cli.reports import report
-from pss_fast.cli.shared_options import add_splitter_options, explained, prepare_reading
+from pss_fast.cli.shared_options import (
+    add_command,
+    add_splitter_options,
+    explained,
+    prepare_reading,
+)
 from pss_fast.errors import InputError, OptionError, cause
 
 
 def add_to(commands: Any) -> None:
-    summary = "split scans into their documents"
-    parser = commands.add_parser("split", help=summary, description=summary.capitalize() + ".")
+    parser = add_command(commands, "split", "split scans into their documents")
     add = parser.add_argument
     add("inputs", nargs="*", metavar="INPUT", help="a PDF, a TIFF or a folder of page images")
     add("-o", "--output", type=Path, default=Path("out"), metavar="DIR", help="default: out")

@@ -9,6 +9,7 @@ from typing import Any
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
 from pss_fast.cli.scores import print_scores
 from pss_fast.cli.shared_options import (
+    add_command,
     add_labels_option,
     add_reading_options,
     add_workers_option,
@@ -19,8 +20,7 @@ _FORMAT = 1
 
 
 def add_to(commands: Any) -> None:
-    summary = "adapt a model to your own paper"
-    parser = commands.add_parser("train", help=summary, description=summary.capitalize() + ".")
+    parser = add_command(commands, "train", "adapt a model to your own paper")
     add = parser.add_argument
     add(
         "inputs",

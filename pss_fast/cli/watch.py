@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
 from pss_fast.cli.profile_options import add_profile_options, profile_of
 from pss_fast.cli.reports import report_problems
-from pss_fast.cli.shared_options import add_splitter_options, prepare_reading
+from pss_fast.cli.shared_options import add_command, add_splitter_options, prepare_reading
 
 if TYPE_CHECKING:
     from pss_fast.service.shift import Event
@@ -19,8 +19,7 @@ _FORMAT = 1
 
 
 def add_to(commands: Any) -> None:
-    summary = "split every scan that arrives in a folder"
-    parser = commands.add_parser("watch", help=summary, description=summary.capitalize() + ".")
+    parser = add_command(commands, "watch", "split every scan that arrives in a folder")
     add = parser.add_argument
     add("inbox", type=Path, metavar="IN", help="the folder that scanners write to")
     add("-o", "--output", type=Path, default=Path("out"), metavar="OUT", help="default: out")

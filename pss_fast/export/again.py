@@ -14,7 +14,7 @@ from pss_fast.export.staging import Staging
 from pss_fast.export.writer import write_documents
 from pss_fast.pages import Stream, open_stream
 from pss_fast.pages.stream import PathLike
-from pss_fast.runtime.workers import Progress, Workers
+from pss_fast.runtime.workers import Workers
 
 
 def export_manifest(
@@ -25,7 +25,6 @@ def export_manifest(
     password: str | None = None,
     force: bool = False,
     workers: int | Workers = 0,
-    progress: Progress | None = None,
     **layout: Any,
 ) -> Manifest:
     """Replaces the earlier split beside the manifest, or writes to `folder`.
@@ -44,7 +43,7 @@ def export_manifest(
     Staging(target.folder, stem).recover()
     target = replace(target, corrects=_may_correct(target, path, content))
     with closing(Workers(workers)) if isinstance(workers, int) else nullcontext(workers) as pool:
-        return write_documents(stream, content, target, pool, progress)
+        return write_documents(stream, content, target, pool)
 
 
 def open_source(

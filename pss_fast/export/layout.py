@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Any, Literal
 
 from pss_fast.errors import OptionError, OutputError
@@ -33,12 +34,13 @@ class Layout:
             raise OptionError("bookmarked and index must be true or false")
         if self.bookmarked and self.format != "pdf":
             raise OptionError("a bookmarked file is a PDF, so its format cannot be tiff")
-        self._fields()
+        _ = self._fields  # a wrong pattern is refused now
 
-    @property
+    @cached_property
     def _pattern(self) -> str:
         return re.sub(r"(?i)\.(pdf|tiff?)$", "", self.names or DEFAULT_NAMES)
 
+    @cached_property
     def _fields(self) -> list[str]:
         try:
             parts = list(string.Formatter().parse(self._pattern))
@@ -61,11 +63,11 @@ class Layout:
     @property
     def is_per_stream(self) -> bool:
         """Whether the names of two streams' files differ by themselves."""
-        return self.bookmarked or "source" in self._fields()
+        return self.bookmarked or "source" in self._fields
 
     @property
     def needs_barcode(self) -> bool:
-        return "barcode" in self._fields()
+        return "barcode" in self._fields
 
     def titles(self, stem: str, documents: list[dict[str, Any]], scanned: date) -> list[str]:
         """A document that lacks the barcode for its name gets the default name."""

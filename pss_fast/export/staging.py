@@ -15,7 +15,7 @@ from pathlib import Path
 import xxhash
 
 from pss_fast.errors import NameTaken, OutputError, cause
-from pss_fast.export.durable import durable_file, lock, move_without_replacing, sync_folder
+from pss_fast.export.durable import lock, move_without_replacing, replace_whole, sync_folder
 
 # The plan has the first name while earlier files are taken away, and then the second.
 _REMOVING, _PLACING = "removing.plan", "placing.plan"
@@ -66,10 +66,7 @@ class Staging:
             "old": [(name, f"{self._run}-{i}.old") for i, name in enumerate(replaced)],
             "new": [(name, self.file(i).name) for i, name in enumerate(names)],
         }
-        with durable_file(partial := self.path / "plan.part") as file:
-            file.write(json.dumps(plan).encode())
-        partial.rename(self.path / (_REMOVING if replaced else _PLACING))
-        sync_folder(self.path)
+        replace_whole(self.path / (_REMOVING if replaced else _PLACING), json.dumps(plan).encode())
 
     def unseal(self) -> None:
         for name in (_REMOVING, _PLACING):

@@ -35,6 +35,10 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
+def default_workers() -> int:
+    return min(core_count(), MAX_WORKERS)
+
+
 class Workers:
     def __init__(
         self, processes: int, timeout: float = DEFAULT_TIMEOUT, threads: int | None = None

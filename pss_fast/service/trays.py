@@ -93,7 +93,8 @@ class Trays:
 
         def is_taken(name: str) -> bool:
             places = [self.working / name, self.held / name, self.out / f"{name}.json"]
-            places += [self.out / f"{name}-001.pdf", *self._resting_places(name + scan.suffix)]
+            places.append(self.out / f"{name}-001.pdf")
+            places += [tray / (name + scan.suffix) for tray in (self.done, self.failed)]
             places.append(Staging(self.out, name).path)  # of another watcher
             return any(map(os.path.lexists, places))
 
@@ -132,9 +133,6 @@ class Trays:
                 path.unlink()
         with suppress(OSError):
             claim.folder.rmdir()
-
-    def _resting_places(self, file_name: str) -> list[Path]:
-        return [self.done / file_name, self.failed / file_name]
 
 
 def _move(file: Path, target: Path) -> Path:

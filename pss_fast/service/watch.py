@@ -10,7 +10,7 @@ from pathlib import Path
 from pss_fast.errors import OptionError, OutputError, cause
 from pss_fast.export.durable import lock
 from pss_fast.pages.stream import PathLike
-from pss_fast.runtime.workers import MAX_WORKERS, core_count
+from pss_fast.runtime.workers import default_workers
 from pss_fast.service.inbox import Inbox
 from pss_fast.service.profile import Profile
 from pss_fast.service.shift import Event, Shift
@@ -46,7 +46,7 @@ def watch(
     trays = Trays(Path(inbox), Path(folder), *(Path(p) if p else None for p in (done, failed)))
     with ExitStack() as stack:
         # Before the lock, which a forked child would keep.
-        splitter = stack.enter_context(profile.splitter(workers or min(core_count(), MAX_WORKERS)))
+        splitter = stack.enter_context(profile.splitter(workers or default_workers()))
         try:
             trays.create()
             (probe := trays.working / ".probe").touch()

@@ -31,7 +31,6 @@ def as_shown(manifest: Manifest) -> dict[str, Any]:
     return {
         "source": manifest["source"],
         "held": bool(manifest.get("held")),
-        "reviewed": bool(manifest.get("reviewed")),
         "pages": [{key: entry[key] for key in keys} for entry in entries],
         "decisions": "".join(
             letter.upper() if entry.get("doubtful") else letter
