@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from speed import CODECS
-from streams import scanned_stream
-from tables import machine, print_table
+from tables import machine, print_table, streams_folder
+
+from pss_fast.bench.scans import CODECS, scanned_stream
 
 
 def run_batch(files, pages, *options):
@@ -50,8 +50,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3, help="the median run counts")
     parser.add_argument("--keep", type=Path, help="keep the generated streams in this folder")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = (options.keep or Path(scratch)).absolute()
+    with streams_folder(options.keep) as folder:
         batches = ("g4", 30, 100), ("g4", 200, 10), ("jpeg", 24, 50)
         rows = [measure(folder, *batch, options.runs) for batch in batches]
     print(machine("onnxruntime", "ray"), end="\n\n")

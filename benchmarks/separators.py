@@ -12,11 +12,11 @@ from pathlib import Path
 from random import Random
 
 from PIL import Image, ImageDraw
-from speed import CODECS, run_command
-from streams import scanned_stream
-from tables import machine, print_table
+from tables import machine, print_table, streams_folder
 
 from pss_fast import Rules, Splitter
+from pss_fast.bench.processes import run_split
+from pss_fast.bench.scans import CODECS, scanned_stream
 from pss_fast.example.codes import faxed, modules, patch_modules, with_code
 from pss_fast.pages import open_stream, read_pages
 from pss_fast.splitting.code_finder import SIZE, CodeFinder
@@ -100,7 +100,8 @@ def cost(folder, pages, runs):
         path = scanned_stream(folder, codec, pages)
         # In turns, so that a busy spell of the host hits both.
         pairs = [
-            (run_command(path, "--no-separators")[0], run_command(path)[0]) for _ in range(runs)
+            (run_split(path, folder, "--no-separators").seconds, run_split(path, folder).seconds)
+            for _ in range(runs)
         ]
         rates = (
             f"{pages / statistics.median(seconds):.0f}" for seconds in zip(*pairs, strict=True)
@@ -124,8 +125,8 @@ def main() -> None:
         false_alarms(splitter, Path(data))
     if options.runs:
         print()
-        with tempfile.TemporaryDirectory() as scratch:
-            cost((options.keep or Path(scratch)).absolute(), options.pages, options.runs)
+        with streams_folder(options.keep) as folder:
+            cost(folder, options.pages, options.runs)
 
 
 if __name__ == "__main__":

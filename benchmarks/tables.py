@@ -1,11 +1,11 @@
-"""Prints results as the Markdown that docs/benchmarks.md shows."""
+"""What the benchmarks share: their tables are the Markdown that docs/benchmarks.md shows."""
 
-import platform
-import re
+import tempfile
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from pss_fast.runtime.workers import core_count
+from pss_fast.runtime.machine import this_machine
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
@@ -14,11 +14,14 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 
 
 def machine(*libraries: str) -> str:
-    processor = platform.processor()
-    if (info := Path("/proc/cpuinfo")).exists():
-        text = info.read_text()
-        names = re.findall(r"model name\s*: (.*)", text)[:1]
-        vectors = [flag for flag in ("avx2", "avx512f", "avx512_vnni", "avx_vnni") if flag in text]
-        processor = f"{''.join(names)} ({', '.join(vectors)})"
     packages = ", ".join(f"{name} {version(name)}" for name in libraries)
-    return f"{core_count()} cores of {processor}, Python {platform.python_version()}, {packages}"
+    return f"{this_machine()}, {packages}"
+
+
+@contextmanager
+def streams_folder(keep: Path | None):
+    """For the generated streams. One that is kept saves the next run from making them."""
+    if keep:
+        keep.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        yield (keep or Path(scratch)).absolute()

@@ -12,6 +12,7 @@
 #include "cut_chain.hpp"
 #include "decode_g4.hpp"
 #include "downscale_bits.hpp"
+#include "instructions.hpp"
 #include "jpeg_block_means.hpp"
 #include "merge_neighbours.hpp"
 #include "start_margins.hpp"
@@ -155,4 +156,5 @@ PYBIND11_MODULE(_core, module) {
     module.def("switch_gaps", &switch_gaps, "gaps"_a, "count"_a);
     module.def("merge_neighbours", &merge_neighbours, "units"_a, "reach"_a, "count"_a);
     module.def("start_margins", &start_margins, "start"_a, "change"_a);
+    module.def("vector_instructions", &pss::vector_instructions);
 }

@@ -19,16 +19,23 @@ from pss_fast.errors import (
 )
 
 if TYPE_CHECKING:
+    from pss_fast.bench.suite import benchmark
     from pss_fast.export.again import export_manifest
     from pss_fast.export.layout import Layout
     from pss_fast.metrics.evaluation import evaluate
+    from pss_fast.runtime.neighbours import nearest
     from pss_fast.service.batch import split_batch
+    from pss_fast.service.diagnosis import diagnose
+    from pss_fast.service.http.server import serve
     from pss_fast.service.profile import Profile
     from pss_fast.service.review.server import ReviewServer
     from pss_fast.service.watch import watch
+    from pss_fast.splitting.embedding import Embedding
+    from pss_fast.splitting.feed import Feed
     from pss_fast.splitting.rules import Rules
     from pss_fast.splitting.segmentation import Document, PageResult, Segmentation
-    from pss_fast.splitting.splitter import Splitter, split
+    from pss_fast.splitting.settling import SettledDocument
+    from pss_fast.splitting.splitter import Splitter, embed, split
     from pss_fast.splitting.vector_methods import VectorSplit, split_vectors
     from pss_fast.training.explanation import explain
     from pss_fast.training.own_data import train
@@ -39,6 +46,8 @@ __version__ = "0.1.0"
 __all__ = [
     "DecoderError",
     "Document",
+    "Embedding",
+    "Feed",
     "InputError",
     "Layout",
     "ModelError",
@@ -51,12 +60,18 @@ __all__ = [
     "ReviewServer",
     "Rules",
     "Segmentation",
+    "SettledDocument",
     "Splitter",
     "TrainingReport",
     "VectorSplit",
+    "benchmark",
+    "diagnose",
+    "embed",
     "evaluate",
     "explain",
     "export_manifest",
+    "nearest",
+    "serve",
     "split",
     "split_batch",
     "split_vectors",
@@ -67,18 +82,26 @@ __all__ = [
 # Loaded on first use, so that importing the package loads no heavy library.
 _HOMES = {
     "Document": "splitting.segmentation",
+    "Embedding": "splitting.embedding",
+    "Feed": "splitting.feed",
     "Layout": "export.layout",
     "PageResult": "splitting.segmentation",
     "Profile": "service.profile",
     "ReviewServer": "service.review.server",
     "Rules": "splitting.rules",
     "Segmentation": "splitting.segmentation",
+    "SettledDocument": "splitting.settling",
     "Splitter": "splitting.splitter",
     "TrainingReport": "training.report",
     "VectorSplit": "splitting.vector_methods",
+    "benchmark": "bench.suite",
+    "diagnose": "service.diagnosis",
+    "embed": "splitting.splitter",
     "evaluate": "metrics.evaluation",
     "explain": "training.explanation",
     "export_manifest": "export.again",
+    "nearest": "runtime.neighbours",
+    "serve": "service.http.server",
     "split": "splitting.splitter",
     "split_batch": "service.batch",
     "split_vectors": "splitting.vector_methods",

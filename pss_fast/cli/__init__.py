@@ -10,7 +10,20 @@ from types import FrameType
 from typing import NoReturn
 
 from pss_fast import __version__
-from pss_fast.cli import evaluate, example, explain, export, review, split, train, watch
+from pss_fast.cli import (
+    bench,
+    doctor,
+    embed,
+    evaluate,
+    example,
+    explain,
+    export,
+    review,
+    serve,
+    split,
+    train,
+    watch,
+)
 from pss_fast.cli.console import EXIT_USAGE, say
 from pss_fast.cli.shared_options import explained
 from pss_fast.errors import PssFastError, cause
@@ -27,7 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="pss-fast", description="Puts scanned paper back into documents.")
     parser.add_argument("--version", action="version", version=f"pss-fast {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in (split, review, export, watch, evaluate, train, explain, example):
+    jobs = split, review, export, watch, serve, embed, evaluate, train, explain
+    for command in (*jobs, example, bench, doctor):
         command.add_to(commands)
     options = parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))
 

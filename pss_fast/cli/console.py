@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+from pss_fast.errors import cause
+
 EXIT_DONE, EXIT_PARTLY_FAILED, EXIT_USAGE = 0, 1, 2
 
 
@@ -50,12 +52,16 @@ def print_table(rows: list[list[str]]) -> None:
         say("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]), sys.stdout)
 
 
-def show_log() -> None:
-    """The library's remarks and progress go to standard error."""
+def show_log(*libraries: str) -> None:
+    """Our remarks and progress go to standard error, and so do these libraries' warnings."""
 
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            say(("pss-fast: " if record.levelno > logging.INFO else "") + record.getMessage())
+            line = record.getMessage().strip()
+            if record.exc_info and (error := record.exc_info[1]):
+                line += f": {type(error).__name__}: {cause(error)}"
+            say(("pss-fast: " if record.levelno > logging.INFO else "") + line)
 
     logging.getLogger("pss_fast").setLevel(logging.INFO)
-    logging.getLogger("pss_fast").addHandler(Handler())
+    for name in ("pss_fast", *libraries):
+        logging.getLogger(name).addHandler(Handler())

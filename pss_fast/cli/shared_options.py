@@ -41,6 +41,11 @@ def add_workers_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help=help_text)
 
 
+def add_device_option(parser: argparse.ArgumentParser) -> None:
+    help_text = "where the model runs; default: auto"
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help=help_text)
+
+
 def add_splitter_options(parser: argparse.ArgumentParser) -> None:
     add_reading_options(parser)
     add = parser.add_argument
@@ -56,7 +61,7 @@ def add_splitter_options(parser: argparse.ArgumentParser) -> None:
         metavar="N|all",
         help="for cluster: the pages to compare on each side of a gap; default: 1",
     )
-    add("--device", choices=("auto", "cpu", "cuda"), help="where the model runs")
+    add_device_option(parser)
     add_workers_option(parser)
 
 

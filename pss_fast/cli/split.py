@@ -16,6 +16,7 @@ from pss_fast.cli.console import (
     counted,
     progress_bar,
     say,
+    show_log,
 )
 from pss_fast.cli.profile_options import add_profile_options, profile_of
 from pss_fast.cli.reports import report
@@ -53,6 +54,7 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast import split_batch
 
     prepare_reading(options)
+    show_log()
     options.inputs += _listed(options.list) if options.list else []
     if not options.inputs:
         raise OptionError(
@@ -69,6 +71,7 @@ def run(options: argparse.Namespace) -> int:
         **_own_arrays(options),
     )
     totals: Counter[str] = Counter()
+    devices = set()
     with closing(outcomes):
         for source, manifest, error, was_done in outcomes:
             if manifest is None:
@@ -82,11 +85,12 @@ def run(options: argparse.Namespace) -> int:
             if was_done:
                 totals["done before"] += 1
                 continue
+            devices.add(manifest["device"])
             doubts = sum(page["doubtful"] for page in pages)
             totals.update(pages=len(pages), documents=len(manifest["documents"]), doubtful=doubts)
     if not totals["pages"] and not totals["done before"]:
         return EXIT_USAGE
-    say(_summary(totals, options))
+    say(_summary(totals, devices, options))
     return EXIT_PARTLY_FAILED if totals["failed"] or totals["unreadable"] else EXIT_DONE
 
 
@@ -127,7 +131,7 @@ def _load_arrays(path: Path, *names: str) -> list[Any]:
         raise InputError(f"{path} cannot be read as {kind}: {cause(error)}") from error
 
 
-def _summary(totals: Counter[str], options: argparse.Namespace) -> str:
+def _summary(totals: Counter[str], devices: set[str], options: argparse.Namespace) -> str:
     rate = totals["pages"] / (time.perf_counter() - options.started)
     parts = [
         f"{counted(totals['documents'], 'document')} from {counted(totals['pages'], 'page')}",
@@ -140,5 +144,6 @@ def _summary(totals: Counter[str], options: argparse.Namespace) -> str:
     if totals["done before"]:
         parts.append(f"{counted(totals['done before'], 'input')} done by an earlier run")
     if totals["pages"]:
-        parts.append(f"{rate:,.{0 if rate >= 10 else 1}f} pages per second")
+        where = " and ".join(sorted(devices))
+        parts.append(f"{rate:,.{0 if rate >= 10 else 1}f} pages per second on {where}")
     return ", ".join(parts) + ("; nothing written" if options.dry_run else "")

@@ -24,8 +24,11 @@ class Inputs:
 
     paths: Collection[Path] = ()
 
+    def __contains__(self, path: Path) -> bool:
+        return _identity(path) in self._identities
+
     @cached_property
-    def identities(self) -> set[tuple[int, int] | None]:
+    def _identities(self) -> set[tuple[int, int] | None]:
         return set(map(_identity, self.paths)) - {None}
 
 
@@ -116,9 +119,9 @@ class Destination:
         for name in () if self.force else (name for name in taken if not ours.get(name)):
             problem = "has changed since it was written" if name in ours else "exists"
             raise OutputError(f"{self.folder / name} {problem}; use --force to replace it")
-        protected = Inputs(inputs).identities, self.protect.identities
+        protected = Inputs(inputs), self.protect
         for path in (self.folder / name for name in taken):
-            if any(_identity(path) in identities for identities in protected):
+            if any(path in files for files in protected):
                 raise OutputError(f"{path} is an input, and is never replaced")
             if path.is_dir():
                 raise OutputError(f"{path} is a folder, and is never replaced")
@@ -136,6 +139,16 @@ class Destination:
         with suppress(InputError):
             return not labels_of_manifest(content, self.manifest_name).is_as_split
         return "checksum" in content
+
+
+def check_free(path: Path, inputs: Inputs, force: bool) -> None:
+    """For an output that is one file."""
+    if os.path.lexists(path.parent) and not path.parent.is_dir():
+        raise OutputError(f"{path.parent} is not a folder")
+    if path in inputs:
+        raise OutputError(f"{path} is an input, and is never replaced")
+    if os.path.lexists(path) and not force:
+        raise OutputError(f"{path} exists; use --force to replace it")
 
 
 def _fingerprint(path: Path) -> str:

@@ -20,16 +20,22 @@ def durable_file(path: Path) -> Iterator[IO[bytes]]:
         os.fsync(file.fileno())
 
 
-def replace_whole(path: Path, data: bytes) -> None:
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
     """A reader finds the old content or the new."""
     partial = path.with_name(f".pss-fast-{os.urandom(4).hex()}.part")
     try:
         with durable_file(partial) as file:
-            file.write(data)
+            yield file
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def replace_whole(path: Path, data: bytes) -> None:
+    with whole_file(path) as file:
+        file.write(data)
 
 
 def move_without_replacing(origin: Path, target: Path, *, in_one_step: bool = False) -> None:

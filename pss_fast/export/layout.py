@@ -17,7 +17,7 @@ DEFAULT_NAMES = "{source}-{number}"
 _NUMBERS, _TEXTS = ("number", "first", "last", "pages"), ("source", "barcode", "date")
 _UNSAFE = re.compile(r'[<>:"/\\|?*]')
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
-_MAX_BARCODE_BYTES = 100
+_MAX_FOREIGN_BYTES = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +74,7 @@ class Layout:
         needs_barcode, digits = self.needs_barcode, max(len(str(len(documents))), 3)
         titles = []
         for number, document in enumerate(documents, 1):
-            pages, barcode = document["pages"], _safe(document.get("barcode") or "")
+            pages, barcode = document["pages"], safe_name(document.get("barcode") or "")
             values = dict(zip(_NUMBERS, (number, pages[0], pages[-1], len(pages)), strict=True))
             values |= {"source": stem, "barcode": barcode, "date": scanned.isoformat()}
             pattern = DEFAULT_NAMES if needs_barcode and not barcode else self._pattern
@@ -120,8 +120,8 @@ def free_name(name: str, is_taken: Callable[[str], bool]) -> str:
     return f"{name}_{free}"
 
 
-def _safe(barcode: str) -> str:
+def safe_name(foreign: str) -> str:
     """No path, no hidden file, and nothing that a command could take for an option."""
-    text = "".join(c if c.isprintable() else "_" for c in _UNSAFE.sub("_", barcode))
-    text = text.encode()[:_MAX_BARCODE_BYTES].decode(errors="ignore")
+    text = "".join(c if c.isprintable() else "_" for c in _UNSAFE.sub("_", foreign))
+    text = text.encode()[:_MAX_FOREIGN_BYTES].decode(errors="ignore")
     return re.sub(r"^[-.~ ]|[. ]$", "_", text)

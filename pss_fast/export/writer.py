@@ -15,7 +15,8 @@ from pss_fast.export.manifests import Manifest, manifest_bytes, page_problem
 from pss_fast.export.staging import Staging
 from pss_fast.pages import Stream
 from pss_fast.pages.pdf import PdfPage
-from pss_fast.runtime.workers import Progress, WorkerCrash, Workers
+from pss_fast.runtime.child import WorkerCrash
+from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.splitting.rules import changed_fields
 
 _PAGES_PER_BATCH, _TRIES_FOR_NAMES = 24, 5

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,6 +17,10 @@ from pss_fast.pages.page import WHOLE, Pixels, Size, TextLine, Window
 
 # Only one thread may be inside PDFium, even for different files.
 _LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):  # A fork must not catch another thread half way.
+    os.register_at_fork(
+        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+    )
 # PDFium keeps all that it has read until the file is closed.
 _BYTES_BETWEEN_REOPENS = 24 << 20
 _MAX_PAGES_BETWEEN_REOPENS = 1000

@@ -24,8 +24,8 @@ MAX_PAGES = 200_000
 
 PathLike = str | os.PathLike[str]
 Buffer = bytes | bytearray | memoryview
-_Item = PathLike | Buffer | NDArray[Any] | Image.Image
-Source = _Item | Iterable[_Item]
+Item = PathLike | Buffer | NDArray[Any] | Image.Image
+Source = Item | Iterable[Item]
 PageRef = PdfPage | ImagePage
 
 
@@ -90,6 +90,20 @@ def open_stream(source: Source, password: str | None = None) -> Stream:
     if len(stream.pages) > MAX_PAGES:
         raise InputError(f"{len(stream.pages):,} pages are over the limit of {MAX_PAGES:,}")
     return stream
+
+
+def open_delivery(item: Item, number: int, password: str | None, *, copy: bool) -> Stream:
+    """One array, image or file of a stream that is still coming in, from its page `number`."""
+    if not isinstance(item, str | os.PathLike | Buffer):
+        return Stream("stream", "stream", [array_page(item, number, copy=copy)])
+    data = bytes(item) if isinstance(item, Buffer) else Path(item)
+    try:
+        with open_file(data) as file:
+            data = file.read() if copy else data
+        is_pdf = _is_pdf(_head(data))
+    except OSError as error:
+        raise InputError(f"{item!s}: {cause(error)}") from error
+    return open_stream(data if is_pdf else [data], password)
 
 
 def _version(path: Path) -> tuple[int, int]:

@@ -1,16 +1,31 @@
-"""Cosine distances between vectors, from FAISS."""
+"""Cosine distances and nearest neighbours, from FAISS."""
 
-from typing import Any
+import numbers
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pss_fast.errors import InputError, cause
+from pss_fast.errors import InputError, ModelError, OptionError, cause
+from pss_fast.runtime.network import Device, check_device
+from pss_fast.runtime.workers import Workers
 
 Vectors = NDArray[np.float32]
 
 # Outside this range, squares lose their precision or overflow in single precision.
 _LEAST_SQUARE, _GREATEST_SQUARE = 1e-30, 1e30
+# Starting FAISS on a GPU takes about a second, in which a few cores do this many multiplications.
+_WORK_FOR_GPU = 1e11
+_MOST_NEIGHBOURS_ON_GPU = 2048
+_QUERIES_PER_TASK = 1024
+
+
+class Neighbours(NamedTuple):
+    indexes: NDArray[np.int64]  # for each query, rows counted from 0, the nearest first
+    distances: Vectors
+    device: str
 
 
 def as_rows(values: ArrayLike) -> NDArray[Any]:
@@ -40,6 +55,56 @@ def neighbour_distances(rows: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(1 - cosines.astype(np.float32).clip(-1, 1), np.float64)
 
 
+def nearest(
+    vectors: ArrayLike, queries: ArrayLike, k: int = 1, *, device: Device = "auto"
+) -> Neighbours:
+    """The `k` rows of `vectors` that are nearest to each row of `queries`, by cosine distance."""
+    check_device(device)
+    rows, asked = (unit_vectors(as_rows(values)) for values in (vectors, queries))
+    if rows.shape[1] != asked.shape[1]:
+        raise InputError(
+            f"the vectors have {rows.shape[1]} numbers each, and the queries {asked.shape[1]}"
+        )
+    if not isinstance(k, numbers.Integral) or not 1 <= k <= len(rows):
+        raise OptionError(f"k must be from 1 to the number of vectors, {len(rows):,}, not {k!r}")
+    if device == "cuda" and not has_gpu():
+        raise ModelError("device cuda: FAISS finds no GPU; pss-fast doctor has more")
+    pays = rows.size * len(asked) >= _WORK_FOR_GPU and k <= _MOST_NEIGHBOURS_ON_GPU
+    used = "cuda" if device == "cuda" or (device == "auto" and pays and has_gpu()) else "cpu"
+    cosines, indexes = (_search_gpu if used == "cuda" else _search_cpu)(rows, asked, int(k))
+    return Neighbours(indexes, 1 - cosines.clip(-1, 1), used)
+
+
+def has_gpu() -> bool:
+    with _faiss() as faiss:
+        try:
+            return bool(faiss.get_num_gpus())
+        except RuntimeError:  # a GPU build without a driver
+            return False
+
+
+def _search_cpu(rows: Vectors, queries: Vectors, k: int) -> tuple[Vectors, NDArray[np.int64]]:
+    def search(start: int) -> Any:
+        with _faiss() as faiss:
+            part = queries[start : start + _QUERIES_PER_TASK]
+            return faiss.knn(part, rows, k, faiss.METRIC_INNER_PRODUCT)
+
+    with closing(Workers(0).map(search, range(0, len(queries), _QUERIES_PER_TASK))) as parts:
+        cosines, indexes = map(np.concatenate, zip(*parts, strict=True))
+    return cosines, indexes
+
+
+def _search_gpu(rows: Vectors, queries: Vectors, k: int) -> tuple[Vectors, NDArray[np.int64]]:
+    with _faiss() as faiss:
+        try:
+            cosines, indexes = faiss.knn_gpu(
+                faiss.StandardGpuResources(), queries, rows, k, metric=faiss.METRIC_INNER_PRODUCT
+            )
+        except RuntimeError as error:
+            raise ModelError(f"FAISS fails on the GPU: {cause(error)}") from error
+    return cosines, indexes
+
+
 def unit_vectors(rows: NDArray[Any]) -> Vectors:
     vectors, lengths = _with_lengths(rows)
     return vectors / lengths.astype(np.float32)[:, None]
@@ -61,9 +126,24 @@ def _with_lengths(rows: NDArray[Any]) -> tuple[Vectors, NDArray[np.float64]]:
 
 def _products(left: Vectors, right: Vectors) -> Vectors:
     """The inner product of each pair of rows."""
-    import faiss  # late: its OpenMP runtime clashes with a second one on macOS
-
     products, indexes = np.empty(len(left), np.float32), np.arange(len(left), dtype=np.int64)
-    pointers = map(faiss.swig_ptr, (left, indexes, right, indexes, products))
-    faiss.pairwise_indexed_inner_product(left.shape[1], len(left), *pointers)
+    with _faiss() as faiss:
+        pointers = map(faiss.swig_ptr, (left, indexes, right, indexes, products))
+        faiss.pairwise_indexed_inner_product(left.shape[1], len(left), *pointers)
     return products
+
+
+@contextmanager
+def _faiss() -> Iterator[Any]:
+    """On this thread alone: OpenMP starts a team for each caller, and hangs after a fork."""
+    try:
+        import faiss  # late: its OpenMP runtime clashes with a second one on macOS
+
+        threads = faiss.omp_get_max_threads()  # a setting of the calling thread
+    except (ImportError, AttributeError, OSError, RuntimeError) as error:
+        raise ModelError(f"FAISS is broken: {cause(error)}; run pss-fast doctor") from error
+    faiss.omp_set_num_threads(1)
+    try:
+        yield faiss
+    finally:
+        faiss.omp_set_num_threads(threads)

@@ -1,38 +1,27 @@
 """Spreads batches over the cores: threads in this process, each of which may borrow a child."""
 
 import contextlib
-import multiprocessing
+import copy
 import os
 import queue
-import signal
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from concurrent.futures import CancelledError, Future, wait
+from typing import Any, Self, TypeVar
 
-from pss_fast.errors import DecoderError, OptionError
-from pss_fast.runtime.process import configure_process, limit_inflation
+from pss_fast.errors import OptionError
+from pss_fast.runtime.child import MAX_TIMEOUT, Child, WorkerCrash
+from pss_fast.runtime.forks import PerProcess
+from pss_fast.runtime.threads import SharedThreads, core_count
 
 MAX_WORKERS = 256
-DEFAULT_TIMEOUT, MAX_TIMEOUT = 120.0, 86_400.0
+DEFAULT_TIMEOUT = 120.0
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]  # called with the pages done, and all
-
-
-class WorkerCrash(Exception):
-    """The child process died in this call."""
-
-
-def core_count() -> int:
-    """The cores that this process may use, which in a container can be fewer than the machine's."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def default_workers() -> int:
@@ -50,34 +39,54 @@ class Workers:
             raise OptionError(f"threads must be at least 1, not {threads}")
         if not 0 <= processes <= MAX_WORKERS:
             raise OptionError(f"workers must be between 0 and {MAX_WORKERS}, not {processes}")
-        self.processes, self._timeout, self._threads = processes, timeout, threads
+        self.processes, self._timeout = processes, timeout
+        self.threads = threads or max(core_count(), processes)
+        # Jobs queue for the threads with only so many items each, and so take turns.
+        self.items_per_job: int | None = None
+        self._shared_threads = PerProcess(SharedThreads)
         self._owner = os.getpid()
         # None stands for a child that has died, and is replaced when it is next needed.
-        self._idle: queue.SimpleQueue[_Child | None] = queue.SimpleQueue()
+        self._idle: queue.SimpleQueue[Child | None] = queue.SimpleQueue()
         self._thread = threading.local()
         # A fork starts at once with the libraries loaded, but is safe only without other threads.
         # Whoever limits ours, as a Ray actor does, may have some that Python cannot see.
         can_fork = sys.platform == "linux" and threading.active_count() == 1 and threads is None
         for _ in range(processes):
-            self._idle.put(_Child(can_fork=can_fork))
+            self._idle.put(Child(can_fork=can_fork))
+
+    def without_children(self) -> Self:
+        """On the same threads."""
+        workers = copy.copy(self)
+        workers.processes = 0
+        return workers
 
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Generator[Result, None, None]:
         """Results in order. Only a few items run ahead, so memory does not grow with the job."""
-        threads, job = self._threads or max(core_count(), self.processes), _Job()
+        job, ahead = _Job(), self.items_per_job or 2 * self.threads + 1
         pending: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(threads, "pss-fast", setattr, (self._thread, "job", job))
-        try:
-            for item in items:
-                pending.append(pool.submit(function, item))
-                if len(pending) > 2 * threads:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            job.abandon()
-            pool.shutdown(cancel_futures=True)
+
+        def run(item: Item) -> Result:
+            self._thread.job = job
+            return function(item)
+
+        def oldest() -> Result:
+            result = pending[0].result()
+            pending.popleft()  # only now, so that an interrupt still waits for it
+            return result
+
+        with self._shared_threads.get().in_use(self.threads) as pool:
+            try:
+                for item in items:
+                    pending.append(pool.submit(run, item))
+                    if len(pending) >= ahead:
+                        yield oldest()
+                while pending:
+                    yield oldest()
+            finally:
+                job.abandon()
+                wait([future for future in pending if not future.cancel()])
 
     def call(self, function: Callable[..., Result], *arguments: Any, effort: float = 1) -> Result:
         """Runs the function in a child, or here if there are none. `effort` scales the timeout."""
@@ -88,7 +97,7 @@ class Workers:
         try:
             job.check()
             if child is None or not child.process.is_alive():
-                child = _Child(can_fork=False)
+                child = Child(can_fork=False)
             with job.using(child):
                 result, error = child.call(function, arguments, self._timeout * max(effort, 1))
         except BaseException:
@@ -122,7 +131,7 @@ class _Job:
     """The children that are busy for one `map`, so that Ctrl-C need not wait for a stuck one."""
 
     def __init__(self) -> None:
-        self._busy: set[_Child] = set()
+        self._busy: set[Child] = set()
         self._is_abandoned = False
 
     def check(self) -> None:
@@ -130,7 +139,7 @@ class _Job:
             raise CancelledError
 
     @contextlib.contextmanager
-    def using(self, child: "_Child") -> Iterator[None]:
+    def using(self, child: Child) -> Iterator[None]:
         self._busy.add(child)
         try:
             self.check()
@@ -142,48 +151,3 @@ class _Job:
         self._is_abandoned = True
         for child in self._busy.copy():
             child.process.kill()
-
-
-class _Child:
-    def __init__(self, *, can_fork: bool) -> None:
-        context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
-        self._pipe, child_end = context.Pipe()
-        arguments = (child_end, self._pipe if can_fork else None)
-        self.process = context.Process(target=_serve, args=arguments, daemon=True)
-        self.process.start()
-        child_end.close()
-
-    def call(
-        self, function: Callable[..., Any], arguments: Any, seconds: float
-    ) -> tuple[Any, Exception | None]:
-        try:
-            self._pipe.send((function, arguments))
-            if not self._pipe.poll(min(seconds, MAX_TIMEOUT)):
-                raise DecoderError(f"a decoder hung on this file for {seconds:g} seconds")
-            return self._pipe.recv()  # type: ignore[no-any-return]
-        except (EOFError, OSError) as error:
-            raise WorkerCrash from error
-
-    def stop(self) -> None:
-        self.process.kill()
-        self.process.join()
-        self._pipe.close()
-
-
-def _serve(pipe: Connection, inherited_end: Connection | None) -> None:
-    if inherited_end is None:  # a fork has these from its parent
-        configure_process()
-        limit_inflation()
-    else:
-        inherited_end.close()  # or this process would not notice its parent's death
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops us when it has cleaned up
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    with contextlib.suppress(EOFError, OSError):
-        while True:
-            function, arguments = pipe.recv()
-            answer: tuple[Any, Exception | None]
-            try:
-                answer = function(*arguments), None
-            except Exception as error:
-                answer = None, error
-            pipe.send(answer)

@@ -114,7 +114,7 @@ def split_batch(
         inputs = [inputs]
     if folder is not None:  # An input that is named twice is delivered once.
         inputs = list({os.path.realpath(path): path for path in inputs}.values())
-    tasks, out = list(_tasks(inputs)), None if folder is None else Path(folder)
+    tasks, out = list(named_tasks(inputs)), None if folder is None else Path(folder)
     resume = not force if resume is None else resume
     batch = Batch(out, profile or Profile(), force, resume, password, _inputs_in(out, tasks))
     if ray is None:
@@ -131,7 +131,7 @@ def split_batch(
     yield from run_on_ray(batch, tasks, ray, workers)
 
 
-def _tasks(sources: Iterable[PathLike]) -> Iterator[Task]:
+def named_tasks(sources: Iterable[PathLike]) -> Iterator[Task]:
     """Two inputs called scan must not share outputs."""
     used: set[str] = set()
     for source in sources:

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pss_fast.errors import OptionError, cause
 from pss_fast.export.layout import Layout
 from pss_fast.pages.stream import PathLike
-from pss_fast.runtime.sessions import Device
+from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT
 from pss_fast.splitting.model import DEFAULT_MODEL
 from pss_fast.splitting.rules import Rules

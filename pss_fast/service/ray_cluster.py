@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from pss_fast.errors import OptionError, PssFastError, cause, needs_extra
-from pss_fast.runtime.workers import MAX_WORKERS, core_count
+from pss_fast.runtime.threads import core_count
+from pss_fast.runtime.workers import MAX_WORKERS
 from pss_fast.service.profile import Profile
 
 LOCAL = "local"

@@ -23,7 +23,10 @@ _COIN_TOSS = 0.5
 
 
 class Cuts:
-    """`wanted` are the starts that the method would choose without rules."""
+    """`wanted` are the starts that the method would choose without rules.
+
+    `goes_on` says that more pages will follow these.
+    """
 
     def __init__(
         self,
@@ -32,8 +35,10 @@ class Cuts:
         marks: Mapping[int, Mark],
         rules: Rules,
         count: int | None = None,
+        *,
+        goes_on: bool = False,
     ) -> None:
-        self.scores, self._rules = list(scores), rules
+        self.scores, self._rules, self._goes_on = list(scores), rules, goes_on
         self._is_blank = np.array([score.role == "blank" for score in scores])
         self._is_separator = np.zeros(len(scores), bool)
         self._follows_only_blanks = np.zeros(len(scores), bool)
@@ -43,7 +48,7 @@ class Cuts:
         self._gains = (np.abs(np.log(odds / (1 - odds))) + 1e-9) * np.where(wanted, 1, -1)
 
         self._set_separators_aside(marks)
-        if rules.only_separators or rules.fixed_pages:
+        if not rules.asks_the_model:
             self._gains += _UNWANTED
         if rules.has_backs:
             self._join_backs()
@@ -67,7 +72,7 @@ class Cuts:
     def certainties(self) -> NDArray[np.float64]:
         """For each page, the probability that it is right to cut before it, or not to."""
         certainties = np.where(self.starts, self._chances, 1 - self._chances)
-        if self._rules.only_separators or self._rules.fixed_pages:
+        if not self._rules.asks_the_model:
             certainties[~self.starts] = 1
         certainties[list(self._ruled)] = list(self._ruled.values())
         # Nothing is known about an unreadable page: it may as well begin a document.
@@ -139,7 +144,7 @@ class Cuts:
                 pages = pages[1:]
             for page in pages[length::length].tolist():
                 self._force(page, f"a document has {length} pages")
-            if len(pages) % length:
+            if len(pages) % length and not (self._goes_on and pages[-1] == len(self.scores) - 1):
                 self._doubt(pages[-(len(pages) % length) :], len(pages) % length, f"not {length}")
 
     def _best(self, count: int) -> Starts:

@@ -3,21 +3,22 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, TypeVar
 
 import numpy as np
 
 from pss_fast.pages import Page, PageRef, Pixels, Size, TextLine, read_pages
 from pss_fast.pages.stream import close_files
-from pss_fast.runtime.workers import Progress, WorkerCrash, Workers
+from pss_fast.runtime.child import WorkerCrash
+from pss_fast.runtime.network import CPU_BATCH
+from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.splitting.blanks import has_no_ink, is_spotless, shows_writing, without_holes
 from pss_fast.splitting.marks import Mark, MarkReader
 from pss_fast.splitting.model import Floats, PageEncoder
 from pss_fast.splitting.page_text import PageText, read_page_text
 from pss_fast.splitting.wording import Wording, read_wording
 
-# Larger batches are no faster on a CPU, and each thread holds one batch's activations.
-BATCH_PAGES = 8
 CRASHED = "the decoder crashed on this page"
 
 Role = Literal["content", "blank", "separator", "unreadable"]
@@ -36,6 +37,11 @@ class EncodedPage:
     read_by_ocr: bool = False
     mark: Mark | None = None
 
+    @property
+    def is_printed(self) -> bool:
+        """Blank pages and separators are looked through, so that blank backs change no cut."""
+        return self.role not in ("blank", "separator")
+
     def with_ocr_text(self, lines: Sequence[TextLine]) -> "EncodedPage":
         text = read_page_text(lines)
         return replace(self, text=text, wording=read_wording(text), read_by_ocr=True)
@@ -48,18 +54,27 @@ def encode_stream(
     progress: Progress | None = None,
     marks: MarkReader | None = None,
 ) -> Generator[EncodedPage, None, None]:
-    def encode(batch: Sequence[PageRef], pages: list[Page]) -> list[EncodedPage]:
-        encoded = encode_pages(encoder, pages)
-        for index, (ref, page) in enumerate(zip(batch, pages, strict=True)):
-            is_in_doubt = encoded[index].role == "blank" and not is_spotless(page.thumbnail)
-            if is_in_doubt and shows_writing(workers, ref):
-                encoded[index] = replace(encoded[index], role="content")
-        for index, mark in marks.read(batch, pages, workers) if marks else ():
-            role: Role = "separator" if mark.kind == "separator" else "content"
-            encoded[index] = replace(encoded[index], role=role, mark=mark)
-        return encoded
-
+    encode = partial(encode_batch, encoder, workers, marks)
     return in_batches(refs, encoder.size, workers, encode, progress)
+
+
+def encode_batch(
+    encoder: PageEncoder,
+    workers: Workers,
+    marks: MarkReader | None,
+    refs: Sequence[PageRef],
+    pages: list[Page],
+) -> list[EncodedPage]:
+    """With a closer look at the pages whose thumbnails leave a doubt."""
+    encoded = encode_pages(encoder, pages)
+    for index, (ref, page) in enumerate(zip(refs, pages, strict=True)):
+        is_in_doubt = encoded[index].role == "blank" and not is_spotless(page.thumbnail)
+        if is_in_doubt and shows_writing(workers, ref):
+            encoded[index] = replace(encoded[index], role="content")
+    for index, mark in marks.read(refs, pages, workers) if marks else ():
+        role: Role = "separator" if mark.kind == "separator" else "content"
+        encoded[index] = replace(encoded[index], role=role, mark=mark)
+    return encoded
 
 
 def in_batches(
@@ -72,7 +87,7 @@ def in_batches(
     """Reads the pages on all cores, and yields in order what `then` makes of each batch."""
 
     # A short file too should keep several cores busy.
-    length = min(BATCH_PAGES, len(refs) // 4 + 1)
+    length = min(CPU_BATCH, len(refs) // 4 + 1)
 
     def read_batch(start: int) -> list[Result]:
         batch = refs[start : start + length]

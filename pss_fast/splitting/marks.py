@@ -10,7 +10,8 @@ from pss_fast.pages.barcodes import read_barcodes
 from pss_fast.pages.close_up import close_up
 from pss_fast.pages.page import WHOLE
 from pss_fast.pages.patch_bars import has_patch_t
-from pss_fast.runtime.workers import WorkerCrash, Workers
+from pss_fast.runtime.child import WorkerCrash
+from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.blanks import is_black_sheet, shows_writing
 from pss_fast.splitting.code_finder import MUCH_PRINT, CodeFinder, Sighting, printed_share
 from pss_fast.splitting.rules import Rules
@@ -27,8 +28,8 @@ class Mark(NamedTuple):
 
 
 class MarkReader:
-    def __init__(self, rules: Rules) -> None:
-        self._rules, self._finder = rules, CodeFinder()
+    def __init__(self, rules: Rules, finder: CodeFinder) -> None:
+        self._rules, self._finder = rules, finder
 
     def read(
         self, refs: Sequence[PageRef], pages: Sequence[Page], workers: Workers

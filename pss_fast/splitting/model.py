@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from PIL import Image
 from pss_fast.errors import ModelError, cause
 from pss_fast.pages import Pixels, Size
 from pss_fast.runtime.model_folder import CARD, ModelFolder, find_model
-from pss_fast.runtime.sessions import Session, devices_to_try
+from pss_fast.runtime.network import Network
+from pss_fast.runtime.sessions import Session
 from pss_fast.splitting import wording
 from pss_fast.splitting.cues import Cues
 
@@ -43,22 +43,21 @@ class PageEncoder:
             self.size = Size(int(card["thumbnail"]["width"]), int(card["thumbnail"]["height"]))
             self._blank_threshold = float(card["thresholds"]["blank"])
             self._turned_threshold = float(card["thresholds"]["turned"])
-        is_half = device == "cuda" and (folder.path / HALF_ENCODER).exists()
-        self._session = Session(folder.path / (HALF_ENCODER if is_half else ENCODER), device)
-        self.device = device
-        self.classifies = "first" in self._session.output_names
+        path, half = folder.path / ENCODER, folder.path / HALF_ENCODER
+        self.network = Network(path, half if half.exists() else path, self.size[::-1], device)
+        self.classifies = "first" in self.network.output_names
 
     def encode(self, thumbnails: Sequence[Pixels]) -> Encoding:
         """A page that was fed sideways or upside down is set upright and encoded again."""
         batch = np.stack(thumbnails)
-        outputs = self._session.run(thumbnails=batch)
+        outputs = self.network.run(batch)
         looks_blank = outputs.get("blank", np.zeros(len(batch))) > self._blank_threshold
         turns = outputs.get("turns", np.zeros((len(batch), 4)))
         corrections = np.zeros(len(batch), np.int64)
         turned = np.flatnonzero((turns[:, 1:].max(axis=1) > self._turned_threshold) & ~looks_blank)
         if len(turned):
             upright = [turn_thumbnail(batch[i], -int(turns[i].argmax())) for i in turned]
-            second = self._session.run(thumbnails=np.stack(upright))
+            second = self.network.run(np.stack(upright))
             confirmed = second["turns"][:, 0] > 0.5
             for name, values in outputs.items():
                 if name != "turns":
@@ -114,7 +113,7 @@ class SplittingModel:
             self.name = str(card["name"])
             self.start_threshold = float(card["thresholds"]["start"])
             self.sure_threshold = float(card["thresholds"]["sure"])
-        self.encoder = _encoder_on(self.folder, device)
+        self.encoder = PageEncoder(self.folder, device)
         self._scorer = BoundaryScorer(self.folder) if "scorer" in self.folder.card else None
 
     @property
@@ -125,14 +124,6 @@ class SplittingModel:
                 "sequence"
             )
         return self._scorer
-
-
-def _encoder_on(folder: ModelFolder, device: str) -> PageEncoder:
-    *preferred, last = devices_to_try(device)
-    for choice in preferred:
-        with suppress(ModelError):
-            return PageEncoder(folder, choice)
-    return PageEncoder(folder, last)
 
 
 def turn_thumbnail(thumbnail: Pixels, quarter_turns: int) -> Pixels:

@@ -60,6 +60,10 @@ class Rules:
     def reads_marks(self) -> bool:
         return bool(self.separators or self.separator_pattern or self.start_barcode)
 
+    @property
+    def asks_the_model(self) -> bool:
+        return not (self.only_separators or self.fixed_pages)
+
     def check_count(self, count: int | None) -> None:
         names = ("only_separators", "fixed_pages", "min_pages", "max_pages")
         if count is not None and (given := [name for name in names if getattr(self, name)]):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from pss_fast.splitting.cues import Cues, describe, text_cues
 from pss_fast.splitting.encoding import EncodedPage, Role
 from pss_fast.splitting.model import BoundaryScorer, Floats
+from pss_fast.splitting.page_text import PageText
 
 _PAGES_PER_CALL = 128
 _CLEAR_LOGIT = math.log(4)  # a probability of 0.8
@@ -36,56 +36,70 @@ class Judged(NamedTuple):
         return 0.5 + 0.5 * math.tanh(self.logit / 2)
 
 
-_BLANK = PageScore("blank", 0.0, ("blank page",))
+BLANK = PageScore("blank", 0.0, ("blank page",))
 
 
 def printed(pages: Iterable[EncodedPage]) -> Iterator[tuple[int, EncodedPage]]:
-    """Blank pages and separators are looked through, so that blank backs change no cut."""
-    return ((i, page) for i, page in enumerate(pages) if page.role not in ("blank", "separator"))
+    return ((index, page) for index, page in enumerate(pages) if page.is_printed)
 
 
-def judge(scorer: BoundaryScorer, pages: Iterable[tuple[int, EncodedPage]]) -> Iterator[Judged]:
+class Judge:
     """Holds only the pages within the scorer's sight, however long the stream is."""
 
-    def with_cues() -> Iterator[tuple[int, EncodedPage, Cues]]:
-        previous = None
-        for index, page in pages:
-            yield index, page, text_cues(previous, page.text)
-            previous = page.text
+    def __init__(self, scorer: BoundaryScorer, pages_per_call: int, look_ahead: int) -> None:
+        self._scorer, self._pages_per_call, self._look_ahead = scorer, pages_per_call, look_ahead
+        self._window: list[tuple[int, EncodedPage, Cues]] = []
+        self._done, self._opens = 0, True
+        self._previous_text: PageText | None = None
 
-    coming, done, opens = with_cues(), 0, True
-    window: list[tuple[int, EncodedPage, Cues]] = []
-    while True:
-        wanted = done + _PAGES_PER_CALL + scorer.look_ahead
-        window += islice(coming, wanted - len(window))
-        if len(window) == done:
-            return
-        verdicts = scorer.score(
+    def add(self, index: int, page: EncodedPage) -> list[Judged]:
+        """Returns the pages whose scores no later page can change."""
+        self._window.append((index, page, text_cues(self._previous_text, page.text)))
+        self._previous_text = page.text
+        settled = len(self._window) - self._look_ahead
+        return self._judge(settled) if settled - self._done >= self._pages_per_call else []
+
+    def finish(self) -> list[Judged]:
+        return self._judge(len(self._window)) if len(self._window) > self._done else []
+
+    def _judge(self, settled: int) -> list[Judged]:
+        window = self._window
+        logits, picture_logits, features = self._scorer.score(
             np.stack([page.vector for _, page, _ in window]),
             np.array([cues for _, _, cues in window], np.float32),
             [page.wording for _, page, _ in window],
-            opens=opens,
+            opens=self._opens,
         )
-        settled = len(window) - (scorer.look_ahead if len(window) == wanted else 0)
-        for row in range(done, settled):
-            logit, picture_logit, features = (column[row] for column in verdicts)
-            yield Judged(*window[row], float(logit), float(picture_logit), features)
-        forgotten = max(settled - scorer.look_back, 0)
+        judged = [
+            Judged(*window[row], float(logits[row]), float(picture_logits[row]), features[row])
+            for row in range(self._done, settled)
+        ]
+        forgotten = max(settled - self._scorer.look_back, 0)
         del window[:forgotten]
-        done, opens = settled - forgotten, opens and not forgotten
+        self._done, self._opens = settled - forgotten, self._opens and not forgotten
+        return judged
+
+
+def judge(scorer: BoundaryScorer, pages: Iterable[tuple[int, EncodedPage]]) -> Iterator[Judged]:
+    in_batches = Judge(scorer, _PAGES_PER_CALL, scorer.look_ahead)
+    for index, page in pages:
+        yield from in_batches.add(index, page)
+    yield from in_batches.finish()
 
 
 def score_pages(judged: Iterable[Judged], page_count: int) -> list[PageScore]:
-    scores = [_BLANK] * page_count
+    scores = [BLANK] * page_count
     for position, result in enumerate(judged):
-        if result.page.error:
-            score = PageScore("unreadable", 0.0, (result.page.error,))
-        elif position == 0:
-            score = PageScore("content", 0.0, ())
-        else:
-            score = PageScore("content", result.probability, _reasons(result))
-        scores[result.index] = score
+        scores[result.index] = score_of(result, is_first=position == 0)
     return scores
+
+
+def score_of(result: Judged, *, is_first: bool) -> PageScore:
+    if result.page.error:
+        return PageScore("unreadable", 0.0, (result.page.error,))
+    if is_first:
+        return PageScore("content", 0.0, ())
+    return PageScore("content", result.probability, _reasons(result))
 
 
 def _reasons(result: Judged) -> tuple[str, ...]:

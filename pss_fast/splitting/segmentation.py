@@ -1,7 +1,7 @@
 """The result of splitting one stream."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -121,7 +121,7 @@ class Segmentation:
 
 
 def assemble(
-    cuts: Cuts, marks: Mapping[int, Mark], order: list[int], sure_threshold: float
+    cuts: Cuts, marks: Mapping[int, Mark], order: Sequence[int], sure_threshold: float
 ) -> tuple[list[Document], list[PageResult]]:
     """From the order of the paper back to the stream's page numbers."""
     certainties, barcodes = cuts.certainties(), {page: m.value for page, m in marks.items()}

@@ -1,9 +1,11 @@
 """The main job from end to end: read, encode, score, decode."""
 
+import copy
 import os
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -13,12 +15,18 @@ from numpy.typing import ArrayLike
 from pss_fast.errors import DecoderError, OptionError
 from pss_fast.pages import PageRef, Source, Stream, open_stream
 from pss_fast.pages.ocr import OcrEngine
-from pss_fast.runtime.sessions import Device
-from pss_fast.runtime.workers import DEFAULT_TIMEOUT, Progress, WorkerCrash, Workers
+from pss_fast.runtime.awaiting import Awaiter
+from pss_fast.runtime.child import WorkerCrash
+from pss_fast.runtime.forks import PerProcess
+from pss_fast.runtime.network import Device
+from pss_fast.runtime.workers import DEFAULT_TIMEOUT, Progress, Workers
 from pss_fast.splitting.by_vectors import ByVectors
+from pss_fast.splitting.code_finder import CodeFinder
 from pss_fast.splitting.cuts import Cuts
 from pss_fast.splitting.decoding import Starts, by_threshold, check_count
+from pss_fast.splitting.embedding import Embedding, collect
 from pss_fast.splitting.encoding import EncodedPage, encode_stream
+from pss_fast.splitting.feed import Feed
 from pss_fast.splitting.marks import Mark, MarkReader
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.rules import Rules, changed_fields
@@ -30,12 +38,18 @@ from pss_fast.splitting.vector_methods import Examples, Linkage, VectorMethod, V
 Method = Literal["sequence"] | VectorMethod
 
 
+class _Owner:
+    """The child processes live as long as any splitter holds this."""
+
+
 class Splitter:
     """Loads a model once and splits any number of streams with it.
 
     Work runs on `threads`, by default one for each core. `workers` is the number of child
     processes that decode and write pages; with 0 no process is started. A child that gives no
     answer for `timeout` seconds is killed, and its stream refused.
+
+    Any number of threads and tasks may share a splitter, and it may be used after a fork.
     """
 
     def __init__(
@@ -54,7 +68,7 @@ class Splitter:
     ) -> None:
         self.method, self.rules = method, rules or Rules()
         options = {"linkage": linkage != 1 and linkage, "ocr": ocr, "sure": sure}
-        self._settings = {k: v for k, v in options.items() if v} | changed_fields(self.rules)
+        self._settings = {name: value for name, value in options.items() if value}
         vector_splitter = None if method == "sequence" else VectorSplitter(method, linkage)
         if method == "sequence" and linkage != 1:
             raise OptionError("linkage is for the method cluster, not for sequence")
@@ -64,20 +78,30 @@ class Splitter:
             raise OptionError(f"sure must be a probability from 0.5 to 1, not {sure}")
         # Before the model, so that forked children do not carry the inference runtime.
         self.workers = Workers(workers, timeout, threads)
-        self._threads_only = Workers(0, threads=threads)
-        self._stop_workers = weakref.finalize(self, self.workers.close)
+        self._owner = _Owner()
+        self._stop_workers = weakref.finalize(self._owner, self.workers.close)
         try:
             self._model = SplittingModel(model, device)
-            self.device = self._model.encoder.device
             self._by_vectors = ByVectors(vector_splitter, self._model) if vector_splitter else None
             if method == "sequence":
                 _ = self._model.scorer  # a model without one is refused now, not for each stream
             self._ocr = OcrEngine() if ocr else None
-            self._marks = MarkReader(self.rules) if self.rules.reads_marks else None
+            self._finder = CodeFinder()
         except BaseException:
             self.close()
             raise
         self._sure = self._model.sure_threshold if sure is None else sure
+        self.model, self.network = self._model.name, self._model.encoder.network
+        self.device, self.device_reason = self.network.device, self.network.device_reason
+        if self.device == "cuda" and threads is None:
+            self.workers.threads *= 2  # While some wait for the GPU, the others have pages decoded.
+        self._awaiter = PerProcess(partial(Awaiter, 2 * self.workers.threads))
+
+    def with_rules(self, rules: Rules) -> Self:
+        """A splitter with other rules, which shares this one's model, threads and children."""
+        other = copy.copy(self)
+        other.rules = rules
+        return other
 
     def open(self, source: Source, password: str | None = None) -> Stream:
         """Lists the pages, in a child if there is one, since a parser too can crash or hang."""
@@ -92,8 +116,9 @@ class Splitter:
 
     def recipe(self, count: int | None) -> dict[str, Any]:
         """The keys of a manifest that say how its stream was split."""
-        settings = self._settings | ({} if count is None else {"count": int(count)})
-        return {"model": self._model.name, "method": self.method, "settings": settings}
+        settings = self._settings | changed_fields(self.rules)
+        settings |= {} if count is None else {"count": int(count)}
+        return {"model": self.model, "method": self.method, "settings": settings}
 
     def split(
         self,
@@ -121,9 +146,8 @@ class Splitter:
             check_count(count, len(stream.pages))
         order = self.rules.reading_order(len(stream.pages))
         refs = [stream.pages[index] for index in order]
-        # Sending data in memory to a child would cost more than decoding it here.
-        workers = self.workers if stream.on_disk else self._threads_only
-        encoded = encode_stream(self._model.encoder, refs, workers, progress, self._marks)
+        workers = self._workers_for(stream)
+        encoded = encode_stream(self._model.encoder, refs, workers, progress, self._mark_reader())
         marks: dict[int, Mark] = {}
         with closing(stream), closing(encoded):
             pages = _noting_marks(encoded, marks)
@@ -149,6 +173,42 @@ class Splitter:
             **self.recipe(count),
         )
 
+    async def split_async(
+        self,
+        source: Source | Stream,
+        *,
+        count: int | None = None,
+        password: str | None = None,
+        vectors: ArrayLike | None = None,
+        examples: Examples | None = None,
+    ) -> Segmentation:
+        """`split`, off the event loop. Cancelling the task stops the work."""
+        work = partial(
+            self.split, source, count=count, password=password, vectors=vectors, examples=examples
+        )
+        return await self._awaiter.get().run(lambda check: work(progress=check))
+
+    def feed(self) -> Feed:
+        """For one stream whose pages are pushed as a scanner delivers them."""
+        if self.method != "sequence":
+            raise OptionError(f"a feed splits by the method sequence, not by {self.method}")
+        workers = self.workers.without_children()
+        return Feed(self._model, self.rules, self._sure, self._mark_reader(), self._ocr, workers)
+
+    def embed(
+        self,
+        source: Source | Stream,
+        *,
+        password: str | None = None,
+        progress: Progress | None = None,
+    ) -> Embedding:
+        """The model's vector for each page of anything that `split` takes."""
+        stream = source if isinstance(source, Stream) else self.open(source, password)
+        workers = self._workers_for(stream)
+        pages = encode_stream(self._model.encoder, stream.pages, workers, progress)
+        with closing(stream), closing(pages):
+            return collect(pages, stream, self.model, self.device)
+
     def close(self) -> None:
         """Stops the child processes. The splitter and its results then work on threads."""
         self._stop_workers()
@@ -159,11 +219,18 @@ class Splitter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _workers_for(self, stream: Stream) -> Workers:
+        """Sending data in memory to a child would cost more than decoding it here."""
+        return self.workers if stream.on_disk else self.workers.without_children()
+
+    def _mark_reader(self) -> MarkReader | None:
+        return MarkReader(self.rules, self._finder) if self.rules.reads_marks else None
+
     def _as_sequence(
         self, pages: Iterable[EncodedPage], refs: list[PageRef], workers: Workers, count: int | None
     ) -> tuple[list[PageScore], Starts]:
         judged = judge(self._model.scorer, printed(pages))
-        if self._ocr is not None and not (self.rules.only_separators or self.rules.fixed_pages):
+        if self._ocr is not None and self.rules.asks_the_model:
             with_text = read_around_doubts(judged, self._sure, self._ocr, refs, workers)
             judged = judge(self._model.scorer, with_text)
         scores = score_pages(judged, len(refs))
@@ -207,3 +274,19 @@ def split(
     """Splits one stream. A `Splitter` has more options, and loads the model once for many."""
     splitter = Splitter(model, device, method=method, ocr=ocr, rules=rules)
     return splitter.split(source, count=count, password=password)
+
+
+def embed(
+    source: Source,
+    *,
+    password: str | None = None,
+    model: str | os.PathLike[str] = DEFAULT_MODEL,
+    device: Device = "auto",
+) -> Embedding:
+    """A vector for each page of one stream."""
+    return embedder(model, device).embed(source, password=password)
+
+
+def embedder(model: str | os.PathLike[str], device: Device, workers: int = 0) -> Splitter:
+    """By a method that needs nothing but the vectors, so that every model will do."""
+    return Splitter(model, device, method="cluster", workers=workers)

@@ -1,33 +1,109 @@
 """The way to a GPU, as far as a CPU can follow it."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 from pss_fast import ModelError, Splitter
+from pss_fast.runtime import cuda, network
+from pss_fast.runtime.bound_session import BoundSession
+from pss_fast.runtime.driver import Gpu
 from pss_fast.runtime.model_folder import find_model
-from pss_fast.runtime.sessions import Session, load_runtime
+from pss_fast.runtime.sessions import CPU, Session, load_runtime
 from pss_fast.splitting.model import DEFAULT_MODEL, ENCODER, HALF_ENCODER
 from samples import read
 
-
-def test_the_encoder_for_gpus_agrees_with_the_one_for_cpus(example):
-    folder, batch = (
-        find_model(DEFAULT_MODEL).path,
-        np.stack([p.thumbnail for p in read(example[0])]),
-    )
-    half, whole = (Session(folder / name).run(thumbnails=batch) for name in (HALF_ENCODER, ENCODER))
-    assert (
-        min(np.corrcoef(pair)[0, 1] for pair in zip(half["vectors"], whole["vectors"], strict=True))
-        > 0.95
-    )
+FOLDER = find_model(DEFAULT_MODEL).path
+pytestmark = pytest.mark.filterwarnings("ignore:(Specified|Duplicate) provider")
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_cuda_that_is_listed_but_does_not_load_is_never_passed_off(monkeypatch):
+@pytest.fixture(scope="module")
+def pictures(example):
+    return np.stack([page.thumbnail for page in read(example[0])])
+
+
+@pytest.fixture
+def listed(monkeypatch):
+    """A runtime that lists CUDA, as every GPU build does, and a driver with a GPU."""
     runtime = load_runtime()
-    if "CUDAExecutionProvider" in runtime.get_available_providers():
+    if cuda.is_gpu_build():
         pytest.skip("this machine may have a GPU")
-    monkeypatch.setattr(runtime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
-    assert Splitter(device="auto").device == "cpu"
-    with pytest.raises(ModelError, match=r"(?i)cuda"):
+    monkeypatch.setattr(runtime, "get_available_providers", lambda: [cuda.CUDA[0], CPU[0]])
+    monkeypatch.setattr(runtime, "cuda_version", "13.0")
+    monkeypatch.setattr(cuda, "_preload", lambda: None)
+    monkeypatch.setattr(cuda, "find_gpu", lambda: Gpu("Stand-in", 13000))
+
+
+@pytest.fixture
+def cpu_as_gpu(listed, monkeypatch):
+    monkeypatch.setattr(cuda, "load_cuda", cuda.find_gpu)
+    monkeypatch.setattr(cuda, "CUDA", CPU)
+    monkeypatch.setattr(network, "GPU_BATCHES", (2, 4))
+
+
+def test_the_encoder_for_gpus_agrees_with_the_one_for_cpus(pictures):
+    half, whole = (Session(FOLDER / n).run(thumbnails=pictures) for n in (HALF_ENCODER, ENCODER))
+    pairs = zip(half["vectors"], whole["vectors"], strict=True)
+    assert min(np.corrcoef(pair)[0, 1] for pair in pairs) > 0.95
+
+
+@pytest.mark.parametrize("name", [ENCODER, HALF_ENCODER])
+def test_bound_batches_of_fixed_sizes_give_what_plain_runs_give(pictures, name):
+    bound = BoundSession(FOLDER / name, lambda _: [CPU], pictures.shape[1:], (1, 4))
+    expected = Session(FOLDER / name).run(thumbnails=pictures)
+    parts = slice(0, 1), slice(1, 4), slice(4, 6), slice(0, 11), slice(7, 11)
+    # All are run first, so that an answer that a later run overwrites would show.
+    for part, outputs in [(part, bound.run(pictures[part])) for part in parts]:
+        for key, values in expected.items():
+            np.testing.assert_allclose(outputs[key], values[part], atol=5e-3)
+
+
+def test_the_whole_gpu_path_splits_on_the_cpu_provider(cpu_as_gpu, scan, example):
+    with Splitter(workers=2) as splitter, ThreadPoolExecutor(3) as callers:
+        results = list(callers.map(splitter.split, [scan] * 3))
+    assert (splitter.device_reason, splitter.workers.threads >= 4) == ("Stand-in, CUDA", True)
+    for result in results:
+        assert (result.device, [d.pages for d in result.documents]) == ("cuda", example[1])
+
+
+def test_tensorrt_that_fails_gives_way_to_cuda_aloud(cpu_as_gpu, monkeypatch, tmp_path, caplog):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(cuda, "has_tensorrt", lambda: True)
+    assert Splitter(device="cuda").device_reason == "Stand-in, CUDA"
+    assert "without TensorRT" in caplog.text
+
+
+def test_a_gpu_is_not_used_after_a_fork(cpu_as_gpu, scan, monkeypatch):
+    splitter = Splitter(device="cuda")
+    monkeypatch.setattr(os, "getpid", lambda: 1)
+    with pytest.raises(ModelError, match="each forked worker"):
+        splitter.split(scan)
+
+
+@pytest.mark.parametrize(
+    ("name", "stand_in", "message"),
+    [
+        ("find_gpu", lambda: Gpu("Old", 12040), "runs CUDA 12.*update the driver"),
+        ("needed_cuda", lambda: 1, "libcudart.so.1"),
+        ("load_cuda", lambda: Gpu("Stand-in", 13000), "CUDAExecutionProvider"),
+    ],
+)
+def test_cuda_that_does_not_load_is_never_passed_off(
+    listed, monkeypatch, caplog, name, stand_in, message
+):
+    monkeypatch.setattr(cuda, name, stand_in)
+    with pytest.raises(ModelError, match=message):
         Splitter(device="cuda")
+    splitter = Splitter(device="auto")
+    assert splitter.device == "cpu"
+    assert splitter.device_reason in caplog.text
+
+
+def test_the_command_names_its_device_and_refuses_one_that_is_not_there(run, scan, out):
+    if cuda.is_gpu_build():
+        pytest.skip("this machine may have a GPU")
+    refused = run("split", scan, "--device", "cuda")
+    assert (refused.returncode, "build for the CPU" in refused.stderr, out.exists()) == (2, 1, 0)
+    assert "per second on cpu" in run("split", scan).stderr

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import pytest
 
 from pss_fast import OptionError
-from pss_fast.runtime.workers import WorkerCrash, Workers, core_count
+from pss_fast.runtime.child import WorkerCrash
+from pss_fast.runtime.threads import core_count
+from pss_fast.runtime.workers import Workers
 
 
 def test_results_come_in_order_and_little_runs_ahead():

@@ -18,7 +18,8 @@ from pss_fast.export.manifests import Manifest, manifest_bytes, read_manifest
 from pss_fast.metrics.label_search import list_json, list_scans
 from pss_fast.pages import PageRef, Stream
 from pss_fast.pages.close_up import close_up
-from pss_fast.runtime.workers import WorkerCrash, Workers
+from pss_fast.runtime.child import WorkerCrash
+from pss_fast.runtime.workers import Workers
 from pss_fast.service.review.corrections import as_shown, correct
 
 _DPI = {"small": 36, "medium": 80, "large": 200}

@@ -7,13 +7,13 @@ from random import Random
 import pikepdf
 
 from pss_fast.example.mail import generate_mail
-from pss_fast.example.scanner import append_scan, scan_page
+from pss_fast.example.scanner import Codec, append_scan, scan_page
 from pss_fast.pages import Size, open_stream
 
-DISTINCT_DOCUMENTS = 40
+CODECS: dict[Codec, str] = {"g4": "G4", "jpeg": "Colour JPEG"}
 
 
-def scanned_stream(folder: Path, codec: str, pages: int) -> Path:
+def scanned_stream(folder: Path, codec: Codec, pages: int, documents: int = 40) -> Path:
     """The documents repeat, but every page stores its own copy of the data, so no cache helps."""
     path = folder / f"{codec}-{pages}.pdf"
     if path.exists():
@@ -22,7 +22,7 @@ def scanned_stream(folder: Path, codec: str, pages: int) -> Path:
     if not distinct.exists():
         random = Random(0)
         with pikepdf.new() as pdf:
-            for page in open_stream(generate_mail(DISTINCT_DOCUMENTS, seed=2)[0]).pages:
+            for page in open_stream(generate_mail(documents, seed=2)[0]).pages:
                 append_scan(pdf, *scan_page(page, codec, 300, random), codec)
             pdf.save(distinct)
 

@@ -1,0 +1,24 @@
+// Which vector instructions this processor has. Kernels choose by it at run time.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define PSS_HAS_AVX2_VARIANT
+#define PSS_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#endif
+
+namespace pss {
+
+#ifdef PSS_HAS_AVX2_VARIANT
+inline bool has_avx2() {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+           __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
+}
+#endif
+
+// Those that matter to the kernels here, or to ONNX Runtime's int8 convolutions.
+std::vector<std::string> vector_instructions();
+
+}  // namespace pss

@@ -1,0 +1,74 @@
+"""The kernels on the request path, each beside the library call that it replaces."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from random import Random
+
+import numpy as np
+from PIL import Image
+
+from pss_fast import _core
+from pss_fast.bench.timing import Measure, median_seconds
+from pss_fast.example.mail import generate_mail
+from pss_fast.example.scanner import scan_page
+from pss_fast.pages import open_stream
+from pss_fast.runtime.neighbours import nearest, unit_vectors
+from pss_fast.runtime.network import Device
+
+_THUMBNAIL = 192, 256
+_GAPS, _VECTORS, _QUERIES, _NEIGHBOURS = 1_000_000, 20_000, 2048, 10
+
+
+def kernel_times(device: Device) -> Iterator[Measure]:
+    with closing(open_stream(generate_mail(1, seed=2)[0])) as mail:
+        g4, size = scan_page(mail.pages[0], "g4", 300, Random(0))
+        jpeg = scan_page(mail.pages[0], "jpeg", 300, Random(0))[0]
+    packed = _core.decode_g4(g4, *size)[0]
+    picture = Image.frombytes("1", size, packed.tobytes(), "raw", "1;I")
+    picture.save(tiff := io.BytesIO(), "TIFF", compression="group4")
+
+    def draft() -> None:
+        image = Image.open(io.BytesIO(jpeg))
+        image.draft("L", _THUMBNAIL)
+        image.load()
+
+    yield _measure(
+        "Decode a G4 page",
+        lambda: _core.decode_g4(g4, *size),
+        "libtiff in Pillow",
+        lambda: Image.open(tiff).load(),
+    )
+    yield _measure(
+        "Shrink its bits",
+        lambda: _core.downscale_bits(packed, (0, 0, *size), *_THUMBNAIL),
+        "Pillow",
+        lambda: picture.convert("L").resize(_THUMBNAIL, reducing_gap=1),
+    )
+    yield _measure(
+        "Decode a JPEG page at 1/8", lambda: _core.jpeg_block_means(jpeg), "libjpeg", draft
+    )
+
+    random = np.random.default_rng(0)
+    gaps = random.random(_GAPS)
+    yield _measure(
+        f"Cut a chain of {_GAPS:,} pages",
+        lambda: _core.cut_chain(gaps, _GAPS // 4),
+        "NumPy's stable sort",
+        lambda: np.argsort(-gaps, kind="stable"),
+    )
+    rows = unit_vectors(random.standard_normal((_VECTORS, 192), np.float32))
+    queries = rows[:_QUERIES]
+    yield _measure(
+        f"Neighbours of {_QUERIES:,} in {_VECTORS:,} vectors",
+        lambda: nearest(rows, queries, _NEIGHBOURS, device=device),
+        "NumPy",
+        lambda: np.argpartition(-queries @ rows.T, _NEIGHBOURS),
+    )
+
+
+def _measure(
+    name: str, ours: Callable[[], object], peer_name: str, peer: Callable[[], object]
+) -> Measure:
+    times = (1000 * median_seconds(work) for work in (ours, peer))
+    return Measure("Kernels", name, "ms", next(times), next(times), peer_name)

@@ -1,0 +1,83 @@
+"""Where one scan's time goes, and how long a pushed page takes."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+
+from pss_fast.pages import Stream, open_stream, read_pages
+from pss_fast.pages.pdf import PdfPage
+from pss_fast.runtime.network import CPU_BATCH
+from pss_fast.splitting.code_finder import CodeFinder
+from pss_fast.splitting.encoding import encode_pages
+from pss_fast.splitting.model import SplittingModel
+from pss_fast.splitting.rules import Rules
+from pss_fast.splitting.scoring import judge, printed, score_pages
+from pss_fast.splitting.splitter import Splitter
+
+DECODE, ENCODE = "Decode", "Encode"
+_SAMPLED_PAGES, _DISTINCT_PUSHES = 1200, 100
+
+
+def stage_times(
+    splitter: Splitter, model: SplittingModel, scan: Path, scratch: Path, password: str | None
+) -> dict[str, float]:
+    """Processor seconds per page, with the stages run one after the other."""
+    times: dict[str, float] = {}
+
+    @contextmanager
+    def stage(name: str, *, waits: bool = False) -> Iterator[None]:
+        clock = time.perf_counter if waits else time.process_time
+        start = clock()
+        yield
+        times[name] = (clock() - start) / len(stream.pages)
+
+    with stage("List the pages"):
+        stream = open_stream(scan, password)
+    with closing(stream := _first(stream, _SAMPLED_PAGES)), stage(DECODE):
+        pages = read_pages(stream.pages, model.encoder.size)
+    batches = [pages[start : start + CPU_BATCH] for start in range(0, len(pages), CPU_BATCH)]
+    with stage(ENCODE, waits=splitter.device == "cuda"):
+        encoded = [page for batch in batches for page in encode_pages(model.encoder, batch)]
+    finder = CodeFinder()
+    with stage("Look for separators"):
+        for batch in batches:
+            finder.find([page.thumbnail for page in batch])
+    with stage("Score"):
+        score_pages(judge(model.scorer, printed(encoded)), len(encoded))
+    result = splitter.split(stream)
+    with tempfile.TemporaryDirectory(dir=scratch) as out, stage("Write"):
+        result.write(out)
+    return times
+
+
+def single_pages(
+    splitter: Splitter, scan: Path, scratch: Path, password: str | None
+) -> list[bytes]:
+    """The first pages as a scanner would deliver them: a file for each, with its data as stored."""
+    stream = _first(open_stream(scan, password), _DISTINCT_PUSHES)
+    result = splitter.with_rules(Rules(fixed_pages=1, separators=False)).split(stream)
+    with tempfile.TemporaryDirectory(dir=scratch) as out:
+        manifest = result.write(
+            out, format="pdf" if isinstance(stream.pages[0], PdfPage) else "tiff"
+        )
+        return [Path(out, document["file"]).read_bytes() for document in manifest["documents"]]
+
+
+def push_times(
+    splitter: Splitter, pages: list[bytes], pushes: int, password: str | None = None
+) -> list[float]:
+    """Seconds for each, from the first."""
+    feed, times = splitter.feed(), []
+    for page in islice(cycle(pages), pushes):
+        start = time.perf_counter()
+        feed.push(page, password=password)
+        times.append(time.perf_counter() - start)
+    return times
+
+
+def _first(stream: Stream, pages: int) -> Stream:
+    return replace(stream, pages=stream.pages[:pages])

@@ -1,0 +1,82 @@
+"""`pss-fast embed`"""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from pss_fast.cli.console import (
+    EXIT_DONE,
+    EXIT_PARTLY_FAILED,
+    EXIT_USAGE,
+    counted,
+    progress_bar,
+    say,
+    show_log,
+)
+from pss_fast.cli.reports import report_problems
+from pss_fast.cli.shared_options import (
+    add_command,
+    add_device_option,
+    add_reading_options,
+    add_workers_option,
+    explained,
+    prepare_reading,
+)
+from pss_fast.errors import InputError, OptionError, OutputError
+
+
+def add_to(commands: Any) -> None:
+    parser = add_command(commands, "embed", "write a vector for each page")
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="a PDF, a TIFF or a folder of page images")
+    help_text = "a folder, or a .npy file for one input; default: out"
+    add("-o", "--output", type=Path, default=Path("out"), metavar="PATH", help=help_text)
+    add("--force", action="store_true", help="replace earlier vectors of the same name")
+    add("--json", action="store_true", help="describe each file on one line")
+    add_reading_options(parser)
+    add_device_option(parser)
+    add_workers_option(parser)
+    parser.set_defaults(run=run, device="auto")
+
+
+def run(options: argparse.Namespace) -> int:
+    from pss_fast.export.destination import Inputs, check_free
+    from pss_fast.service.batch import named_tasks
+    from pss_fast.splitting.model import DEFAULT_MODEL
+    from pss_fast.splitting.splitter import embedder
+
+    prepare_reading(options)
+    show_log()
+    is_file = options.output.suffix.lower() == ".npy" and not options.output.is_dir()
+    if is_file and len(options.inputs) > 1:
+        raise OptionError(f"{options.output} holds the vectors of one input; name a folder")
+    inputs, written, is_sound = Inputs([Path(path) for path in options.inputs]), 0, True
+    with embedder(options.model or DEFAULT_MODEL, options.device, options.workers) as splitter:
+        for source, name in named_tasks(options.inputs):
+            path = options.output if is_file else options.output / f"{name}.npy"
+            try:
+                check_free(path, inputs, options.force)
+                stream = splitter.open(source, options.password)
+                with progress_bar(f"Reading {stream.name}", len(stream.pages)) as progress:
+                    embedding = splitter.embed(stream, progress=progress)
+                embedding.write(path, force=options.force)
+            except (InputError, OutputError) as error:
+                say(f"pss-fast: {source}: {explained(error, options)}")
+                is_sound = False
+                continue
+            written, is_sound = written + 1, is_sound and not embedding.errors
+            _report(source, embedding.summary() | {"file": str(path)}, as_json=options.json)
+    if not written:
+        return EXIT_USAGE
+    return EXIT_DONE if is_sound else EXIT_PARTLY_FAILED
+
+
+def _report(source: str, summary: dict[str, Any], *, as_json: bool) -> None:
+    report_problems(source, summary)
+    if as_json:
+        print(json.dumps(summary), flush=True)
+        return
+    shape = f"{counted(summary['page_count'], 'page')} of {summary['dimensions']} numbers"
+    say(f"{summary['file']}  {shape}, on {summary['device']}", sys.stdout)

@@ -1,0 +1,35 @@
+"""`pss-fast serve`"""
+
+import argparse
+import os
+import sys
+from typing import Any
+
+from pss_fast.cli.console import EXIT_DONE, say, show_log
+from pss_fast.cli.profile_options import add_profile_options, profile_of
+from pss_fast.cli.shared_options import add_command, add_splitter_options
+from pss_fast.runtime.process import limit_inflation
+
+
+def add_to(commands: Any) -> None:
+    parser = add_command(commands, "serve", "split scans over HTTP (extra `serve`)")
+    add, token = parser.add_argument, os.environ.get("PSS_FAST_TOKEN")
+    add("--host", help="default: 127.0.0.1; any address but loopback needs a token")
+    add("--port", type=int, metavar="N", help="default: 8000; 0 is any free port")
+    add("--token", default=token, help="that clients must send; or set PSS_FAST_TOKEN")
+    add("--queue", type=int, metavar="N", help="requests in hand, beyond which 429; default: 64")
+    add("--max-mb", type=float, metavar="MB", help="of a body, beyond which 413; default: 4000")
+    add_splitter_options(parser)
+    add_profile_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from pss_fast import serve
+
+    limit_inflation()
+    show_log("uvicorn")
+    names = "host", "port", "token", "password", "workers", "queue", "max_mb"
+    settings = {name: value for name in names if (value := getattr(options, name)) is not None}
+    serve(profile_of(options), on_ready=lambda url: say(url, sys.stdout), **settings)
+    return EXIT_DONE

@@ -1,0 +1,93 @@
+"""Whether CUDA and TensorRT load here and, if they do not, why."""
+
+import ctypes
+import functools
+import os
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import xxhash
+
+from pss_fast.errors import ModelError, cause
+from pss_fast.runtime.driver import Gpu, find_gpu
+from pss_fast.runtime.sessions import CPU, Provider, load_runtime
+
+# An exhaustive search of each convolution's algorithms would take seconds for each batch size.
+CUDA: Provider = "CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}
+TENSORRT = "TensorrtExecutionProvider"
+
+_IS_WINDOWS = sys.platform == "win32"
+_TENSORRT_LIBRARIES = (
+    ("nvinfer_10.dll", "nvonnxparser_10.dll")
+    if _IS_WINDOWS
+    else ("libnvinfer.so.10", "libnvonnxparser.so.10")
+)
+
+
+def is_gpu_build() -> bool:
+    return CUDA[0] in load_runtime().get_available_providers()
+
+
+def needed_cuda() -> int:
+    return int(load_runtime().cuda_version.partition(".")[0] or 0)
+
+
+def load_cuda() -> Gpu:
+    """Raises `ModelError` with the cause. What is left to go wrong, only a session shows."""
+    if not is_gpu_build():
+        raise ModelError("this ONNX Runtime is a build for the CPU alone")
+    gpu, needed = find_gpu(), needed_cuda()
+    if gpu.cuda_version // 1000 < needed:
+        raise ModelError(
+            f"the NVIDIA driver runs CUDA {gpu.cuda_version // 1000}, and ONNX Runtime needs "
+            f"{needed}; update the driver"
+        )
+    _preload()
+    libraries = () if _IS_WINDOWS else (f"libcudart.so.{needed}", f"libcublas.so.{needed}")
+    for library in (*libraries, "cudnn64_9.dll" if _IS_WINDOWS else "libcudnn.so.9"):
+        try:
+            ctypes.CDLL(library)
+        except OSError as error:
+            raise ModelError(f"a CUDA library does not load ({cause(error)})") from error
+    return gpu
+
+
+@functools.cache
+def _preload() -> None:
+    with redirect_stdout(sys.stderr):  # or its troubles would stand among the results
+        load_runtime().preload_dlls()
+
+
+def has_tensorrt() -> bool:
+    """From its Python package, or from the system. Every GPU build lists the provider."""
+    package = find_spec("tensorrt_libs")
+    for folder in [*((package and package.submodule_search_locations) or ()), ""]:
+        with suppress(OSError):
+            for library in _TENSORRT_LIBRARIES:
+                ctypes.CDLL(str(Path(folder, library)))
+            return TENSORRT in load_runtime().get_available_providers()
+    return False
+
+
+def _tensorrt(network: Path, gpu: Gpu, batch_size: int) -> list[Provider]:
+    """An engine takes long to build, so it is kept. TensorRT would not notice other weights."""
+    facts = gpu, batch_size, load_runtime().__version__
+    key = xxhash.xxh3_64_hexdigest(network.read_bytes() + repr(facts).encode())
+    home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    (cache := home / "pss-fast" / "tensorrt" / key).mkdir(parents=True, exist_ok=True)
+    options = {
+        "trt_fp16_enable": True,
+        "trt_layer_norm_fp32_fallback": True,
+        "trt_engine_cache_enable": True,
+        "trt_engine_cache_path": str(cache),
+    }
+    return [(TENSORRT, options), CUDA, CPU]
+
+
+def gpu_providers(network: Path, gpu: Gpu) -> dict[str, Callable[[int], list[Provider]]]:
+    """Each way to run the network, the fastest first, as the providers for a batch size."""
+    fastest = {"TensorRT": functools.partial(_tensorrt, network, gpu)} if has_tensorrt() else {}
+    return {**fastest, "CUDA": lambda _: [CUDA, CPU]}

@@ -1,0 +1,81 @@
+"""The routes, and who may use them."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
+
+from pss_fast import __version__
+from pss_fast.service.http.reception import Reception, problem
+from pss_fast.service.http.schemas import SPLIT_RESPONSES, Problem, Status, split_request
+
+_BEARER = HTTPBearer(auto_error=False)
+
+
+class _Exchange(Response):
+    """A response that reads its request too, and so can clean up after its last byte."""
+
+    def __init__(self, serve: Callable[[Send], Awaitable[None]]) -> None:
+        super().__init__()
+        self._serve = serve
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._serve(send)
+
+
+def create_app(reception: Reception, token: str | None) -> FastAPI:
+    async def check_token(
+        given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)],
+    ) -> None:
+        offered = given.credentials.encode() if given else b""
+        if not secrets.compare_digest(offered, (token or "").encode()):
+            message = "send this server's token as Authorization: Bearer TOKEN"
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+
+    async def refuse(_: Request, error: Any) -> Response:
+        return problem(error)
+
+    app = FastAPI(
+        title="pss-fast",
+        summary="Splits a long scan into its source documents",
+        version=__version__,
+        # These pages would load their scripts from the internet.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        exception_handlers={HTTPException: refuse},
+    )
+    guard = [Depends(check_token)] if token else []
+    running = {"model": reception.splitter.model, "device": reception.splitter.device}
+
+    @app.post(
+        "/v1/split", dependencies=guard, responses=SPLIT_RESPONSES, openapi_extra=split_request()
+    )
+    async def split(request: Request) -> Response:
+        """Returns the manifest of a scan or, with `output=zip`, its documents too."""
+        return _Exchange(lambda send: reception.serve(request, send))
+
+    @app.get("/health")
+    async def health() -> Status:
+        """The process is alive."""
+        return Status(status="alive", **running)
+
+    @app.get("/ready", responses={503: {"model": Problem}})
+    async def ready() -> Status:
+        """The model is loaded, and the server is not stopping."""
+        reception.check_open()
+        return Status(status="ready", **running)
+
+    @app.get("/metrics", dependencies=guard, response_class=PlainTextResponse)
+    async def metrics() -> Response:
+        """For Prometheus."""
+        text = generate_latest(reception.metrics.registry)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return app

@@ -1,0 +1,111 @@
+"""What a request may ask for and what it gets back. OpenAPI is made from these."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class SplitOptions(BaseModel):
+    """One that is not given is as the server was started. Patterns are the server's alone."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    output: Literal["manifest", "zip"] | None = Field(
+        None, description="zip holds the documents and the manifest. Default: by `Accept`"
+    )
+    name: str | None = Field(None, description="The file's name, which begins those in the ZIP")
+    count: int | None = Field(None, description="The number of documents, if known")
+    separators: bool | None = None
+    only_separators: bool | None = None
+    fixed_pages: int | None = None
+    min_pages: int | None = None
+    max_pages: int | None = None
+    blanks: Literal["keep", "trim", "drop"] | None = None
+    duplex: bool | None = None
+    two_pass: Literal["reversed", "in-order"] | None = None
+    format: Literal["pdf", "tiff"] | None = Field(None, description="Of the documents in the ZIP")
+    bookmarked: bool | None = None
+    index: bool | None = None
+
+
+class ManifestDocument(BaseModel):
+    pages: list[int] = Field(description="Counted from 1")
+    confidence: float
+    file: str | None = Field(description="Its name in the ZIP")
+    barcode: str | None = None
+
+
+class ManifestPage(BaseModel):
+    page: int
+    role: Literal["content", "blank", "separator", "unreadable"]
+    start_probability: float
+    doubtful: bool
+    reasons: list[str]
+    barcode: str | None = None
+    left_out: bool = False
+
+
+class Manifest(BaseModel):
+    format: int
+    source: str
+    fingerprint: str
+    page_count: int
+    model: str
+    method: str
+    device: str
+    settings: dict[str, Any]
+    documents: list[ManifestDocument]
+    checksum: str
+    order: list[int] | None = None
+    pages: list[ManifestPage]
+    warnings: list[str]
+
+
+class Problem(BaseModel):
+    error: str = Field(description="The cause, in one line")
+
+
+class Status(BaseModel):
+    status: str
+    model: str
+    device: str
+
+
+_BINARY = {"type": "string", "format": "binary"}
+_PROBLEMS = {
+    400: "The request is malformed, or holds no file",
+    401: "The token is missing or wrong",
+    408: "The upload has stalled",
+    413: "The body is over the limit",
+    415: "The body is compressed",
+    422: "The file cannot be read, or an option is impossible",
+    429: "The queue is full",
+    503: "The server is stopping",
+    507: "The server's disk is full",
+}
+
+SPLIT_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"model": Manifest, "content": {"application/zip": {"schema": _BINARY}}},
+    **{status: {"model": Problem, "description": text} for status, text in _PROBLEMS.items()},
+}
+
+
+def split_request() -> dict[str, Any]:
+    """The route reads the request itself, so that it can refuse one before its body has come."""
+    options = SplitOptions.model_json_schema()["properties"]
+    fields = {"file": _BINARY, "password": {"type": "string"}, **options}
+    form = {"type": "object", "required": ["file"], "properties": fields}
+    return {
+        "parameters": [
+            *({"name": name, "in": "query", "schema": schema} for name, schema in options.items()),
+            {"name": "X-PDF-Password", "in": "header", "schema": {"type": "string"}},
+        ],
+        "requestBody": {
+            "required": True,
+            "description": "A PDF, a TIFF or an image",
+            "content": {
+                "application/octet-stream": {"schema": _BINARY},
+                "multipart/form-data": {"schema": form},
+            },
+        },
+    }

@@ -1,0 +1,46 @@
+"""Where uploads lie while they are split. Only this user can read there, and nothing stays."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+
+from pss_fast.errors import OutputError, cause
+from pss_fast.export.durable import lock
+
+UPLOAD = "upload"
+_PREFIX, _LOCK = "pss-fast-serve-", "lock"
+
+
+@contextmanager
+def server_spool() -> Iterator[Path]:
+    """First clears away the folders of servers that were killed."""
+    try:
+        for earlier in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_LOCK}"):
+            with suppress(OSError):  # another user's
+                if not earlier.is_symlink() and (holder := lock(earlier)):
+                    holder.close()
+                    shutil.rmtree(earlier.parent)
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+        holder = lock(folder / _LOCK)
+    except OSError as error:
+        raise OutputError(f"there is no room for uploads; set TMPDIR: {cause(error)}") from error
+    try:
+        with holder or nullcontext():
+            yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def request_folder(spool: Path) -> Iterator[Path]:
+    spool.mkdir(0o700, exist_ok=True)  # a cleaner of temporary files may have been here
+    folder = Path(tempfile.mkdtemp(dir=spool))
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):  # A child process may have it open, which would keep its data.
+            os.truncate(folder / UPLOAD, 0)
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,116 @@
+"""A request -> a file on disk and its options, within the limits."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncGenerator, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import ValidationError
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
+
+from pss_fast.service.http.schemas import SplitOptions
+from pss_fast.service.http.spool import UPLOAD
+
+# A client that stalls for this long, sending or receiving, loses its place in the queue.
+STALL_SECONDS = 30
+_MAX_FIELDS, _MAX_FIELD_BYTES = 32, 4096
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    name: str | None
+    options: SplitOptions
+    password: str | None = field(repr=False)
+
+
+def check_headers(request: Request, max_bytes: int) -> None:
+    """All that can be refused before the body is read."""
+    if int(request.headers.get("content-length", 0)) > max_bytes:
+        raise _too_large(max_bytes)
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise HTTPException(415, "the body has a Content-Encoding; send the file as it is")
+    if "password" in request.query_params:
+        raise HTTPException(422, "addresses get logged; send the password as X-PDF-Password")
+    _options(request.query_params.multi_items())
+
+
+async def receive_upload(request: Request, folder: Path, max_bytes: int) -> Upload:
+    path, chunks = folder / UPLOAD, _chunks(request, max_bytes)
+    name, fields = None, request.query_params.multi_items()
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        name, form_fields = await _receive_form(request, chunks, path)
+        fields += form_fields
+    else:
+        with path.open("wb") as file:
+            async for chunk in chunks:
+                file.write(chunk)
+    if not path.stat().st_size:
+        raise HTTPException(400, "the file is empty; send it as the body, or as multipart")
+    # A header's bytes arrive as Latin-1, whatever the client has meant.
+    in_header = request.headers.get("x-pdf-password", "").encode("latin-1").decode(errors="replace")
+    password = dict(fields).get("password") or in_header or None
+    options = _options(pair for pair in fields if pair[0] != "password")
+    return Upload(path, options.name or name, options, password)
+
+
+async def _chunks(request: Request, max_bytes: int) -> AsyncGenerator[bytes, None]:
+    coming, size = request.stream(), 0
+    while True:
+        try:
+            async with asyncio.timeout(STALL_SECONDS):
+                chunk = await anext(coming, None)
+        except TimeoutError:
+            raise HTTPException(408, f"the upload has stalled for {STALL_SECONDS} s") from None
+        if chunk is None:
+            return
+        if (size := size + len(chunk)) > max_bytes:
+            raise _too_large(max_bytes)
+        yield chunk
+
+
+async def _receive_form(
+    request: Request, chunks: AsyncGenerator[bytes, None], path: Path
+) -> tuple[str | None, list[tuple[str, str]]]:
+    parser = MultiPartParser(
+        request.headers, chunks, max_files=1, max_fields=_MAX_FIELDS, max_part_size=_MAX_FIELD_BYTES
+    )
+    try:
+        form = await parser.parse()
+    except MultiPartException as error:
+        hint = "the form takes one file, in a part that has a filename"
+        raise HTTPException(400, f"{error.message} ({hint})") from error
+    try:
+        items = form.multi_items()
+        file = next((value for _, value in items if isinstance(value, UploadFile)), None)
+        # Only a part that has come to its end is rewound.
+        if file is None or file.file.tell():
+            raise HTTPException(400, "the form holds no whole file, in a part that has a filename")
+        with path.open("wb") as copy:
+            await asyncio.to_thread(shutil.copyfileobj, file.file, copy)
+        return file.filename, [(key, value) for key, value in items if isinstance(value, str)]
+    finally:
+        await form.close()
+
+
+def _options(fields: Iterable[tuple[str, str]]) -> SplitOptions:
+    """Named as in a job profile. An empty value, as a web form sends it, is no value."""
+    given: dict[str, str] = {}
+    for written, value in fields:
+        if value and given.setdefault(key := written.lower().replace("-", "_"), value) != value:
+            raise HTTPException(422, f"{key} is given twice")
+    try:
+        return SplitOptions.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        known = f"no such option; there are {', '.join(SplitOptions.model_fields)}"
+        problem = known if first["type"] == "extra_forbidden" else first["msg"]
+        raise HTTPException(422, f"{first['loc'][0]}: {problem}") from error
+
+
+def _too_large(max_bytes: int) -> HTTPException:
+    return HTTPException(413, f"the body is over this server's limit of {max_bytes / 1e6:g} MB")

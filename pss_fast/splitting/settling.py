@@ -1,0 +1,84 @@
+"""The rules of `Cuts` on a stream that is still coming in: which documents can no longer change."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pss_fast.errors import OptionError
+from pss_fast.splitting.cuts import Cuts
+from pss_fast.splitting.decoding import by_threshold
+from pss_fast.splitting.marks import Mark
+from pss_fast.splitting.rules import Rules
+from pss_fast.splitting.scoring import PageScore
+from pss_fast.splitting.segmentation import PageResult, assemble
+
+# With each of these, a page can change a cut that lies any distance before it.
+_NEED_WHOLE_STREAM = ("min_pages", "max_pages", "barcode_changes", "two_pass")
+
+
+@dataclass(frozen=True, slots=True)
+class SettledDocument:
+    pages: list[int]  # counted from 1
+    confidence: float
+    barcode: str | None
+    results: list[PageResult] = field(repr=False)  # one for each of its pages
+
+
+class Settler:
+    """Holds the open document, and the one before it for the rules to start from."""
+
+    def __init__(self, rules: Rules, start_threshold: float, sure_threshold: float) -> None:
+        if given := [name for name in _NEED_WHOLE_STREAM if getattr(rules, name)]:
+            raise OptionError(f"{given[0]} needs the whole stream, so a feed cannot follow it")
+        self._rules, self._start, self._sure = rules, start_threshold, sure_threshold
+        self._scores: list[PageScore] = []
+        self._marks: dict[int, Mark] = {}  # by their place in `_scores`
+        self._forgotten = self._delivered = 0  # pages, from the stream's start
+        self._visible = 0  # of `_scores`: without the blanks whose fate the next page decides
+        self._may_have_cut = False
+
+    def add(self, score: PageScore, mark: Mark | None) -> list[SettledDocument]:
+        if mark:
+            self._marks[len(self._scores)] = mark
+        self._scores.append(score)
+        if mark or score.role != "blank":
+            self._visible = len(self._scores)
+            # Looking only now and then keeps a long document from costing the square of its length.
+            is_wanted = self._rules.asks_the_model and score.start_probability >= self._start
+            self._may_have_cut |= bool(is_wanted or mark or self._rules.fixed_pages)
+        waits_for_back = self._rules.has_backs and len(self._scores) % 2
+        if not self._may_have_cut or waits_for_back:
+            return []
+        self._may_have_cut = False
+        return self._deliver(self._visible, goes_on=True)
+
+    def finish(self) -> list[SettledDocument]:
+        return self._deliver(len(self._scores), goes_on=False) if self._scores else []
+
+    def _deliver(self, length: int, *, goes_on: bool) -> list[SettledDocument]:
+        scores, first = self._scores[:length], self._forgotten
+        wanted = by_threshold(np.array([score.start_probability for score in scores]), self._start)
+        cuts = Cuts(scores, wanted, self._marks, self._rules, goes_on=goes_on)
+        documents, results = assemble(cuts, self._marks, range(first, first + length), self._sure)
+        starts = first + np.flatnonzero(cuts.starts)
+        if goes_on and results[-1].role != "separator":
+            documents = [document for document in documents if document.pages[-1] <= starts[-1]]
+        settled = [
+            SettledDocument(
+                d.pages, d.confidence, d.barcode, [results[page - 1 - first] for page in d.pages]
+            )
+            for d in documents
+            if d.pages[0] > self._delivered
+        ]
+        if settled:
+            self._delivered = settled[-1].pages[-1]
+        # Blank pages at a stream's start follow other rules, so only print makes a new start.
+        if printed := [d for d in settled if any(r.role != "blank" for r in d.results)]:
+            start = int(starts[starts < printed[-1].pages[0]][-1])
+            self._forget(start - (start % 2 if self._rules.has_backs else 0) - first)
+        return settled
+
+    def _forget(self, pages: int) -> None:
+        del self._scores[:pages]
+        self._marks = {at - pages: mark for at, mark in self._marks.items() if at >= pages}
+        self._forgotten, self._visible = self._forgotten + pages, self._visible - pages

@@ -1,0 +1,281 @@
+"""The server as users start it, in a process of its own on loopback."""
+
+import io
+import json
+import os
+import signal
+import socket
+import subprocess
+import threading
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from queue import Queue
+
+import httpx
+import pikepdf
+import pytest
+
+import pss_fast
+from samples import COMMAND, encoded, saved, scanned_pdf, scans_in, sheet, tiff_of
+
+pytest.importorskip("fastapi", reason="needs the extra `serve`")
+
+
+@contextmanager
+def serving(folder, *options, **variables):
+    process = subprocess.Popen(
+        [*COMMAND, "serve", "--port", "0", *options],
+        cwd=folder,
+        env=os.environ | {"TMPDIR": str(folder)} | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    url = process.stdout.readline().strip()
+    try:
+        with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+            client.process = process
+            client.uploads = lambda: [p for p in folder.glob("pss-fast-*/*") if p.name != "lock"]
+            yield client
+    finally:
+        process.terminate()
+        log = process.communicate()[1]
+    assert "Traceback" not in log
+    assert "Exception" not in log
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    options = "--queue", "6", "--max-mb", "5", "--workers", "3"
+    with serving(tmp_path_factory.mktemp("server"), *options) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def long_scan():
+    pdf = scanned_pdf(4)
+    for index in range(1996):
+        pdf.pages.append(pdf.pages[index])
+    return saved(pdf)
+
+
+def cuts(response):
+    assert response.status_code == 200, response.text
+    return [document["pages"] for document in response.json()["documents"]]
+
+
+def metric(server, name):
+    lines = server.get("/metrics").text.splitlines()
+    return next((float(line.split()[-1]) for line in lines if line.startswith(name)), 0)
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def begin(server, length, body=b""):
+    """A request whose body is still to come."""
+    connection = socket.create_connection((server.base_url.host, server.base_url.port), 60)
+    head = f"POST /v1/split HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n"
+    connection.sendall(head.encode() + body)
+    return connection
+
+
+def status_of(connection):
+    with connection:
+        return int(connection.recv(1 << 16).split()[1])
+
+
+def children(server):
+    lists = Path(f"/proc/{server.process.pid}/task").glob("*/children")
+    found = [int(pid) for file in lists for pid in file.read_text().split()]
+    return found or pytest.skip("this system does not list a process's children")
+
+
+def test_a_body_and_a_form_give_the_librarys_manifest(server, splitter, example):
+    expected = splitter.split(example[0]).manifest()
+    as_curl_sends_it = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert server.post("/v1/split", content=example[0], headers=as_curl_sends_it).json() == expected
+    assert cuts(server.post("/v1/split", content=iter([example[0][:9], example[0][9:]])))
+    form = server.post("/v1/split", files={"any": ("Müller.pdf", example[0])})
+    assert form.json() == expected | {"source": "Müller.pdf"}
+    assert server.uploads() == []
+
+
+def test_the_zip_holds_every_page_and_no_path(server, example, scan):
+    response = server.post("/v1/split?output=zip&name=../..\\-a:b.pdf&index=1", content=example[0])
+    archive = zipfile.ZipFile(io.BytesIO(response.content))
+    manifest = json.loads(archive.read("_a_b.json"))
+    files = [document["file"] for document in manifest["documents"]]
+    assert archive.namelist() == [*files, "_a_b.csv", "_a_b.json"]
+    assert [s for name in files for s in scans_in(archive.open(name))] == scans_in(scan)
+    assert (manifest["source_path"], server.uploads()) == (None, [])
+    tiff, headers = tiff_of([sheet(), sheet(1)]), {"Accept": "application/zip"}
+    response = server.post("/v1/split?format=tiff&count=1", content=tiff, headers=headers)
+    assert zipfile.ZipFile(io.BytesIO(response.content)).namelist()[0] == "stream-001.tif"
+
+
+def test_options_hold_for_one_request(server, example):
+    assert len(cuts(server.post("/v1/split?count=2", content=example[0]))) == 2
+    form = {"files": {"file": example[0]}, "data": {"fixed-pages": "10", "count": ""}}
+    assert cuts(server.post("/v1/split", **form)) == [list(range(1, 11)), [11]]
+    assert cuts(server.post("/v1/split", content=example[0])) == example[1]
+
+
+def test_a_password_comes_in_a_header_or_a_form(server):
+    locked = saved(scanned_pdf(), encryption=pikepdf.Encryption(user="schön", owner="x"))
+    assert "needs a password" in server.post("/v1/split", content=locked).json()["error"]
+    header = {"X-PDF-Password": "schön".encode()}
+    assert cuts(server.post("/v1/split", content=locked, headers=header))
+    assert cuts(server.post("/v1/split", files={"f": locked}, data={"password": "schön"}))
+
+
+SCAN, FORM = saved(scanned_pdf(2)), {"Content-Type": "multipart/form-data; boundary=b"}
+PART = b'--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n'
+
+
+@pytest.mark.parametrize(
+    ("query", "request_", "status", "message"),
+    [
+        ("", {"content": b""}, 400, "empty"),
+        ("", {"content": b"hello"}, 422, "not a PDF, TIFF or image"),
+        ("", {"content": SCAN[:900]}, 422, "truncated"),
+        ("", {"content": encoded(sheet(), "JPEG")[:900]}, 422, "cannot be decoded"),
+        ("", {"content": iter([bytes(1 << 20)] * 6)}, 413, "5 MB"),
+        ("", {"files": {"a": SCAN, "b": SCAN}}, 400, "one file"),
+        ("", {"files": {"a": (None, "text")}}, 400, "no whole file"),
+        ("", {"content": PART + SCAN, "headers": FORM}, 400, "no whole file"),
+        ("", {"content": SCAN, "headers": FORM}, 400, "multipart"),
+        ("", {"content": SCAN, "headers": {"Content-Encoding": "gzip"}}, 415, "as it is"),
+        ("count=3", {"content": SCAN}, 422, "count 3 is impossible"),
+        ("count=x", {"content": SCAN}, 422, "count: "),
+        ("count=1&count=2", {"content": SCAN}, 422, "twice"),
+        ("start_barcode=a", {"content": SCAN}, 422, "no such option"),
+        ("password=a", {"content": SCAN}, 422, "X-PDF-Password"),
+        ("output=zip&format=tiff", {"content": SCAN}, 422, "a PDF is split into PDFs"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_request_gets_its_cause(server, query, request_, status, message):
+    response = server.post(f"/v1/split?{query}", **request_)
+    assert (response.status_code, server.uploads()) == (status, [])
+    assert message in response.json()["error"]
+    assert "pss-fast-serve" not in response.text
+
+
+def test_too_large_and_too_many_are_refused_before_the_body(server):
+    assert status_of(begin(server, 5_000_001)) == 413
+    stalled = [begin(server, 100, b"%PDF-") for _ in range(6)]
+    until(lambda: metric(server, "pss_fast_requests_in_hand") == 6)
+    assert status_of(begin(server, 100)) == 429
+    assert server.post("/v1/split", content=bytes(4_000_000)).headers["Retry-After"] == "1"
+    for connection in stalled:
+        connection.close()
+    until(lambda: not metric(server, "pss_fast_requests_in_hand"))
+    assert server.uploads() == []
+
+
+def test_a_short_request_passes_a_long_one_which_stops_with_its_client(server, long_scan, example):
+    before = metric(server, "pss_fast_encoder_pages")
+    with begin(server, len(long_scan), long_scan):
+        until(lambda: metric(server, "pss_fast_encoder_pages") > before)
+        assert cuts(server.post("/v1/split", content=example[0])) == example[1]
+    until(lambda: not metric(server, "pss_fast_requests_in_hand"))
+    assert metric(server, "pss_fast_encoder_pages") - before < 2000
+    assert server.uploads() == []
+
+
+def test_requests_at_once_each_get_their_own_answer(server, splitter):
+    scans = [saved(scanned_pdf(pages)) for pages in (1, 2, 3)] * 8
+    expected = [[d.pages for d in splitter.split(scan).documents] for scan in scans[:3]] * 8
+    with ThreadPoolExecutor(6) as clients:
+        answers = clients.map(lambda scan: server.post("/v1/split", content=scan), scans)
+        assert list(map(cuts, answers)) == expected
+
+
+def test_it_outlives_its_children(server, example):
+    for child in children(server):
+        os.kill(child, signal.SIGKILL)
+    assert cuts(server.post("/v1/split", content=example[0])) == example[1]
+
+
+def test_openapi_describes_what_comes_back(server, example):
+    from pss_fast.service.http.schemas import Manifest
+
+    described = server.get("/openapi.json").json()
+    assert set(described["paths"]) == {"/v1/split", "/health", "/ready", "/metrics"}
+    manifest = server.post("/v1/split", content=example[0]).json()
+    assert Manifest(**manifest).model_dump(exclude_unset=True) == manifest
+    assert (server.get("/docs").status_code, server.get("/v1/split").status_code) == (404, 405)
+
+
+def test_sigterm_lets_the_requests_in_hand_finish(tmp_path, example):
+    with serving(tmp_path, "--workers", "1") as server:
+        half_way = begin(server, len(example[0]), example[0][:100])
+        until(server.uploads)
+        server.process.terminate()
+        until(lambda: server.get("/ready").status_code == 503)
+        assert server.get("/health").status_code == 200
+        assert server.post("/v1/split", content=example[0]).status_code == 503
+        half_way.sendall(example[0][100:])
+        assert (status_of(half_way), server.process.wait(60)) == (200, 0)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_next_server_removes_what_a_killed_one_has_left(tmp_path):
+    with serving(tmp_path, "--workers", "1") as killed, begin(killed, 100, b"%PDF-"):
+        until(killed.uploads)
+        killed.process.kill()
+    with serving(tmp_path, "--workers", "1", PSS_FAST_TOKEN="s3cret") as server:
+        assert server.uploads() == []
+        for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": b"Bearer \xff"}):
+            assert server.post("/v1/split", content=SCAN, headers=headers).status_code == 401
+        assert [server.get(path).status_code for path in ("/ready", "/metrics")] == [200, 401]
+        headers = {"Authorization": "Bearer s3cret"}
+        assert cuts(server.post("/v1/split", content=SCAN, headers=headers))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"host": "0.0.0.0"}, "needs a token"),
+        ({"host": "", "token": ""}, "needs a token"),
+        ({"workers": 0}, "needs a worker"),
+        ({"port": 70000}, "port must"),
+        ({"queue": 0}, "queue must"),
+    ],
+)
+def test_what_is_unsafe_is_refused_before_anything_listens(options, message):
+    with pytest.raises(pss_fast.OptionError, match=message):
+        pss_fast.serve(**options)
+
+
+class Fatal:
+    """Its arrival kills a child process, as a parser's crash would."""
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+def test_a_parser_crash_fails_only_its_request(monkeypatch, example):
+    real_open, stop, address = pss_fast.Splitter.open, threading.Event(), Queue()
+    monkeypatch.setattr(
+        pss_fast.Splitter,
+        "open",
+        lambda self, path, key: real_open(self, path, key if path.stat().st_size > 9 else Fatal()),
+    )
+    with ThreadPoolExecutor(3) as pool:
+        done = pool.submit(pss_fast.serve, port=0, workers=2, stop=stop, on_ready=address.put)
+        try:
+            with httpx.Client(base_url=address.get(timeout=60), timeout=60, trust_env=False) as to:
+                bad, good = pool.map(lambda b: to.post("/v1/split", content=b), (b"x", example[0]))
+        finally:
+            stop.set()
+    assert (bad.status_code, bad.json()) == (422, {"error": "the parser crashed on this file"})
+    assert (cuts(good), done.result()) == (example[1], None)
