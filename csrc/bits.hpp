@@ -9,8 +9,14 @@
 #include <bitset>
 #include <cstdlib>
 #define PSS_INLINE __forceinline
+#define PSS_INLINE_LAMBDA
+#define PSS_RARE __declspec(noinline)
+#define PSS_LIKELY(condition) (condition)
 #else
 #define PSS_INLINE inline __attribute__((always_inline))
+#define PSS_INLINE_LAMBDA __attribute__((always_inline))
+#define PSS_RARE __attribute__((noinline, cold))
+#define PSS_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #endif
 
 namespace pss {

@@ -6,20 +6,10 @@
 #include <vector>
 
 #include "bits.hpp"
+#include "instructions.hpp"
 
 namespace pss {
 namespace {
-
-struct Span {
-    size_t begin, end;
-};
-
-Span cell(size_t begin, size_t end, size_t index, size_t cells) {
-    const size_t length = end - begin;
-    const size_t first = std::min((2 * index * length + cells) / (2 * cells), length - 1);
-    const size_t last = (2 * (index + 1) * length + cells) / (2 * cells);
-    return {begin + first, begin + std::max(last, first + 1)};
-}
 
 size_t binary_digits(size_t value) {
     size_t digits = 0;
@@ -73,17 +63,14 @@ PSS_INLINE void downscale(const uint8_t* packed, size_t stride, Box box, uint8_t
 
         for (size_t x = 0; x < width; ++x) {
             const uint64_t area = (rows.end - rows.begin) * (columns[x].end - columns[x].begin);
-            const uint64_t dark = ink[x] ? (255 * ink[x] + area / 2) / area : 0;
-            out[y * width + x] = static_cast<uint8_t>(255 - dark);
+            out[y * width + x] = shade(ink[x], area);
         }
     }
 }
 
-#if defined(__GNUC__) && defined(__x86_64__)
-#define PSS_HAS_AVX2_VARIANT
-__attribute__((target("avx2,popcnt"))) void downscale_avx2(const uint8_t* packed, size_t stride,
-                                                           Box box, uint8_t* out, size_t width,
-                                                           size_t height) {
+#ifdef PSS_HAS_AVX2_VARIANT
+PSS_AVX2 void downscale_avx2(const uint8_t* packed, size_t stride, Box box, uint8_t* out,
+                             size_t width, size_t height) {
     downscale(packed, stride, box, out, width, height);
 }
 #endif
@@ -93,8 +80,7 @@ __attribute__((target("avx2,popcnt"))) void downscale_avx2(const uint8_t* packed
 void downscale_bits(const uint8_t* packed, size_t stride, Box box, uint8_t* out, size_t width,
                     size_t height) {
 #ifdef PSS_HAS_AVX2_VARIANT
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt"))
-        return downscale_avx2(packed, stride, box, out, width, height);
+    if (has_avx2()) return downscale_avx2(packed, stride, box, out, width, height);
 #endif
     downscale(packed, stride, box, out, width, height);
 }

@@ -15,6 +15,7 @@
 #include "instructions.hpp"
 #include "jpeg_block_means.hpp"
 #include "merge_neighbours.hpp"
+#include "shrink_g4.hpp"
 #include "start_margins.hpp"
 #include "switch_gaps.hpp"
 
@@ -34,21 +35,26 @@ void check_size(size_t width, size_t height) {
         throw py::value_error("width and height must be between 1 and 2**20");
 }
 
+pss::Box checked_box(std::array<size_t, 4> box, size_t width, size_t height) {
+    const auto [left, top, right, bottom] = box;
+    if (left >= right || top >= bottom || right > width || bottom > height)
+        throw py::value_error("box must be a non-empty part of the bitmap");
+    return {left, top, right, bottom};
+}
+
 Bytes downscale_bits(const Bytes& packed, std::array<size_t, 4> box, size_t width, size_t height) {
     check_size(width, height);
     if (packed.ndim() != 2) throw py::value_error("packed must have two dimensions");
     const auto rows = static_cast<size_t>(packed.shape(0));
     const auto stride = static_cast<size_t>(packed.shape(1));
-    const auto [left, top, right, bottom] = box;
-    if (left >= right || top >= bottom || right > stride * 8 || bottom > rows)
-        throw py::value_error("box must be a non-empty part of the bitmap");
+    const pss::Box part = checked_box(box, stride * 8, rows);
 
     Bytes out({height, width});
     const uint8_t* source = packed.data();
     uint8_t* target = out.mutable_data();
     {
         py::gil_scoped_release release;
-        pss::downscale_bits(source, stride, {left, top, right, bottom}, target, width, height);
+        pss::downscale_bits(source, stride, part, target, width, height);
     }
     return out;
 }
@@ -65,6 +71,25 @@ py::tuple decode_g4(const py::bytes& data, size_t width, size_t height, bool byt
                                     width, height, byte_aligned, target);
     }
     return py::make_tuple(packed, sound_rows);
+}
+
+py::tuple shrink_g4(const std::vector<py::bytes>& strips, size_t columns, size_t rows,
+                    size_t strip_rows, bool byte_aligned, std::array<size_t, 4> box, size_t width,
+                    size_t height) {
+    check_size(columns, rows);
+    check_size(width, height);
+    if (strip_rows == 0) throw py::value_error("a strip must have a row");
+    const pss::G4Image image{
+        {strips.begin(), strips.end()}, columns, rows, strip_rows, byte_aligned};
+    const pss::Box part = checked_box(box, columns, rows);
+    Bytes out({height, width});
+    uint8_t* target = out.mutable_data();
+    size_t sound_rows;
+    {
+        py::gil_scoped_release release;
+        sound_rows = pss::shrink_g4(image, part, target, width, height);
+    }
+    return py::make_tuple(out, sound_rows);
 }
 
 std::optional<Bytes> jpeg_block_means(const py::bytes& data) {
@@ -151,6 +176,8 @@ Doubles start_margins(const Doubles& start, const Doubles& change) {
 PYBIND11_MODULE(_core, module) {
     module.def("downscale_bits", &downscale_bits, "packed"_a, "box"_a, "width"_a, "height"_a);
     module.def("decode_g4", &decode_g4, "data"_a, "width"_a, "height"_a, "byte_aligned"_a = false);
+    module.def("shrink_g4", &shrink_g4, "strips"_a, "columns"_a, "rows"_a, "strip_rows"_a,
+               "byte_aligned"_a, "box"_a, "width"_a, "height"_a);
     module.def("jpeg_block_means", &jpeg_block_means, "data"_a);
     module.def("cut_chain", &cut_chain, "gaps"_a, "count"_a);
     module.def("switch_gaps", &switch_gaps, "gaps"_a, "count"_a);

@@ -11,6 +11,18 @@ def decode_g4(
 ) -> tuple[NDArray[np.uint8], int]:
     """Return packed rows with black as set bits, and how many of them are sound."""
 
+def shrink_g4(
+    strips: list[bytes],
+    columns: int,
+    rows: int,
+    strip_rows: int,
+    byte_aligned: bool,
+    box: tuple[int, int, int, int],
+    width: int,
+    height: int,
+) -> tuple[NDArray[np.uint8], int]:
+    """What `decode_g4` and then `downscale_bits` give, and how many rows are sound."""
+
 def jpeg_block_means(data: bytes) -> NDArray[np.uint8] | None:
     """The JPEG in grey at an eighth of its size. None for a rarer kind, or a damaged one."""
 
@@ -28,4 +40,6 @@ def merge_neighbours(
 def start_margins(start: NDArray[np.float64], change: NDArray[np.float64]) -> NDArray[np.float64]:
     """For each page, how much better the best labelling is with it as a start than without."""
 
-def vector_instructions() -> list[str]: ...
+
+def vector_instructions() -> list[str]:
+    """Those of this processor that matter to the kernels or to ONNX Runtime."""

@@ -33,17 +33,20 @@ def kernel_times(device: Device) -> Iterator[Measure]:
         image.draft("L", _THUMBNAIL)
         image.load()
 
+    def shrink(image: Image.Image) -> Image.Image:
+        return image.convert("L").resize(_THUMBNAIL, reducing_gap=1)
+
     yield _measure(
-        "Decode a G4 page",
-        lambda: _core.decode_g4(g4, *size),
-        "libtiff in Pillow",
-        lambda: Image.open(tiff).load(),
+        "A G4 page to a thumbnail",
+        lambda: _core.shrink_g4([g4], *size, size.height, False, (0, 0, *size), *_THUMBNAIL),
+        "libtiff and Pillow",
+        lambda: shrink(Image.open(tiff)),
     )
     yield _measure(
-        "Shrink its bits",
+        "Packed bits to a thumbnail",
         lambda: _core.downscale_bits(packed, (0, 0, *size), *_THUMBNAIL),
         "Pillow",
-        lambda: picture.convert("L").resize(_THUMBNAIL, reducing_gap=1),
+        lambda: shrink(picture),
     )
     yield _measure(
         "Decode a JPEG page at 1/8", lambda: _core.jpeg_block_means(jpeg), "libjpeg", draft

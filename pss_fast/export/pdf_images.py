@@ -17,7 +17,7 @@ from pss_fast.export.samples import decode_samples, encode_g4
 from pss_fast.pages import tiff
 from pss_fast.pages.image_facts import ImageFacts
 from pss_fast.pages.images import ImagePage
-from pss_fast.pages.thumbnails import decode_g4
+from pss_fast.pages.thumbnails import G4Image
 
 _SPACES = {1: Name.DeviceGray, 3: Name.DeviceRGB, 4: Name.DeviceCMYK}
 _PROFILE_SPACES = {1: b"GRAY", 3: b"RGB ", 4: b"CMYK"}
@@ -85,7 +85,7 @@ def _from_tiff(pdf: Pdf, page: ImagePage, tags: tiff.Tags, facts: ImageFacts) ->
             strips, rows = tiff.read_fax_strips(file, tags), tiff.strip_rows(tags)
             if rows < facts.height:
                 # PDF has no strips. A partly damaged page is still worth more than a placeholder.
-                packed = decode_g4(strips, facts.width, facts.height, rows, min_sound=0.05)
+                packed = G4Image(strips, facts.width, facts.height, rows).packed(min_sound=0.05)
                 strips = [encode_g4(np.unpackbits(packed, axis=1, count=facts.width) == 0)]
             return _from_g4(pdf, strips[0], facts, inverted=photometric == 1)
         is_jpeg = tags.get(Tiff.COMPRESSION) == tiff.JPEG and Tiff.STRIPOFFSETS in tags

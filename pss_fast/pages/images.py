@@ -86,10 +86,10 @@ class ImagePage:
         with self.open_file() as file:
             strips = tiff.read_fax_strips(file, tags)
         width, height = tags[Tiff.IMAGEWIDTH], tags[Tiff.IMAGELENGTH]
-        packed = thumbnails.decode_g4(strips, width, height, tiff.strip_rows(tags))
+        image = thumbnails.G4Image(strips, width, height, tiff.strip_rows(tags))
         placement = ORIENTATIONS.get(tags.get(tiff.ORIENTATION, 1), UPRIGHT).narrowed(window)
         inverted = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 1
-        return thumbnails.shrink_bits(packed, width, size, placement, inverted=inverted)
+        return image.thumbnail(size, placement, inverted=inverted)
 
     def _codec(self) -> str:
         tags = self.tiff_tags()

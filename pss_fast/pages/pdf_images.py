@@ -13,7 +13,7 @@ from PIL import Image, UnidentifiedImageError
 from pss_fast.errors import PageError, cause
 from pss_fast.pages import thumbnails
 from pss_fast.pages.page import Pixels, Size
-from pss_fast.pages.thumbnails import UPRIGHT, Placement
+from pss_fast.pages.thumbnails import UPRIGHT, G4Image, Placement
 
 _CODECS = {"/DCTDecode": "jpeg", "/FlateDecode": "flate", "/JBIG2Decode": "jbig2"}
 _COMPONENTS = {"/DeviceGray": 1, "/CalGray": 1, "/DeviceRGB": 3, "/CalRGB": 3}
@@ -64,12 +64,8 @@ class StoredImage:
     def thumbnail(self, size: Size, placement: Placement) -> Pixels | None:
         """None for a codec, or a JPEG header, that only PDFium can make sense of."""
         if self.codec == "g4":
-            packed = thumbnails.decode_g4(
-                [self.data], self.width, self.height, self.height, byte_aligned=self.byte_aligned
-            )
-            return thumbnails.shrink_bits(
-                packed, self.width, size, placement, inverted=self.inverted
-            )
+            g4 = G4Image([self.data], self.width, self.height, self.height, self.byte_aligned)
+            return g4.thumbnail(size, placement, inverted=self.inverted)
         if self.codec != "jpeg":
             return None
         try:

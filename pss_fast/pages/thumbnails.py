@@ -50,6 +50,10 @@ class Placement(NamedTuple):
         left, top, right, bottom = self.crop
         return left * width, top * height, right * width, bottom * height
 
+    def whole_pixels(self, width: int, height: int) -> tuple[int, int, int, int]:
+        left, top, right, bottom = self.box(width, height)
+        return math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)
+
     def turn(self, pixels: Pixels) -> Pixels:
         pixels = pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
         return np.ascontiguousarray(pixels.T if self.transpose else pixels)
@@ -73,34 +77,37 @@ def check_pixel_count(width: int, height: int) -> None:
         raise PageError(f"the image has {width} x {height} pixels; the limit is {MAX_PIXELS:,}")
 
 
-def decode_g4(
-    strips: list[bytes],
-    width: int,
-    height: int,
-    strip_rows: int,
-    *,
-    byte_aligned: bool = False,
-    min_sound: float = MIN_SOUND_ROWS,
-) -> Pixels:
-    """Packed rows, with black runs as set bits. Damaged rows are white."""
-    check_pixel_count(width, height)
-    parts, sound_rows = [], 0
-    for data, top in zip(chain(strips, repeat(b"")), range(0, height, strip_rows), strict=False):
-        packed, sound = _core.decode_g4(data, width, min(strip_rows, height - top), byte_aligned)
-        parts.append(packed)
-        sound_rows += sound
-    if sound_rows < min_sound * height:
-        raise PageError(f"the G4 data is damaged: {sound_rows} of {height} rows can be decoded")
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+class G4Image(NamedTuple):
+    strips: list[bytes]
+    width: int
+    height: int
+    strip_rows: int
+    byte_aligned: bool = False
 
+    def packed(self, min_sound: float) -> Pixels:
+        """Rows with black runs as set bits. Damaged rows are white."""
+        check_pixel_count(self.width, self.height)
+        parts, sound_rows, tops = [], 0, range(0, self.height, self.strip_rows)
+        for data, top in zip(chain(self.strips, repeat(b"")), tops, strict=False):
+            rows = min(self.strip_rows, self.height - top)
+            packed, sound = _core.decode_g4(data, self.width, rows, self.byte_aligned)
+            parts.append(packed)
+            sound_rows += sound
+        self._check(sound_rows, min_sound)
+        return np.concatenate(parts)
 
-def shrink_bits(
-    packed: Pixels, width: int, size: Size, placement: Placement, *, inverted: bool = False
-) -> Pixels:
-    left, top, right, bottom = placement.box(width, len(packed))
-    box = (math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))
-    pixels = _core.downscale_bits(packed, box, *placement.stored_size(size))
-    return placement.turn(np.invert(pixels) if inverted else pixels)
+    def thumbnail(self, size: Size, placement: Placement, *, inverted: bool) -> Pixels:
+        check_pixel_count(self.width, self.height)
+        box = placement.whole_pixels(self.width, self.height)
+        pixels, sound_rows = _core.shrink_g4(*self, box, *placement.stored_size(size))
+        self._check(sound_rows, MIN_SOUND_ROWS)
+        return placement.turn(np.invert(pixels) if inverted else pixels)
+
+    def _check(self, sound_rows: int, min_sound: float) -> None:
+        if sound_rows < min_sound * self.height:
+            raise PageError(
+                f"the G4 data is damaged: {sound_rows} of {self.height} rows can be decoded"
+            )
 
 
 def shrink_jpeg(image: Image.Image, data: bytes, size: Size, placement: Placement) -> Pixels:
@@ -122,8 +129,9 @@ def shrink_jpeg(image: Image.Image, data: bytes, size: Size, placement: Placemen
 
 def shrink_image(image: Image.Image, size: Size, placement: Placement) -> Pixels:
     if image.mode == "1":
-        packed = np.frombuffer(image.tobytes("raw", "1;I"), np.uint8)
-        return shrink_bits(packed.reshape(image.height, -1), image.width, size, placement)
+        packed = np.frombuffer(image.tobytes("raw", "1;I"), np.uint8).reshape(image.height, -1)
+        box = placement.whole_pixels(*image.size)
+        return placement.turn(_core.downscale_bits(packed, box, *placement.stored_size(size)))
     grey = to_grey(image)
     return _resample(grey, grey.size, size, placement)
 

@@ -15,6 +15,7 @@ from pss_fast.runtime.sessions import load_runtime
 from pss_fast.splitting import wording
 from pss_fast.splitting.cues import Cues
 from pss_fast.splitting.model import ENCODER, HALF_ENCODER, SCORER, WEIGHTS, Verdicts
+from pss_fast.training.fast_stem import widen_stem
 from pss_fast.training.networks import VECTOR_SIZE
 from pss_fast.training.picture_pack import HEIGHT, WIDTH
 from pss_fast.training.sequence import SplittingNetworks
@@ -111,6 +112,8 @@ def _quantise(exact: Path, calibration: Iterable[Pixels], path: Path) -> None:
         reduce_range=True,
         extra_options={"CalibMovingAverage": True},
     )
+    widen_stem(model := onnx.load(path))
+    onnx.save(model, path)
 
 
 def export_graph(

@@ -34,6 +34,27 @@ def test_equals_libjpeg(size, grain, mode, **options):
     assert np.array_equal(jpeg_block_means(file), np.asarray(reference))
 
 
+@pytest.mark.parametrize("restart_marker_rows", [0, 1, 40])
+@pytest.mark.parametrize(
+    ("mode", "grain", "quality"), [("RGB", 12, 75), ("RGB", 0, 75), ("L", 40, 100), ("RGB", 255, 95)]
+)
+def test_a_page_in_many_pieces_equals_libjpeg(mode, grain, quality, restart_marker_rows):
+    # On white without grain, a walk that begins out of step stays so.
+    page = picture(1600, 2000, grain) if quality == 75 else picture(700, 900, grain)
+    options = {"quality": quality, "restart_marker_rows": restart_marker_rows}
+    file = encoded(page.convert(mode), "JPEG", **options)
+    reference = Image.open(io.BytesIO(file))
+    reference.draft("L", (1, 1))
+    assert np.array_equal(jpeg_block_means(file), np.asarray(reference))
+    assert jpeg_block_means(file[: len(file) * 9 // 10]) is None
+
+
+def test_bits_that_are_no_code_are_noticed_in_any_piece():
+    file = encoded(picture(800, 800, 30), "JPEG")
+    for place in range(len(file) // 8, len(file), len(file) // 8):
+        assert jpeg_block_means(file[: place - 99] + b"\xff\0" * 8 + file[place - 99 :]) is None
+
+
 @pytest.mark.parametrize(
     ("mode", "options"), [("RGB", {"progressive": True}), ("RGB", {"keep_rgb": True}), ("CMYK", {})]
 )
