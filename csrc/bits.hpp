@@ -15,7 +15,7 @@
 #else
 #define PSS_INLINE inline __attribute__((always_inline))
 #define PSS_INLINE_LAMBDA __attribute__((always_inline))
-#define PSS_RARE __attribute__((noinline, cold))
+#define PSS_RARE __attribute__((noinline))
 #define PSS_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #endif
 

@@ -61,9 +61,6 @@ class Means {
           quantiser_(header.first_quantisers[luma_.quantiser]) {
         require(image.width * image.height <= 4 * scan.bytes.size());  // a block has two bits
         image.pixels.resize(image.width * image.height);
-        for (size_t prefix = 0; prefix < short_codes_.size(); ++prefix)
-            if (const auto code = luma_.dc->find(prefix << 8); code.length <= 8)
-                short_codes_[prefix] = code;
         const size_t across = (image.width + luma_.across - 1) / luma_.across;
         units_left_ = across * ((image.height + luma_.down - 1) / luma_.down);
         units_per_interval_ = header.restart_interval ? header.restart_interval : units_left_;
@@ -103,8 +100,7 @@ class Means {
     // From the first coefficient of the block before.
     PSS_INLINE int change_at(uint32_t position) const {
         const uint64_t bits = bits_at(bytes_, position);
-        HuffmanTable::Code code = short_codes_[bits >> 56];
-        if (!PSS_LIKELY(code.length)) code = luma_.dc->find(bits >> 48);
+        const HuffmanTable::Code code = luma_.dc->find(bits >> 48);
         require(code.length && code.symbol <= 11);
         const int range = 1 << code.symbol;
         const auto value = static_cast<int>(bits << code.length >> 48 >> (16 - code.symbol));
@@ -116,7 +112,6 @@ class Means {
     size_t blocks_per_unit_, units_per_interval_, units_left_, blocks_wanted_ = 0;
     size_t left_ = 0, top_ = 0;
     int64_t quantiser_, level_ = 0;
-    std::array<HuffmanTable::Code, 256> short_codes_{};
 };
 
 // The true walk, from one unit's end to the next, through the pieces of a restart interval.

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <vector>
 
+#include "bits.hpp"
+
 namespace pss::jpeg {
 
 struct Unsupported {};
@@ -37,7 +39,7 @@ struct HuffmanTable {
 
     // Returns the bytes of the definition.
     size_t define(Bytes definition) {
-        codes.clear();
+        *this = {};
         size_t next = 0;
         for (size_t length = 1; length <= 16; ++length) {
             for (size_t count = definition[length - 1]; count > 0; --count) {
@@ -45,18 +47,27 @@ struct HuffmanTable {
                 require(next + span <= size_t{1} << 16);
                 codes.push_back({static_cast<uint16_t>(next), static_cast<uint8_t>(length),
                                  static_cast<uint8_t>(definition[16 + codes.size()])});
+                std::fill_n(&by_first_byte_[next >> 8], span >> 8, codes.back());
                 next += span;
             }
+            ends_[length - 1] = {next, codes.size()};
         }
         return 16 + codes.size();
     }
 
     // The code that these 16 bits begin with. Length 0: there is none.
-    Code find(size_t bits) const {
-        const auto is_before = [](size_t value, Code code) { return value < code.bits; };
-        const Code code = *--std::upper_bound(codes.begin(), codes.end(), bits, is_before);
-        return (bits ^ code.bits) >> (16 - code.length) ? Code{} : code;
+    PSS_INLINE Code find(size_t bits) const {
+        if (const Code code = by_first_byte_[bits >> 8]; PSS_LIKELY(code.length)) return code;
+        for (size_t length = 9; length <= 16; ++length)
+            if (const auto [end, count] = ends_[length - 1]; bits < end)
+                return codes[count - 1 - ((end - 1 - bits) >> (16 - length))];
+        return {};
     }
+
+  private:
+    std::array<Code, 256> by_first_byte_{};
+    // For each length, where the codes up to it end, and how many they are.
+    std::array<std::pair<size_t, size_t>, 16> ends_{};
 };
 
 struct Component {

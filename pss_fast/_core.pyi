@@ -40,6 +40,5 @@ def merge_neighbours(
 def start_margins(start: NDArray[np.float64], change: NDArray[np.float64]) -> NDArray[np.float64]:
     """For each page, how much better the best labelling is with it as a start than without."""
 
-
 def vector_instructions() -> list[str]:
     """Those of this processor that matter to the kernels or to ONNX Runtime."""

@@ -1,9 +1,10 @@
 """Writes a stream's documents on all cores, then publishes them together."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from pss_fast.errors import NameTaken, OptionError, OutputError
@@ -11,6 +12,7 @@ from pss_fast.export.destination import Destination
 from pss_fast.export.durable import durable_file
 from pss_fast.export.index import index_of
 from pss_fast.export.jobs import Job, failing_clearly, plan_jobs
+from pss_fast.export.layout import Layout
 from pss_fast.export.manifests import Manifest, manifest_bytes, page_problem
 from pss_fast.export.staging import Staging
 from pss_fast.pages import Stream
@@ -67,32 +69,16 @@ def stage_documents(
     progress: Progress | None = None,
 ) -> Manifest:
     """Writes all the files into the staging folder, and seals it."""
-    if problem := page_problem(manifest):
-        raise OutputError(f"every page must be in exactly one document: {problem}")
-    stream.check_unchanged()
     layout = destination.layout
     names = (
-        _name_documents(stream, manifest, destination) + [f"{destination.stem}.csv"] * layout.index
+        name_documents(stream, manifest, destination) + [f"{destination.stem}.csv"] * layout.index
     )
     replaced = destination.files_to_replace(names, stream.files)
 
     left = (f"{name} is not the earlier split's file, and stays" for name in destination.strangers)
     manifest["warnings"] = list(dict.fromkeys([*manifest["warnings"], *left]))
 
-    jobs = plan_jobs(stream, manifest, layout, workers)
-    files = ((job, staging.file(position)) for position, job in enumerate(jobs))
-    batches = _batches(files, min(_PAGES_PER_BATCH, len(stream.pages) // 4))
-    done, results = 0, workers.map(lambda batch: _write_in(workers, batch), batches)
-    with closing(stream), closing(results):
-        try:
-            for pages, failures in results:
-                _mark_placeholders(manifest, failures)
-                done += pages
-                if progress:
-                    progress(done, len(stream.pages))
-        except WorkerCrash as error:
-            raise OutputError("a worker process died while it was writing") from error
-    stream.check_unchanged()
+    write_files(stream, manifest, layout, workers, staging.file, progress)
 
     if layout.index:
         with durable_file(staging.file(len(names) - 1)) as file:
@@ -106,6 +92,33 @@ def stage_documents(
     return manifest
 
 
+def write_files(
+    stream: Stream,
+    manifest: Manifest,
+    layout: Layout,
+    workers: Workers,
+    path_of: Callable[[int], Path],
+    progress: Progress | None,
+    *,
+    durable: bool = True,
+) -> None:
+    """The documents alone, each where `path_of` its position says. Marks placeholders."""
+    jobs = plan_jobs(stream, manifest, layout, workers)
+    files = ((job, path_of(position)) for position, job in enumerate(jobs))
+    batches = _batches(files, min(_PAGES_PER_BATCH, len(stream.pages) // 4))
+    done, results = 0, workers.map(partial(_write_in, workers, durable), batches)
+    with closing(stream), closing(results):
+        try:
+            for pages, failures in results:
+                _mark_placeholders(manifest, failures)
+                done += pages
+                if progress:
+                    progress(done, len(stream.pages))
+        except WorkerCrash as error:
+            raise OutputError("a worker process died while it was writing") from error
+    stream.check_unchanged()
+
+
 def with_source_path(manifest: Manifest, source: Path | None, folder: Path) -> Manifest:
     """Relative, so that it holds wherever a share is mounted."""
     way = None
@@ -116,7 +129,11 @@ def with_source_path(manifest: Manifest, source: Path | None, folder: Path) -> M
     return head | manifest | {"source_path": way or (source and source.as_posix())}
 
 
-def _name_documents(stream: Stream, manifest: Manifest, destination: Destination) -> list[str]:
+def name_documents(stream: Stream, manifest: Manifest, destination: Destination) -> list[str]:
+    """The first step of all writing, and so the one that refuses to lose a page."""
+    if problem := page_problem(manifest):
+        raise OutputError(f"every page must be in exactly one document: {problem}")
+    stream.check_unchanged()
     layout, documents = destination.layout, manifest["documents"]
     scanned = date.today()
     with suppress(ValueError, OverflowError, OSError):  # no file, or an impossible date
@@ -143,15 +160,15 @@ def _batches(jobs: Iterator[tuple[Job, Path]], least: int) -> Iterator[list[tupl
         yield batch
 
 
-def _write_in(workers: Workers, batch: list[tuple[Job, Path]]) -> tuple[int, dict[int, str]]:
+def _write_in(workers: Workers, durable: bool, batch: list[tuple[Job, Path]]) -> tuple[int, dict[int, str]]:
     pages = sum(len(job.pages) for job, _ in batch)
-    return pages, workers.call_again_if_killed(_write_batch, batch, effort=pages / 8)
+    return pages, workers.call_again_if_killed(_write_batch, batch, durable, effort=pages / 8)
 
 
-def _write_batch(batch: list[tuple[Job, Path]]) -> dict[int, str]:
+def _write_batch(batch: list[tuple[Job, Path]], durable: bool) -> dict[int, str]:
     failures: dict[int, str] = {}
     for job, path in batch:
-        with durable_file(path) as file, failing_clearly():
+        with durable_file(path) if durable else path.open("wb") as file, failing_clearly():
             failures |= job.write(file)
     return failures
 

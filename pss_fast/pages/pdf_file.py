@@ -4,6 +4,8 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from io import SEEK_CUR, BufferedReader
 from typing import IO, Any
 
 import pikepdf
@@ -24,7 +26,7 @@ _CHEAP_TO_SEARCH = 16 << 20
 _REFERENCE = re.compile(rb"(\d+) (\d+) R")
 # qpdf keeps every object that it has parsed until the file is closed. Opening takes time in
 # proportion to the file's objects, so the pages between two opens grow with those too.
-_MIN_PAGES_PER_OPEN, _OPENS_PER_FILE = 400, 32
+_MIN_PAGES_PER_OPEN, _OPENS_PER_FILE = 2000, 32
 
 
 class PdfFile:
@@ -62,6 +64,9 @@ class PdfFile:
     def open(self) -> Iterator[pikepdf.Pdf]:
         """A handle of the caller's own."""
         with open_file(self.data) as file:
+            # qpdf asks for its place at every token. Unlike `tell`, this needs no system call.
+            if isinstance(file, BufferedReader):
+                file.tell = partial(file.seek, 0, SEEK_CUR)  # type: ignore[method-assign]
             file.seek(max(file_size(self.data) - _TAIL_BYTES, 0))
             _, end_marker, after_end = file.read().rpartition(b"%%EOF")
             if end_marker and _OBJECT_START.search(after_end):

@@ -1,12 +1,15 @@
 """Settings that only the owner of a process may make: the command, a worker, a Ray actor."""
 
+import atexit
 import ctypes
+import gc
 import logging
 import os
 import sys
 import warnings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 # No real page's operators come near this. A file that inflates without end stops here.
 _MAX_INFLATED_BYTES = 256 << 20
 
@@ -14,6 +17,9 @@ _MAX_INFLATED_BYTES = 256 << 20
 def configure_process() -> None:
     # Nothing here multiplies matrices in NumPy, and its idle threads would spin at start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # By default it would search the libraries' objects dozens of times while they are imported.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # and several times more at the end
     # What matters in the decoders' remarks reaches the user as a page's or a file's cause.
     warnings.simplefilter("ignore")
     logging.getLogger().addHandler(logging.NullHandler())

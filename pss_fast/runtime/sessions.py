@@ -30,7 +30,9 @@ def load_runtime() -> Any:
     return onnxruntime
 
 
-def open_session(path: Path, providers: Sequence[Provider], pages: int | None = None) -> Any:
+def open_session(
+    path: Path, providers: Sequence[Provider], pages: int | None = None, *, optimise: bool = True
+) -> Any:
     """It runs on the calling thread alone: a thread per batch scales better than one per layer.
 
     `pages` fixes the size of its batches.
@@ -39,6 +41,8 @@ def open_session(path: Path, providers: Sequence[Provider], pages: int | None = 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # failures come back as exceptions
+    if not optimise:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     if pages:
         options.add_free_dimension_override_by_name("pages", pages)
     wanted = providers[0][0]
@@ -64,8 +68,9 @@ def running(path: Path) -> Iterator[None]:
 class Session:
     """On the CPU, for inputs of any size, and for many threads at once."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._session = path, PerProcess(partial(open_session, path.absolute(), [CPU]))
+    def __init__(self, path: Path, *, optimise: bool = True) -> None:
+        self._path = path
+        self._session = PerProcess(partial(open_session, path.absolute(), [CPU], optimise=optimise))
         self.output_names: list[str] = [output.name for output in self._session.get().get_outputs()]
 
     def run(self, **inputs: NDArray[Any]) -> Outputs:

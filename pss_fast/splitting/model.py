@@ -77,7 +77,8 @@ class BoundaryScorer:
                 raise ModelError(f"{folder.path / CARD} needs a later version of pss-fast")
             self._adapter_path = folder.path / ADAPTER
             self.adapter = self._load_adapter() if card["scorer"].get("adapted") else None
-        self._session = Session(folder.path / SCORER)
+        # Optimising its many small operators takes longer than all that it would save.
+        self._session = Session(folder.path / SCORER, optimise=False)
 
     def score(
         self, vectors: Floats, cues: Floats, wordings: Sequence[wording.Wording], *, opens: bool

@@ -36,7 +36,8 @@ def test_equals_libjpeg(size, grain, mode, **options):
 
 @pytest.mark.parametrize("restart_marker_rows", [0, 1, 40])
 @pytest.mark.parametrize(
-    ("mode", "grain", "quality"), [("RGB", 12, 75), ("RGB", 0, 75), ("L", 40, 100), ("RGB", 255, 95)]
+    ("mode", "grain", "quality"),
+    [("RGB", 12, 75), ("RGB", 0, 75), ("L", 40, 100), ("RGB", 255, 95)],
 )
 def test_a_page_in_many_pieces_equals_libjpeg(mode, grain, quality, restart_marker_rows):
     # On white without grain, a walk that begins out of step stays so.

@@ -29,7 +29,7 @@ def used_resources(owner: Object, resources: Object | None) -> dict[str, dict[Na
     used: dict[str, dict[Name, Object]] = {}
     if not isinstance(resources, Dictionary):
         return used
-    pending = [_DEFAULT_SPACES, _operators(owner, resources)]
+    pending = [_DEFAULT_SPACES] * ("/ColorSpace" in resources) + [_operators(owner, resources)]
     while pending:
         for token, operator in dict.fromkeys(_NAME_AND_NEXT_WORD.findall(pending.pop())):
             category = _CATEGORY_BY_OPERATOR.get(operator)

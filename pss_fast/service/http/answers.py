@@ -1,13 +1,13 @@
 """An upload -> its manifest, or a ZIP of its documents. This part blocks, and runs on a thread."""
 
-import zipfile
 from dataclasses import fields, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
-from pss_fast.export import Destination, Layout, check_writable, write_documents
+from pss_fast.export import Destination, Layout, check_writable
+from pss_fast.export.archive import write_archive
 from pss_fast.export.layout import safe_name
-from pss_fast.export.manifests import Manifest, manifest_bytes
+from pss_fast.export.manifests import Manifest
 from pss_fast.runtime.workers import Progress
 from pss_fast.service.http.uploads import Upload
 from pss_fast.service.profile import Profile
@@ -30,23 +30,11 @@ def split_upload(
         check_writable(stream, destination)
     count = given.get("count", profile.count)
     result = splitter.with_rules(rules).split(stream, count=count, progress=progress)
+    manifest = result.manifest()
     if not as_zip:
-        return result.manifest(), None
-    manifest = write_documents(stream, result.manifest(), destination, result.workers, progress)
-    manifest["source_path"] = None  # the upload is about to go
-    return manifest, _zipped(manifest, destination)
+        return manifest, None
+    return manifest, write_archive(stream, manifest, destination, result.workers, progress)
 
 
 def _changed(settings: Settings, given: dict[str, Any]) -> Settings:
     return replace(settings, **{f.name: given[f.name] for f in fields(settings) if f.name in given})
-
-
-def _zipped(manifest: Manifest, destination: Destination) -> Path:
-    """Stored, because scans are compressed already."""
-    path = destination.folder.with_suffix(".zip")
-    with zipfile.ZipFile(path, "w") as archive:
-        for entry in manifest["files"]:
-            archive.write(file := destination.folder / entry["name"], entry["name"])
-            file.unlink()
-        archive.writestr(destination.manifest_name, manifest_bytes(manifest))
-    return path

@@ -26,6 +26,7 @@ from pss_fast.service.profile import Profile
 from pss_fast.splitting.splitter import Splitter
 
 _CLIENT_GONE = 499  # as nginx counts it
+_CHUNK_BYTES = 1 << 20  # each costs a change of thread
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 log = logging.getLogger(__name__)
@@ -124,7 +125,9 @@ class Reception:
         if archive is None:
             return Response(manifest_bytes(manifest), media_type="application/json")
         name = f"{manifest['output']['name']}.zip"
-        return FileResponse(archive, media_type="application/zip", filename=name)
+        response = FileResponse(archive, media_type="application/zip", filename=name)
+        response.chunk_size = _CHUNK_BYTES
+        return response
 
 
 def problem(error: HTTPException) -> Response:
