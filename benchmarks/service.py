@@ -23,7 +23,7 @@ import numpy as np
 from PIL import Image
 from tables import machine, print_table, streams_folder
 
-from pss_fast import Splitter
+from pss_fast import Rules, Splitter
 from pss_fast.bench.processes import run_python, run_split
 from pss_fast.bench.scans import CODECS, scanned_stream
 from pss_fast.bench.stages import push_times, single_pages
@@ -93,10 +93,13 @@ def post_all(process, bodies, query=""):
 
 
 def throughput(folder, process, runs):
-    """The command gets as many pages in one file, which is its best case."""
+    """The command gets the same pages in one file, which is its best case."""
+    cutter = Splitter(rules=Rules(fixed_pages=FILE_PAGES, separators=False))
     for codec, label in CODECS.items():
-        body = scanned_stream(folder, codec, FILE_PAGES).read_bytes()
-        scan, bodies = scanned_stream(folder, codec, PAGES), [body] * (PAGES // FILE_PAGES)
+        scan = scanned_stream(folder, codec, PAGES)
+        with tempfile.TemporaryDirectory(dir=folder) as out:
+            files = [document["file"] for document in cutter.split(scan).write(out)["documents"]]
+            bodies = [Path(out, file).read_bytes() for file in files]
         for output, options in (("manifest", ["--dry-run"]), ("zip", [])):
             pairs = []
             for _ in range(runs):

@@ -160,7 +160,9 @@ def _batches(jobs: Iterator[tuple[Job, Path]], least: int) -> Iterator[list[tupl
         yield batch
 
 
-def _write_in(workers: Workers, durable: bool, batch: list[tuple[Job, Path]]) -> tuple[int, dict[int, str]]:
+def _write_in(
+    workers: Workers, durable: bool, batch: list[tuple[Job, Path]]
+) -> tuple[int, dict[int, str]]:
     pages = sum(len(job.pages) for job, _ in batch)
     return pages, workers.call_again_if_killed(_write_batch, batch, durable, effort=pages / 8)
 

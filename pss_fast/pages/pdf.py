@@ -1,6 +1,5 @@
 """Pages of a PDF: scans straight from their image streams, all others through PDFium."""
 
-import functools
 import threading
 import uuid
 from contextlib import suppress
@@ -46,10 +45,16 @@ class PdfSource:
             self._renderer.close()
 
 
-@functools.lru_cache(maxsize=1)
+_open_in_worker: dict[str, PdfSource] = {}
+
+
 def _source_in_worker(data: FileData, password: str, page_count: int, token: str) -> PdfSource:
     """A worker process keeps its file open from one batch to the next."""
-    return PdfSource(PdfFile(data, password, page_count))
+    if token not in _open_in_worker:
+        while _open_in_worker:  # now, since the collector knows nothing of the libraries' memory
+            _open_in_worker.popitem()[1].close()
+        _open_in_worker[token] = PdfSource(PdfFile(data, password, page_count))
+    return _open_in_worker[token]
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,7 @@ QPDF_ERRORS = (pikepdf.PdfError, pikepdf.DataDecodingError, RuntimeError)
 _TAIL_BYTES = 1 << 16
 _OBJECT_START = re.compile(rb"\d{1,10}\s+\d{1,5}\s+obj\b")
 _END_THEN_START = re.compile(rb"%%EOF\s{0,8}%PDF-")
+_TABLE_PLACE = re.compile(rb"startxref\s+(\d{1,18})")
 _CHEAP_TO_SEARCH = 16 << 20
 _REFERENCE = re.compile(rb"(\d+) (\d+) R")
 # qpdf keeps every object that it has parsed until the file is closed. Opening takes time in
@@ -116,8 +117,8 @@ class PdfFile:
         if not pages:
             raise InputError("the PDF has no pages")
         with self.use(0) as pdf:
-            is_suspect = self._is_repaired(pdf) or file_size(self.data) < _CHEAP_TO_SEARCH
-        if is_suspect and _holds_second_file(self.data):
+            is_repaired = self._is_repaired(pdf)
+        if _holds_second_file(self.data, is_repaired):
             raise InputError("the file is several PDFs end to end; a viewer shows only the last")
         return pages
 
@@ -131,8 +132,15 @@ def open_with_password(file: IO[bytes], password: str, **options: Any) -> pikepd
     raise PasswordError("the password is wrong" if password else "the PDF needs a password")
 
 
-def _holds_second_file(data: FileData) -> bool:
+def _holds_second_file(data: FileData, is_repaired: bool) -> bool:
+    """Two files need no repair if the last one's table lies where the first one's does."""
+    size = file_size(data)
     with open_file(data) as file:
+        if not is_repaired:
+            file.seek(max(size - _TAIL_BYTES, 0))
+            table = int([b"0", *_TABLE_PLACE.findall(file.read())][-1])
+            if size - file.seek(min(table, size)) > _CHEAP_TO_SEARCH:
+                return False
         block = b""
         while more := file.read(1 << 20):
             block = block[-32:] + more

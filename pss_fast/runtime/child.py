@@ -1,6 +1,7 @@
 """A child process that runs one call at a time, so that a crash or a hang costs only that call."""
 
 import contextlib
+import gc
 import multiprocessing
 import signal
 from collections.abc import Callable
@@ -49,6 +50,7 @@ def _serve(pipe: Connection, inherited_end: Connection | None) -> None:
         limit_inflation()
     else:
         inherited_end.close()  # or this process would not notice its parent's death
+        gc.freeze()  # or collecting would copy the memory that it shares with its parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops us when it has cleaned up
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     with contextlib.suppress(EOFError, OSError):

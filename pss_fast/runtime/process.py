@@ -9,7 +9,6 @@ import sys
 import warnings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 # No real page's operators come near this. A file that inflates without end stops here.
 _MAX_INFLATED_BYTES = 256 << 20
 
@@ -17,9 +16,7 @@ _MAX_INFLATED_BYTES = 256 << 20
 def configure_process() -> None:
     # Nothing here multiplies matrices in NumPy, and its idle threads would spin at start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # By default it would search the libraries' objects dozens of times while they are imported.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # and several times more at the end
+    atexit.register(gc.freeze)  # or Python would search all the libraries' objects as it ends
     # What matters in the decoders' remarks reaches the user as a page's or a file's cause.
     warnings.simplefilter("ignore")
     logging.getLogger().addHandler(logging.NullHandler())
