@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pss_fast.errors import InputError, ModelError, OptionError, cause
+from pss_fast.runtime.driver import find_gpu
 from pss_fast.runtime.network import Device, check_device
 from pss_fast.runtime.workers import Workers
 
@@ -68,7 +69,7 @@ def nearest(
     if not isinstance(k, numbers.Integral) or not 1 <= k <= len(rows):
         raise OptionError(f"k must be from 1 to the number of vectors, {len(rows):,}, not {k!r}")
     if device == "cuda" and not has_gpu():
-        raise ModelError("device cuda: FAISS finds no GPU; pss-fast doctor has more")
+        raise ModelError("device cuda: FAISS finds no GPU; run pss-fast doctor")
     pays = rows.size * len(asked) >= _WORK_FOR_GPU and k <= _MOST_NEIGHBOURS_ON_GPU
     used = "cuda" if device == "cuda" or (device == "auto" and pays and has_gpu()) else "cpu"
     cosines, indexes = (_search_gpu if used == "cuda" else _search_cpu)(rows, asked, int(k))
@@ -76,11 +77,12 @@ def nearest(
 
 
 def has_gpu() -> bool:
+    try:
+        find_gpu()  # first, because FAISS aborts the process on some of the driver's errors
+    except ModelError:
+        return False
     with _faiss() as faiss:
-        try:
-            return bool(faiss.get_num_gpus())
-        except RuntimeError:  # a GPU build without a driver
-            return False
+        return bool(faiss.get_num_gpus())
 
 
 def _search_cpu(rows: Vectors, queries: Vectors, k: int) -> tuple[Vectors, NDArray[np.int64]]:

@@ -45,7 +45,7 @@ class Network:
                 bound, self.device_reason = _on_gpu(gpu_path, picture_shape)
             except ModelError as error:
                 if device == "cuda":
-                    raise ModelError(f"device cuda: {error}; pss-fast doctor has more") from error
+                    raise ModelError(f"device cuda: {error}; run pss-fast doctor") from error
                 self.device_reason = f"CUDA does not load: {error}"
                 log.warning("running on the CPU, because %s", self.device_reason)
             else:

@@ -53,7 +53,7 @@ def open_session(
     except Exception as error:  # The runtime's exceptions share no other base.
         raise ModelError(f"{path} cannot be loaded by {wanted}: {cause(error)}") from error
     if wanted not in session.get_providers():  # listed, but its libraries did not load
-        raise ModelError(f"{wanted} does not load; run pss-fast doctor")
+        raise ModelError(f"{wanted} does not load; ONNX Runtime has logged why")
     return session
 
 

@@ -36,7 +36,9 @@ class Diagnosis:
         try:
             self.checks[name] = trial()
         except Exception as error:  # A broken library raises anything.
-            reason = cause(error).partition("; run pss-fast")[0].partition("; pss-fast doctor")[0]
+            reason = (
+                cause(error).removesuffix("; run pss-fast doctor").removeprefix("device cuda: ")
+            )
             self.checks[name] = "fails"
             self.problems.append(Finding(f"{name}: {reason}", fix))
         return self.checks[name] != "fails"

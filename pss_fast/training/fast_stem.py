@@ -5,6 +5,8 @@ ONNX Runtime's direct convolution needs four input channels. With one grey chann
 the four channels of one, and give two output pixels at once.
 """
 
+from typing import Any
+
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -18,7 +20,10 @@ def widen_stem(model: onnx.ModelProto) -> None:
     tensors = {tensor.name: tensor for tensor in graph.initializer}
     place, stem = next((i, n) for i, n in enumerate(graph.node) if n.op_type == "QLinearConv")
     scale, white, weights = (numpy_helper.to_array(tensors[name]) for name in stem.input[1:4])
-    if (scale, white) != (_SCALE, _WHITE):  # Calibration has seen no black, or no white.
+    if (scale.item(), white.item()) != (
+        _SCALE,
+        _WHITE,
+    ):  # Calibration has seen no black, or no white.
         return
     _, height, width = (side.dim_value for side in graph.input[0].type.tensor_type.shape.dim)
 
@@ -36,7 +41,7 @@ def widen_stem(model: onnx.ModelProto) -> None:
 
     groups = store("stem/groups", np.array([0, height, width // 4, 4]))
     pixels = store("stem/pixels", np.array([0, height // 2, width // 2, len(weights)]))
-    shape = {"kernel_shape": [3, 2], "strides": [2, 1], "pads": [1, 1, 1, 0]}
+    shape: dict[str, Any] = {"kernel_shape": [3, 2], "strides": [2, 1], "pads": [1, 1, 1, 0]}
     node = helper.make_node
     # The pixels are their own quantised values. The runtime cancels all the transposes.
     nodes = [
