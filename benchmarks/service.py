@@ -93,7 +93,7 @@ def post_all(process, bodies, query=""):
 
 
 def throughput(folder, process, runs):
-    """The command gets the same pages in one file, which is its best case."""
+    """The command gets the same pages in one file. Unlike the server, it has to start."""
     cutter = Splitter(rules=Rules(fixed_pages=FILE_PAGES, separators=False))
     for codec, label in CODECS.items():
         scan = scanned_stream(folder, codec, PAGES)
@@ -109,13 +109,13 @@ def throughput(folder, process, runs):
                 pairs.append(
                     (time.perf_counter() - start, run_split(scan, folder, *options).seconds)
                 )
-            served, command = (PAGES / statistics.median(s) for s in zip(*pairs, strict=True))
-            yield [
-                f"{label}, {output}",
-                f"{served:.0f}",
-                f"{command:.0f}",
-                f"{served / command:.0%}",
-            ]
+            served, command = map(statistics.median, zip(*pairs, strict=True))
+            start_up = min(
+                run_split(scanned_stream(folder, codec, 1), folder).seconds for _ in range(runs)
+            )
+            rates = (f"{PAGES / seconds:.0f}" for seconds in (served, command))
+            shares = (f"{seconds / served:.0%}" for seconds in (command, command - start_up))
+            yield [f"{label}, {output}", *rates, *shares]
 
 
 def overtaking(folder, process):
@@ -197,7 +197,13 @@ def main() -> None:
                 continue
             with server(folder) as process:
                 if part == "throughput":
-                    header = ["Pages per second", "Server", "Command", "Share"]
+                    header = [
+                        "Pages per second",
+                        "Server",
+                        "Command",
+                        "Share",
+                        "Without its start-up",
+                    ]
                     rows = throughput(folder, process, options.runs)
                 elif part == "overtaking":
                     header, rows = ["A request of", "ms"], overtaking(folder, process)

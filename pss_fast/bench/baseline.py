@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pypdfium2
 
-from pss_fast.bench.timing import median_seconds
+from pss_fast.bench.timing import seconds_for
 from pss_fast.errors import InputError, PageError, PssFastError
 from pss_fast.pages import PageRef, Pixels, open_stream
 from pss_fast.pages.pdf import PdfPage
@@ -26,7 +26,7 @@ _PAGES, _BATCH = 12, 2
 
 
 def seconds_per_page(scan: Path, password: str | None) -> tuple[float, float]:
-    """On one core: medians for reading a page, and for the network."""
+    """Processor time for reading a page, and for the network."""
     times, pictures = [], []
     with closing(open_stream(scan, password)) as stream, ExitStack() as files:
         first = stream.pages[0]
@@ -36,13 +36,13 @@ def seconds_per_page(scan: Path, password: str | None) -> tuple[float, float]:
             pdf = files.enter_context(pypdfium2.PdfDocument(scan, password=key))
         for index in range(len(stream.pages))[:: len(stream.pages) // _PAGES + 1]:
             with suppress(PageError, pypdfium2.PdfiumError):
-                start = time.perf_counter()
+                start = time.process_time()
                 pictures.append(_picture(stream.pages[index], pdf))
-                times.append(time.perf_counter() - start)
+                times.append(time.process_time() - start)
     if not pictures:
         raise InputError("the baseline can read none of its pages")
     session, batch = Session(NETWORK), np.stack([pictures[0]] * _BATCH)
-    return statistics.median(times), median_seconds(lambda: session.run(thumbnails=batch)) / _BATCH
+    return statistics.median(times), seconds_for(lambda: session.run(thumbnails=batch)) / _BATCH
 
 
 def _picture(ref: PageRef, pdf: Any) -> Pixels:

@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from pss_fast.bench import baseline
-from pss_fast.bench.timing import RATE, Measure, median_seconds
+from pss_fast.bench.timing import RATE, Measure, seconds_for
 from pss_fast.errors import ModelError, cause
 from pss_fast.runtime import cuda
 from pss_fast.runtime.bound_session import BoundSession
@@ -31,10 +31,10 @@ def encoder_rates(model: SplittingModel) -> Iterator[Measure]:
     if model.encoder.network.device == "cuda":
         files.pop("int8", None)  # its operators are the CPU's
         (path,) = files.values()
-        peer = _peer(cuda.CUDA, _PEER_GPU_SIZE)
+        peer = cache(partial(_peer, cuda.CUDA, _PEER_GPU_SIZE))
         for name, providers in cuda.gpu_providers(path, cuda.load_cuda()).items():
             try:
-                yield from measure(name, files, providers, _GPU_SIZES, peer)
+                yield from measure(name, files, providers, _GPU_SIZES, peer())
             except (ModelError, OSError) as error:  # too little memory, most often
                 log.warning("the encoder is not measured further on %s: %s", name, cause(error))
 
@@ -60,4 +60,4 @@ def _peer(provider: Provider, size: int) -> float:
 def _rate(path: Path, providers: ProvidersFor, shape: tuple[int, ...], size: int) -> float:
     session = BoundSession(path, providers, shape, [size])
     pictures = np.random.default_rng(0).integers(0, 256, (size, *shape), np.uint8)
-    return size / median_seconds(lambda: session.run(pictures))
+    return size / seconds_for(lambda: session.run(pictures), on_gpu=providers(size)[0] != CPU)

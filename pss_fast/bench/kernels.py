@@ -3,24 +3,25 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from random import Random
 
 import numpy as np
 from PIL import Image
 
 from pss_fast import _core
-from pss_fast.bench.timing import Measure, median_seconds
+from pss_fast.bench.timing import Measure, seconds_for
 from pss_fast.example.mail import generate_mail
 from pss_fast.example.scanner import scan_page
 from pss_fast.pages import open_stream
-from pss_fast.runtime.neighbours import nearest, unit_vectors
+from pss_fast.runtime.neighbours import has_gpu, nearest, unit_vectors
 from pss_fast.runtime.network import Device
 
 _THUMBNAIL = 192, 256
-_GAPS, _VECTORS, _QUERIES, _NEIGHBOURS = 1_000_000, 20_000, 2048, 10
+_GAPS, _VECTORS, _QUERIES, _NEIGHBOURS = 1_000_000, 20_000, 1024, 10  # the queries of one thread
 
 
-def kernel_times(device: Device) -> Iterator[Measure]:
+def kernel_times(device: str) -> Iterator[Measure]:
     with closing(open_stream(generate_mail(1, seed=2)[0])) as mail:
         g4, size = scan_page(mail.pages[0], "g4", 300, Random(0))
         jpeg = scan_page(mail.pages[0], "jpeg", 300, Random(0))[0]
@@ -62,16 +63,24 @@ def kernel_times(device: Device) -> Iterator[Measure]:
     )
     rows = unit_vectors(random.standard_normal((_VECTORS, 192), np.float32))
     queries = rows[:_QUERIES]
-    yield _measure(
-        f"Neighbours of {_QUERIES:,} in {_VECTORS:,} vectors",
-        lambda: nearest(rows, queries, _NEIGHBOURS, device=device),
-        "NumPy",
-        lambda: np.argpartition(-queries @ rows.T, _NEIGHBOURS),
-    )
+    devices: list[Device] = ["cpu", "cuda"] if device == "cuda" and has_gpu() else ["cpu"]
+    for where in devices:
+        yield _measure(
+            f"{_QUERIES:,} searches of {_VECTORS:,} vectors, {where}",
+            partial(nearest, rows, queries, _NEIGHBOURS, device=where),
+            "NumPy",
+            lambda: np.argpartition(-queries @ rows.T, _NEIGHBOURS),
+            on_gpu=where == "cuda",
+        )
 
 
 def _measure(
-    name: str, ours: Callable[[], object], peer_name: str, peer: Callable[[], object]
+    name: str,
+    ours: Callable[[], object],
+    peer_name: str,
+    peer: Callable[[], object],
+    *,
+    on_gpu: bool = False,
 ) -> Measure:
-    times = (1000 * median_seconds(work) for work in (ours, peer))
-    return Measure("Kernels", name, "ms", next(times), next(times), peer_name)
+    times = 1000 * seconds_for(ours, on_gpu=on_gpu), 1000 * seconds_for(peer)
+    return Measure("Kernels", name, "ms", *times, peer_name)

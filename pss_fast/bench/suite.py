@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pss_fast.bench import baseline, stages
+from pss_fast.bench import baseline, decoding, stages
 from pss_fast.bench.encoder import encoder_rates
 from pss_fast.bench.kernels import kernel_times
 from pss_fast.bench.processes import run_python, run_split
@@ -59,7 +59,7 @@ def benchmark(
                 documents = min(_DISTINCT_DOCUMENTS, pages // 10 + 1)
                 scans[label] = scanned_stream(Path(scratch), codec, pages, documents)
             log.info("measuring the encoder and the kernels")
-            parts = [*encoder_rates(loaded), *kernel_times("cpu" if device == "cpu" else "auto")]
+            parts = [*encoder_rates(loaded), *kernel_times(splitter.device)]
             bench = _ScanBench(splitter, loaded, Path(scratch), runs, password, _gpu_peer(parts))
             measures: list[Measure] = []
             for label, scan in scans.items():
@@ -93,7 +93,7 @@ class _ScanBench:
             core_count(),
         )
         pages = len(splitter.open(scan, password).pages)
-        section = f"{label}, {pages:,} pages"
+        section = f"{Path(label).name or label}, {pages:,} pages"
         peer = run_python("-m", baseline.__name__, str(scan.absolute()), password=password)
         reading, network = map(float, peer.output.split())
         peer_rate = cores / (reading + network)
@@ -105,7 +105,8 @@ class _ScanBench:
         rate = pages / statistics.median(run.seconds for run in runs)
         yield Measure(section, "Whole command", RATE, rate, peer_rate, baseline.NAME)
         times = stages.stage_times(splitter, self.model, scan, scratch, password)
-        floor = cores / times[stages.DECODE]
+        arguments = decoding.__name__, str(scan.absolute()), *map(str, self.model.encoder.size)
+        floor = float(run_python("-m", *arguments, password=password).output)
         yield Measure(section, "Decoding alone, on all cores", RATE, floor, cores / reading, _READ)
         peers = {stages.DECODE: (1000 * reading, _READ), stages.ENCODE: (1000 * network, "VGG16")}
         for name, seconds in times.items():

@@ -1,11 +1,11 @@
 """How a measurement is taken and kept."""
 
-import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 RATE = "pages/s"  # the one unit of which more is better
+_LEAST_RUNS, _LEAST_SECONDS = 3, 0.3
 
 
 @dataclass(frozen=True)
@@ -24,15 +24,15 @@ class Measure:
         return self.value / self.baseline if self.unit == RATE else self.baseline / self.value
 
 
-def median_seconds(work: Callable[[], object], seconds: float = 0.3, runs: int = 3) -> float:
-    """After a run to warm up, over at least so many runs and seconds."""
+def seconds_for(work: Callable[[], object], *, on_gpu: bool = False) -> float:
+    """The mean after a run to warm up. On a CPU it is processor time, which other work spares."""
+    clock = time.perf_counter if on_gpu else time.process_time
     work()
-    times: list[float] = []
-    while len(times) < runs or sum(times) < seconds:
-        start = time.perf_counter()
+    start, runs = clock(), 0
+    while runs < _LEAST_RUNS or clock() - start < _LEAST_SECONDS:
         work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+        runs += 1
+    return (clock() - start) / runs
 
 
 def rounded(value: float) -> str:

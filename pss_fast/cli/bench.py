@@ -41,6 +41,7 @@ def run(options: argparse.Namespace) -> int:
     names = "pages", "runs", "model", "device", "password"
     settings = {name: value for name in names if (value := getattr(options, name)) is not None}
     report = benchmark(options.inputs, **settings)
+    paths = report.write(options.output, force=options.force)
     if options.json:
         print(json.dumps(report.as_json()), flush=True)
     else:
@@ -48,5 +49,5 @@ def run(options: argparse.Namespace) -> int:
         for section, rows in report.sections():
             say("", sys.stdout)
             print_table([[section, *HEADER[1:]], *rows])
-    say(f"wrote {', '.join(map(str, report.write(options.output, force=options.force)))}")
+    say(f"wrote {', '.join(map(str, paths))}")
     return EXIT_DONE

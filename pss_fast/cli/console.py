@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from pss_fast.errors import cause
@@ -60,7 +60,8 @@ def show_log(*libraries: str) -> None:
             line = record.getMessage().strip()
             if record.exc_info and (error := record.exc_info[1]):
                 line += f": {type(error).__name__}: {cause(error)}"
-            say(("pss-fast: " if record.levelno > logging.INFO else "") + line)
+            with suppress(OSError):  # A server outlives its terminal.
+                say(("pss-fast: " if record.levelno > logging.INFO else "") + line)
 
     logging.getLogger("pss_fast").setLevel(logging.INFO)
     for name in ("pss_fast", *libraries):

@@ -19,7 +19,7 @@ def add_to(commands: Any) -> None:
     add("--token", default=token, help="that clients must send; or set PSS_FAST_TOKEN")
     add("--queue", type=int, metavar="N", help="requests in hand, beyond which 429; default: 64")
     add("--max-mb", type=float, metavar="MB", help="of a body, beyond which 413; default: 4000")
-    add_splitter_options(parser)
+    add_splitter_options(parser, more_workers=", and two more")
     add_profile_options(parser)
     parser.set_defaults(run=run)
 

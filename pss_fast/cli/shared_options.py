@@ -36,8 +36,8 @@ def add_labels_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--labels", type=Path, metavar="PATH", help=help_text)
 
 
-def add_workers_option(parser: argparse.ArgumentParser) -> None:
-    help_text = "child processes; default: one for each core"
+def add_workers_option(parser: argparse.ArgumentParser, more: str = "") -> None:
+    help_text = f"child processes; default: one for each core{more}"
     parser.add_argument("--workers", type=int, metavar="N", help=help_text)
 
 
@@ -46,7 +46,7 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help=help_text)
 
 
-def add_splitter_options(parser: argparse.ArgumentParser) -> None:
+def add_splitter_options(parser: argparse.ArgumentParser, more_workers: str = "") -> None:
     add_reading_options(parser)
     add = parser.add_argument
     add(
@@ -62,7 +62,7 @@ def add_splitter_options(parser: argparse.ArgumentParser) -> None:
         help="for cluster: the pages to compare on each side of a gap; default: 1",
     )
     add_device_option(parser)
-    add_workers_option(parser)
+    add_workers_option(parser, more_workers)
 
 
 def prepare_reading(options: argparse.Namespace) -> None:

@@ -9,7 +9,7 @@ from pss_fast.export.index import index_of
 from pss_fast.export.manifests import Manifest, manifest_bytes
 from pss_fast.export.writer import name_documents, write_files
 from pss_fast.pages import Stream
-from pss_fast.runtime.workers import Progress, Workers
+from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.rules import changed_fields
 
 _BLOCK = 1 << 20
@@ -20,7 +20,6 @@ def write_archive(
     manifest: Manifest,
     destination: Destination,
     workers: Workers,
-    progress: Progress | None = None,
 ) -> Path:
     """Nothing is synced, and nothing compressed, since scans are so already."""
     folder, layout = destination.folder, destination.layout
@@ -30,7 +29,7 @@ def write_archive(
         return folder / f"{position}.part"
 
     folder.mkdir()
-    write_files(stream, manifest, layout, workers, part, progress, durable=False)
+    write_files(stream, manifest, layout, workers, part, None, durable=False)
     if layout.index:
         part(len(names)).write_bytes(index_of(manifest))
         names.append(f"{destination.stem}.csv")

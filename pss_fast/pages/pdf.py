@@ -12,6 +12,7 @@ from pss_fast.pages.files import FileData
 from pss_fast.pages.page import WHOLE, Page, Pixels, Size, Window
 from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, qpdf_cause
 from pss_fast.pages.pdf_images import StoredImage
+from pss_fast.runtime.child import is_child
 
 if TYPE_CHECKING:
     from pss_fast.pages.pdfium import Renderer
@@ -50,6 +51,8 @@ _open_in_worker: dict[str, PdfSource] = {}
 
 def _source_in_worker(data: FileData, password: str, page_count: int, token: str) -> PdfSource:
     """A worker process keeps its file open from one batch to the next."""
+    if not is_child():  # A stream has come back from one.
+        return PdfSource(PdfFile(data, password, page_count))
     if token not in _open_in_worker:
         while _open_in_worker:  # now, since the collector knows nothing of the libraries' memory
             _open_in_worker.popitem()[1].close()

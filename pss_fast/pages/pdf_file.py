@@ -21,9 +21,9 @@ QPDF_ERRORS = (pikepdf.PdfError, pikepdf.DataDecodingError, RuntimeError)
 
 _TAIL_BYTES = 1 << 16
 _OBJECT_START = re.compile(rb"\d{1,10}\s+\d{1,5}\s+obj\b")
-_END_THEN_START = re.compile(rb"%%EOF\s{0,8}%PDF-")
+_END_OR_START = re.compile(rb"%(?:%EOF|PDF-\d\.\d)")
 _TABLE_PLACE = re.compile(rb"startxref\s+(\d{1,18})")
-_CHEAP_TO_SEARCH = 16 << 20
+_LINEARISED_LENGTH = re.compile(rb"/Linearized[^>]*?/L\s+(\d+)")
 _REFERENCE = re.compile(rb"(\d+) (\d+) R")
 # qpdf keeps every object that it has parsed until the file is closed. Opening takes time in
 # proportion to the file's objects, so the pages between two opens grow with those too.
@@ -118,8 +118,7 @@ class PdfFile:
             raise InputError("the PDF has no pages")
         with self.use(0) as pdf:
             is_repaired = self._is_repaired(pdf)
-        if _holds_second_file(self.data, is_repaired):
-            raise InputError("the file is several PDFs end to end; a viewer shows only the last")
+        _refuse_second_file(self.data, is_repaired)
         return pages
 
 
@@ -132,21 +131,30 @@ def open_with_password(file: IO[bytes], password: str, **options: Any) -> pikepd
     raise PasswordError("the password is wrong" if password else "the PDF needs a password")
 
 
-def _holds_second_file(data: FileData, is_repaired: bool) -> bool:
+def _refuse_second_file(data: FileData, is_repaired: bool) -> None:
     """Two files need no repair if the last one's table lies where the first one's does."""
     size = file_size(data)
     with open_file(data) as file:
-        if not is_repaired:
-            file.seek(max(size - _TAIL_BYTES, 0))
-            table = int([b"0", *_TABLE_PLACE.findall(file.read())][-1])
-            if size - file.seek(min(table, size)) > _CHEAP_TO_SEARCH:
-                return False
-        block = b""
+        if b"%d" % size in _LINEARISED_LENGTH.findall(file.read(1024)):
+            return  # Its table is at the front, but it says that this is its whole length.
+        file.seek(max(size - _TAIL_BYTES, 0))
+        table = int([b"0", *_TABLE_PLACE.findall(file.read())][-1])
+        file.seek(0 if is_repaired else min(table, size))
+        block, has_ended = b"", False
         while more := file.read(1 << 20):
             block = block[-32:] + more
-            if _END_THEN_START.search(block):
-                return True
-    return False
+            for mark in _END_OR_START.finditer(block):
+                if mark[0] == b"%%EOF":
+                    has_ended = True
+                elif mark.end() <= len(block) - len(more):
+                    continue  # seen in the last block
+                elif block.endswith((b"stream\n", b"stream\r\n"), 0, mark.start()):
+                    if is_repaired:  # The repair takes an attachment's objects for the file's own.
+                        raise InputError("the PDF is damaged, and mixed up with one attached to it")
+                elif has_ended:
+                    raise InputError(
+                        "the file is several PDFs end to end; a viewer shows only one of them"
+                    )
 
 
 def _kids(node: pikepdf.Object, next_page: int) -> list[ObjectId] | None:

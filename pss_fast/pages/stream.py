@@ -1,7 +1,7 @@
 """Paths, bytes and arrays -> a stream: the list of its pages, none of them decoded yet."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +21,7 @@ from pss_fast.pages.page import Size
 from pss_fast.pages.pdf import PdfPage, list_pdf_pages
 
 MAX_PAGES = 200_000
+_ARCHIVES = b"PK\x03\x04", b"Rar!", b"7z\xbc\xaf", b"\x1f\x8b"
 
 PathLike = str | os.PathLike[str]
 Buffer = bytes | bytearray | memoryview
@@ -42,6 +43,12 @@ class Stream:
     @property
     def on_disk(self) -> bool:
         return self.path is not None
+
+    def image_names(self) -> Iterator[str | None]:
+        """For each page, the name of its own file, if it is one of several."""
+        for page in self.pages:
+            data = getattr(page, "data", None)
+            yield data.name if isinstance(data, Path) and data != self.path else None
 
     def check_unchanged(self) -> None:
         for path, version in self.files.items():
@@ -94,6 +101,8 @@ def open_stream(source: Source, password: str | None = None) -> Stream:
 
 def open_delivery(item: Item, number: int, password: str | None, *, copy: bool) -> Stream:
     """One array, image or file of a stream that is still coming in, from its page `number`."""
+    if item is None or hasattr(item, "read"):
+        raise InputError(f"expected a page, a path or bytes, not {type(item).__name__}")
     if not isinstance(item, str | os.PathLike | Buffer):
         return Stream("stream", "stream", [array_page(item, number, copy=copy)])
     data = bytes(item) if isinstance(item, Buffer) else Path(item)
@@ -189,6 +198,9 @@ def _pages_of_file(data: FileData, password: str) -> Sequence[PageRef]:
         raise InputError("the file is empty")
     if head.startswith(tiff.SIGNATURES):
         return [ImagePage(data, offset) for offset in tiff.page_offsets(data)]
+    # An archive that is not compressed would pass for one of the PDFs in it.
+    if head.startswith(_ARCHIVES) or head[257:262] == b"ustar":
+        raise InputError("the file is an archive; unpack it first")
     if _is_pdf(head):
         return list_pdf_pages(data, password)
     page = ImagePage(data)

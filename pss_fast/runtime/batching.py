@@ -28,7 +28,7 @@ class Batcher:
         self._run, self._free_slots, self._size = run, slots, size
         self._changed = threading.Condition()
         self._waiting: deque[_Order] = deque()
-        self.orders = self.batches = self.pictures = 0  # run so far
+        self.batches = self.pictures = 0  # run so far
 
     def run(self, pictures: NDArray[np.uint8]) -> Outputs:
         own = _Order(pictures)
@@ -64,7 +64,7 @@ class Batcher:
                 order.is_taken, room = True, room - len(order.pictures)
                 self.pictures += len(order.pictures)
             self._free_slots -= 1
-            self.orders, self.batches = self.orders + len(orders), self.batches + 1
+            self.batches += 1
             return orders
 
     def _answer(self, orders: list[_Order]) -> None:

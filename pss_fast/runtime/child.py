@@ -12,10 +12,16 @@ from pss_fast.errors import DecoderError
 from pss_fast.runtime.process import configure_process, limit_inflation
 
 MAX_TIMEOUT = 86_400.0
+_SECONDS_TO_START = 30
+_NAME = "pss-fast-worker"
 
 
 class WorkerCrash(Exception):
     """The child process died in this call."""
+
+
+def is_child() -> bool:
+    return multiprocessing.current_process().name == _NAME
 
 
 class Child:
@@ -23,8 +29,10 @@ class Child:
         context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
         self._pipe, child_end = context.Pipe()
         arguments = (child_end, self._pipe if can_fork else None)
-        self.process = context.Process(target=_serve, args=arguments, daemon=True)
+        self.process = context.Process(name=_NAME, target=_serve, args=arguments, daemon=True)
         self.process.start()
+        # Or a fork of this process would end the child when it exits. Closing the pipe does that.
+        multiprocessing.process._children.discard(self.process)  # type: ignore[attr-defined]
         child_end.close()
 
     def call(
@@ -37,6 +45,14 @@ class Child:
             return self._pipe.recv()  # type: ignore[no-any-return]
         except (EOFError, OSError) as error:
             raise WorkerCrash from error
+
+    def answers(self) -> bool:
+        try:
+            self.call(int, (), _SECONDS_TO_START)
+        except (WorkerCrash, DecoderError):
+            self.stop()
+            return False
+        return True
 
     def stop(self) -> None:
         self.process.kill()

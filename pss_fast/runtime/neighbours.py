@@ -61,13 +61,18 @@ def nearest(
 ) -> Neighbours:
     """The `k` rows of `vectors` that are nearest to each row of `queries`, by cosine distance."""
     check_device(device)
-    rows, asked = (unit_vectors(as_rows(values)) for values in (vectors, queries))
+    rows, asked = as_rows(vectors), as_rows(queries)
+    if np.ndim(queries) == 1 and rows.shape[1] > 1:  # a single query
+        asked = asked.T
+    rows, asked = unit_vectors(rows), unit_vectors(asked)
     if rows.shape[1] != asked.shape[1]:
         raise InputError(
             f"the vectors have {rows.shape[1]} numbers each, and the queries {asked.shape[1]}"
         )
     if not isinstance(k, numbers.Integral) or not 1 <= k <= len(rows):
         raise OptionError(f"k must be from 1 to the number of vectors, {len(rows):,}, not {k!r}")
+    if device == "cuda" and k > _MOST_NEIGHBOURS_ON_GPU:  # FAISS would abort the process
+        raise OptionError(f"on a GPU, k must be at most {_MOST_NEIGHBOURS_ON_GPU:,}, not {k}")
     if device == "cuda" and not has_gpu():
         raise ModelError("device cuda: FAISS finds no GPU; run pss-fast doctor")
     pays = rows.size * len(asked) >= _WORK_FOR_GPU and k <= _MOST_NEIGHBOURS_ON_GPU

@@ -1,19 +1,20 @@
 """Spreads batches over the cores: threads in this process, each of which may borrow a child."""
 
 import contextlib
-import copy
 import os
 import queue
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, wait
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, wait
+from numbers import Integral
 from typing import Any, Self, TypeVar
 
 from pss_fast.errors import OptionError
 from pss_fast.runtime.child import MAX_TIMEOUT, Child, WorkerCrash
 from pss_fast.runtime.forks import PerProcess
+from pss_fast.runtime.jobs import Job, current_job
 from pss_fast.runtime.threads import SharedThreads, core_count
 
 MAX_WORKERS = 256
@@ -33,6 +34,8 @@ class Workers:
         self, processes: int, timeout: float = DEFAULT_TIMEOUT, threads: int | None = None
     ) -> None:
         """`timeout` is the seconds that a child may take for one call."""
+        if not all(isinstance(count, Integral) for count in (processes, threads or 0)):
+            raise OptionError("workers and threads must be whole numbers")
         if not 0 < timeout <= MAX_TIMEOUT:
             raise OptionError(f"timeout must be seconds up to {MAX_TIMEOUT:.0f}, not {timeout}")
         if threads is not None and threads < 1:
@@ -47,39 +50,39 @@ class Workers:
         self._owner = os.getpid()
         # None stands for a child that has died, and is replaced when it is next needed.
         self._idle: queue.SimpleQueue[Child | None] = queue.SimpleQueue()
-        self._thread = threading.local()
         # A fork starts at once with the libraries loaded, but is safe only without other threads.
         # Whoever limits ours, as a Ray actor does, may have some that Python cannot see.
         can_fork = sys.platform == "linux" and threading.active_count() == 1 and threads is None
         for _ in range(processes):
             self._idle.put(Child(can_fork=can_fork))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A result that goes to another process is written there on threads."""
+        return Workers, (0,)
+
     def without_children(self) -> Self:
         """On the same threads."""
-        workers = copy.copy(self)
-        workers.processes = 0
+        workers = object.__new__(type(self))
+        vars(workers).update(vars(self), processes=0)
         return workers
 
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Generator[Result, None, None]:
         """Results in order. Only a few items run ahead, so memory does not grow with the job."""
-        job, ahead = _Job(), self.items_per_job or 2 * self.threads + 1
+        job, ahead = Job(), self.items_per_job or 2 * self.threads + 1
         pending: deque[Future[Result]] = deque()
-
-        def run(item: Item) -> Result:
-            self._thread.job = job
-            return function(item)
 
         def oldest() -> Result:
             result = pending[0].result()
             pending.popleft()  # only now, so that an interrupt still waits for it
             return result
 
-        with self._shared_threads.get().in_use(self.threads) as pool:
+        threads = self._shared_threads.get().in_use(self.threads)
+        with current_job().stopping_with(job.abandon), threads as pool:
             try:
                 for item in items:
-                    pending.append(pool.submit(run, item))
+                    pending.append(pool.submit(job.run, function, item))
                     if len(pending) >= ahead:
                         yield oldest()
                 while pending:
@@ -88,17 +91,26 @@ class Workers:
                 job.abandon()
                 wait([future for future in pending if not future.cancel()])
 
-    def call(self, function: Callable[..., Result], *arguments: Any, effort: float = 1) -> Result:
+    def call(
+        self,
+        function: Callable[..., Result],
+        *arguments: Any,
+        effort: float = 1,
+        is_retry: bool = False,
+    ) -> Result:
         """Runs the function in a child, or here if there are none. `effort` scales the timeout."""
         if not self.processes or os.getpid() != self._owner:
             return function(*arguments)
-        job = getattr(self._thread, "job", None) or _Job()
-        child = self._idle.get()
+        job, child = current_job(), self._idle.get()
+        if not self.processes:  # closed meanwhile
+            self._idle.put(child)
+            return job.run(function, *arguments)
         try:
             job.check()
-            if child is None or not child.process.is_alive():
+            # What killed one child may have killed the next, which is not yet seen to be dead.
+            if child is None or not child.process.is_alive() or (is_retry and not child.answers()):
                 child = Child(can_fork=False)
-            with job.using(child):
+            with job.stopping_with(child.process.kill):
                 result, error = child.call(function, arguments, self._timeout * max(effort, 1))
         except BaseException:
             # Also after an interrupt, or its late answer would be taken for the next call's.
@@ -118,36 +130,12 @@ class Workers:
         """A child can be killed from outside, through no fault of this call."""
         with contextlib.suppress(WorkerCrash):
             return self.call(function, *arguments, effort=effort)
-        return self.call(function, *arguments, effort=effort)
+        return self.call(function, *arguments, effort=effort, is_retry=True)
 
     def close(self) -> None:
-        count, self.processes = self.processes, 0
-        for _ in range(count if os.getpid() == self._owner else 0):
+        count, self.processes = self.processes * (os.getpid() == self._owner), 0
+        for _ in range(count):
             if child := self._idle.get():
                 child.stop()
-
-
-class _Job:
-    """The children that are busy for one `map`, so that Ctrl-C need not wait for a stuck one."""
-
-    def __init__(self) -> None:
-        self._busy: set[Child] = set()
-        self._is_abandoned = False
-
-    def check(self) -> None:
-        if self._is_abandoned:
-            raise CancelledError
-
-    @contextlib.contextmanager
-    def using(self, child: Child) -> Iterator[None]:
-        self._busy.add(child)
-        try:
-            self.check()
-            yield
-        finally:
-            self._busy.discard(child)
-
-    def abandon(self) -> None:
-        self._is_abandoned = True
-        for child in self._busy.copy():
-            child.process.kill()
+        if count:
+            self._idle.put(None)  # for the threads that still wait

@@ -27,6 +27,7 @@ class Embedding:
 
     def summary(self) -> dict[str, Any]:
         """Everything but the vectors, in the shape of a manifest."""
+        names = self.stream.image_names()
         return {
             "format": FORMAT,
             "source": self.source,
@@ -36,7 +37,8 @@ class Embedding:
             "device": self.device,
             "pages": [
                 {"page": n, "role": role, "reasons": [self.errors[n]] if n in self.errors else []}
-                for n, role in enumerate(self.roles, 1)
+                | ({"image": image} if image else {})
+                for n, (role, image) in enumerate(zip(self.roles, names, strict=True), 1)
             ],
             "warnings": list(self.stream.warnings),
         }

@@ -59,21 +59,19 @@ class Feed:
 
     def finish(self) -> list[SettledDocument]:
         """The stream has ended: returns its last documents."""
-        with self._lock, self._changing():
+        with self._lock, self._changing(is_last=True):
             judged = self._judge.finish()
             judged = self._ocr.finish(judged) if self._ocr else judged
-            documents = self._settle(judged) + self._settler.finish()
-        self._is_over = True
-        return documents
+            return self._settle(judged) + self._settler.finish()
 
     @contextmanager
-    def _changing(self) -> Iterator[None]:
+    def _changing(self, *, is_last: bool = False) -> Iterator[None]:
         """A change that broke off may have swallowed a document, so nothing may follow it."""
         if self._is_over:
             raise OptionError("this feed has finished, or was interrupted; start a new one")
         self._is_over = True
         yield
-        self._is_over = False
+        self._is_over = is_last
 
     def _add(self, ref: PageRef) -> list[SettledDocument]:
         pages = read_safely(self._workers, [ref], self._encoder.size)

@@ -60,7 +60,7 @@ class Segmentation:
     def manifest(self) -> dict[str, Any]:
         """As `write` stores it, but with nothing about files."""
         pages = []
-        for page, ref in zip(self.pages, self.stream.pages, strict=True):
+        for page, image in zip(self.pages, self.stream.image_names(), strict=True):
             entry: dict[str, Any] = {
                 "page": page.page,
                 "role": page.role,
@@ -68,10 +68,7 @@ class Segmentation:
                 "doubtful": page.doubtful,
                 "reasons": list(page.reasons),
             }
-            image = getattr(ref, "data", None)
-            if isinstance(image, Path) and image != self.stream.path:
-                entry["image"] = image.name
-            pages.append(entry | _if_any(barcode=page.barcode))
+            pages.append(entry | _if_any(image=image, barcode=page.barcode))
         for number in self.left_out:
             pages[number - 1]["left_out"] = True
         return {

@@ -45,6 +45,8 @@ class Settler:
             self._visible = len(self._scores)
             # Looking only now and then keeps a long document from costing the square of its length.
             is_wanted = self._rules.asks_the_model and score.start_probability >= self._start
+            if self._rules.has_backs and len(self._scores) % 2 == 0:
+                is_wanted &= self._scores[-2].role == "blank"  # a sheet that was fed face down
             self._may_have_cut |= bool(is_wanted or mark or self._rules.fixed_pages)
         waits_for_back = self._rules.has_backs and len(self._scores) % 2
         if not self._may_have_cut or waits_for_back:
@@ -72,13 +74,15 @@ class Settler:
         ]
         if settled:
             self._delivered = settled[-1].pages[-1]
+        if results[-1].role == "separator":
+            self._forget(length - 1)
         # Blank pages at a stream's start follow other rules, so only print makes a new start.
-        if printed := [d for d in settled if any(r.role != "blank" for r in d.results)]:
-            start = int(starts[starts < printed[-1].pages[0]][-1])
-            self._forget(start - (start % 2 if self._rules.has_backs else 0) - first)
+        elif printed := [d for d in settled if any(r.role != "blank" for r in d.results)]:
+            self._forget(int(starts[starts < printed[-1].pages[0]][-1]) - first)
         return settled
 
     def _forget(self, pages: int) -> None:
+        pages -= pages % 2 if self._rules.has_backs else 0  # whole sheets
         del self._scores[:pages]
         self._marks = {at - pages: mark for at, mark in self._marks.items() if at >= pages}
         self._forgotten, self._visible = self._forgotten + pages, self._visible - pages

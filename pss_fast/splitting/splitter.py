@@ -95,7 +95,7 @@ class Splitter:
         self.device, self.device_reason = self.network.device, self.network.device_reason
         if self.device == "cuda" and threads is None:
             self.workers.threads *= 2  # While some wait for the GPU, the others have pages decoded.
-        self._awaiter = PerProcess(partial(Awaiter, 2 * self.workers.threads))
+        self._awaiter = PerProcess(partial(Awaiter, 4 * self.workers.threads))
 
     def with_rules(self, rules: Rules) -> Self:
         """A splitter with other rules, which shares this one's model, threads and children."""
@@ -186,7 +186,7 @@ class Splitter:
         work = partial(
             self.split, source, count=count, password=password, vectors=vectors, examples=examples
         )
-        return await self._awaiter.get().run(lambda check: work(progress=check))
+        return await self._awaiter.get().run(work)
 
     def feed(self) -> Feed:
         """For one stream whose pages are pushed as a scanner delivers them."""

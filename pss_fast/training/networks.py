@@ -28,7 +28,8 @@ class PageEncoder(nn.Module):
 
     def forward(self, thumbnails: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # White is zero, so that padding looks like more paper.
-        grid = self.backbone((thumbnails.unsqueeze(1).float() - 255) / 64)
+        # The cast comes first, since TensorRT can do nothing else with uint8.
+        grid = self.backbone((thumbnails.float().unsqueeze(1) - 255) / 64)
         features = torch.cat([self.layout(grid).flatten(1), self.texture(grid).mean((2, 3))], 1)
         vectors = functional.layer_norm(self.project(features), (VECTOR_SIZE,))
         state = self.state(vectors)

@@ -55,7 +55,7 @@ class Vgg16(nn.Module):
         self.first = nn.Linear(256, 1) if fine_tuned else None
 
     def frozen_part(self, thumbnails: Tensor) -> Tensor:
-        colour = (thumbnails[:, None].float() / 255 - self.mean) / self.spread
+        colour = (thumbnails.float()[:, None] / 255 - self.mean) / self.spread
         colour = colour.contiguous(memory_format=torch.channels_last)
         grid: Tensor = self.features[:_FIRST_TRAINED_LAYER](colour)
         return grid

@@ -19,7 +19,7 @@ def test_an_unreadable_page_keeps_its_row_and_a_bad_input_stops_no_other(run, tm
     for name, data in (("1.png", b""), ("2.png", encoded(sheet(), "PNG"))):
         (box / name).write_bytes(data)
     done = run("embed", "missing.pdf", box, "--json")
-    assert (done.returncode, "page 1 is unreadable" in done.stderr) == (1, True)
+    assert (done.returncode, "page 1 (1.png) is unreadable" in done.stderr) == (1, True)
     assert [page["role"] for page in json.loads(done.stdout)["pages"]] == ["unreadable", "content"]
     assert np.load(out / "box.npy").any(axis=1).tolist() == [False, True]
 

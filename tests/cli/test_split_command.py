@@ -23,7 +23,7 @@ def test_the_readme_example(run, tmp_path, out):
     done = run("split", "example.pdf", "-o", "out")
     assert done.returncode == 0
     assert re.fullmatch(
-        r"6 documents from \d+ pages, \d+ doubtful cuts?, .* per second\n", done.stderr
+        r"6 documents from \d+ pages, \d+ doubtful cuts?, .* per second on \w+\n", done.stderr
     )
     manifest, labels = (json.loads((d / "example.json").read_text()) for d in (out, tmp_path))
     assert [d["pages"] for d in manifest["documents"]] == [d["pages"] for d in labels["documents"]]

@@ -1,4 +1,6 @@
 import re
+import shutil
+import zipfile
 import zlib
 
 import pikepdf
@@ -131,3 +133,37 @@ def test_a_missing_image_or_damaged_content_is_not_taken_for_a_blank_page():
 def test_pdfs_joined_end_to_end_are_not_read_as_the_last_one(second):
     with pytest.raises(InputError, match="end to end"):
         open_stream(saved(scanned_pdf(3)) + saved(scanned_pdf(second)))
+
+
+@pytest.mark.parametrize("linearize", [False, True])
+def test_large_pdfs_joined_end_to_end_are_noticed_too(linearize):
+    pdf = scanned_pdf(2)
+    pdf.Root.Filler = pdf.make_stream(bytes(18 << 20))
+    file = saved(pdf, linearize=linearize, compress_streams=False)
+    assert len(read(file)) == 2
+    with pytest.raises(InputError, match="end to end"):
+        read(file + file)
+
+
+def test_pdfs_in_an_archive_or_a_message_are_not_read_as_the_last_one(tmp_path):
+    (folder := tmp_path / "box").mkdir()
+    files = [saved(scanned_pdf(pages)) for pages in (2, 3)]
+    with zipfile.ZipFile(tmp_path / "box.zip", "w") as archive:
+        for number, file in enumerate(files):
+            archive.writestr(f"{number}.pdf", file)
+            (folder / f"{number}.pdf").write_bytes(file)
+    for path in (tmp_path / "box.zip", shutil.make_archive(folder, "tar", folder)):
+        with pytest.raises(InputError, match=r"archive|not a PDF"):
+            read(path)
+    with pytest.raises(InputError, match="end to end"):
+        read(b"".join(b"--boundary\r\nContent-Type: x\r\n\r\n" + file for file in files))
+
+
+def test_a_repair_never_gives_the_pages_of_an_attached_pdf():
+    pdf = scanned_pdf(2)
+    pdf.attachments["a.pdf"] = pdf.attachments["b.pdf"] = saved(scanned_pdf(3))
+    file = saved(pdf, compress_streams=False)
+    assert file.count(b"%PDF-") == 3
+    assert len(read(saved(pdf, compress_streams=False, linearize=True) + b"\n")) == 2
+    with pytest.raises(InputError, match="attached"):
+        read(file[: file.rindex(b"startxref")] + b"startxref\n7\n%%EOF\n")

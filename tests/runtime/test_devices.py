@@ -107,3 +107,8 @@ def test_the_command_names_its_device_and_refuses_one_that_is_not_there(run, sca
     refused = run("split", scan, "--device", "cuda")
     assert (refused.returncode, "build for the CPU" in refused.stderr, out.exists()) == (2, 1, 0)
     assert "per second on cpu" in run("split", scan).stderr
+
+
+def test_the_gpu_encoder_casts_its_input_at_once_as_tensorrt_requires():
+    nodes = pytest.importorskip("onnx").load(FOLDER / HALF_ENCODER).graph.node
+    assert [node.op_type for node in nodes if "thumbnails" in node.input] == ["Cast"]

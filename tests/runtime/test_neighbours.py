@@ -19,6 +19,10 @@ def test_nearest_is_a_search_of_all_pairs(seed, rows, asked, k):
     )
 
 
+def test_one_vector_is_one_query():
+    assert nearest(np.eye(3), [0, 2, 1], 2).indexes.tolist() == [[1, 2]]
+
+
 def test_the_gpu_is_taken_only_where_it_pays(monkeypatch):
     monkeypatch.setattr(neighbours, "has_gpu", lambda: True)
     monkeypatch.setattr(neighbours, "_search_gpu", neighbours._search_cpu)
@@ -32,6 +36,8 @@ def test_what_cannot_be_searched_is_refused(monkeypatch):
     monkeypatch.setattr(neighbours, "has_gpu", lambda: False)
     with pytest.raises(ModelError, match="no GPU"):
         nearest(np.eye(2), np.eye(2), device="cuda")
+    with pytest.raises(OptionError, match="at most 2,048"):
+        nearest(np.ones((3000, 2)), np.eye(2), 2049, device="cuda")
     with pytest.raises(OptionError, match="k must"):
         nearest(np.eye(2), np.eye(2), 3)
     with pytest.raises(InputError, match="2 numbers each"):

@@ -1,11 +1,16 @@
+import asyncio
 import os
+import subprocess
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 
 import pytest
 
 from pss_fast import OptionError
+from pss_fast.runtime.awaiting import Awaiter
 from pss_fast.runtime.child import WorkerCrash
 from pss_fast.runtime.threads import core_count
 from pss_fast.runtime.workers import Workers
@@ -64,3 +69,41 @@ def test_an_abandoned_job_does_not_wait_for_a_stuck_child():
         next(results)
         results.close()
         assert workers.call(abs, -1) == 1
+
+
+def test_a_cancelled_task_does_not_wait_for_a_stuck_child():
+    async def main(workers):
+        def in_a_map():
+            return list(workers.map(lambda seconds: workers.call(time.sleep, seconds), [3600]))
+
+        for work in (in_a_map, lambda: workers.call_again_if_killed(time.sleep, 3600)):
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(Awaiter(1).run(work), 0.2)
+
+    with closing(Workers(1, timeout=7200)) as workers:
+        asyncio.run(main(workers))
+        assert workers.call(abs, -1) == 1
+
+
+def test_callers_that_wait_for_a_child_outlast_its_closing():
+    workers = Workers(1)
+    with ThreadPoolExecutor(4) as callers:
+        calls = [callers.submit(workers.call, time.sleep, 0.01) for _ in range(40)]
+        calls[2].result()
+        workers.close()
+        assert [call.result(60) for call in calls] == [None] * 40
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_that_ends_leaves_its_parents_children_alone():
+    script = """
+import os, sys, pss_fast
+splitter = pss_fast.Splitter(workers=1, device="cpu")
+child = splitter.workers.call(os.getpid)
+if not (fork := os.fork()):
+    sys.exit()
+os.waitpid(fork, 0)
+assert splitter.workers.call(os.getpid) == child
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, "Error" in done.stderr) == (0, False)

@@ -3,11 +3,13 @@
 import io
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
 import threading
 import time
+import urllib.request
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -29,6 +31,10 @@ def serving(folder, *options, **variables):
     process = subprocess.Popen(
         [*COMMAND, "serve", "--port", "0", *options],
         cwd=folder,
+        # A shell's background jobs, and nohup, would have it ignore these.
+        preexec_fn=lambda: [
+            signal.signal(n, signal.SIG_DFL) for n in (signal.SIGINT, signal.SIGHUP)
+        ],
         env=os.environ | {"TMPDIR": str(folder)} | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -154,6 +160,7 @@ PART = b'--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n'
         ("", {"content": SCAN, "headers": FORM}, 400, "multipart"),
         ("", {"content": SCAN, "headers": {"Content-Encoding": "gzip"}}, 415, "as it is"),
         ("count=3", {"content": SCAN}, 422, "count 3 is impossible"),
+        ("duplex", {"content": SCAN}, 422, "needs a value"),
         ("count=x", {"content": SCAN}, 422, "count: "),
         ("count=1&count=2", {"content": SCAN}, 422, "twice"),
         ("start_barcode=a", {"content": SCAN}, 422, "no such option"),
@@ -179,6 +186,12 @@ def test_too_large_and_too_many_are_refused_before_the_body(server):
         connection.close()
     until(lambda: not metric(server, "pss_fast_requests_in_hand"))
     assert server.uploads() == []
+
+
+def test_a_refusal_reaches_a_client_that_reads_only_after_sending(server):
+    request = urllib.request.Request(f"{server.base_url}/v1/split", bytes(40_000_000))
+    with pytest.raises(urllib.error.HTTPError, match="413"):
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
 
 
 def test_a_short_request_passes_a_long_one_which_stops_with_its_client(server, long_scan, example):
@@ -215,16 +228,29 @@ def test_openapi_describes_what_comes_back(server, example):
     assert (server.get("/docs").status_code, server.get("/v1/split").status_code) == (404, 405)
 
 
-def test_sigterm_lets_the_requests_in_hand_finish(tmp_path, example):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_lets_the_requests_in_hand_finish(tmp_path, example, name):
     with serving(tmp_path, "--workers", "1") as server:
         half_way = begin(server, len(example[0]), example[0][:100])
         until(server.uploads)
-        server.process.terminate()
+        server.process.send_signal(getattr(signal, name))
         until(lambda: server.get("/ready").status_code == 503)
         assert server.get("/health").status_code == 200
         assert server.post("/v1/split", content=example[0]).status_code == 503
         half_way.sendall(example[0][100:])
         assert (status_of(half_way), server.process.wait(60)) == (200, 0)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_second_ctrl_c_drops_them_and_says_so(tmp_path, long_scan):
+    with serving(tmp_path, "--workers", "1", "--fixed-pages", "1") as server:
+        assert len(cuts(server.post("/v1/split?fixed_pages=0&count=1", content=SCAN))) == 1
+        in_hand = begin(server, len(long_scan), long_scan)
+        until(server.uploads)
+        server.process.send_signal(signal.SIGINT)
+        until(lambda: server.get("/ready").status_code == 503)
+        server.process.send_signal(signal.SIGINT)
+        assert (status_of(in_hand), server.process.wait(60)) == (503, 130)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -245,7 +271,7 @@ def test_the_next_server_removes_what_a_killed_one_has_left(tmp_path):
     ("options", "message"),
     [
         ({"host": "0.0.0.0"}, "needs a token"),
-        ({"host": "", "token": ""}, "needs a token"),
+        ({"token": ""}, "token is empty"),
         ({"workers": 0}, "needs a worker"),
         ({"port": 70000}, "port must"),
         ({"queue": 0}, "queue must"),
@@ -263,19 +289,45 @@ class Fatal:
         return os._exit, (1,)
 
 
+@contextmanager
+def serving_here(**options):
+    stop, address = threading.Event(), Queue()
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(pss_fast.serve, port=0, stop=stop, on_ready=address.put, **options)
+        try:
+            with httpx.Client(base_url=address.get(timeout=60), timeout=60, trust_env=False) as to:
+                to.stop = stop
+                yield to
+        finally:
+            stop.set()
+        done.result()
+
+
 def test_a_parser_crash_fails_only_its_request(monkeypatch, example):
-    real_open, stop, address = pss_fast.Splitter.open, threading.Event(), Queue()
+    real_open = pss_fast.Splitter.open
     monkeypatch.setattr(
         pss_fast.Splitter,
         "open",
         lambda self, path, key: real_open(self, path, key if path.stat().st_size > 9 else Fatal()),
     )
-    with ThreadPoolExecutor(3) as pool:
-        done = pool.submit(pss_fast.serve, port=0, workers=2, stop=stop, on_ready=address.put)
-        try:
-            with httpx.Client(base_url=address.get(timeout=60), timeout=60, trust_env=False) as to:
-                bad, good = pool.map(lambda b: to.post("/v1/split", content=b), (b"x", example[0]))
-        finally:
-            stop.set()
+    with serving_here(workers=2) as server, ThreadPoolExecutor(2) as clients:
+        bad, good = clients.map(lambda b: server.post("/v1/split", content=b), (b"x", example[0]))
     assert (bad.status_code, bad.json()) == (422, {"error": "the parser crashed on this file"})
-    assert (cuts(good), done.result()) == (example[1], None)
+    assert cuts(good) == example[1]
+
+
+def test_a_trickle_holds_neither_its_place_nor_the_drain(monkeypatch):
+    def trickle(connection, block):
+        while not select.select([connection], [], [], 0.02)[0]:
+            connection.sendall(block)
+        return status_of(connection)
+
+    with serving_here(workers=1) as server:
+        with monkeypatch.context() as patch:
+            patch.setattr("pss_fast.service.http.uploads.STALL_SECONDS", 0.2)
+            assert trickle(begin(server, 10**9), b"x") == 408
+        monkeypatch.setattr("pss_fast.service.http.reception.STALL_SECONDS", 0.5)
+        steady = begin(server, 10**9)
+        until(lambda: metric(server, "pss_fast_requests_in_hand"))
+        server.stop.set()
+        assert trickle(steady, bytes(10_000)) == 503

@@ -70,7 +70,15 @@ def test_a_document_comes_with_the_page_that_settles_it(stream, rules, expected)
 
 @pytest.mark.parametrize(
     ("pattern", "rules"),
-    [("Sf", {}), ("|_f", {}), ("_S", {"duplex": True}), ("|f", {"duplex": True}), ("f", {})],
+    [
+        ("Sf", {}),
+        ("|_f", {}),
+        ("_S", {"duplex": True}),
+        ("|f", {"duplex": True}),
+        ("f", {}),
+        ("|", {}),
+        ("fS", {"duplex": True}),
+    ],
 )
 def test_the_work_grows_only_with_the_stream(monkeypatch, pattern, rules):
     looked_at = []

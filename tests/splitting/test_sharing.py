@@ -3,6 +3,7 @@
 import asyncio
 import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -122,6 +123,11 @@ splitter.embed({str(scan)!r})
 assert (settings(), started) == (before, [])
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=scan.parent).returncode == 0
+
+
+def test_a_result_can_go_to_another_process_and_be_written_there(splitter, scan, out, example):
+    result = pickle.loads(pickle.dumps(splitter.split(scan)))
+    assert [document["pages"] for document in result.write(out)["documents"]] == example[1]
 
 
 def test_other_rules_keep_the_children_alive(scan):

@@ -1,14 +1,14 @@
 """An upload -> its manifest, or a ZIP of its documents. This part blocks, and runs on a thread."""
 
+import re
 from dataclasses import fields, replace
-from pathlib import Path, PureWindowsPath
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from pss_fast.export import Destination, Layout, check_writable
 from pss_fast.export.archive import write_archive
 from pss_fast.export.layout import safe_name
-from pss_fast.export.manifests import Manifest
-from pss_fast.runtime.workers import Progress
+from pss_fast.export.manifests import Manifest, manifest_bytes
 from pss_fast.service.http.uploads import Upload
 from pss_fast.service.profile import Profile
 from pss_fast.splitting.rules import Rules
@@ -17,23 +17,30 @@ from pss_fast.splitting.splitter import Splitter
 Settings = TypeVar("Settings", Rules, Layout)
 
 
-def split_upload(
-    splitter: Splitter, profile: Profile, upload: Upload, as_zip: bool, progress: Progress
-) -> tuple[Manifest, Path | None]:
+class Answer(NamedTuple):
+    manifest: Manifest
+    body: bytes | Path  # the manifest's text, or the ZIP
+
+
+def split_upload(splitter: Splitter, profile: Profile, upload: Upload, as_zip: bool) -> Answer:
     given = upload.options.model_dump(exclude_none=True)
+    # This is how a request takes back one of the server's own.
+    given |= {
+        key: None for key, value in given.items() if value is not False and value in (0, "off")
+    }
     rules, layout = _changed(profile.rules, given), _changed(profile.layout, given)
     stream = splitter.open(upload.path, upload.password)
-    name = PureWindowsPath(upload.name or "").name or "stream"  # after either kind of slash
-    stream.name, stream.stem = name, safe_name(Path(name).stem)
+    stream.name = re.split(r"[/\\]", upload.name or "")[-1] or "stream"
+    stream.stem = safe_name(re.sub(r"(?<=.)\.[A-Za-z]\w{1,3}$", "", stream.name))
     destination = Destination(upload.path.with_name("documents"), stream.stem, layout)
     if as_zip:
         check_writable(stream, destination)
     count = given.get("count", profile.count)
-    result = splitter.with_rules(rules).split(stream, count=count, progress=progress)
+    result = splitter.with_rules(rules).split(stream, count=count)
     manifest = result.manifest()
     if not as_zip:
-        return manifest, None
-    return manifest, write_archive(stream, manifest, destination, result.workers, progress)
+        return Answer(manifest, manifest_bytes(manifest))
+    return Answer(manifest, write_archive(stream, manifest, destination, result.workers))
 
 
 def _changed(settings: Settings, given: dict[str, Any]) -> Settings:

@@ -4,7 +4,9 @@ import logging
 import signal
 import socket
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager
 from types import FrameType
 
 import uvicorn
@@ -44,6 +46,16 @@ class DrainingServer(uvicorn.Server):
         await super().startup(sockets)
         self._on_ready()  # only now does a signal drain
 
+    @contextmanager
+    def capture_signals(self) -> Generator[None, None, None]:
+        """A terminal that closes drains it too, unless that is ignored, as under nohup."""
+        hang_up = getattr(signal, "SIGHUP", None)
+        with ExitStack() as stack, super().capture_signals():
+            is_ours = hang_up and signal.getsignal(hang_up) == signal.SIG_DFL
+            if hang_up and is_ours and threading.current_thread() is threading.main_thread():
+                stack.callback(signal.signal, hang_up, signal.signal(hang_up, self.handle_exit))
+            yield
+
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """A second Ctrl-C drops the requests. A supervisor may repeat SIGTERM, so that does not."""
         if self._stop.is_set() and sig == signal.SIGINT:
@@ -52,7 +64,7 @@ class DrainingServer(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         reception = self._reception
-        if self._stop.is_set() and not reception.is_draining:
-            reception.is_draining = True
-            log.info("stopping, with %d requests in hand", reception.in_hand)
-        return await super().on_tick(counter) or (reception.is_draining and not reception.in_hand)
+        if self._stop.is_set() and reception.draining_since is None:
+            reception.draining_since = time.monotonic()
+            log.info("stopping; requests in hand: %d", reception.in_hand)
+        return await super().on_tick(counter) or (self._stop.is_set() and not reception.in_hand)

@@ -5,7 +5,7 @@ import errno
 import json
 import logging
 import time
-from contextlib import ExitStack
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,6 @@ from starlette.responses import FileResponse, Response
 from starlette.types import Message, Send
 
 from pss_fast.errors import ModelError, OutputError, PssFastError, cause
-from pss_fast.export.manifests import manifest_bytes
 from pss_fast.runtime.awaiting import Awaiter
 from pss_fast.service.http.answers import split_upload
 from pss_fast.service.http.metrics import Metrics
@@ -47,12 +46,17 @@ class Reception:
         self.splitter, self._profile, self._spool = splitter, profile, folder
         self._max_bytes, self._places, self._password = max_bytes, queue, password
         self._awaiter = Awaiter(queue)
-        self.in_hand, self.is_draining = 0, False
+        self.in_hand = 0
+        self.draining_since: float | None = None
         self.metrics = Metrics(splitter, lambda: self.in_hand)
 
     def check_open(self) -> None:
-        if self.is_draining:
-            raise HTTPException(503, "the server is stopping", {"Retry-After": "1"})
+        if self.draining_since is not None:
+            raise _stopping()
+
+    def _check_time_to_upload(self) -> None:
+        if self.draining_since and time.monotonic() > self.draining_since + STALL_SECONDS:
+            raise _stopping()
 
     async def serve(self, request: Request, send: Send) -> None:
         started, status = time.perf_counter(), _CLIENT_GONE
@@ -85,28 +89,30 @@ class Reception:
     async def _serve_admitted(self, request: Request, send: Send) -> None:
         """The place is free and the upload gone before the client has all of its answer."""
         self.in_hand += 1
-        with ExitStack() as held:
+        async with AsyncExitStack() as held:
             held.callback(self._leave)
 
             async def send_and_release(message: Message) -> None:
                 if message["type"] == "http.response.body" and not message.get("more_body"):
-                    held.close()
+                    await held.aclose()
                 await send(message)
 
             try:
-                folder = held.enter_context(request_folder(self._spool))
+                folder = await held.enter_async_context(request_folder(self._spool))
                 response = await self._answer(request, folder)
             except (HTTPException, PssFastError, OSError) as error:
                 response = problem(_as_http(error))
+            except asyncio.CancelledError:  # by a second Ctrl-C
+                response = problem(_stopping())
             await response(request.scope, request.receive, send_and_release)
 
     def _leave(self) -> None:
         self.in_hand -= 1
 
     async def _answer(self, request: Request, folder: Path) -> Response:
-        upload = await receive_upload(request, folder, self._max_bytes)
+        upload = await receive_upload(request, folder, self._max_bytes, self._check_time_to_upload)
         upload = replace(upload, password=upload.password or self._password)
-        accepts_zip = request.headers.get("accept", "").lower().startswith("application/zip")
+        accepts_zip = request.headers.get("accept", "").lower().split(",")[0] == "application/zip"
         as_zip = upload.options.output == "zip" or (accepts_zip and not upload.options.output)
         work = partial(split_upload, self.splitter, self._profile, upload, as_zip)
         task = asyncio.ensure_future(self._awaiter.run(work))
@@ -114,20 +120,24 @@ class Reception:
         hang_up = asyncio.ensure_future(request.receive())
         hang_up.add_done_callback(lambda _: task.cancel())
         try:
-            manifest, archive = await task
+            manifest, body = await task
         except asyncio.CancelledError:
-            if hang_up.done():
+            if hang_up.done() and not hang_up.cancelled():
                 raise ClientDisconnect from None
             raise
         finally:
             hang_up.cancel()
         self.metrics.count_split(manifest)
-        if archive is None:
-            return Response(manifest_bytes(manifest), media_type="application/json")
+        if isinstance(body, bytes):
+            return Response(body, media_type="application/json")
         name = f"{manifest['output']['name']}.zip"
-        response = FileResponse(archive, media_type="application/zip", filename=name)
+        response = FileResponse(body, media_type="application/zip", filename=name)
         response.chunk_size = _CHUNK_BYTES
         return response
+
+
+def _stopping() -> HTTPException:
+    return HTTPException(503, "the server is stopping", {"Retry-After": "1"})
 
 
 def problem(error: HTTPException) -> Response:
@@ -141,6 +151,7 @@ def _as_http(error: Exception) -> HTTPException:
         return error
     origin = error.__cause__ if isinstance(error, OutputError) else error
     if not isinstance(origin, OSError | ModelError):
+        log.info("refused a request: %s", error)
         return HTTPException(422, str(error))
     log.error("%s", cause(error))
     if getattr(origin, "errno", None) in _NO_ROOM:

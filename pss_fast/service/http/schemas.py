@@ -22,7 +22,7 @@ class SplitOptions(BaseModel):
     max_pages: int | None = None
     blanks: Literal["keep", "trim", "drop"] | None = None
     duplex: bool | None = None
-    two_pass: Literal["reversed", "in-order"] | None = None
+    two_pass: Literal["reversed", "in-order", "off"] | None = None
     format: Literal["pdf", "tiff"] | None = Field(None, description="Of the documents in the ZIP")
     bookmarked: bool | None = None
     index: bool | None = None
@@ -80,6 +80,7 @@ _PROBLEMS = {
     415: "The body is compressed",
     422: "The file cannot be read, or an option is impossible",
     429: "The queue is full",
+    500: "The server's model or disk has failed",
     503: "The server is stopping",
     507: "The server's disk is full",
 }

@@ -43,6 +43,8 @@ def serve(
         raise OptionError(f"queue must be from 1 to {_MAX_QUEUE:,} requests, not {queue}")
     if not 0 < max_mb < 1e9:
         raise OptionError(f"the largest body must be a positive number of MB, not {max_mb}")
+    if token == "":  # as an unset variable gives it
+        raise OptionError("the token is empty; give one, or leave the setting out")
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
         raise OptionError("the token must be printable ASCII, with no space at either end")
     if workers is None:
@@ -56,16 +58,20 @@ def serve(
         with needs_extra("serve"):
             from pss_fast.service.http.app import create_app
             from pss_fast.service.http.draining import DrainingServer
+            from pss_fast.service.http.lingering import lingering
             from pss_fast.service.http.reception import Reception
         # No one request can occupy every child, not even with a file that hangs them.
-        splitter.workers.items_per_job = max(splitter.workers.threads - 1, 1)
+        splitter.workers.items_per_job = max(workers - 1, 1)
         log.info("%s runs on %s: %s", splitter.model, splitter.device, splitter.device_reason)
         with _listening(family, address) as listener, server_spool() as folder:
             name, number = listener.getsockname()[:2]
             url = f"http://{f'[{name}]' if ':' in name else name}:{number}"
             reception = Reception(splitter, profile, password, folder, round(max_mb * 1e6), queue)
-            app = create_app(reception, token)
-            DrainingServer(app, reception, stop, partial(on_ready, url)).run([listener])
+            app = lingering(create_app(reception, token))
+            server = DrainingServer(app, reception, stop, partial(on_ready, url))
+            server.run([listener])
+    if server.force_exit:
+        raise KeyboardInterrupt
 
 
 def _address(host: str, port: int, token: str | None) -> tuple[socket.AddressFamily, Any]:

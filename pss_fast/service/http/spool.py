@@ -1,10 +1,11 @@
 """Where uploads lie while they are split. Only this user can read there, and nothing stays."""
 
+import asyncio
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from pss_fast.errors import OutputError, cause
@@ -34,13 +35,17 @@ def server_spool() -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-@contextmanager
-def request_folder(spool: Path) -> Iterator[Path]:
+@asynccontextmanager
+async def request_folder(spool: Path) -> AsyncIterator[Path]:
     spool.mkdir(0o700, exist_ok=True)  # a cleaner of temporary files may have been here
     folder = Path(tempfile.mkdtemp(dir=spool))
     try:
         yield folder
     finally:
-        with suppress(OSError):  # A child process may have it open, which would keep its data.
-            os.truncate(folder / UPLOAD, 0)
-        shutil.rmtree(folder, ignore_errors=True)
+        await asyncio.to_thread(_remove, folder)
+
+
+def _remove(folder: Path) -> None:
+    with suppress(OSError):  # A child process may have it open, which would keep its data.
+        os.truncate(folder / UPLOAD, 0)
+    shutil.rmtree(folder, ignore_errors=True)

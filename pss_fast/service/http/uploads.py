@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from pss_fast.service.http.schemas import SplitOptions
 from pss_fast.service.http.spool import UPLOAD
 
 # A client that stalls for this long, sending or receiving, loses its place in the queue.
-STALL_SECONDS = 30
+STALL_SECONDS, _LEAST_BYTES = 30, 250_000
+_WRITE_BYTES = 4 << 20
 _MAX_FIELDS, _MAX_FIELD_BYTES = 32, 4096
 
 
@@ -37,18 +38,20 @@ def check_headers(request: Request, max_bytes: int) -> None:
     if "password" in request.query_params:
         raise HTTPException(422, "addresses get logged; send the password as X-PDF-Password")
     _options(request.query_params.multi_items())
+    if bare := [name for name, value in request.query_params.items() if not value]:
+        raise HTTPException(422, f"{bare[0]} needs a value")
 
 
-async def receive_upload(request: Request, folder: Path, max_bytes: int) -> Upload:
-    path, chunks = folder / UPLOAD, _chunks(request, max_bytes)
+async def receive_upload(
+    request: Request, folder: Path, max_bytes: int, check_time: Callable[[], None]
+) -> Upload:
+    path, chunks = folder / UPLOAD, _chunks(request, max_bytes, check_time)
     name, fields = None, request.query_params.multi_items()
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
         name, form_fields = await _receive_form(request, chunks, path)
         fields += form_fields
     else:
-        with path.open("wb") as file:
-            async for chunk in chunks:
-                file.write(chunk)
+        await _receive_body(chunks, path)
     if not path.stat().st_size:
         raise HTTPException(400, "the file is empty; send it as the body, or as multipart")
     # A header's bytes arrive as Latin-1, whatever the client has meant.
@@ -58,19 +61,36 @@ async def receive_upload(request: Request, folder: Path, max_bytes: int) -> Uplo
     return Upload(path, options.name or name, options, password)
 
 
-async def _chunks(request: Request, max_bytes: int) -> AsyncGenerator[bytes, None]:
-    coming, size = request.stream(), 0
-    while True:
+async def _chunks(
+    request: Request, max_bytes: int, check_time: Callable[[], None]
+) -> AsyncGenerator[bytes, None]:
+    coming, size, is_over = request.stream(), 0, False
+    while not is_over:
+        parts, end = [], size + _LEAST_BYTES
         try:
             async with asyncio.timeout(STALL_SECONDS):
-                chunk = await anext(coming, None)
+                while size < end and not is_over:
+                    parts.append(part := await anext(coming, b""))
+                    size, is_over = size + len(part), not part
+                    if size > max_bytes:
+                        raise _too_large(max_bytes)
+                    check_time()
         except TimeoutError:
-            raise HTTPException(408, f"the upload has stalled for {STALL_SECONDS} s") from None
-        if chunk is None:
-            return
-        if (size := size + len(chunk)) > max_bytes:
-            raise _too_large(max_bytes)
-        yield chunk
+            rate = f"under {_LEAST_BYTES // 1000} kB in {STALL_SECONDS} s"
+            raise HTTPException(408, f"the upload has stalled: {rate}") from None
+        yield b"".join(parts)
+
+
+async def _receive_body(chunks: AsyncGenerator[bytes, None], path: Path) -> None:
+    """A busy disk must not stall the event loop, and a thread is worth it only for much data."""
+    held: list[bytes] = []
+    with path.open("wb") as file:
+        async for chunk in chunks:
+            held.append(chunk)
+            if sum(map(len, held)) >= _WRITE_BYTES:
+                await asyncio.to_thread(file.writelines, held)
+                held = []
+        file.writelines(held)
 
 
 async def _receive_form(
@@ -82,8 +102,8 @@ async def _receive_form(
     try:
         form = await parser.parse()
     except MultiPartException as error:
-        hint = "the form takes one file, in a part that has a filename"
-        raise HTTPException(400, f"{error.message} ({hint})") from error
+        rule = "the form must hold one file, in a part that has a filename"
+        raise HTTPException(400, f"{rule}: {error.message}") from error
     try:
         items = form.multi_items()
         file = next((value for _, value in items if isinstance(value, UploadFile)), None)
@@ -91,7 +111,7 @@ async def _receive_form(
         if file is None or file.file.tell():
             raise HTTPException(400, "the form holds no whole file, in a part that has a filename")
         with path.open("wb") as copy:
-            await asyncio.to_thread(shutil.copyfileobj, file.file, copy)
+            await asyncio.to_thread(shutil.copyfileobj, file.file, copy, _WRITE_BYTES)
         return file.filename, [(key, value) for key, value in items if isinstance(value, str)]
     finally:
         await form.close()
