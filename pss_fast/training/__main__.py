@@ -7,7 +7,7 @@ from pathlib import Path
 from pss_fast.errors import PssFastError, needs_extra
 from pss_fast.training.recipe import BUNDLED, load_recipe
 
-_STAGES = ("read", "pictures", "finish")
+_STAGES = ("read", "pictures", "finish", "slim")
 
 
 def main() -> int:
@@ -52,6 +52,10 @@ def _run(options: argparse.Namespace) -> None:
         from pss_fast.training.finish_stage import finish
 
         finish(recipe, options.work, output)
+    if "slim" in stages and recipe.slim_steps:
+        from pss_fast.training.slim_stage import slim
+
+        slim(recipe, options.work, output)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The last stage of a recipe: the word weights, the sequence model, and the model folder."""
+"""The stage of a recipe that makes the word weights, the sequence model, and the model folder."""
 
 import logging
 from collections import Counter

@@ -47,6 +47,7 @@ class Recipe:
     fold_steps: int  # for each encoder that leaves a fold out
     steps: int  # for the encoder that ships
     sequence_steps: int
+    slim_steps: int = 0  # 0 keeps the whole encoder
     folds: int = 2
     batch_pages: int = 48
     seed: int = 0
@@ -56,7 +57,9 @@ class Recipe:
     def key(self) -> str:
         """A changed recipe must not resume from another's checkpoints."""
         sources = [replace(source, licence="") for source in self.sources]
-        return _digest(asdict(replace(self, name="", sources=sources, sequence_steps=0)))
+        settings = asdict(replace(self, name="", sources=sources, sequence_steps=0))
+        del settings["slim_steps"]
+        return _digest(settings)
 
     def fold_of(self, source: SourceSpec) -> int | None:
         """A publisher is held out whole. Publishers take their turns in the recipe's order."""

@@ -2,7 +2,8 @@
 
 import tempfile
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import onnx
@@ -16,16 +17,21 @@ from pss_fast.splitting import wording
 from pss_fast.splitting.cues import Cues
 from pss_fast.splitting.model import ENCODER, HALF_ENCODER, SCORER, WEIGHTS, Verdicts
 from pss_fast.training.fast_stem import widen_stem
-from pss_fast.training.networks import VECTOR_SIZE
+from pss_fast.training.networks import VECTOR_SIZE, PageEncoder
 from pss_fast.training.picture_pack import HEIGHT, WIDTH
+from pss_fast.training.rounding import with_rounded_weights
 from pss_fast.training.sequence import SplittingNetworks
 from pss_fast.training.vgg16 import SIDE, Vgg16
 
+_ENCODER_OUTPUTS = "vectors", "first", "blank", "turns"
+# A range is the mean of the extremes of so many pages. Rare peaks would waste the 256 levels.
+_PAGES_PER_RANGE = 4
+
 
 class _EncoderOutputs(nn.Module):
-    def __init__(self, networks: SplittingNetworks) -> None:
+    def __init__(self, encoder: PageEncoder, ends: nn.Module) -> None:
         super().__init__()
-        self.encoder, self.ends = networks.encoder, networks.scorer.pictures.ends
+        self.encoder, self.ends = encoder, ends
 
     def forward(self, thumbnails: Tensor) -> tuple[Tensor, ...]:
         vectors, blank, turns = self.encoder(thumbnails)
@@ -45,15 +51,9 @@ class _Vgg16Outputs(nn.Module):
 def export_networks(
     networks: SplittingNetworks, calibration: Iterable[Pixels], folder: Path
 ) -> None:
-    """The convolutions become int8, with ranges measured on the batches in `calibration`."""
     networks.cpu().eval()
-    with tempfile.TemporaryDirectory() as scratch:
-        exact = Path(scratch, ENCODER)
-        example = {"thumbnails": torch.zeros((2, HEIGHT, WIDTH), dtype=torch.uint8)}
-        export_graph(
-            _EncoderOutputs(networks), example, ("vectors", "first", "blank", "turns"), exact
-        )
-        _quantise(exact, calibration, folder / ENCODER)
+    export_int8_encoder(networks, calibration, folder / ENCODER)
+    with _exact_encoder(networks, networks.encoder) as exact:
         _halve(exact, folder / HALF_ENCODER)
     pages = 5
     example = {
@@ -65,6 +65,26 @@ def export_networks(
     }
     export_graph(networks.scorer, example, Verdicts._fields, folder / SCORER)
     _save_weights(networks, folder)
+
+
+def export_int8_encoder(
+    networks: SplittingNetworks, calibration: Iterable[Pixels], path: Path
+) -> None:
+    """The convolutions become int8, with ranges measured on the batches in `calibration`."""
+    batches = [
+        few for batch in calibration for few in torch.split(torch.tensor(batch), _PAGES_PER_RANGE)
+    ]
+    with _exact_encoder(networks, with_rounded_weights(networks.encoder, batches)) as exact:
+        _quantise(exact, (batch.numpy() for batch in batches), path)
+
+
+@contextmanager
+def _exact_encoder(networks: SplittingNetworks, encoder: PageEncoder) -> Iterator[Path]:
+    example = {"thumbnails": torch.zeros((2, HEIGHT, WIDTH), dtype=torch.uint8)}
+    with tempfile.TemporaryDirectory() as scratch:
+        network = _EncoderOutputs(encoder, networks.scorer.pictures.ends)
+        export_graph(network, example, _ENCODER_OUTPUTS, path := Path(scratch, ENCODER))
+        yield path
 
 
 def export_vgg16(network: Vgg16, folder: Path) -> None:

@@ -18,6 +18,7 @@ base_steps = 1
 steps = 2
 fold_steps = 1
 sequence_steps = 3
+slim_steps = 2
 batch_pages = 12
 pretrained = false
 sources = [
