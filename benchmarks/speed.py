@@ -22,18 +22,22 @@ from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 
 def measure(folder: Path, codec: str, pages: int, runs: int) -> dict[str, str]:
     path, cores = scanned_stream(folder, codec, pages), core_count()
-    longer = scanned_stream(folder, codec, 10 * pages)
     os.sync()
-    rendering, inference = baseline.seconds_per_page(path)
-    peer = cores / (rendering + inference)
 
-    def median_seconds(scan, *options):
-        return statistics.median(run_split(scan, folder, *options).seconds for _ in range(runs))
+    def turn():
+        """The host's speed drifts, so the baseline and the command take turns."""
+        ours = run_split(path, folder), run_split(path, folder, "--workers", "0")
+        return *baseline.seconds_per_page(path), ours[0].megabytes, *(run.seconds for run in ours)
 
-    rate, threads = pages / median_seconds(path), pages / median_seconds(path, "--workers", "0")
-    memory, long_run = run_split(path, folder).megabytes, run_split(longer, folder)
+    medians = map(statistics.median, zip(*(turn() for _ in range(runs)), strict=True))
+    rendering, inference, memory, *seconds = medians
+    peer, rate, threads = cores / (rendering + inference), *(pages / s for s in seconds)
     stages = stage_times(Splitter(device="cpu"), SplittingModel(DEFAULT_MODEL), path, folder, None)
-    start_up = median_seconds(scanned_stream(folder, codec, 1))
+    one_page = scanned_stream(folder, codec, 1)
+    start_up = statistics.median(run_split(one_page, folder).seconds for _ in range(runs))
+    longer = scanned_stream(folder, codec, 10 * pages)  # last, since making it unsettles the disk
+    os.sync()
+    long_run = run_split(longer, folder)
     return {
         "Stored size, kB per page": f"{path.stat().st_size / pages / 1000:.0f}",
         "Baseline: render + VGG16, ms per page on one core": (
