@@ -8,7 +8,8 @@ from hypothesis import settings
 
 import pss_fast
 from pss_fast.example import example_stream
-from samples import COMMAND, write_labels
+from pss_fast.pages import Size
+from samples import COMMAND, read, write_labels
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,6 +32,11 @@ def splitter():
 def example():
     """The README's example: the bytes of a scan, and its true documents."""
     return example_stream()
+
+
+@pytest.fixture(scope="session")
+def arrays(example):
+    return [page.thumbnail for page in read(example[0], size=Size(850, 1100))]
 
 
 @pytest.fixture

@@ -140,3 +140,8 @@ def edit(path, **changes):
         changes["documents"] = [{"pages": pages} for pages in changes["documents"]]
     path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
     return path
+
+
+def pages_of(result):
+    """Those of each document."""
+    return [document.pages for document in result.documents]

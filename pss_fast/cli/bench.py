@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, print_table, say, show_log
-from pss_fast.cli.shared_options import add_command, add_device_option, add_reading_options
+from pss_fast.cli.shared_options import add_command, add_device_option, add_reading_options, given
 from pss_fast.errors import OptionError
 from pss_fast.runtime.process import limit_inflation
 
@@ -39,8 +39,7 @@ def run(options: argparse.Namespace) -> int:
         raise OptionError(f"{options.output} is an input; write the report elsewhere")
     free_paths(options.output, Inputs([Path(path) for path in options.inputs]), options.force)
     names = "pages", "runs", "model", "device", "password"
-    settings = {name: value for name in names if (value := getattr(options, name)) is not None}
-    report = benchmark(options.inputs, **settings)
+    report = benchmark(options.inputs, **given(options, names))
     paths = report.write(options.output, force=options.force)
     if options.json:
         print(json.dumps(report.as_json()), flush=True)

@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pss_fast.cli.shared_options import given
+
 if TYPE_CHECKING:
     from pss_fast import Profile
 
@@ -43,7 +45,7 @@ def add_layout_options(parser: argparse.ArgumentParser) -> None:
 def given_settings(options: argparse.Namespace) -> dict[str, Any]:
     from pss_fast.service.profile import KEYS
 
-    return {key: value for key, value in vars(options).items() if key in KEYS and value is not None}
+    return given(options, KEYS)
 
 
 def profile_of(options: argparse.Namespace) -> "Profile":

@@ -7,7 +7,7 @@ from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, say, show_log
 from pss_fast.cli.profile_options import add_profile_options, profile_of
-from pss_fast.cli.shared_options import add_command, add_splitter_options
+from pss_fast.cli.shared_options import add_command, add_splitter_options, given
 from pss_fast.runtime.process import limit_inflation
 
 
@@ -30,6 +30,5 @@ def run(options: argparse.Namespace) -> int:
     limit_inflation()
     show_log("uvicorn")
     names = "host", "port", "token", "password", "workers", "queue", "max_mb"
-    settings = {name: value for name in names if (value := getattr(options, name)) is not None}
-    serve(profile_of(options), on_ready=lambda url: say(url, sys.stdout), **settings)
+    serve(profile_of(options), on_ready=lambda url: say(url, sys.stdout), **given(options, names))
     return EXIT_DONE

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,13 @@ def prepare_reading(options: argparse.Namespace) -> None:
     limit_inflation()
     if getattr(options, "workers", None) is None:
         options.workers = default_workers()
+
+
+def given(options: argparse.Namespace, names: Collection[str]) -> dict[str, Any]:
+    """Those of these options that were given, so that the others keep the API's defaults."""
+    return {
+        key: value for key, value in vars(options).items() if key in names and value is not None
+    }
 
 
 def explained(error: Exception | None, options: argparse.Namespace) -> str:

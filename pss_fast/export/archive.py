@@ -10,7 +10,6 @@ from pss_fast.export.manifests import Manifest, manifest_bytes
 from pss_fast.export.writer import name_documents, write_files
 from pss_fast.pages import Stream
 from pss_fast.runtime.workers import Workers
-from pss_fast.splitting.rules import changed_fields
 
 _BLOCK = 1 << 20
 
@@ -34,7 +33,7 @@ def write_archive(
         part(len(names)).write_bytes(index_of(manifest))
         names.append(f"{destination.stem}.csv")
     manifest["source_path"] = None
-    manifest["output"] = {"name": destination.stem} | changed_fields(layout)
+    manifest["output"] = destination.settings
     manifest["files"] = [destination.entry(name, part(i)) for i, name in enumerate(names)]
     part(len(names)).write_bytes(manifest_bytes(manifest))
     with zipfile.ZipFile(path := folder / "archive.zip", "w") as archive:

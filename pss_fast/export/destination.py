@@ -16,6 +16,7 @@ from pss_fast.errors import InputError, OptionError, OutputError
 from pss_fast.export.layout import SUFFIXES, Layout
 from pss_fast.metrics.labels import labels_of_manifest, read_json
 from pss_fast.pages.files import open_file
+from pss_fast.splitting.rules import changed_fields
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Destination:
     @property
     def manifest_name(self) -> str:
         return f"{self.stem}.json"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """A manifest's `output`."""
+        return {"name": self.stem} | changed_fields(self.layout)
 
     @cached_property
     def earlier_manifest(self) -> Any:

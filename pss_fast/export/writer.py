@@ -19,7 +19,6 @@ from pss_fast.pages import Stream
 from pss_fast.pages.pdf import PdfPage
 from pss_fast.runtime.child import WorkerCrash
 from pss_fast.runtime.workers import Progress, Workers
-from pss_fast.splitting.rules import changed_fields
 
 _PAGES_PER_BATCH, _TRIES_FOR_NAMES = 24, 5
 
@@ -84,7 +83,7 @@ def stage_documents(
         with durable_file(staging.file(len(names) - 1)) as file:
             file.write(index_of(manifest))
     manifest = with_source_path(manifest, destination.source_at or stream.path, destination.folder)
-    manifest["output"] = {"name": destination.stem} | changed_fields(layout)
+    manifest["output"] = destination.settings
     manifest["files"] = [destination.entry(name, staging.file(i)) for i, name in enumerate(names)]
     with durable_file(staging.file(len(names))) as file:
         file.write(manifest_bytes(manifest))

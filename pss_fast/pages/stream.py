@@ -107,8 +107,9 @@ def open_delivery(item: Item, number: int, password: str | None, *, copy: bool) 
         return Stream("stream", "stream", [array_page(item, number, copy=copy)])
     data = bytes(item) if isinstance(item, Buffer) else Path(item)
     try:
-        with open_file(data) as file:
-            data = file.read() if copy else data
+        if copy:
+            with open_file(data) as file:
+                data = file.read()
         is_pdf = _is_pdf(_head(data))
     except OSError as error:
         raise InputError(f"{item!s}: {cause(error)}") from error

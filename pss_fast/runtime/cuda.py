@@ -40,9 +40,9 @@ def load_cuda() -> Gpu:
     if not is_gpu_build():
         raise ModelError("this ONNX Runtime is a build for the CPU alone")
     gpu, needed = find_gpu(), needed_cuda()
-    if gpu.cuda_version // 1000 < needed:
+    if gpu.cuda_major < needed:
         raise ModelError(
-            f"the NVIDIA driver runs CUDA {gpu.cuda_version // 1000}, and ONNX Runtime needs "
+            f"the NVIDIA driver runs CUDA {gpu.cuda_major}, and ONNX Runtime needs "
             f"{needed}; update the driver"
         )
     _preload()

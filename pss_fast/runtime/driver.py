@@ -11,6 +11,10 @@ class Gpu(NamedTuple):
     name: str
     cuda_version: int  # the newest that the driver runs: 13000 for 13.0
 
+    @property
+    def cuda_major(self) -> int:
+        return self.cuda_version // 1000
+
 
 def find_gpu() -> Gpu:
     """Asks the driver itself, since the runtime only logs why it gave up."""

@@ -17,7 +17,6 @@ from pss_fast.pages import Stream
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.workers import Progress
 from pss_fast.service.profile import Profile
-from pss_fast.splitting.rules import changed_fields
 from pss_fast.splitting.splitter import Splitter
 
 # Given a label and a number of pages, it shows a step's progress.
@@ -78,8 +77,7 @@ class Batch:
     ) -> Manifest | None:
         """The manifest, if this very scan has been split in this very way."""
         earlier = destination.earlier_manifest
-        output = {"name": destination.stem} | changed_fields(destination.layout)
-        expected = splitter.recipe(self.profile.count) | {"output": output}
+        expected = splitter.recipe(self.profile.count) | {"output": destination.settings}
         if not isinstance(earlier, dict) or "fingerprint" not in earlier:
             return None
         is_alike = all(earlier.get(key) == value for key, value in expected.items())

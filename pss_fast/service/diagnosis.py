@@ -92,7 +92,7 @@ def _needs_newer_driver() -> bool:
     from pss_fast.runtime.cuda import needed_cuda
     from pss_fast.runtime.driver import find_gpu
 
-    return find_gpu().cuda_version // 1000 < needed_cuda()
+    return find_gpu().cuda_major < needed_cuda()
 
 
 def _search() -> str:

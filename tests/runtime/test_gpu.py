@@ -12,7 +12,7 @@ from pss_fast.runtime.bound_session import BoundSession
 from pss_fast.runtime.model_folder import find_model
 from pss_fast.runtime.sessions import Session
 from pss_fast.splitting.model import DEFAULT_MODEL, HALF_ENCODER
-from samples import read
+from samples import pages_of, read
 
 pytestmark = pytest.mark.gpu
 
@@ -23,10 +23,6 @@ def gpu():
         return cuda.load_cuda()
     except pss_fast.ModelError as error:
         pytest.skip(f"no GPU: {error}")
-
-
-def cuts(result):
-    return [document.pages for document in result.documents]
 
 
 @pytest.mark.parametrize("provider", ["CUDA", "TensorRT"])
@@ -44,12 +40,12 @@ def test_the_encoder_gives_the_same_vectors(gpu, example, provider):
 
 def test_callers_and_a_feed_get_the_same_documents(gpu, tmp_path):
     (scan := tmp_path / "scan.pdf").write_bytes(example_stream(12)[0])
-    expected = cuts(pss_fast.split(scan, device="cpu"))
+    expected = pages_of(pss_fast.split(scan, device="cpu"))
     with pss_fast.Splitter(device="cuda", workers=2) as splitter, ThreadPoolExecutor(6) as callers:
         results = list(callers.map(splitter.split, [scan] * 6))
         feed = splitter.feed()
         assert [document.pages for document in feed.push(scan) + feed.finish()] == expected
-    assert [(result.device, cuts(result)) for result in results] == [("cuda", expected)] * 6
+    assert [(result.device, pages_of(result)) for result in results] == [("cuda", expected)] * 6
 
 
 def test_faiss_finds_the_same_neighbours(gpu):

@@ -9,8 +9,7 @@ import pytest
 import pss_fast
 from pss_fast import InputError, OptionError, Rules
 from pss_fast.example.mail import generate_mail
-from pss_fast.pages import Size
-from samples import encoded, labelled, read, saved, sheet
+from samples import encoded, labelled, saved, sheet
 
 
 def pushed(feed, pages):
@@ -19,11 +18,6 @@ def pushed(feed, pages):
 
 def cuts(documents):
     return [document.pages for document in documents]
-
-
-@pytest.fixture(scope="module")
-def arrays(example):
-    return [page.thumbnail for page in read(example[0], size=Size(850, 1100))]
 
 
 def test_a_long_stream_with_text_is_cut_as_in_one_call(splitter):

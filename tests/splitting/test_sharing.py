@@ -13,11 +13,7 @@ import pytest
 
 import pss_fast
 from pss_fast.example.mail import generate_mail
-from samples import saved, scanned_pdf
-
-
-def cuts(result):
-    return [document.pages for document in result.documents]
+from samples import pages_of, saved, scanned_pdf
 
 
 def own_threads():
@@ -27,14 +23,14 @@ def own_threads():
 @pytest.fixture(scope="module")
 def mails(splitter):
     files = [generate_mail(3, seed)[0] for seed in range(6)]
-    return files, [cuts(splitter.split(file)) for file in files]
+    return files, [pages_of(splitter.split(file)) for file in files]
 
 
 def test_many_callers_share_a_fixed_number_of_threads(mails):
     splitter, counts = pss_fast.Splitter(threads=2), []
 
     def split(file):
-        return cuts(splitter.split(file, progress=lambda *_: counts.append(own_threads())))
+        return pages_of(splitter.split(file, progress=lambda *_: counts.append(own_threads())))
 
     with ThreadPoolExecutor(12) as callers:
         assert list(callers.map(split, mails[0] * 4)) == mails[1] * 4
@@ -46,7 +42,7 @@ def test_tasks_share_it_and_leave_the_loop_free(splitter, mails):
         all_done, turns = asyncio.gather(*map(splitter.split_async, mails[0] * 3)), 0
         while not all_done.done():
             turns += await asyncio.sleep(0, 1)
-        return list(map(cuts, await all_done)), turns
+        return list(map(pages_of, await all_done)), turns
 
     found, turns = asyncio.run(main())
     assert found == mails[1] * 3
@@ -76,15 +72,15 @@ def test_a_cancelled_task_stops_its_work():
 def test_a_fork_works_even_while_other_threads_split(mails, method):
     splitter, stop = pss_fast.Splitter(method=method, device="cpu"), threading.Event()
     file, count = mails[0][0], len(mails[1][0])
-    expected = cuts(splitter.split(file, count=count))
+    expected = pages_of(splitter.split(file, count=count))
 
     def keep_busy():
         while not stop.is_set():
             splitter.split(file, count=count)
 
     def in_child():
-        assert cuts(splitter.split(file, count=count)) == expected
-        assert cuts(asyncio.run(splitter.split_async(file, count=count))) == expected
+        assert pages_of(splitter.split(file, count=count)) == expected
+        assert pages_of(asyncio.run(splitter.split_async(file, count=count))) == expected
 
     with ThreadPoolExecutor(2) as others:
         busy = [others.submit(keep_busy) for _ in range(2)]

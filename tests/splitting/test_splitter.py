@@ -11,45 +11,35 @@ import pytest
 import pss_fast
 from pss_fast.example.mail import generate_mail
 from pss_fast.metrics import score_boundaries, start_vector
-from pss_fast.pages import Size
 from pss_fast.runtime.model_folder import BUNDLED
 from pss_fast.splitting.model import DEFAULT_MODEL
-from samples import add_text, read, saved, scanned_pdf
-
-
-def documents(result):
-    return [document.pages for document in result.documents]
-
-
-@pytest.fixture(scope="module")
-def arrays(example):
-    return [page.thumbnail for page in read(example[0], size=Size(850, 1100))]
+from samples import add_text, pages_of, saved, scanned_pdf
 
 
 def test_paths_bytes_and_arrays_give_the_true_documents(splitter, example, scan, arrays):
     for source in (scan, str(scan), example[0], arrays, np.stack(arrays), iter(arrays)):
-        assert documents(splitter.split(source)) == example[1]
-    assert documents(pss_fast.split(scan)) == example[1]
+        assert pages_of(splitter.split(source)) == example[1]
+    assert pages_of(pss_fast.split(scan)) == example[1]
 
 
 def test_born_digital_mail(splitter):
     pdf, lengths = generate_mail(40, seed=5)
     truth = np.isin(np.arange(sum(lengths)), np.cumsum([0, *lengths]))
-    found = start_vector(documents(splitter.split(pdf)), len(truth))
+    found = start_vector(pages_of(splitter.split(pdf)), len(truth))
     assert score_boundaries(truth, found).f1 > 0.95
 
 
 def test_count_gives_that_many_documents(splitter, scan, example):
     pages = list(range(1, example[1][-1][-1] + 1))
     for count in (1, 2, len(pages)):
-        found = documents(splitter.split(scan, count=count))
+        found = pages_of(splitter.split(scan, count=count))
         assert (len(found), [page for document in found for page in document]) == (count, pages)
 
 
 def test_blank_backs_change_no_cut(splitter, example, arrays):
     grain = np.random.default_rng(0).normal(240, 5, arrays[0].shape).clip(0, 255).astype(np.uint8)
     result = splitter.split([side for front in arrays for side in (front, grain)])
-    assert [[(page + 1) // 2 for page in pages[::2]] for pages in documents(result)] == example[1]
+    assert [[(page + 1) // 2 for page in pages[::2]] for pages in pages_of(result)] == example[1]
     assert {page.role for page in result.pages[1::2]} == {"blank"}
 
 
@@ -67,7 +57,7 @@ def test_only_blank_pages_give_a_warning(splitter):
 @pytest.mark.parametrize("quarter_turns", [1, 2, 3])
 def test_sheets_fed_the_wrong_way_round(splitter, example, arrays, quarter_turns):
     turned = [np.rot90(page, quarter_turns * (index % 2)) for index, page in enumerate(arrays)]
-    assert documents(splitter.split(turned)) == example[1]
+    assert pages_of(splitter.split(turned)) == example[1]
 
 
 def test_page_numbers_decide_between_pages_that_look_alike(splitter):
@@ -77,7 +67,7 @@ def test_page_numbers_decide_between_pages_that_look_alike(splitter):
     ):
         add_text(pdf, page, f"Page {label}", y=30)
     result = splitter.split(saved(pdf))
-    assert documents(result) == [[1, 2], [3], [4, 5, 6]]
+    assert pages_of(result) == [[1, 2], [3], [4, 5, 6]]
     assert "page 1 of 3" in result.pages[3].reasons
 
 

@@ -9,6 +9,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 _SECONDS = 10
 
 
+def ends_answer(message: Message) -> bool:
+    return message["type"] == "http.response.body" and not message.get("more_body")
+
+
 def lingering(app: ASGIApp) -> ASGIApp:
     """Closing a connection with unread data resets it, and takes the answer along."""
 
@@ -24,11 +28,7 @@ def lingering(app: ASGIApp) -> ASGIApp:
             return message
 
         async def send_and_linger(message: Message) -> None:
-            if (
-                is_unread
-                and message["type"] == "http.response.body"
-                and not message.get("more_body")
-            ):
+            if is_unread and ends_answer(message):
                 await send({**message, "more_body": True})
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_SECONDS):

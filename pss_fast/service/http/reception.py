@@ -18,6 +18,7 @@ from starlette.types import Message, Send
 from pss_fast.errors import ModelError, OutputError, PssFastError, cause
 from pss_fast.runtime.awaiting import Awaiter
 from pss_fast.service.http.answers import split_upload
+from pss_fast.service.http.lingering import ends_answer
 from pss_fast.service.http.metrics import Metrics
 from pss_fast.service.http.spool import request_folder
 from pss_fast.service.http.uploads import STALL_SECONDS, check_headers, receive_upload
@@ -93,7 +94,7 @@ class Reception:
             held.callback(self._leave)
 
             async def send_and_release(message: Message) -> None:
-                if message["type"] == "http.response.body" and not message.get("more_body"):
+                if ends_answer(message):
                     await held.aclose()
                 await send(message)
 
