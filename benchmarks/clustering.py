@@ -1,6 +1,6 @@
 """Chain clustering, distances included, beside scikit-learn's.
 
-python benchmarks/clustering.py      needs the extra `test`
+python benchmarks/clustering.py
 """
 
 import statistics

@@ -14,6 +14,7 @@
 #include "downscale_bits.hpp"
 #include "instructions.hpp"
 #include "jpeg_block_means.hpp"
+#include "link_average.hpp"
 #include "merge_neighbours.hpp"
 #include "shrink_g4.hpp"
 #include "start_margins.hpp"
@@ -27,6 +28,7 @@ namespace {
 using Bytes = py::array_t<uint8_t, py::array::c_style>;
 using Flags = py::array_t<bool>;
 using Floats = py::array_t<float, py::array::c_style>;
+using Integers = py::array_t<int64_t, py::array::c_style>;
 using Doubles = py::array_t<double, py::array::c_style>;
 constexpr size_t MAX_SIDE = size_t{1} << 20;
 
@@ -158,6 +160,35 @@ py::tuple merge_neighbours(const Floats& units, size_t reach, size_t count) {
     return py::make_tuple(starts, distances);
 }
 
+py::tuple link_average(Floats& means, Integers& sizes, const Integers& indexes,
+                       const Floats& likenesses, float floor, float slack) {
+    const size_t count = checked_length(means, 2);
+    if (checked_length(sizes, 1) != count || checked_length(indexes, 2) != count ||
+        checked_length(likenesses, 2) != count || indexes.size() != likenesses.size())
+        throw py::value_error("sizes, indexes and likenesses must have a row for each mean");
+    const auto is_beyond = [count](int64_t index) { return index >= static_cast<int64_t>(count); };
+    if (std::any_of(indexes.data(), indexes.data() + indexes.size(), is_beyond) ||
+        std::any_of(sizes.data(), sizes.data() + count, [](int64_t size) { return size < 1; }))
+        throw py::value_error("an index is beyond the last row, or a size is under 1");
+    const pss::Clusters clusters{means.mutable_data(), sizes.mutable_data(), count,
+                                 static_cast<size_t>(means.shape(1))};
+    const pss::NeighbourGraph graph{indexes.data(), likenesses.data(),
+                                    static_cast<size_t>(indexes.shape(1))};
+    std::vector<pss::Merge> merges;
+    {
+        py::gil_scoped_release release;
+        merges = pss::link_average(clusters, graph, floor, slack);
+    }
+    const auto length = static_cast<py::ssize_t>(merges.size());
+    Integers rows({length, py::ssize_t{2}});
+    Floats heights(length);
+    for (py::ssize_t i = 0; i < length; ++i) {
+        rows.mutable_at(i, 0) = merges[i].kept, rows.mutable_at(i, 1) = merges[i].absorbed;
+        heights.mutable_at(i) = merges[i].likeness;
+    }
+    return py::make_tuple(rows, heights);
+}
+
 Doubles start_margins(const Doubles& start, const Doubles& change) {
     const size_t pages = checked_length(start, 1);
     if (checked_length(change, 1) + 1 != pages)
@@ -182,6 +213,8 @@ PYBIND11_MODULE(_core, module) {
     module.def("cut_chain", &cut_chain, "gaps"_a, "count"_a);
     module.def("switch_gaps", &switch_gaps, "gaps"_a, "count"_a);
     module.def("merge_neighbours", &merge_neighbours, "units"_a, "reach"_a, "count"_a);
+    module.def("link_average", &link_average, "means"_a.noconvert(), "sizes"_a.noconvert(),
+               "indexes"_a, "likenesses"_a, "floor"_a, "slack"_a);
     module.def("start_margins", &start_margins, "start"_a, "change"_a);
     module.def("vector_instructions", &pss::vector_instructions);
 }

@@ -22,7 +22,12 @@ if TYPE_CHECKING:
     from pss_fast.bench.suite import benchmark
     from pss_fast.export.again import export_manifest
     from pss_fast.export.layout import Layout
+    from pss_fast.grouping.degrade import degrade
+    from pss_fast.grouping.grouper import Grouper, group
+    from pss_fast.grouping.index import TemplateIndex
+    from pss_fast.grouping.result import Grouping
     from pss_fast.metrics.evaluation import evaluate
+    from pss_fast.metrics.group_evaluation import evaluate_groups
     from pss_fast.runtime.neighbours import nearest
     from pss_fast.service.batch import split_batch
     from pss_fast.service.diagnosis import diagnose
@@ -48,6 +53,8 @@ __all__ = [
     "Document",
     "Embedding",
     "Feed",
+    "Grouper",
+    "Grouping",
     "InputError",
     "Layout",
     "ModelError",
@@ -62,14 +69,18 @@ __all__ = [
     "Segmentation",
     "SettledDocument",
     "Splitter",
+    "TemplateIndex",
     "TrainingReport",
     "VectorSplit",
     "benchmark",
+    "degrade",
     "diagnose",
     "embed",
     "evaluate",
+    "evaluate_groups",
     "explain",
     "export_manifest",
+    "group",
     "nearest",
     "serve",
     "split",
@@ -84,6 +95,8 @@ _HOMES = {
     "Document": "splitting.segmentation",
     "Embedding": "splitting.embedding",
     "Feed": "splitting.feed",
+    "Grouper": "grouping.grouper",
+    "Grouping": "grouping.result",
     "Layout": "export.layout",
     "PageResult": "splitting.segmentation",
     "Profile": "service.profile",
@@ -92,14 +105,18 @@ _HOMES = {
     "Segmentation": "splitting.segmentation",
     "SettledDocument": "splitting.settling",
     "Splitter": "splitting.splitter",
+    "TemplateIndex": "grouping.index",
     "TrainingReport": "training.report",
     "VectorSplit": "splitting.vector_methods",
     "benchmark": "bench.suite",
+    "degrade": "grouping.degrade",
     "diagnose": "service.diagnosis",
     "embed": "splitting.splitter",
     "evaluate": "metrics.evaluation",
+    "evaluate_groups": "metrics.group_evaluation",
     "explain": "training.explanation",
     "export_manifest": "export.again",
+    "group": "grouping.grouper",
     "nearest": "runtime.neighbours",
     "serve": "service.http.server",
     "split": "splitting.splitter",

@@ -37,6 +37,16 @@ def merge_neighbours(
 ) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
     """Average linkage over the `reach` pages on each side: starts, and each gap's last distance."""
 
+def link_average(
+    means: NDArray[np.float32],
+    sizes: NDArray[np.int64],
+    indexes: NDArray[np.int64],
+    likenesses: NDArray[np.float32],
+    floor: float,
+    slack: float,
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """The merges that this graph proves: kept and absorbed rows, and likeness. Changes `means`."""
+
 def start_margins(start: NDArray[np.float64], change: NDArray[np.float64]) -> NDArray[np.float64]:
     """For each page, how much better the best labelling is with it as a start than without."""
 

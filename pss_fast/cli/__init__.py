@@ -18,9 +18,11 @@ from pss_fast.cli import (
     example,
     explain,
     export,
+    group,
     review,
     serve,
     split,
+    templates,
     train,
     watch,
 )
@@ -40,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="pss-fast", description="Puts scanned paper back into documents.")
     parser.add_argument("--version", action="version", version=f"pss-fast {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    jobs = split, review, export, watch, serve, embed, evaluate, train, explain
+    jobs = split, review, export, watch, serve, group, templates, embed, evaluate, train, explain
     for command in (*jobs, example, bench, doctor):
         command.add_to(commands)
     options = parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))

@@ -29,16 +29,19 @@ def counted(count: int, noun: str) -> str:
 
 
 @contextmanager
-def progress_bar(label: str, pages: int) -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(
+    label: str, pages: int, unit: str = "pages"
+) -> Iterator[Callable[[int, int], None] | None]:
     """Shows nothing unless standard error is a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
     from tqdm import tqdm
 
-    with tqdm(desc=printable(label), total=pages, unit=" pages", leave=False) as bar:
+    with tqdm(desc=printable(label), total=pages, unit=f" {unit}", leave=False) as bar:
 
-        def advance(done: int, _: int) -> None:
+        def advance(done: int, total: int) -> None:
+            bar.total = total
             bar.update(done - bar.n)
 
         yield advance

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from pss_fast.cli import evaluate_groups
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
 from pss_fast.cli.profile_options import profile_of
 from pss_fast.cli.scores import print_scores
@@ -19,19 +20,25 @@ _FORMAT = 1
 
 
 def add_to(commands: Any) -> None:
-    parser = add_command(commands, "evaluate", "score splits against labels")
+    parser = add_command(commands, "evaluate", "score splits or groups against labels")
     add = parser.add_argument
     add(
         "inputs",
         nargs="+",
         type=Path,
         metavar="INPUT",
-        help="a scan to split, a manifest or OpenPSS file with results, or a folder of either",
+        help="a scan to split, a manifest or OpenPSS file with results, or a folder of either; for "
+        "groups, the documents, or the .json file that group wrote",
     )
     add_labels_option(parser)
-    add("--give-count", action="store_true", help="tell the method each true document count")
+    add(
+        "--give-count",
+        action="store_true",
+        help="tell the method the true number of documents or groups",
+    )
     add("--json", action="store_true", help="print one JSON object, with the pages of each error")
     add_splitter_options(parser)
+    evaluate_groups.add_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -41,6 +48,8 @@ def run(options: argparse.Namespace) -> int:
 
     show_log()
     prepare_reading(options)
+    if evaluate_groups.is_asked_for(options):
+        return evaluate_groups.run(options)
     with profile_of(options).splitter(options.workers) as splitter:
         results = evaluate(
             options.inputs,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say
-from pss_fast.cli.profile_options import add_layout_options, given_settings
+from pss_fast.cli.profile_options import add_layout_options, add_templates_option, given_settings
 from pss_fast.cli.reports import report
 from pss_fast.cli.shared_options import (
     add_command,
@@ -26,6 +26,7 @@ def add_to(commands: Any) -> None:
     add_source_option(parser)
     add_password_option(parser)
     add_workers_option(parser)
+    add_templates_option(parser)
     add_layout_options(parser)
     parser.set_defaults(run=run)
 

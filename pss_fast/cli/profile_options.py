@@ -17,6 +17,7 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
     add("--profile", type=Path, metavar="TOML", help="a job profile; flags override it")
     add("--count", type=int, metavar="K", help="the number of documents in each input, if known")
     add("--sure", type=float, metavar="P", help="a decision less certain than this is doubtful")
+    add_templates_option(parser)
     add("--timeout", type=float, metavar="S", help="for a decoder that hangs; default: 120")
 
     add = parser.add_argument_group("rules that override the model").add_argument
@@ -34,10 +35,19 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
     add_layout_options(parser)
 
 
+def add_templates_option(parser: argparse.ArgumentParser) -> None:
+    help_text = "tag each document by an index from group --save-templates"
+    parser.add_argument("--templates", metavar="JSON", help=help_text)
+
+
 def add_layout_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("files").add_argument
     add("--format", choices=("pdf", "tiff"), help="tiff is for TIFF and image input")
-    add("--names", metavar="PATTERN", help="default: {source}-{number}; also {barcode}, {date}")
+    add(
+        "--names",
+        metavar="PATTERN",
+        help="default: {source}-{number}; also {barcode}, {template}, {date}",
+    )
     add("--bookmarked", action=_SWITCH, help="one PDF, with a bookmark for each document")
     add("--index", action=_SWITCH, help="also write a CSV file")
 

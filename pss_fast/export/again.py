@@ -25,11 +25,13 @@ def export_manifest(
     password: str | None = None,
     force: bool = False,
     workers: int | Workers = 0,
+    templates: PathLike | None = None,
     **layout: Any,
 ) -> Manifest:
     """Replaces the earlier split beside the manifest, or writes to `folder`.
 
     `layout` takes `format`, `names`, `bookmarked` and `index`; the default is as it was split.
+    `templates` is a template index, by which the documents are tagged again.
     """
     path = Path(manifest)
     Staging(path.parent, path.stem).recover()  # a killed export has the manifest in there
@@ -43,6 +45,11 @@ def export_manifest(
     Staging(target.folder, stem).recover()
     target = replace(target, corrects=_may_correct(target, path, content))
     with closing(Workers(workers)) if isinstance(workers, int) else nullcontext(workers) as pool:
+        if templates is not None:
+            from pss_fast.grouping.tagging import Tagger
+
+            ocr = bool(dict(content.get("settings") or {}).get("ocr"))
+            Tagger(templates, "auto", ocr=ocr).tag_manifest(stream, content, pool)
         return write_documents(stream, content, target, pool)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable, Sequence
 
 from pss_fast.export.manifests import Manifest
 
@@ -9,16 +10,23 @@ _COLUMNS = "file", "source", "document", "first_page", "last_page", "pages", "ba
 
 
 def index_of(manifest: Manifest) -> bytes:
-    writer = csv.writer(table := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(_COLUMNS)
+    is_tagged = "templates" in manifest.get("settings", ())
+    rows: list[Sequence[object]] = [_COLUMNS + ("template",) * is_tagged]
     for number, document in enumerate(manifest["documents"], 1):
         pages = document["pages"]
-        names = map(_as_text, (document["file"], manifest["source"]))
-        barcode, confidence = _as_text(document.get("barcode") or ""), document.get("confidence", 1)
-        writer.writerow([*names, number, pages[0], pages[-1], len(pages), barcode, confidence])
+        row = [document["file"], manifest["source"], number, pages[0], pages[-1], len(pages)]
+        row += document.get("barcode"), document.get("confidence", 1)
+        rows.append(row + [document.get("template")] * is_tagged)
+    return csv_bytes(rows)
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    writer = csv.writer(table := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows(map(_inert, row) for row in rows)
     return table.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark
 
 
-def _as_text(value: str) -> str:
+def _inert(value: object) -> object:
     """A spreadsheet would run these as formulas."""
-    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value

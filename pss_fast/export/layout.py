@@ -14,7 +14,7 @@ from pss_fast.errors import OptionError, OutputError
 
 SUFFIXES = {"pdf": ".pdf", "tiff": ".tif"}
 DEFAULT_NAMES = "{source}-{number}"
-_NUMBERS, _TEXTS = ("number", "first", "last", "pages"), ("source", "barcode", "date")
+_NUMBERS, _TEXTS = ("number", "first", "last", "pages"), ("source", "barcode", "template", "date")
 _UNSAFE = re.compile(r'[<>:"/\\|?*]')
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 _MAX_FOREIGN_BYTES = 100
@@ -65,24 +65,24 @@ class Layout:
         """Whether the names of two streams' files differ by themselves."""
         return self.bookmarked or "source" in self._fields
 
-    @property
-    def needs_barcode(self) -> bool:
-        return "barcode" in self._fields
+    def needs(self, field: str) -> bool:
+        return field in self._fields
 
     def titles(self, stem: str, documents: list[dict[str, Any]], scanned: date) -> list[str]:
-        """A document that lacks the barcode for its name gets the default name."""
-        needs_barcode, digits = self.needs_barcode, max(len(str(len(documents))), 3)
-        titles = []
+        """A document that lacks the barcode or the template for its name gets the default name."""
+        digits, titles = max(len(str(len(documents))), 3), []
         for number, document in enumerate(documents, 1):
-            pages, barcode = document["pages"], safe_name(document.get("barcode") or "")
+            pages = document["pages"]
             values = dict(zip(_NUMBERS, (number, pages[0], pages[-1], len(pages)), strict=True))
-            values |= {"source": stem, "barcode": barcode, "date": scanned.isoformat()}
-            pattern = DEFAULT_NAMES if needs_barcode and not barcode else self._pattern
+            found = {key: safe_name(document.get(key) or "") for key in ("barcode", "template")}
+            values |= {"source": stem, "date": scanned.isoformat(), **found}
+            is_lacking = any(self.needs(key) and not value for key, value in found.items())
+            pattern = DEFAULT_NAMES if is_lacking else self._pattern
             title = ""
             for text, name, width, _ in string.Formatter().parse(pattern):
                 least = int(width.rstrip("d")) if width else digits * (name == "number")
                 title += text + (str(values[name]).zfill(least) if name else "")
-            titles.append(f"_{title}" if _DEVICES.match(title) or not title else title)
+            titles.append(without_device(title))
         return titles
 
     def file_names(
@@ -100,6 +100,11 @@ class Layout:
             used.add(name_key(name))
             names.append(name + suffix)
         return names
+
+
+def without_device(name: str) -> str:
+    """Windows takes some names for devices."""
+    return f"_{name}" if _DEVICES.match(name) or not name else name
 
 
 def name_key(name: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.errors import InputError
-from pss_fast.metrics.labels import labels_of_manifest, read_json
+from pss_fast.metrics.labels import front_page, labels_of_manifest, read_json
 
 Manifest = dict[str, Any]
 
@@ -69,7 +69,12 @@ def follow_documents(manifest: Manifest) -> None:
     """Brings up to date what depends on the documents' pages, after a correction."""
     for entry in manifest["pages"]:
         entry["left_out"] = True
+    roles = [entry["role"] for entry in manifest["pages"]]
     for document in manifest["documents"]:
+        # A document with another first page has not been compared with the templates.
+        document.pop("template", None)
+        if "template" in (front := manifest["pages"][front_page(document["pages"], roles) - 1]):
+            document["template"] = front["template"]
         entries = [manifest["pages"][number - 1] for number in document["pages"]]
         for entry in entries:
             del entry["left_out"]
@@ -86,6 +91,7 @@ def _is_page_entry(entry: Any, number: int) -> bool:
         and isinstance(entry.get("start_probability"), int | float)
         and 0 <= entry["start_probability"] <= 1
         and isinstance(entry.get("barcode", ""), str)
+        and isinstance(entry.get("template"), str | None)
     )
 
 

@@ -153,3 +153,8 @@ def starts_of(document: NDArray[np.int64]) -> NDArray[np.bool_]:
     starts, kept = np.zeros(len(document), bool), np.flatnonzero(document != LEFT_OUT)
     starts[kept] = np.diff(document[kept], prepend=LEFT_OUT) != 0
     return starts
+
+
+def front_page(pages: Sequence[int], roles: Sequence[str]) -> int:
+    """The page that stands for a document: its first that is not blank."""
+    return next((number for number in pages if roles[number - 1] != "blank"), pages[0])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pss_fast.errors import PssFastError, cause
-from pss_fast.pages.page import Page, Pixels, Size, TextLine
+from pss_fast.pages.page import Page, Pixels, Size, TextLine, Word
 from pss_fast.pages.stream import PageRef, Source, Stream, open_stream
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Source",
     "Stream",
     "TextLine",
+    "Word",
     "open_stream",
     "read_pages",
 ]

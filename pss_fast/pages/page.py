@@ -31,6 +31,23 @@ class TextLine(NamedTuple):
     text: str
 
 
+class Word(NamedTuple):
+    """With its box, in shares of the page as a viewer shows it."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def turned(self, quarter_turns: int) -> "Word":
+        """On the page after `np.rot90` by that much."""
+        text, left, top, right, bottom = self
+        for _ in range(quarter_turns % 4):
+            left, top, right, bottom = top, 1 - right, bottom, 1 - left
+        return Word(text, left, top, right, bottom)
+
+
 @dataclass(frozen=True, slots=True)
 class Page:
     thumbnail: Pixels  # grey, as a viewer shows the page, stretched to the size asked for

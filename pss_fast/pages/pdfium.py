@@ -3,9 +3,11 @@
 import ctypes
 import math
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import islice
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -13,7 +15,7 @@ import pypdfium2.raw as raw
 
 from pss_fast.errors import PageError, cause
 from pss_fast.pages.files import FileData, file_size
-from pss_fast.pages.page import WHOLE, Pixels, Size, TextLine, Window
+from pss_fast.pages.page import WHOLE, Pixels, Size, TextLine, Window, Word
 
 # Only one thread may be inside PDFium, even for different files.
 _LOCK = threading.RLock()
@@ -26,6 +28,8 @@ _BYTES_BETWEEN_REOPENS = 24 << 20
 _MAX_PAGES_BETWEEN_REOPENS = 1000
 # Type drawn at thumbnail size is hinted, and darker than a scan of it.
 _MIN_RENDER_PIXELS = 150_000
+_MAX_WORDS = 3000  # more than a newspaper's page has
+_GRID = 10_000  # PDFium gives places on a device in whole pixels
 
 
 class Renderer:
@@ -39,6 +43,10 @@ class Renderer:
     def read_text(self, index: int) -> tuple[TextLine, ...]:
         with self._page(index) as page:
             return _text_lines(page)
+
+    def read_words(self, index: int) -> tuple[Word, ...]:
+        with self._page(index) as page:
+            return _words(page)
 
     def render(
         self, index: int, size: Size, window: Window = WHOLE
@@ -124,3 +132,21 @@ def _text_lines(page: pdfium.PdfPage) -> tuple[TextLine, ...]:
     start, end = ((top, bottom), (right, left), (bottom, top), (left, right))[turn]
     lines = (TextLine(((y, x)[turn % 2] - start) / (end - start or 1), s) for x, y, s in found)
     return tuple(line for line in lines if -0.05 <= line.top <= 1.05)
+
+
+def _words(page: pdfium.PdfPage) -> tuple[Word, ...]:
+    box, x, y = raw.FS_RECTF(), ctypes.c_int(), ctypes.c_int()
+    words = []
+    with closing(page.get_textpage()) as text_page:
+        for word in islice(re.finditer(r"[^\s\ufffe]+", text_page.get_text_range()), _MAX_WORDS):
+            corners = []
+            for offset in word.start(), word.end() - 1:
+                char = raw.FPDFText_GetCharIndexFromTextIndex(text_page, offset)
+                raw.FPDFText_GetLooseCharBox(text_page, char, box)
+                for corner in (box.left, box.top), (box.right, box.bottom):
+                    raw.FPDF_PageToDevice(page, 0, 0, _GRID, _GRID, 0, *corner, x, y)
+                    corners.append((x.value / _GRID, y.value / _GRID))
+            xs, ys = zip(*corners, strict=True)
+            if min(*xs, *ys) > -0.05 and max(*xs, *ys) < 1.05:
+                words.append(Word(word[0], min(xs), min(ys), max(xs), max(ys)))
+    return tuple(words)

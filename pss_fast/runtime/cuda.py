@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import os
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
@@ -13,6 +12,7 @@ import xxhash
 
 from pss_fast.errors import ModelError, cause
 from pss_fast.runtime.driver import Gpu, find_gpu
+from pss_fast.runtime.model_folder import cache_folder
 from pss_fast.runtime.sessions import CPU, Provider, load_runtime
 
 # An exhaustive search of each convolution's algorithms would take seconds for each batch size.
@@ -76,8 +76,7 @@ def _tensorrt(network: Path, gpu: Gpu, batch_size: int) -> list[Provider]:
     """An engine takes long to build, so it is kept. TensorRT would not notice other weights."""
     facts = gpu, batch_size, load_runtime().__version__
     key = xxhash.xxh3_64_hexdigest(network.read_bytes() + repr(facts).encode())
-    home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-    (cache := home / "pss-fast" / "tensorrt" / key).mkdir(parents=True, exist_ok=True)
+    (cache := cache_folder() / "tensorrt" / key).mkdir(parents=True, exist_ok=True)
     options = {
         "trt_fp16_enable": True,
         "trt_layer_norm_fp32_fallback": True,

@@ -29,12 +29,18 @@ class ModelFolder:
         except KeyError as error:
             raise ModelError(f"{self.path / CARD} lacks {error}") from error
         except (TypeError, ValueError, AttributeError) as error:
-            raise ModelError(f"{self.path / CARD} is not a splitting model's card") from error
+            raise ModelError(
+                f"{self.path / CARD} is not the card of a model for this job"
+            ) from error
 
 
-def find_model(model: str | os.PathLike[str]) -> ModelFolder:
-    """`model` is the name of a bundled model, or a folder."""
-    bundled = sorted(card.parent.name for card in BUNDLED.glob(f"pss-*/{CARD}"))
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "pss-fast"
+
+
+def find_model(model: str | os.PathLike[str], family: str = "pss") -> ModelFolder:
+    """`model` is the name of a bundled model of this family, or a folder."""
+    bundled = sorted(card.parent.name for card in BUNDLED.glob(f"{family}-*/{CARD}"))
     path = BUNDLED / model if model in bundled else Path(model)
     if not os.path.isfile(path / CARD):  # noqa: PTH113 - Path.is_file raises on some names
         raise ModelError(

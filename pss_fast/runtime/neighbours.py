@@ -1,7 +1,7 @@
 """Cosine distances and nearest neighbours, from FAISS."""
 
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -21,6 +21,8 @@ _LEAST_SQUARE, _GREATEST_SQUARE = 1e-30, 1e30
 _WORK_FOR_GPU = 1e11
 _MOST_NEIGHBOURS_ON_GPU = 2048
 _QUERIES_PER_TASK = 1024
+EXACT_ROWS = 10_000
+_ROWS_PER_CELL, _CELLS_SEARCHED = 200, 4
 
 
 class Neighbours(NamedTuple):
@@ -81,6 +83,22 @@ def nearest(
     return Neighbours(indexes, 1 - cosines.clip(-1, 1), used)
 
 
+def neighbour_graph(rows: Vectors, k: int) -> tuple[Vectors, NDArray[np.int64]]:
+    """Each row's `k` greatest inner products, its own included, and their rows; -1 for none.
+
+    Of more than `EXACT_ROWS` rows, only those in the nearest cells are compared.
+    """
+    if len(rows) <= EXACT_ROWS:
+        return _search_cpu(rows, rows, min(k, len(rows)))
+    with _faiss() as faiss:
+        cells = len(rows) // _ROWS_PER_CELL
+        index = faiss.index_factory(rows.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
+        index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 4, 40, _CELLS_SEARCHED
+        index.train(rows)
+        index.add(rows)
+    return _in_parts(lambda _, part: index.search(part, k), rows)
+
+
 def has_gpu() -> bool:
     try:
         find_gpu()  # first, because FAISS aborts the process on some of the driver's errors
@@ -91,14 +109,21 @@ def has_gpu() -> bool:
 
 
 def _search_cpu(rows: Vectors, queries: Vectors, k: int) -> tuple[Vectors, NDArray[np.int64]]:
-    def search(start: int) -> Any:
-        with _faiss() as faiss:
-            part = queries[start : start + _QUERIES_PER_TASK]
-            return faiss.knn(part, rows, k, faiss.METRIC_INNER_PRODUCT)
+    return _in_parts(
+        lambda faiss, part: faiss.knn(part, rows, k, faiss.METRIC_INNER_PRODUCT), queries
+    )
 
-    with closing(Workers(0).map(search, range(0, len(queries), _QUERIES_PER_TASK))) as parts:
-        cosines, indexes = map(np.concatenate, zip(*parts, strict=True))
-    return cosines, indexes
+
+def _in_parts(
+    search: Callable[[Any, Vectors], Any], queries: Vectors
+) -> tuple[Vectors, NDArray[np.int64]]:
+    def search_part(start: int) -> Any:
+        with _faiss() as faiss:
+            return search(faiss, queries[start : start + _QUERIES_PER_TASK])
+
+    with closing(Workers(0).map(search_part, range(0, len(queries), _QUERIES_PER_TASK))) as parts:
+        products, indexes = map(np.concatenate, zip(*parts, strict=True))
+    return products, indexes
 
 
 def _search_gpu(rows: Vectors, queries: Vectors, k: int) -> tuple[Vectors, NDArray[np.int64]]:

@@ -15,6 +15,7 @@ from pss_fast.runtime.forks import PerProcess
 Outputs = dict[str, NDArray[Any]]
 Provider = tuple[str, dict[str, Any]]  # its name and its options
 
+LARGE_WEIGHTS = ".weights"
 CPU: Provider = "CPUExecutionProvider", {}
 
 
@@ -47,8 +48,10 @@ def open_session(
         options.add_free_dimension_override_by_name("pages", pages)
     wanted = providers[0][0]
     try:
+        # Weights of over 2 GB lie beside the graph, and are found by its path.
+        model = str(path) if path.with_suffix(LARGE_WEIGHTS).exists() else path.read_bytes()
         session = onnxruntime.InferenceSession(
-            path.read_bytes(), options, list(providers), enable_fallback=False
+            model, options, list(providers), enable_fallback=False
         )
     except Exception as error:  # The runtime's exceptions share no other base.
         raise ModelError(f"{path} cannot be loaded by {wanted}: {cause(error)}") from error
@@ -66,11 +69,15 @@ def running(path: Path) -> Iterator[None]:
 
 
 class Session:
-    """On the CPU, for inputs of any size, and for many threads at once."""
+    """For inputs of any size, and for many threads at once."""
 
-    def __init__(self, path: Path, *, optimise: bool = True) -> None:
+    def __init__(
+        self, path: Path, providers: Sequence[Provider] = (CPU,), *, optimise: bool = True
+    ) -> None:
         self._path = path
-        self._session = PerProcess(partial(open_session, path.absolute(), [CPU], optimise=optimise))
+        self._session = PerProcess(
+            partial(open_session, path.absolute(), providers, optimise=optimise)
+        )
         self.output_names: list[str] = [output.name for output in self._session.get().get_outputs()]
 
     def run(self, **inputs: NDArray[Any]) -> Outputs:

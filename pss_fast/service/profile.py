@@ -31,6 +31,7 @@ class Profile:
     ocr: bool = False
     sure: float | None = None
     count: int | None = None
+    templates: str | None = None  # the path of a template index
     timeout: float = DEFAULT_TIMEOUT
     rules: Rules = field(default_factory=Rules)
     layout: Layout = field(default_factory=Layout)
@@ -38,8 +39,10 @@ class Profile:
     def __post_init__(self) -> None:
         if self.count is not None and self.count < 1:
             raise OptionError(f"count must be at least 1, not {self.count}")
-        if self.layout.needs_barcode and not self.rules.start_barcode:
+        if self.layout.needs("barcode") and not self.rules.start_barcode:
             raise OptionError("a name with {barcode} needs start_barcode")
+        if self.layout.needs("template") and not self.templates:
+            raise OptionError("a name with {template} needs templates")
         self.rules.check_count(self.count)
 
     @classmethod
@@ -48,6 +51,8 @@ class Profile:
         settings = _read_settings(path)
         if "model" in settings and (path.parent / settings["model"]).is_dir():
             settings["model"] = str(path.parent.absolute() / settings["model"])
+        if "templates" in settings:
+            settings["templates"] = str(path.parent.absolute() / settings["templates"])
         try:
             return cls.of(**settings | overrides)
         except OptionError as error:
@@ -67,7 +72,9 @@ class Profile:
     def anywhere(self) -> Self:
         """The same for a process with another working folder."""
         is_folder = self.model != DEFAULT_MODEL and Path(self.model).is_dir()
-        return replace(self, model=str(Path(self.model).absolute())) if is_folder else self
+        model = str(Path(self.model).absolute()) if is_folder else self.model
+        templates = self.templates and str(Path(self.templates).absolute())
+        return replace(self, model=model, templates=templates)
 
     def splitter(self, workers: int = 0, threads: int | None = None) -> Splitter:
         return Splitter(
@@ -78,6 +85,7 @@ class Profile:
             ocr=self.ocr,
             sure=self.sure,
             rules=self.rules,
+            templates=self.templates,
             workers=workers,
             threads=threads,
             timeout=self.timeout,

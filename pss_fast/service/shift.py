@@ -129,7 +129,10 @@ class Shift:
                 layout, resting_place = self.profile.layout, self.trays.done / scan.name
                 target = Destination(self.trays.out, claim.name, layout, source_at=resting_place)
                 check_writable(stream, target)
-                manifest = _reviewed(claim, stream) or self._split(stream)
+                if (manifest := _reviewed(claim, stream)) is None:
+                    manifest = self._split(stream)
+                elif self.splitter.tagger:
+                    self.splitter.tagger.tag_manifest(stream, manifest, self.splitter.workers)
                 has_doubts = any(page.get("doubtful") for page in manifest["pages"])
                 if (
                     self.hold

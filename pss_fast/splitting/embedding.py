@@ -46,9 +46,10 @@ class Embedding:
     def write(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
         """A NumPy .npy file, which appears whole or not at all."""
         from pss_fast.export import Inputs
-        from pss_fast.export.vectors import write_vectors
+        from pss_fast.export.one_file import one_file
 
-        write_vectors(self.vectors, Path(file), Inputs(self.stream.files), force)
+        with one_file(Path(file), Inputs(self.stream.files), force) as target:
+            np.save(target, self.vectors)
 
 
 def collect(pages: Iterable[EncodedPage], stream: Stream, model: str, device: str) -> Embedding:

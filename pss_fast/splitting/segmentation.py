@@ -21,6 +21,7 @@ class Document:
     pages: list[int]  # counted from 1
     confidence: float  # that of its least certain decision, at either end or inside
     barcode: str | None = None
+    template: str | None = None  # its name in the template index, if it fits one
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,17 @@ class Segmentation:
             pages.append(entry | _if_any(image=image, barcode=page.barcode))
         for number in self.left_out:
             pages[number - 1]["left_out"] = True
+        documents = [
+            {"pages": list(d.pages), "confidence": round(d.confidence, 4), "file": None}
+            | _if_any(barcode=d.barcode)
+            for d in self.documents
+        ]
+        if "templates" in self.settings:
+            # The page keeps the tag too, so that a correction can tell whether it still holds.
+            roles = [page.role for page in self.pages]
+            for document, stored in zip(self.documents, documents, strict=True):
+                front = pages[labels.front_page(document.pages, roles) - 1]
+                stored["template"] = front["template"] = document.template
         return {
             "format": labels.FORMAT,
             "source": self.source,
@@ -80,11 +92,7 @@ class Segmentation:
             "method": self.method,
             "device": self.device,
             "settings": dict(self.settings),
-            "documents": [
-                {"pages": list(d.pages), "confidence": round(d.confidence, 4), "file": None}
-                | _if_any(barcode=d.barcode)
-                for d in self.documents
-            ],
+            "documents": documents,
             "checksum": labels.checksum([list(document.pages) for document in self.documents]),
             **_if_any(order=self.order),
             "pages": pages,

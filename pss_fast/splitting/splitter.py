@@ -5,16 +5,19 @@ import os
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pss_fast.errors import DecoderError, OptionError
+from pss_fast.metrics.labels import front_page
 from pss_fast.pages import PageRef, Source, Stream, open_stream
 from pss_fast.pages.ocr import OcrEngine
+from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.awaiting import Awaiter
 from pss_fast.runtime.child import WorkerCrash
 from pss_fast.runtime.forks import PerProcess
@@ -35,6 +38,9 @@ from pss_fast.splitting.second_look import read_around_doubts
 from pss_fast.splitting.segmentation import Segmentation, assemble
 from pss_fast.splitting.vector_methods import Examples, Linkage, VectorMethod, VectorSplitter
 
+if TYPE_CHECKING:
+    from pss_fast.grouping.index import TemplateIndex
+
 Method = Literal["sequence"] | VectorMethod
 
 
@@ -47,7 +53,8 @@ class Splitter:
 
     Work runs on `threads`, by default one for each core. `workers` is the number of child
     processes that decode and write pages; with 0 no process is started. A child that gives no
-    answer for `timeout` seconds is killed, and its stream refused.
+    answer for `timeout` seconds is killed, and its stream refused. `templates` is a template
+    index, by which each document is tagged.
 
     Any number of threads and tasks may share a splitter, and it may be used after a fork.
     """
@@ -62,13 +69,14 @@ class Splitter:
         ocr: bool = False,
         sure: float | None = None,
         rules: Rules | None = None,
+        templates: "PathLike | TemplateIndex | None" = None,
         workers: int = 0,
         threads: int | None = None,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
         self.method, self.rules = method, rules or Rules()
         options = {"linkage": linkage != 1 and linkage, "ocr": ocr, "sure": sure}
-        self._settings = {name: value for name, value in options.items() if value}
+        self._settings: dict[str, Any] = {name: value for name, value in options.items() if value}
         vector_splitter = None if method == "sequence" else VectorSplitter(method, linkage)
         if method == "sequence" and linkage != 1:
             raise OptionError("linkage is for the method cluster, not for sequence")
@@ -87,6 +95,12 @@ class Splitter:
                 _ = self._model.scorer  # a model without one is refused now, not for each stream
             self._ocr = OcrEngine() if ocr else None
             self._finder = CodeFinder()
+            self.tagger = None
+            if templates is not None:
+                from pss_fast.grouping.tagging import Tagger
+
+                self.tagger = Tagger(templates, device, ocr=ocr)
+                self._settings["templates"] = self.tagger.fingerprint
         except BaseException:
             self.close()
             raise
@@ -155,12 +169,18 @@ class Splitter:
                 scores, wanted = self._as_sequence(pages, refs, workers, count)
             else:
                 scores, wanted = self._by_vectors.split(pages, len(refs), count, vectors, examples)
-        fingerprint = stream.fingerprint()
-        stream.check_unchanged()
-
         cuts = Cuts(scores, wanted, marks, self.rules, count)
         stream.warnings += _warnings(cuts.scores, marks, self.rules)
         documents, results = assemble(cuts, marks, order, self._sure)
+        if self.tagger:
+            roles = [page.role for page in results]
+            fronts = [front_page(document.pages, roles) for document in documents]
+            tags = self.tagger.tags(stream, fronts, workers)
+            documents = [
+                replace(d, template=tags[n]) for d, n in zip(documents, fronts, strict=True)
+            ]
+        fingerprint = stream.fingerprint()
+        stream.check_unchanged()
         return Segmentation(
             source=stream.name,
             device=self.device,
@@ -192,6 +212,8 @@ class Splitter:
         """For one stream whose pages are pushed as a scanner delivers them."""
         if self.method != "sequence":
             raise OptionError(f"a feed splits by the method sequence, not by {self.method}")
+        if self.tagger:
+            raise OptionError("a feed does not tag its documents; use a splitter without templates")
         workers = self.workers.without_children()
         return Feed(self._model, self.rules, self._sure, self._mark_reader(), self._ocr, workers)
 
@@ -270,9 +292,10 @@ def split(
     method: Method = "sequence",
     ocr: bool = False,
     rules: Rules | None = None,
+    templates: "PathLike | TemplateIndex | None" = None,
 ) -> Segmentation:
     """Splits one stream. A `Splitter` has more options, and loads the model once for many."""
-    splitter = Splitter(model, device, method=method, ocr=ocr, rules=rules)
+    splitter = Splitter(model, device, method=method, ocr=ocr, rules=rules, templates=templates)
     return splitter.split(source, count=count, password=password)
 
 

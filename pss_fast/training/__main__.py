@@ -1,35 +1,18 @@
 """`python -m pss_fast.training`: trains a splitting model from a recipe."""
 
 import argparse
-import logging
 from pathlib import Path
 
-from pss_fast.errors import PssFastError, needs_extra
+from pss_fast.training.command import recipe_parser, run_recipe
 from pss_fast.training.recipe import BUNDLED, load_recipe
 
 _STAGES = ("read", "pictures", "finish", "slim")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        "python -m pss_fast.training", description="Train a splitting model from a recipe."
-    )
-    add = parser.add_argument
-    add("--recipe", type=Path, default=BUNDLED, help="default: the bundled model's")
-    add("--data", type=Path, default=Path(), help="the folder with the sources")
-    add("--work", type=Path, required=True, help="for the page cache and checkpoints")
-    add("-o", "--output", type=Path, help="the model folder to write; default: the recipe's name")
-    add("--force", action="store_true", help="replace a model in that folder")
-    add("--stage", choices=_STAGES, help="run only this stage")
-    options = parser.parse_args()
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.ERROR)
-    logging.getLogger("pss_fast").setLevel(logging.INFO)
-    try:
-        with needs_extra("train"):
-            _run(options)
-    except (PssFastError, OSError) as error:
-        parser.exit(2, f"{error}\n")
-    return 0
+    parser = recipe_parser("pss_fast.training", "Train a splitting model from a recipe.", BUNDLED)
+    parser.add_argument("--stage", choices=_STAGES, help="run only this stage")
+    return run_recipe(parser, _run)
 
 
 def _run(options: argparse.Namespace) -> None:

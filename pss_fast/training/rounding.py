@@ -3,18 +3,20 @@
 import copy
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from pss_fast.training.backbone import Conv
-from pss_fast.training.networks import PageEncoder
+
+Encoder = TypeVar("Encoder", bound=nn.Module)
 
 _LEVELS = 64  # on each side of zero, as ONNX Runtime's quantiser has them
 
 
 @torch.no_grad()
-def with_rounded_weights(encoder: PageEncoder, batches: Sequence[Tensor]) -> PageEncoder:
+def with_rounded_weights(encoder: Encoder, batches: Sequence[Tensor]) -> Encoder:
     """Pages are mostly paper, so nearly all of the rounding's error is a shift of each channel."""
     rounded = copy.deepcopy(encoder).eval()
     layers = [layer for layer in rounded.modules() if isinstance(layer, Conv)]

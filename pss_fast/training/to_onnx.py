@@ -54,7 +54,7 @@ def export_networks(
     networks.cpu().eval()
     export_int8_encoder(networks, calibration, folder / ENCODER)
     with _exact_encoder(networks, networks.encoder) as exact:
-        _halve(exact, folder / HALF_ENCODER)
+        halve(exact, folder / HALF_ENCODER)
     pages = 5
     example = {
         "vectors": torch.ones(pages, VECTOR_SIZE),
@@ -75,7 +75,7 @@ def export_int8_encoder(
         few for batch in calibration for few in torch.split(torch.tensor(batch), _PAGES_PER_RANGE)
     ]
     with _exact_encoder(networks, with_rounded_weights(networks.encoder, batches)) as exact:
-        _quantise(exact, (batch.numpy() for batch in batches), path)
+        quantise(exact, (batch.numpy() for batch in batches), path)
 
 
 @contextmanager
@@ -100,13 +100,13 @@ def _save_weights(network: nn.Module, folder: Path) -> None:
     (folder / WEIGHTS).write_bytes(save(halves))
 
 
-def _halve(exact: Path, path: Path) -> None:
+def halve(exact: Path, path: Path) -> None:
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
     onnx.save(convert_float_to_float16(onnx.load(exact), keep_io_types=True), path)
 
 
-def _quantise(exact: Path, calibration: Iterable[Pixels], path: Path) -> None:
+def quantise(exact: Path, calibration: Iterable[Pixels], path: Path) -> None:
     load_runtime()
     from onnxruntime import quantization
 

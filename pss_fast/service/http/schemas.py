@@ -33,6 +33,7 @@ class ManifestDocument(BaseModel):
     confidence: float
     file: str | None = Field(description="Its name in the ZIP")
     barcode: str | None = None
+    template: str | None = None
 
 
 class ManifestPage(BaseModel):
@@ -42,6 +43,7 @@ class ManifestPage(BaseModel):
     doubtful: bool
     reasons: list[str]
     barcode: str | None = None
+    template: str | None = None
     left_out: bool = False
 
 

@@ -1,0 +1,28 @@
+"""The options that `group` and `evaluate` share."""
+
+import argparse
+from typing import TYPE_CHECKING, get_args
+
+from pss_fast.cli.shared_options import given
+from pss_fast.grouping.paper.catalogue import ENCODERS, Pooling
+
+if TYPE_CHECKING:
+    from pss_fast import Grouper
+
+LEVELS = "template", "type"
+
+
+def add_paper_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the template clustering paper's methods").add_argument
+    add("--encoder", choices=ENCODERS, help="in place of the bundled model (extra `encoders`)")
+    add("--pooling", choices=get_args(Pooling), help="for an encoder; default: the paper's")
+    help_text = "default: linkage; for an encoder, kmeans with a count and dbscan without"
+    add("--algorithm", choices=("linkage", "kmeans", "dbscan"), help=help_text)
+    add("--eps", type=float, metavar="D", help="dbscan's cosine distance; default: at the knee")
+
+
+def grouper_of(options: argparse.Namespace) -> "Grouper":
+    from pss_fast import Grouper
+
+    names = "model", "device", "ocr", "encoder", "pooling", "workers", "timeout"
+    return Grouper(**given(options, names))

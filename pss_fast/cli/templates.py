@@ -1,0 +1,44 @@
+"""`pss-fast templates`"""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from pss_fast.cli.console import EXIT_DONE, counted, say
+from pss_fast.cli.shared_options import add_command
+from pss_fast.errors import OptionError
+
+
+def add_to(commands: Any) -> None:
+    parser = add_command(commands, "templates", "list and name the groups of a template index")
+    add = parser.add_argument
+    add("index", type=Path, metavar="INDEX", help="the file that group --save-templates wrote")
+    help_text = "give group N this name, and save the index; may be repeated"
+    add("--name", nargs=2, action="append", default=[], metavar=("N", "NAME"), help=help_text)
+    add("--json", action="store_true", help="print the list as one line of JSON")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from pss_fast.grouping.index import FORMAT, TemplateIndex
+
+    index = TemplateIndex.load(options.index)
+    for group, name in options.name:
+        number = group.removeprefix("new-").removeprefix("group-")
+        if not (number.isdecimal() and len(number) < 12):
+            raise OptionError(f"--name takes a group's number and then its name, not {group!r}")
+        index = index.named(int(number), name)
+    if options.name:
+        index.save(options.index.resolve(), force=True)
+    if options.json:
+        keys = "group", "name", "size", "examples"
+        listed = [{key: getattr(template, key) for key in keys} for template in index.templates]
+        print(json.dumps({"format": FORMAT, "level": index.level, "templates": listed}))
+        return EXIT_DONE
+    for template in index.templates:
+        examples = f"{counted(template.size, 'document')}, such as {', '.join(template.examples)}"
+        say(f"{template.group}  {template.name or '(no name)'}  {examples}", sys.stdout)
+    say(f"{counted(len(index.templates), 'group')} by {index.level}")
+    return EXIT_DONE

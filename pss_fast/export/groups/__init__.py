@@ -1,0 +1,1 @@
+"""A grouping -> tables, a report, and copies of the files."""

@@ -1,0 +1,1 @@
+"""Documents -> groups, by template or by type."""

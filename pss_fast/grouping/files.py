@@ -1,0 +1,77 @@
+"""Paths -> the files to group, each of them one document."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from pss_fast.errors import InputError, cause
+from pss_fast.pages.folders import is_scan, visible_entries
+from pss_fast.pages.stream import Buffer, Item
+
+MAX_DOCUMENTS = 500_000
+_MOST_NAMED = 3
+
+
+@dataclass
+class Collection:
+    names: list[str] = field(default_factory=list)  # as given; a number for data in memory
+    documents: list[Item] = field(default_factory=list)  # a file by its absolute path
+    warnings: list[str] = field(default_factory=list)
+
+
+def collect(sources: Item | Iterable[Item]) -> Collection:
+    """Folders are searched to any depth. A file that is named twice counts once."""
+    if isinstance(sources, str | os.PathLike | Buffer | Image.Image | np.ndarray):
+        sources = [sources]
+    elif not isinstance(sources, Iterable) or hasattr(sources, "read"):
+        raise InputError(f"expected paths, bytes or images, not {type(sources).__name__}")
+    found, seen = Collection(), set[str]()
+    skipped: list[str] = []
+    for name, document in _documents(sources, seen, skipped):
+        found.names.append(name)
+        found.documents.append(document)
+        if len(found.names) > MAX_DOCUMENTS:
+            raise InputError(
+                f"there are over {MAX_DOCUMENTS:,} documents, which is the limit; save the "
+                "templates of a part, and assign the others to them in batches"
+            )
+    if skipped:
+        more = f" and {len(skipped) - _MOST_NAMED:,} more" * (len(skipped) > _MOST_NAMED)
+        found.warnings.append(
+            f"skipped what is no PDF or image: {', '.join(skipped[:_MOST_NAMED])}{more}"
+        )
+    return found
+
+
+def _documents(
+    sources: Iterable[Item], seen: set[str], skipped: list[str]
+) -> Iterator[tuple[str, Item]]:
+    for number, source in enumerate(sources, 1):
+        if not isinstance(source, str | os.PathLike):
+            yield str(number), source
+        elif not (name := os.fspath(source)):
+            raise InputError("the path is empty")
+        else:
+            yield from ((file, Path(file).absolute()) for file in _files(name, seen, skipped))
+
+
+def _files(given: str, seen: set[str], skipped: list[str]) -> Iterator[str]:
+    waiting = [given]
+    while waiting:
+        name = waiting.pop()
+        if (real := os.path.realpath(name)) in seen:  # which also ends a loop of links
+            continue
+        seen.add(real)
+        if os.path.isdir(name):  # noqa: PTH112 - Path.is_dir raises on some names
+            try:
+                waiting += [str(entry) for entry in reversed(visible_entries(Path(name)))]
+            except OSError as error:
+                raise InputError(f"{name}: {cause(error)}") from error
+        elif name == given or is_scan(Path(name)):
+            yield name
+        else:
+            skipped.append(name)

@@ -1,0 +1,48 @@
+"""Terms -> vectors, with what training has learnt of each term."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pss_fast.errors import ModelError, cause
+from pss_fast.grouping.terms import Bag
+from pss_fast.runtime.neighbours import Vectors
+
+SKETCH_SIZE = 512
+RARITY_BUCKETS, GENRE_BUCKETS = 1 << 19, 1 << 16
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """Fixed weights, and not the collection's own, so that a document always gets one vector."""
+
+    rarity: NDArray[np.uint8]  # for each bucket of terms
+    genres: NDArray[np.int8]  # a row for each bucket
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with np.load(path) as arrays:
+                return cls(**arrays)
+        except Exception as error:  # NumPy lets through what zipfile and its parser raise.
+            raise ModelError(f"{path} cannot be read: {cause(error)}") from error
+
+    def save(self, path: Path) -> None:
+        np.savez_compressed(path, rarity=self.rarity, genres=self.genres)
+
+    def sketch(self, bag: Bag) -> Vectors:
+        """Terms share places, with signs of their own, which keeps cosines right on average."""
+        signs = np.where(bag.hashes >> 31, -1.0, 1.0)
+        weights = signs * bag.weights * self.rarity[bag.hashes % RARITY_BUCKETS]
+        places = (bag.hashes >> 19) % SKETCH_SIZE
+        return _unit(np.bincount(places, weights, SKETCH_SIZE))
+
+    def genre(self, hashes: NDArray[np.uint32]) -> Vectors:
+        return _unit(self.genres[hashes % GENRE_BUCKETS].sum(axis=0, dtype=np.float64))
+
+
+def _unit(vector: NDArray[Any]) -> Vectors:
+    return np.asarray(vector / (np.linalg.norm(vector) or 1), np.float32)

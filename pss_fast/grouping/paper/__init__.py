@@ -1,0 +1,1 @@
+"""The methods of "Unsupervised Document and Template Clustering using Multimodal Embeddings"."""

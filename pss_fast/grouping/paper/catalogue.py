@@ -1,0 +1,54 @@
+"""The pretrained encoders, and what each of them takes."""
+
+from typing import Literal, NamedTuple, get_args
+
+Pooling = Literal["mean", "cls", "hybrid", "pca", "autoencoder"]
+Colour = tuple[float, float, float]
+
+_HALVES = (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
+_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class Entry(NamedTuple):
+    repository: str
+    licence: str
+    most_tokens: int = 0  # 0 if it reads no words
+    takes_boxes: bool = False
+    colours: tuple[Colour, Colour] | None = (
+        None  # means and deviations; None if it takes no picture
+    )
+    has_cls: bool = True
+    keeps_proportions: bool = False
+    has_prompt: bool = False  # fixed words of its own
+
+    @property
+    def pooling(self) -> Pooling:
+        """The paper's choice."""
+        return "hybrid" if self.takes_boxes and self.colours else "mean"
+
+    @property
+    def poolings(self) -> list[Pooling]:
+        """Those that it has the tokens for."""
+        has_both = self.colours is not None and bool(self.most_tokens or self.has_prompt)
+        fits = {"cls": self.has_cls, "hybrid": has_both}
+        return [pooling for pooling in get_args(Pooling) if fits.get(pooling, True)]
+
+
+ENCODERS = {
+    "sbert": Entry("sentence-transformers/all-mpnet-base-v2", "Apache-2.0", 384),
+    "layoutlm": Entry("microsoft/layoutlm-base-uncased", "MIT", 512, True),
+    "layoutlm-large": Entry("microsoft/layoutlm-large-uncased", "MIT", 512, True),
+    "layoutlmv3": Entry("microsoft/layoutlmv3-base", "CC BY-NC-SA 4.0", 512, True, _HALVES),
+    "dit": Entry("microsoft/dit-base", "MIT (microsoft/unilm)", colours=_HALVES),
+    "donut": Entry(
+        "naver-clova-ix/donut-base", "MIT", colours=_HALVES, has_cls=False, keeps_proportions=True
+    ),
+    "colpali": Entry(
+        "vidore/colpali-v1.3-hf",
+        "Gemma Terms of Use",
+        colours=_HALVES,
+        has_cls=False,
+        has_prompt=True,
+    ),
+    "dinov2": Entry("facebook/dinov2-small", "Apache-2.0", colours=_IMAGENET),
+}

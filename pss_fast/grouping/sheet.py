@@ -1,0 +1,65 @@
+"""A document's first printed page, straightened: all that grouping knows of a document."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from pss_fast.errors import PageError, PssFastError, cause
+from pss_fast.grouping.straighten import DPI, Frame, find_frame, flatten
+from pss_fast.pages import PageRef, Pixels, Size, Word
+from pss_fast.pages.close_up import close_up
+from pss_fast.pages.pdf import PdfPage
+
+VIEW = Size(192, 256)
+# Fewer are a scanner app's stamp or an archive's number, and not the page's own text.
+LEAST_WORDS = 12
+_CLOSE_DPI = 110
+_MOST_BLANKS_IN_FRONT = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    index: int  # of the page in its document
+    quarter_turns: int  # that `np.rot90` needs to set it upright
+    frame: Frame
+    view: Pixels
+    words: tuple[Word, ...]  # on the upright, level page; none if there are too few
+
+
+def read_sheet(pages: Sequence[PageRef], quarter_turns: int = 0) -> Sheet | None:
+    """None for a blank document."""
+    for index, page in enumerate(pages[: _MOST_BLANKS_IN_FRONT + 1]):
+        flat = flatten(upright_page(page, DPI, quarter_turns))
+        if frame := find_frame(flat):
+            words = [word.turned(quarter_turns) for word in _text_layer(page)]
+            level = frame.level_words(words) if len(words) >= LEAST_WORDS else ()
+            return Sheet(index, quarter_turns, frame, frame.view(flat, VIEW), level)
+    return None
+
+
+def picture_for_ocr(pages: Sequence[PageRef], sheet: Sheet) -> Pixels:
+    page = upright_page(pages[sheet.index], _CLOSE_DPI, sheet.quarter_turns)
+    return sheet.frame.level_picture(flatten(page))
+
+
+def level_page(pages: Sequence[PageRef], sheet: Sheet) -> Pixels:
+    page = upright_page(pages[sheet.index], _CLOSE_DPI, sheet.quarter_turns)
+    return sheet.frame.level_picture(page)
+
+
+def upright_page(page: PageRef, dpi: float, quarter_turns: int) -> Pixels:
+    try:
+        return np.ascontiguousarray(np.rot90(close_up(page, dpi), quarter_turns))
+    except PssFastError:
+        raise
+    except Exception as error:  # Decoders raise all kinds of things on damaged data.
+        raise PageError(f"the page cannot be decoded: {cause(error)}") from error
+
+
+def _text_layer(page: PageRef) -> tuple[Word, ...]:
+    if isinstance(page, PdfPage):
+        with suppress(PageError):  # the picture is enough
+            return page.source.renderer().read_words(page.index)
+    return ()

@@ -1,0 +1,52 @@
+"""Names the template of each document of a split stream."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import xxhash
+
+from pss_fast.grouping.describing import describe, describe_all
+from pss_fast.grouping.index import TemplateIndex, as_index
+from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel, stacked
+from pss_fast.grouping.reading import DocumentPages, Reader
+from pss_fast.metrics.labels import front_page
+from pss_fast.pages import Stream
+from pss_fast.pages.ocr import WordReader
+from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.workers import Workers
+
+
+class Tagger:
+    def __init__(self, templates: PathLike | TemplateIndex, device: str, *, ocr: bool) -> None:
+        self._index = as_index(templates)
+        self._model = GroupingModel(DEFAULT_MODEL, device)
+        self._index.check_model(self._model.name)
+        self._ocr = WordReader() if ocr else None
+        # In a manifest's settings, so that a batch with another index is not taken to be done.
+        self.fingerprint = xxhash.xxh3_64_hexdigest(ascii(self._index.as_json()).encode())
+
+    def tags(self, stream: Stream, pages: Sequence[int], workers: Workers) -> dict[int, str | None]:
+        """For each of these page numbers. None if the page fits no template."""
+        documents = [DocumentPages([stream.pages[number - 1]]) for number in pages]
+        found = describe_all(partial(describe, self._model), Reader(workers, self._ocr), documents)
+        stream.close()
+        described = {number: d.parts for number, d in zip(pages, found, strict=True) if d.parts}
+        blends = self._model.blends(self._index.level)
+        positions = self._index.match(stacked(list(described.values())), blends).positions
+        return dict.fromkeys(pages) | {
+            number: self._index.templates[at].tag
+            for number, at in zip(described, positions, strict=True)
+            if at >= 0
+        }
+
+    def tag_manifest(self, stream: Stream, manifest: dict[str, Any], workers: Workers) -> None:
+        """After a correction, which may have given documents other first pages."""
+        roles = [entry["role"] for entry in manifest["pages"]]
+        fronts = [front_page(document["pages"], roles) for document in manifest["documents"]]
+        tags = self.tags(stream, fronts, workers)
+        for entry in manifest["pages"]:
+            entry.pop("template", None)
+        for document, front in zip(manifest["documents"], fronts, strict=True):
+            document["template"] = manifest["pages"][front - 1]["template"] = tags[front]
+        manifest["settings"] = dict(manifest.get("settings") or {}, templates=self.fingerprint)

@@ -1,0 +1,31 @@
+"""What the commands that train from a recipe share."""
+
+import argparse
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+from pss_fast.errors import PssFastError, needs_extra
+
+
+def recipe_parser(module: str, description: str, bundled: Path) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(f"python -m {module}", description=description)
+    add = parser.add_argument
+    add("--recipe", type=Path, default=bundled, help="default: the bundled model's")
+    add("--data", type=Path, default=Path(), help="the folder with the sources")
+    add("--work", type=Path, required=True, help="for the page cache and checkpoints")
+    add("-o", "--output", type=Path, help="the model folder to write; default: the recipe's name")
+    add("--force", action="store_true", help="replace a model in that folder")
+    return parser
+
+
+def run_recipe(parser: argparse.ArgumentParser, run: Callable[[argparse.Namespace], None]) -> int:
+    options = parser.parse_args()
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.ERROR)
+    logging.getLogger("pss_fast").setLevel(logging.INFO)
+    try:
+        with needs_extra("train"):
+            run(options)
+    except (PssFastError, OSError) as error:
+        parser.exit(2, f"{error}\n")
+    return 0

@@ -1,0 +1,1 @@
+"""Builds the grouping model. `python -m pss_fast.training.grouping` runs it."""

@@ -1,0 +1,77 @@
+"""Counts how rare each term is, and learns what it says about a document's type."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+from torch.nn import functional
+
+from pss_fast.grouping.lexicon import GENRE_BUCKETS, RARITY_BUCKETS, Lexicon
+from pss_fast.grouping.sheet import LEAST_WORDS
+from pss_fast.grouping.terms import Terms, read_terms
+from pss_fast.training.grouping.corpus import Sample
+
+_GENRE_SIZE, _BATCH, _SCALE = 24, 64, 8.0
+# The share of its terms that a page keeps in a step. With all, it would be learnt by heart.
+_LEAST_KEPT, _MOST_KEPT = 0.15, 0.7
+
+
+def fit_lexicon(samples: Sequence[Sample], steps: int) -> Lexicon:
+    samples = [sample for sample in samples if len(sample.words) >= LEAST_WORDS]
+    genre_terms = []
+    users: dict[str, list[NDArray[np.uint32]]] = defaultdict(list)
+    for sample in samples:
+        terms: Terms = read_terms(sample.words)
+        genre_terms.append(terms.genre % GENRE_BUCKETS)
+        if sample.file:
+            users[sample.publisher] += terms.spelling.hashes, terms.layout.hashes
+    # By publishers, or one that has many pages would make its own name a common word.
+    counts = np.zeros(RARITY_BUCKETS)
+    for hashes in users.values():
+        counts[np.concatenate(hashes) % RARITY_BUCKETS] += 1
+    rarity = np.sqrt(np.log((len(users) + 2) / (counts + 1)))
+    levels = np.rint(rarity * 31 / rarity.max()).astype(np.uint8)
+    return Lexicon(levels, _fit_genres(samples, genre_terms, steps))
+
+
+def _fit_genres(
+    samples: Sequence[Sample], terms: list[NDArray[np.uint32]], steps: int
+) -> NDArray[np.int8]:
+    torch.manual_seed(0)
+    random = np.random.default_rng(0)
+    names, types = np.unique([sample.type for sample in samples], return_inverse=True)
+    shares = _shares(samples)
+    table = nn.EmbeddingBag(GENRE_BUCKETS, _GENRE_SIZE, mode="sum", sparse=True)
+    nn.init.normal_(table.weight, std=0.01)
+    centres = nn.Parameter(torch.randn(len(names), _GENRE_SIZE))
+    optimisers = torch.optim.Adagrad(table.parameters(), 0.03), torch.optim.Adam([centres], 0.01)
+    for _ in range(steps):
+        pages = random.choice(len(samples), _BATCH, p=shares)
+        kept = [
+            terms[page][random.random(len(terms[page])) < random.uniform(_LEAST_KEPT, _MOST_KEPT)]
+            for page in pages
+        ]
+        starts = torch.tensor([0, *map(len, kept[:-1])]).cumsum(0)
+        vectors = table(torch.from_numpy(np.concatenate(kept).astype(np.int64)), starts)
+        logits = _SCALE * functional.normalize(vectors) @ functional.normalize(centres).T
+        functional.cross_entropy(
+            logits, torch.from_numpy(types[pages]), label_smoothing=0.05
+        ).backward()  # type: ignore[no-untyped-call]
+        with torch.sparse.check_sparse_tensor_invariants(False):  # type: ignore[no-untyped-call]
+            for optimiser in optimisers:
+                optimiser.step()
+                optimiser.zero_grad()
+    weights = table.weight.detach().numpy()
+    return np.asarray(np.rint(weights * 63 / np.abs(weights).max()), np.int8)
+
+
+def _shares(samples: Sequence[Sample]) -> NDArray[np.float64]:
+    """Types count about equally, whether real or invented, and a large publisher for less."""
+    publishers = Counter((sample.type, sample.publisher) for sample in samples)
+    weights = np.array([publishers[s.type, s.publisher] ** -0.5 for s in samples])
+    _, topics = np.unique([f"{s.type} {bool(s.file)}" for s in samples], return_inverse=True)
+    weights /= np.bincount(topics, weights)[topics] ** 0.8
+    return np.asarray(weights / weights.sum())

@@ -1,0 +1,80 @@
+"""Pages of the publishers that training never sees."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from pss_fast.errors import PssFastError
+from pss_fast.grouping.degrade import degrade
+from pss_fast.grouping.sheet import Sheet, picture_for_ocr, read_sheet, upright_page
+from pss_fast.pages import PageRef, open_stream
+from pss_fast.pages.ocr import WordReader
+from pss_fast.training.grouping.corpus import source_pages
+from pss_fast.training.grouping.invented import invent
+from pss_fast.training.grouping.recipe import Invented, Recipe
+
+_MOST_OF_A_TEMPLATE, _MOST_OF_A_SET = 12, 22
+_DEGRADED_COPIES, _DEGRADED_DPI = 7, 90
+_INVENTED_TEMPLATES, _INVENTED_COPIES = 14, 6
+INVENTED = "invented"  # as a publisher
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    type: str
+    publisher: str
+    template: str | None
+    sheet: Sheet
+    degraded: Sheet | None  # read by OCR, so only some pages have one
+
+
+def read_held_out(recipe: Recipe, data: Path, reader: WordReader) -> Iterator[HeldOut]:
+    def with_words(page: PageRef) -> Sheet | None:
+        sheet = read_sheet([page])
+        if sheet is None or sheet.words:
+            return sheet
+        return replace(sheet, words=reader.read(picture_for_ocr([page], sheet)))
+
+    for source in (source for source in recipe.sources if source.held_out):
+        for files in source.sets:
+            counts: Counter[str | None] = Counter()
+            for sample, page in source_pages(source, files, data):
+                counts[sample.template] += 1
+                count = counts[sample.template]
+                if count > (_MOST_OF_A_TEMPLATE if sample.template else _MOST_OF_A_SET):
+                    continue
+                with suppress(PssFastError):
+                    sheet, degraded = with_words(page), None
+                    if (
+                        sample.template
+                        and count <= _DEGRADED_COPIES
+                        and _is_degraded(sample.template)
+                    ):
+                        seed = Random(sample.file).getrandbits(32)
+                        damaged = degrade(upright_page(page, _DEGRADED_DPI, 0), seed)
+                        degraded = with_words(open_stream(damaged).pages[0])
+                    if sheet:
+                        yield HeldOut(
+                            sample.type, sample.publisher, sample.template, sheet, degraded
+                        )
+
+
+def invent_alike(kinds: dict[str, Invented], prose: Sequence[Sequence[str]]) -> Iterator[HeldOut]:
+    """Templates that are much alike, some with one letterhead. Few publishers have such."""
+    for kind, amount in kinds.items():
+        templates = min(_INVENTED_TEMPLATES, amount.templates) * (amount.copies > 1)
+        for number, copy in np.ndindex(templates, _INVENTED_COPIES):
+            house, layout = divmod(number, amount.siblings)  # training's houses are far larger
+            page, words = invent(kind, house, layout, copy, prose)
+            if sheet := read_sheet(open_stream(page).pages):
+                sheet = replace(sheet, words=tuple(words))
+                yield HeldOut(kind, INVENTED, f"{kind} {house} {layout}", sheet, None)
+
+
+def _is_degraded(template: str) -> bool:
+    return Random(template).random() < 0.5

@@ -1,0 +1,26 @@
+"""OCR for pages that are measured again and again."""
+
+import json
+from pathlib import Path
+
+import xxhash
+
+from pss_fast.pages import Pixels, Word
+from pss_fast.pages.ocr import WordReader
+
+
+class KeptOcr(WordReader):
+    """A picture that an earlier run has read, pixel for pixel, is not read again."""
+
+    def __init__(self, keep: Path) -> None:
+        super().__init__()
+        self._folder = keep / "words"
+        self._folder.mkdir(parents=True, exist_ok=True)
+
+    def read(self, picture: Pixels) -> tuple[Word, ...]:
+        path = self._folder / f"{xxhash.xxh3_128_hexdigest(picture.tobytes())}.json"
+        if not path.exists():
+            words = super().read(picture)
+            path.write_text(json.dumps(words))
+            return words
+        return tuple(Word(*word) for word in json.loads(path.read_text()))

@@ -1,0 +1,59 @@
+"""What the grouping model is trained on, and for how long."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pss_fast.errors import OptionError, cause
+
+BUNDLED = Path(__file__).with_name("bundled.toml")
+
+
+@dataclass(frozen=True)
+class FileSet:
+    """Documents of one type."""
+
+    type: str
+    files: list[str]
+    exclude: list[str] = field(default_factory=list)
+    template: str | None = None  # a pattern for the path, whose first group names the template
+    pages: int = 1  # how many of each file's pages count as documents
+
+
+@dataclass(frozen=True)
+class Source:
+    repository: str
+    sets: list[FileSet]
+    commit: str = ""
+    licence: str = "none stated"
+    held_out: bool = False  # never trained on: the thresholds are chosen on it
+
+
+@dataclass(frozen=True)
+class Invented:
+    templates: int
+    copies: int
+    siblings: int = 1  # so many templates share a letterhead and a style
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    sources: list[Source]
+    invented: dict[str, Invented]
+    look_steps: int
+    word_steps: int
+    pretrained: bool = True
+
+
+def load_recipe(path: Path) -> Recipe:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+        table["sources"] = [
+            Source(**source | {"sets": [FileSet(**files) for files in source["sets"]]})
+            for source in table["sources"]
+        ]
+        table["invented"] = {kind: Invented(**n) for kind, n in table.get("invented", {}).items()}
+        return Recipe(**table)
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise OptionError(f"{path}: {cause(error)}") from error

@@ -1,0 +1,131 @@
+"""From a recipe and its data to a model folder. Each stage goes on from the work folder."""
+
+import logging
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, get_args
+
+import torch
+
+from pss_fast.errors import OptionError
+from pss_fast.grouping.blend import Level
+from pss_fast.grouping.model import ENCODER, HALF_ENCODER, LEXICON, Look, feature_row, stacked
+from pss_fast.grouping.sheet import VIEW
+from pss_fast.runtime.model_folder import writing_model
+from pss_fast.runtime.sessions import Session
+from pss_fast.training.backbone import CHECKPOINT
+from pss_fast.training.grouping import corpus
+from pss_fast.training.grouping.discriminant import fit_discriminant
+from pss_fast.training.grouping.fit_lexicon import fit_lexicon
+from pss_fast.training.grouping.fit_look import Sampler, fit_look
+from pss_fast.training.grouping.held_out import invent_alike, read_held_out
+from pss_fast.training.grouping.kept_ocr import KeptOcr
+from pss_fast.training.grouping.network import LookEncoder
+from pss_fast.training.grouping.recipe import Recipe
+from pss_fast.training.grouping.tune import tune
+from pss_fast.training.rounding import with_rounded_weights
+from pss_fast.training.to_onnx import export_graph, halve, quantise
+
+_TURNED = 0.8
+_STEPS_PER_DISCRIMINANT_BATCH = 20
+_CALIBRATION_BATCHES, _PAGES_PER_RANGE = 6, 4
+
+log = logging.getLogger(__name__)
+
+
+class _Outputs(torch.nn.Module):
+    def __init__(self, encoder: LookEncoder) -> None:
+        super().__init__()
+        self.encoder = encoder
+
+    def forward(self, thumbnails: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        look, kind, turns = self.encoder(thumbnails)
+        return look, kind, turns.softmax(1)
+
+
+def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
+    real, invented = read(recipe, data, work / "cache")
+    sampler = Sampler(corpus.load_samples(real + invented), corpus.load_views(real + invented))
+    encoder = LookEncoder()
+    if recipe.pretrained:
+        encoder.backbone.load_pretrained()
+    fit_look(encoder, sampler, recipe.look_steps, work / "look.checkpoint")
+    fit_discriminant(
+        encoder, sampler, range(recipe.look_steps // _STEPS_PER_DISCRIMINANT_BATCH + 1)
+    )
+
+    log.info("reading pages without a text layer, for the lexicon and for the limits")
+    reader = KeptOcr(work)
+    for path in real:
+        corpus.add_ocr_words(path, data, reader)
+    lexicon = fit_lexicon(corpus.load_samples(real + invented), recipe.word_steps)
+    pages = list(read_held_out(recipe, data, reader))
+    pages += invent_alike(recipe.invented, corpus.prose_for("form", corpus.load_samples(real)))
+    sheets = [page.sheet for page in pages] + [page.degraded for page in pages if page.degraded]
+
+    card = _card(recipe)
+    with writing_model(output, card) as folder:
+        export_encoder(encoder, sampler, folder)
+        lexicon.save(folder / LEXICON)
+        session = Session(folder / ENCODER)
+        looks = (Look.of(session.run(thumbnails=sheet.view[None])) for sheet in sheets)
+        features = stacked(
+            [feature_row(*pair, lexicon) for pair in zip(sheets, looks, strict=True)]
+        )
+        for level in get_args(Level):
+            blends = tune(level, pages, features)._asdict()
+            card["levels"][level] = {name: asdict(blend) for name, blend in blends.items()}
+
+
+def read(recipe: Recipe, data: Path, cache: Path) -> tuple[list[Path], list[Path]]:
+    """The files of the real sets and of the invented ones."""
+    cache.mkdir(parents=True, exist_ok=True)
+    with ProcessPoolExecutor() as pool:
+        jobs = [
+            pool.submit(corpus.read_set, *pair, data, cache) for pair in corpus.real_sets(recipe)
+        ]
+        real = [job.result() for job in jobs]
+        if not (samples := corpus.load_samples(real)):
+            raise OptionError(f"there is no readable document of the recipe under {data}")
+        log.info("%d real pages", len(samples))
+        jobs = [
+            pool.submit(corpus.invent_set, kind, amount, corpus.prose_for(kind, samples), cache)
+            for kind, amount in recipe.invented.items()
+        ]
+        return real, [job.result() for job in jobs]
+
+
+def export_encoder(encoder: LookEncoder, sampler: Sampler, folder: Path) -> None:
+    views = torch.cat([sampler.batch(seed).views.byte() for seed in range(_CALIBRATION_BATCHES)])
+    batches = torch.split(views, _PAGES_PER_RANGE)
+    example = {"thumbnails": torch.zeros((2, VIEW.height, VIEW.width), dtype=torch.uint8)}
+    with tempfile.TemporaryDirectory() as scratch:
+        exact = Path(scratch, ENCODER)
+        export_graph(_Outputs(encoder), example, Look._fields, exact)
+        halve(exact, folder / HALF_ENCODER)
+        export_graph(_Outputs(with_rounded_weights(encoder, batches)), example, Look._fields, exact)
+        quantise(exact, (batch.numpy() for batch in batches), folder / ENCODER)
+
+
+def _card(recipe: Recipe) -> dict[str, Any]:
+    sources = [
+        {"name": s.repository, "commit": s.commit, "licence": s.licence, "held_out": s.held_out}
+        for s in recipe.sources
+    ]
+    return {
+        "name": recipe.name,
+        "job": "group",
+        "architecture": "mobilenetv4-conv-small",
+        "thumbnail": VIEW._asdict()
+        | {"pixels": "uint8 grey: flattened, level, from the print's top"},
+        "thresholds": {"turned": _TURNED},
+        "levels": {},
+        "training": {
+            "start": {"name": CHECKPOINT, "licence": "Apache-2.0"} if recipe.pretrained else None,
+            "labels": "model-labelled",
+            "invented": {kind: asdict(amount) for kind, amount in recipe.invented.items()},
+            "sources": sources,
+        },
+    }

@@ -1,0 +1,182 @@
+"""Chooses how the parts of a vector are blended, and the limits, on the held-out publishers."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from random import Random
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pss_fast.grouping.blend import Blend, Blends, Features, Level, Rows
+from pss_fast.grouping.choice import Limits, choose, group_sums
+from pss_fast.grouping.count import exactly
+from pss_fast.grouping.tree import link
+from pss_fast.runtime.neighbours import Vectors, unit_vectors
+from pss_fast.training.grouping.held_out import INVENTED, HeldOut
+
+_WEIGHTS: dict[Level, tuple[list[dict[str, float]], list[dict[str, float]]]] = {
+    "template": (
+        [
+            {"look": look, "spelling": 1, "layout": layout}
+            for look in (1.5, 2.5, 4)
+            for layout in (1, 2)
+        ],
+        [{"look": 1}],
+    ),
+    "type": (
+        [
+            {"kind": 1, "genre": genre, "spelling": spelling} | ({"look": look} if look else {})
+            for genre, spelling, look in product((1, 1.5), (2, 3.5), (0, 0.5))
+        ],
+        [{"kind": 1}, {"kind": 1, "look": 0.5}, {"kind": 1, "look": 1}],
+    ),
+}
+_FLOORS, _BELOW_FLOOR, _ABOVE_FLOOR = (
+    np.arange(0.04, 0.9, 0.04),
+    (0, 0.1, 0.2),
+    (0.2, 0.3, 0.4, 0.55),
+)
+_TRADE = "receipt", "invoice", "order", "form", "statement"
+
+Item = TypeVar("Item")
+
+log = logging.getLogger(__name__)
+
+
+class Trial(NamedTuple):
+    kind: str
+    rows: Rows
+    labels: Rows
+
+
+def tune(level: Level, pages: Sequence[HeldOut], features: Features) -> Blends:
+    """The features are those of the pages, and after them those of their degraded copies."""
+    trials = list((_template_trials if level == "template" else _type_trials)(pages))
+    chosen = []
+    for name, candidates in zip(Blends._fields, _WEIGHTS[level], strict=True):
+        found = [_best_limits(weights, trials, features) for weights in candidates]
+        _, blend, scores = max(found, key=lambda result: result[0])
+        log.info("%s by %s: %s; scores %s", level, name, blend, scores)
+        chosen.append(blend)
+    return Blends(*chosen)
+
+
+def _best_limits(
+    weights: dict[str, float], trials: list[Trial], features: Features
+) -> tuple[float, Blend, dict[str, float]]:
+    vectors = Blend(weights, Limits(0, 0, 0, 0)).vectors(features)
+    trees = [link(vectors[trial.rows], -0.2) for trial in trials]
+    results = {}
+    for floor, below, above in product(_FLOORS.tolist(), _BELOW_FLOOR, _ABOVE_FLOOR):
+        limits = Limits(round(floor - below, 2), round(floor, 2), round(floor + above, 2), 0)
+        pairs = zip(trials, trees, strict=True)
+        results[limits] = [_score(trial, choose(tree, limits)) for trial, tree in pairs]
+    limits = max(results, key=lambda limits: sum(results[limits]))
+    scores: dict[str, list[float]] = defaultdict(list)
+    for trial, tree, score in zip(trials, trees, results[limits], strict=True):
+        scores[trial.kind].append(score)
+        if np.bincount(trial.labels).min() > 1:
+            found = exactly(vectors[trial.rows], tree, limits, int(trial.labels.max()) + 1)
+            scores["with the count"].append(_ari(trial.labels, found))
+    means = {kind: round(float(np.mean(values)), 3) for kind, values in scores.items()}
+    blend = Blend(weights, replace(limits, match=_match(vectors, trials)))
+    return float(np.mean(results[limits])) + means["with the count"] / 2, blend, means
+
+
+def _score(trial: Trial, found: Rows) -> float:
+    """The ARI hardly notices what becomes of one-offs, so half of the score is theirs."""
+    is_alone, ari = np.bincount(trial.labels)[trial.labels] == 1, _ari(trial.labels, found)
+    return (ari + float(np.mean(found[is_alone] < 0))) / 2 if is_alone.any() else ari
+
+
+def _ari(labels: Rows, found: Rows) -> float:
+    """As scikit-learn's with each ungrouped document alone, which takes too long for a search."""
+
+    def pairs(values: Rows) -> float:
+        counts = np.unique(values, return_counts=True)[1]
+        return float(counts @ (counts - 1) / 2)
+
+    is_grouped = found >= 0
+    true, made = pairs(labels), pairs(found[is_grouped])
+    both = pairs((labels * len(labels) + found)[is_grouped])
+    chance = true * made / (len(labels) * (len(labels) - 1) / 2)
+    return (both - chance) / ((true + made) / 2 - chance)
+
+
+def _match(vectors: Vectors, trials: list[Trial]) -> float:
+    """Where as many known documents are taken for unseen as the reverse."""
+    known, unseen = [], []
+    for _, rows, labels in (trial for trial in trials if np.bincount(trial.labels).min() > 1):
+        saved, asked = np.s_[::2], np.s_[1::2]
+        centres = unit_vectors(group_sums(vectors[rows[saved]], labels[saved], labels.max() + 1))
+        likeness = vectors[rows[asked]] @ centres.T
+        is_own = labels[asked][:, None] == np.arange(len(centres))
+        known += likeness[is_own].tolist()
+        unseen += np.where(is_own, -1, likeness).max(axis=1).tolist()
+    steps = np.arange(0, 1, 0.01)[:, None]
+    difference = (np.array(known) < steps).mean(axis=1) - (np.array(unseen) >= steps).mean(axis=1)
+    return round(float(steps[np.abs(difference).argmin(), 0]), 2)
+
+
+def _template_trials(pages: Sequence[HeldOut]) -> Iterator[Trial]:
+    random, listed = Random(0), list(enumerate(pages))
+    real = [(row, page) for row, page in listed if page.publisher != INVENTED]
+    invented = [(row, page) for row, page in listed if page.publisher == INVENTED]
+    degraded = list(enumerate((page for page in pages if page.degraded), len(pages)))
+    # A name, the pages to draw from, and how many templates and one-offs.
+    draws = 4 * [
+        ("mixed", real, 30, 0),
+        ("trade", [(row, page) for row, page in real if page.type in _TRADE], 30, 0),
+        ("degraded", degraded, 30, 0),
+        ("with one-offs", real, 15, 30),
+        ("few", real, 3, 2),
+    ]
+    for kind in sorted({page.type for _, page in invented}):
+        pool = [(row, page) for row, page in invented if page.type == kind]
+        draws.append(("invented, of one type", pool, 8, 6))
+    for name, pool, templates, one_offs in draws:
+        copies = defaultdict(list)
+        for row, page in pool:
+            copies[page.template].append(row)
+        families = [rows for template, rows in copies.items() if template and len(rows) >= 5]
+        if len(drawn := _some(families, templates + one_offs, random)) > one_offs + 1:
+            sizes = [1] * one_offs + [10] * templates
+            yield _trial(name, [_some(*pair, random) for pair in zip(drawn, sizes, strict=False)])
+
+
+def _type_trials(pages: Sequence[HeldOut]) -> Iterator[Trial]:
+    random = Random(0)
+    types: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for row, page in enumerate(pages):
+        if page.publisher != INVENTED:
+            types[page.type][page.publisher].append(row)
+    for count in (3, 5, 7, 7, 7, 8, 8, 8, 10, 12):
+        # A type is one publisher's, or it is varied: no template has more than two copies.
+        alike, varied = [], []
+        for publishers in _some(list(types.values()), count, random):
+            lists = list(publishers.values())
+            alike.append(
+                _some(random.choices(lists, [min(len(r), 22) ** 2 for r in lists])[0], 22, random)
+            )
+            copies = defaultdict(list)
+            for row in (row for rows in lists for row in rows):
+                copies[pages[row].template or row].append(row)
+            varied.append(
+                _some([r for rows in copies.values() for r in _some(rows, 2, random)], 18, random)
+            )
+        yield _trial("one publisher each", alike)
+        yield _trial("varied", varied)
+        if min(count, len(types)) > 7:
+            yield _trial("with one-offs", [rows[:1] for rows in alike[:3]] + alike[3:])
+
+
+def _some(items: Sequence[Item], count: int, random: Random) -> list[Item]:
+    return random.sample(items, min(count, len(items)))
+
+
+def _trial(kind: str, groups: list[list[int]]) -> Trial:
+    labels = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+    return Trial(kind, np.concatenate(groups), labels)

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+
+import pss_fast
+from pss_fast import OptionError, degrade
+from stationery import filled, groups_of, png, scanned
+
+THREE = "invoice", "letter", "form"
+BY_TEMPLATE = [0] * 4 + [1] * 4 + [2] * 4
+
+
+def copies(make, templates=THREE):
+    return [make(template, seed) for template in templates for seed in range(4)]
+
+
+def digital(template, seed):
+    return filled((template, seed))
+
+
+@pytest.mark.parametrize("make", [digital, scanned, lambda *d: degrade(scanned(*d), d[1])])
+def test_templates_are_found_and_a_one_off_is_left(grouper, make):
+    grouping = grouper.group([*copies(make), make("receipt", 0)])
+    assert groups_of(grouping) == [*BY_TEMPLATE, None]
+
+
+def test_types_are_found(grouper):
+    grouping = grouper.group(copies(digital, ("receipt", "letter")), level="type")
+    assert groups_of(grouping) == BY_TEMPLATE[:8]
+
+
+def test_having_a_text_layer_does_not_split_a_template(grouper):
+    mixed = copies(lambda template, seed: (digital, scanned)[seed % 2](template, seed))
+    assert (
+        groups_of(grouper.group([*mixed, *copies(scanned, ["receipt"])])) == BY_TEMPLATE + [3] * 4
+    )
+
+
+def test_a_page_that_was_fed_sideways_finds_its_group(grouper):
+    turned = copies(lambda template, seed: png(np.rot90(scanned(template, seed), seed)))
+    assert groups_of(grouper.group(turned)) == BY_TEMPLATE
+
+
+def test_ocr_gives_a_scan_the_words_of_its_text_layer():
+    pytest.importorskip("rapidocr")
+    both = [digital("receipt", 0), scanned("receipt", 0)]
+    read = pss_fast.Grouper().read(both)
+    with_layer, with_ocr = (description.parts[2] for description in read.descriptions)
+    assert with_layer @ with_ocr > 0.85
+
+
+def test_it_says_when_ocr_would_help(monkeypatch):
+    monkeypatch.setattr("pss_fast.grouping.grouper.find_spec", lambda _: None)
+    assert not pss_fast.group([digital("form", 0)]).warnings
+    assert "extra `ocr`" in pss_fast.group([scanned("form", 0)]).warnings[0]
+    assert not pss_fast.group([scanned("form", 0)], ocr=False).warnings
+
+
+@pytest.mark.parametrize("level", ["template", "type"])
+@pytest.mark.parametrize("make", [digital, scanned])
+def test_few_and_alike_documents(grouper, level, make):
+    def groups(*documents):
+        return groups_of(grouper.group([make(*document) for document in documents], level=level))
+
+    assert groups() == []
+    assert groups(("form", 0)) == [None]
+    assert groups(("form", 0), ("form", 1)) == [0, 0]
+    assert groups(("receipt", 0), ("letter", 0)) == [None, None]
+    assert groups(*[("letter", 0)] * 5) == [0] * 5
+    assert groups(*[("invoice", seed) for seed in range(12)]) == [0] * 12
+
+
+def test_a_count_groups_every_document(grouper):
+    read = grouper.read([*copies(digital), digital("receipt", 0)])
+    assert groups_of(grouper.group(read, count=4)) == [*BY_TEMPLATE, 3]
+    assert groups_of(grouper.group(read, count=1)) == [0] * 13
+    assert groups_of(grouper.group(read, count=3, algorithm="kmeans"))[:12:4] != [0] * 3
+    with pytest.raises(OptionError, match="only 13 documents"):
+        grouper.group(read, count=14)
+
+
+def test_unreadable_and_blank_files_stop_nothing(grouper, documents):
+    (documents / "a.pdf").write_bytes(b"%PDF-1.7 and nothing else")
+    (documents / "b.png").write_bytes(png(np.full((99, 77), 255, np.uint8)))
+    (documents / "notes.txt").write_text("no scan")
+    (documents / "loop").symlink_to(documents)
+    grouping = grouper.group([documents, documents / "missing.pdf", documents / "form/0.pdf"])
+    broken, blank, *rest, missing = grouping.items
+    assert broken.error and missing.error and blank.blank and not blank.error
+    assert [item.group for item in rest] == BY_TEMPLATE
+    assert "notes.txt" in grouping.warnings[0]
+
+
+def test_too_many_documents_are_refused(grouper, documents, monkeypatch):
+    monkeypatch.setattr("pss_fast.grouping.files.MAX_DOCUMENTS", 5)
+    with pytest.raises(pss_fast.InputError, match="limit"):
+        grouper.group(documents)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"level": "kind"}, {"count": 0}, {"count": 1.5}, {"algorithm": "kmeans"}, {"eps": 0.2}],
+)
+def test_wrong_options_are_refused(grouper, options):
+    with pytest.raises(OptionError):
+        grouper.group([], **options)
