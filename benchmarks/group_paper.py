@@ -76,7 +76,11 @@ def ablation(states: dict[str, list[States]], labels: list[str]) -> list[list[st
     for name, pages in states.items():
         cells = []
         for pooling in get_args(Pooling):
-            fits = pooling in ENCODERS[name].poolings if name in ENCODERS else pooling != "cls"
+            fits = (
+                pooling in ENCODERS[name].poolings
+                if name in ENCODERS
+                else pooling not in ("mean", "cls")
+            )
             cells.append(
                 " / ".join(row[2] for row in rows(name, pages, pooling, labels)) if fits else ""
             )

@@ -18,7 +18,6 @@ from sklearn.cluster import HDBSCAN
 from tables import machine, print_table
 
 from pss_fast import Grouper
-from pss_fast.grouping.choice import find_groups
 from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel
 from pss_fast.metrics.clusters import score_clusters
 from pss_fast.runtime.neighbours import unit_vectors
@@ -65,7 +64,7 @@ def embedding(files: list[Path]) -> None:
 
 
 def templates(count: int, width: int):
-    """Their sizes follow Zipf's law, and a twentieth of the documents are one-offs."""
+    """Their sizes follow Zipf's law, their copies vary in quality, and a twentieth are one-offs."""
     random, families = np.random.default_rng(0), count // 100
     shares = 1 / np.arange(1, families + 1)
     labels = random.choice(families, count, p=shares / shares.sum())
@@ -77,7 +76,8 @@ def templates(count: int, width: int):
 
     kinds = directions(20)[random.integers(20, size=labels.max() + 1)]
     centres = 0.2**0.5 * kinds + 0.8**0.5 * directions(len(kinds))
-    likeness = random.uniform(0.55, 0.9, len(kinds)).astype(np.float32)[labels, None]
+    likeness = random.uniform(0.65, 0.9, len(kinds))[labels] * random.uniform(0.6, 1, count)
+    likeness = likeness.astype(np.float32)[:, None]
     return unit_vectors(
         centres[labels] * likeness**0.5 + directions(count) * (1 - likeness) ** 0.5
     ), labels
@@ -85,14 +85,13 @@ def templates(count: int, width: int):
 
 def clustering(count: int, width: int, *, with_peer: bool) -> dict[str, str]:
     vectors, labels = templates(count, width)
-    limits = GroupingModel(DEFAULT_MODEL, "cpu").blends("template").words.limits
+    blend = GroupingModel(DEFAULT_MODEL, "cpu").blends("template").words
 
     def ari(found) -> str:
         return f"{score_clusters(labels, [None if n < 0 else n for n in found]).ari:.3f}"
 
-    seconds, found = timed(find_groups, vectors, limits)
     tracemalloc.start()
-    find_groups(vectors, limits)
+    seconds, found = timed(blend.groups, vectors)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     column = {

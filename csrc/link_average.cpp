@@ -29,7 +29,8 @@ float product(const float* a, const float* b, size_t width) {
 
 }  // namespace
 
-std::vector<Merge> link_average(Clusters clusters, NeighbourGraph graph, float floor, float slack) {
+std::vector<Merge> link_average(Clusters clusters, NeighbourGraph graph, float floor, float sure,
+                                float slack) {
     constexpr float kInfinity = std::numeric_limits<float>::infinity();
     const auto [means, sizes, count, width] = clusters;
     // How alike a cluster can be to one that the graph does not link it with. One that must wait
@@ -65,7 +66,8 @@ std::vector<Merge> link_average(Clusters clusters, NeighbourGraph graph, float f
         if (likeness < floor) continue;
         if (likeness < edge.likeness - slack) {
             queue.push({likeness, a, b, size});
-        } else if (const float bound = std::max(bounds[a], bounds[b]); likeness < bound - slack) {
+        } else if (const float bound = std::max(bounds[a], bounds[b]);
+                   likeness < std::min(bound - slack, sure)) {
             bounds[a] = bounds[b] = kInfinity;
         } else {
             const float share = static_cast<float>(sizes[b]) / static_cast<float>(size);

@@ -27,7 +27,9 @@ struct NeighbourGraph {
 
 // Average linkage, as far as the graph shows it to be right. The likeness of two clusters, their
 // mean inner product over all pairs, is the product of their means. A merge waits for the next
-// graph if a cluster outside this one could be more alike by over `slack`. None is under `floor`.
-std::vector<Merge> link_average(Clusters clusters, NeighbourGraph graph, float floor, float slack);
+// graph if a cluster outside this one could be more alike by over `slack`, unless it is at least
+// `sure`. None is under `floor`.
+std::vector<Merge> link_average(Clusters clusters, NeighbourGraph graph, float floor, float sure,
+                                float slack);
 
 }  // namespace pss

@@ -161,7 +161,7 @@ py::tuple merge_neighbours(const Floats& units, size_t reach, size_t count) {
 }
 
 py::tuple link_average(Floats& means, Integers& sizes, const Integers& indexes,
-                       const Floats& likenesses, float floor, float slack) {
+                       const Floats& likenesses, float floor, float sure, float slack) {
     const size_t count = checked_length(means, 2);
     if (checked_length(sizes, 1) != count || checked_length(indexes, 2) != count ||
         checked_length(likenesses, 2) != count || indexes.size() != likenesses.size())
@@ -177,7 +177,7 @@ py::tuple link_average(Floats& means, Integers& sizes, const Integers& indexes,
     std::vector<pss::Merge> merges;
     {
         py::gil_scoped_release release;
-        merges = pss::link_average(clusters, graph, floor, slack);
+        merges = pss::link_average(clusters, graph, floor, sure, slack);
     }
     const auto length = static_cast<py::ssize_t>(merges.size());
     Integers rows({length, py::ssize_t{2}});
@@ -214,7 +214,7 @@ PYBIND11_MODULE(_core, module) {
     module.def("switch_gaps", &switch_gaps, "gaps"_a, "count"_a);
     module.def("merge_neighbours", &merge_neighbours, "units"_a, "reach"_a, "count"_a);
     module.def("link_average", &link_average, "means"_a.noconvert(), "sizes"_a.noconvert(),
-               "indexes"_a, "likenesses"_a, "floor"_a, "slack"_a);
+               "indexes"_a, "likenesses"_a, "floor"_a, "sure"_a, "slack"_a);
     module.def("start_margins", &start_margins, "start"_a, "change"_a);
     module.def("vector_instructions", &pss::vector_instructions);
 }

@@ -43,6 +43,7 @@ def link_average(
     indexes: NDArray[np.int64],
     likenesses: NDArray[np.float32],
     floor: float,
+    sure: float,
     slack: float,
 ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """The merges that this graph proves: kept and absorbed rows, and likeness. Changes `means`."""

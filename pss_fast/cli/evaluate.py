@@ -15,6 +15,7 @@ from pss_fast.cli.shared_options import (
     add_splitter_options,
     prepare_reading,
 )
+from pss_fast.errors import OptionError
 
 _FORMAT = 1
 
@@ -48,6 +49,8 @@ def run(options: argparse.Namespace) -> int:
 
     show_log()
     prepare_reading(options)
+    if options.inputs[0].suffix.lower() == ".csv":
+        raise OptionError(f"{options.inputs[0]}: a result is scored from its .json form")
     if evaluate_groups.is_asked_for(options):
         return evaluate_groups.run(options)
     with profile_of(options).splitter(options.workers) as splitter:

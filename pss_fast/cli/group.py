@@ -71,12 +71,12 @@ def run(options: argparse.Namespace) -> int:
             return EXIT_USAGE
         if options.output:
             grouping.write(options.output, force=options.force)
-        if options.save_templates:
-            grouping.template_index().save(options.save_templates, force=options.force)
         if options.report:
             grouping.write_report(options.report, force=options.force)
         if options.copy_to:
             grouping.copy_to(options.copy_to)
+        if options.save_templates:
+            grouping.template_index().save(options.save_templates, force=options.force)
     say(_summary(grouping))
     return EXIT_PARTLY_FAILED if any(item.error for item in grouping.items) else EXIT_DONE
 
@@ -109,6 +109,12 @@ def _check_outputs(options: argparse.Namespace) -> None:
             check_file(path, suffixes, Inputs(protected), options.force)
     if options.copy_to:
         check_empty(options.copy_to)
+        for path in inputs:
+            if Path(os.path.realpath(options.copy_to)).is_relative_to(os.path.realpath(path)):
+                raise OptionError(
+                    f"{options.copy_to} lies in the input {path}, which would then hold each file "
+                    "twice; choose a folder outside it"
+                )
     files = [Path(os.path.realpath(path)) for path, _, _ in outputs if path]
     if len(set(files)) < len(files):
         raise OptionError("two outputs have the same name")

@@ -32,7 +32,7 @@ def report(source: object, manifest: dict[str, Any], folder: Path, *, as_json: b
         where = folder / document["file"] if document["file"] else source
         doubts = [str(n) for n in document["pages"] if manifest["pages"][n - 1].get("doubtful")]
         note = f"  (doubtful at page {', '.join(doubts)})" if doubts else ""
-        tag = f"  {document['template'] or 'unseen'}" if "template" in document else ""
+        tag = f"  {document['template'] or 'no template'}" if "template" in document else ""
         say(f"{where}  {_spans(document['pages'])}{tag}{note}", sys.stdout)
     for role in ("separator", "blank"):
         pages = [p["page"] for p in manifest["pages"] if p.get("left_out") and p["role"] == role]

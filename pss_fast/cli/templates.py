@@ -12,11 +12,14 @@ from pss_fast.errors import OptionError
 
 
 def add_to(commands: Any) -> None:
-    parser = add_command(commands, "templates", "list and name the groups of a template index")
+    parser = add_command(
+        commands, "templates", "list, name and remove the groups of a template index"
+    )
     add = parser.add_argument
     add("index", type=Path, metavar="INDEX", help="the file that group --save-templates wrote")
     help_text = "give group N this name, and save the index; may be repeated"
     add("--name", nargs=2, action="append", default=[], metavar=("N", "NAME"), help=help_text)
+    add("--remove", action="append", default=[], metavar="N", help="take group N out of it")
     add("--json", action="store_true", help="print the list as one line of JSON")
     parser.set_defaults(run=run)
 
@@ -26,11 +29,10 @@ def run(options: argparse.Namespace) -> int:
 
     index = TemplateIndex.load(options.index)
     for group, name in options.name:
-        number = group.removeprefix("new-").removeprefix("group-")
-        if not (number.isdecimal() and len(number) < 12):
-            raise OptionError(f"--name takes a group's number and then its name, not {group!r}")
-        index = index.named(int(number), name)
-    if options.name:
+        index = index.named(_number(group), name)
+    for group in options.remove:
+        index = index.without(_number(group))
+    if options.name or options.remove:
         index.save(options.index.resolve(), force=True)
     if options.json:
         keys = "group", "name", "size", "examples"
@@ -42,3 +44,10 @@ def run(options: argparse.Namespace) -> int:
         say(f"{template.group}  {template.name or '(no name)'}  {examples}", sys.stdout)
     say(f"{counted(len(index.templates), 'group')} by {index.level}")
     return EXIT_DONE
+
+
+def _number(group: str) -> int:
+    number = group.removeprefix("new-").removeprefix("group-")
+    if not (number.isdecimal() and len(number) < 12):
+        raise OptionError(f"expected the number of a group, not {group!r}")
+    return int(number)

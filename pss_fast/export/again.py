@@ -48,7 +48,7 @@ def export_manifest(
         if templates is not None:
             from pss_fast.grouping.tagging import Tagger
 
-            ocr = bool(dict(content.get("settings") or {}).get("ocr"))
+            ocr = bool(content.get("settings", {}).get("ocr"))
             Tagger(templates, "auto", ocr=ocr).tag_manifest(stream, content, pool)
         return write_documents(stream, content, target, pool)
 

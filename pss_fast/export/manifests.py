@@ -7,24 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.errors import InputError
-from pss_fast.metrics.labels import front_page, labels_of_manifest, read_json
+from pss_fast.metrics.labels import checksum, front_page, labels_of_manifest, read_json
 
 Manifest = dict[str, Any]
 
 MAY_BE_LEFT_OUT = ("blank", "separator")
 
 
-def manifest_bytes(manifest: Manifest) -> bytes:
+def manifest_bytes(manifest: Manifest, *, ensure_ascii: bool = True) -> bytes:
     """One document or page to a line, which suits both an editor and a diff."""
+    dumps = json.JSONEncoder(ensure_ascii=ensure_ascii).encode
 
     def lines() -> Iterator[str]:
         for key, value in manifest.items():
-            text = json.dumps(value)
+            text = dumps(value)
             if isinstance(value, list) and value and not isinstance(value[0], int):
-                text = "[\n    " + ",\n    ".join(map(json.dumps, value)) + "\n  ]"
-            yield f"  {json.dumps(key)}: {text}"
+                text = "[\n    " + ",\n    ".join(map(dumps, value)) + "\n  ]"
+            yield f"  {dumps(key)}: {text}"
 
-    return ("{\n" + ",\n".join(lines()) + "\n}\n").encode()
+    return ("{\n" + ",\n".join(lines()) + "\n}\n").encode(errors="backslashreplace")
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -40,10 +41,14 @@ def read_manifest(path: Path) -> Manifest:
     for number, entry in enumerate(pages, 1):
         if not _is_page_entry(entry, number):
             raise InputError(f'{path}: entry {number} of "pages" is not as split wrote it')
+    if not isinstance(manifest.get("settings", {}), dict):
+        raise InputError(f'{path}: "settings" is not as split wrote it')
     texts = [manifest["source"], manifest.get("source_path") or ""]
-    texts += [document.get("barcode") or "" for document in manifest["documents"]]
+    texts += [d.get(key) or "" for d in manifest["documents"] for key in ("barcode", "template")]
     if not (_are_texts(texts) and _are_texts(warnings)):
-        raise InputError(f"{path}: sources, barcodes and warnings must be texts in quotes")
+        raise InputError(
+            f"{path}: sources, barcodes, templates and warnings must be texts in quotes"
+        )
     if problem := page_problem(manifest):
         raise InputError(f"{path}: {problem}")
     return manifest
@@ -69,18 +74,28 @@ def follow_documents(manifest: Manifest) -> None:
     """Brings up to date what depends on the documents' pages, after a correction."""
     for entry in manifest["pages"]:
         entry["left_out"] = True
-    roles = [entry["role"] for entry in manifest["pages"]]
+    _follow_tags(manifest)
     for document in manifest["documents"]:
-        # A document with another first page has not been compared with the templates.
-        document.pop("template", None)
-        if "template" in (front := manifest["pages"][front_page(document["pages"], roles) - 1]):
-            document["template"] = front["template"]
         entries = [manifest["pages"][number - 1] for number in document["pages"]]
         for entry in entries:
             del entry["left_out"]
         barcodes = [entry["barcode"] for entry in entries if entry.get("barcode")]
         if barcodes and not document.get("barcode"):
             document["barcode"] = barcodes[0]
+
+
+def _follow_tags(manifest: Manifest) -> None:
+    """A tag goes with the page that it was read from, unless someone has plainly typed it."""
+    documents, pages = manifest["documents"], manifest["pages"]
+    roles, read = [entry["role"] for entry in pages], {entry.get("template") for entry in pages}
+    is_as_split = manifest.get("checksum") == checksum([d["pages"] for d in documents])
+    for document in documents:
+        front = pages[front_page(document["pages"], roles) - 1]
+        if "template" in document and (is_as_split or document["template"] not in read):
+            front["template"] = document["template"]
+        document.pop("template", None)
+        if "template" in front:
+            document["template"] = front["template"]
 
 
 def _is_page_entry(entry: Any, number: int) -> bool:

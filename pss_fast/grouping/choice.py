@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pss_fast.grouping.tree import Tree, link
+from pss_fast.grouping.tree import Tree
 from pss_fast.runtime.neighbours import Vectors
 
 Labels = NDArray[np.int64]
@@ -20,14 +20,9 @@ class Limits:
     ground: float  # to be less alike than this is to be no further apart
     floor: float  # what is less alike is never in one group
     ceiling: float  # to be more alike earns nothing, so near copies make no group of their own
-    match: float  # from here, a document fits a saved template
 
     def raised(self, by: float) -> "Limits":
-        return Limits(self.ground + by, self.floor + by, self.ceiling + by, self.match)
-
-
-def find_groups(units: Vectors, limits: Limits) -> Labels:
-    return choose(link(units, limits.ground), limits)
+        return Limits(self.ground + by, self.floor + by, self.ceiling + by)
 
 
 def choose(tree: Tree, limits: Limits) -> Labels:
@@ -38,7 +33,7 @@ def choose(tree: Tree, limits: Limits) -> Labels:
     """
     leaves, merges = tree.leaves, tree.children.tolist()
     count = leaves + len(merges)
-    outside = np.full(count, limits.ground)
+    outside = np.full(count, limits.ground, np.float64)
     outside[tree.children] = tree.heights[:, None].clip(limits.ground)
     sizes, totals, best = [1] * count, [0.0] * count, [0.0] * count
     is_group = [False] * count

@@ -5,6 +5,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
+from pss_fast.errors import InputError
 from pss_fast.pages import Pixels
 
 Plane = NDArray[np.float32]
@@ -12,6 +13,10 @@ Plane = NDArray[np.float32]
 
 def degrade(page: Pixels, seed: int) -> Pixels:
     """A grey page with all five kinds of damage. The same seed gives the same pixels."""
+    if not (
+        isinstance(page, np.ndarray) and page.ndim == 2 and page.size and page.dtype == np.uint8
+    ):
+        raise InputError("expected a grey page, as a uint8 array of rows and columns")
     random = np.random.default_rng(seed)
     light = np.asarray(page, np.float32) * _ink_marks(page.shape, random)
     for _ in range(random.integers(1, 4)):

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from pss_fast.errors import InputError, PageError, PasswordError, cause
 from pss_fast.grouping.model import GroupingModel, feature_row
 from pss_fast.grouping.reading import Document, Reader
-from pss_fast.grouping.sheet import Sheet
+from pss_fast.grouping.sheet import Sheet, reading_direction
 from pss_fast.runtime.neighbours import Vectors
 from pss_fast.runtime.workers import Progress
+
+_TIMES_SURER = 5
 
 
 class Description(NamedTuple):
@@ -30,12 +32,18 @@ Describe = Callable[[Reader, Document], Description]
 def describe(model: GroupingModel, reader: Reader, document: Document) -> Description:
     if (sheet := reader.sheet(document)) is None:
         return Description()
+    if turns := reading_direction(sheet.words):
+        sheet = reader.sheet(document, turns) or sheet
     look = model.look(sheet)
-    turns = int(look.turns.argmax())
-    turned = reader.sheet(document, turns) if turns and look.turns[turns] > model.turned else None
-    # Some pages look wrong whichever way they lie.
-    if turned and (second := model.look(turned)).turns[0] > 0.5:
-        sheet, look = turned, second
+    if turns is None and (upright := look.turns[0]) < model.upright:
+        # It knows an upright page better than it knows which way another one lies.
+        others = filter(None, (reader.sheet(document, turns) for turns in (1, 2, 3)))
+        for other, second in ((other, model.look(other)) for other in others):
+            if (
+                1 - second.turns[0] < (1 - upright) / _TIMES_SURER
+                and second.turns[0] > look.turns[0]
+            ):
+                sheet, look = other, second
     sheet = reader.with_words(document, sheet)
     return Description.of(sheet, feature_row(sheet, look, model.lexicon))
 

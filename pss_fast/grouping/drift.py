@@ -33,16 +33,17 @@ def measure_drift(index: TemplateIndex, matches: Matches, new_sizes: list[int]) 
     count, slots = len(matches.positions), len(index.templates) + 1
     sizes = np.bincount(matches.positions + 1, minlength=slots).tolist()
     changes = np.bincount(matches.positions + 1, matches.likeness - matches.typical, slots).tolist()
-    one_offs = max(index.documents - sum(template.size for template in index.templates), 0)
+    earlier = index.documents
 
     def shares(size: int, before: int) -> tuple[float, float]:
-        return round(size / max(count, 1), 4), round(before / max(index.documents, before, 1), 4)
+        return round(size / max(count, 1), 4), round(before / max(earlier, 1), 4)
 
     findings, templates = [], []
-    unseen, unseen_before = shares(sizes[0], one_offs)
-    if unseen > unseen_before and _is_beyond_chance(unseen, count, unseen_before, index.documents):
+    unseen, unseen_before = shares(sizes[0], index.one_offs)
+    if unseen > unseen_before and _is_beyond_chance(unseen, count, unseen_before, earlier):
         findings.append(
-            f"{unseen:.0%} of the documents are unseen, against {unseen_before:.0%} before"
+            f"{_percent(unseen)} of the documents are unseen, "
+            f"against {_percent(unseen_before)} before"
         )
     if new_sizes:
         groups = (
@@ -53,9 +54,10 @@ def measure_drift(index: TemplateIndex, matches: Matches, new_sizes: list[int]) 
         share, before = shares(size, template.size)
         change = round(total / size, 3) if size and not math.isnan(total) else None
         templates.append(TemplateDrift(template.group, size, share, before, change))
-        if _is_beyond_chance(share, count, before, index.documents):
+        if _is_beyond_chance(share, count, before, earlier):
             findings.append(
-                f"{template.tag} is {share:.0%} of the documents, against {before:.0%} before"
+                f"{template.tag} is {_percent(share)} of the documents, "
+                f"against {_percent(before)} before"
             )
         if size >= _LEAST_DOCUMENTS and change is not None and change <= -_LEAST_DROP:
             findings.append(f"{template.tag} has changed: its likeness has fallen by {-change:.2f}")
@@ -68,3 +70,7 @@ def _is_beyond_chance(share: float, count: int, before: float, count_before: int
         return False
     change = 2 * abs(math.asin(math.sqrt(share)) - math.asin(math.sqrt(before)))
     return change > _STANDARD_ERRORS * math.sqrt(1 / count + 1 / count_before)
+
+
+def _percent(share: float) -> str:
+    return f"{share:.{0 if share >= 0.03 or not share else 2}%}"

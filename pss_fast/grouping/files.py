@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pss_fast.errors import InputError, cause
+from pss_fast.errors import InputError
 from pss_fast.pages.folders import is_scan, visible_entries
 from pss_fast.pages.stream import Buffer, Item
 
@@ -42,7 +42,7 @@ def collect(sources: Item | Iterable[Item]) -> Collection:
     if skipped:
         more = f" and {len(skipped) - _MOST_NAMED:,} more" * (len(skipped) > _MOST_NAMED)
         found.warnings.append(
-            f"skipped what is no PDF or image: {', '.join(skipped[:_MOST_NAMED])}{more}"
+            f"skipped files that are not PDFs or images: {', '.join(skipped[:_MOST_NAMED])}{more}"
         )
     return found
 
@@ -69,8 +69,8 @@ def _files(given: str, seen: set[str], skipped: list[str]) -> Iterator[str]:
         if os.path.isdir(name):  # noqa: PTH112 - Path.is_dir raises on some names
             try:
                 waiting += [str(entry) for entry in reversed(visible_entries(Path(name)))]
-            except OSError as error:
-                raise InputError(f"{name}: {cause(error)}") from error
+            except OSError:
+                yield name  # Reading it fails again, and reports the cause.
         elif name == given or is_scan(Path(name)):
             yield name
         else:

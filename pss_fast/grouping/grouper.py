@@ -84,8 +84,8 @@ class Grouper:
         wordless = sum(not d.has_words for d in descriptions if d.parts)
         if wordless and self._lacks_ocr:
             collection.warnings.append(
-                f"no text layer in {wordless:,} of the {len(descriptions):,} documents; the extra "
-                "`ocr` would read them, which tells alike ones apart better"
+                f"documents without a text layer: {wordless:,}. The extra `ocr` would read them, "
+                "which tells alike ones apart better"
             )
         return Described(collection, descriptions, reader, self.model, self.device)
 
@@ -125,7 +125,7 @@ class Grouper:
 
         features, blends = stacked(parts), self._method.blends(level)
         vectors = blends.common(features).vectors(features)
-        earlier = index or TemplateIndex(self.model, level, 0, [])
+        earlier = index or TemplateIndex(self._method.identity, level)
         matches = earlier.match(features, blends)
         is_known, labels = matches.positions >= 0, np.full(len(parts), -1)
         rest = np.flatnonzero(~is_known)
@@ -173,7 +173,7 @@ class Grouper:
         is_count = count is None or (isinstance(count, Integral) and count >= 1)
         problems = {
             f"level must be template or type, not {level!r}": level not in get_args(Level),
-            f"count must be a whole number from 1, not {count}": not is_count,
+            f"count must be a whole number from 1, not {count!r}": not is_count,
             f"there is no algorithm {algorithm!r}": algorithm not in get_args(Algorithm),
             "the paper's encoders take kmeans or dbscan": is_paper and algorithm == "linkage",
             "kmeans needs a count": algorithm == "kmeans" and not count,
@@ -187,8 +187,8 @@ class Grouper:
         }
         for problem in filter(problems.get, problems):
             raise OptionError(problem)
-        if index:
-            index.check_model(self.model)
+        if index and isinstance(self._method, GroupingModel):
+            index.check_model(self._method.identity)
         return algorithm
 
 

@@ -3,7 +3,7 @@
 import base64
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, get_args
 
@@ -50,10 +50,11 @@ class Matches(NamedTuple):
 
 @dataclass(frozen=True)
 class TemplateIndex:
-    model: str
+    model: str  # its name and a digest of its weights
     level: Level
-    documents: int  # that it was made from, one-offs included
-    templates: list[Template]
+    one_offs: int = 0  # among the documents that it was made from
+    next_group: int = 0  # so that the number of a removed group never means another
+    templates: list[Template] = field(default_factory=list)
 
     @classmethod
     def load(cls, file: str | os.PathLike[str]) -> Self:
@@ -64,8 +65,14 @@ class TemplateIndex:
             raise InputError(f"{path} has format {version}; this version reads format {FORMAT}")
         try:
             templates = [_template(entry, path) for entry in stored["templates"]]
-            index = cls(str(stored["model"]), stored["level"], int(stored["documents"]), templates)
-            if index.level not in get_args(Level) or index.documents < 0:
+            next_group = max([int(stored["next_group"]), *(t.group + 1 for t in templates)])
+            one_offs, level = int(stored["one_offs"]), stored["level"]
+            index = cls(str(stored["model"]), level, one_offs, next_group, templates)
+            if (
+                level not in get_args(Level)
+                or not min(one_offs, next_group) >= 0
+                or next_group >> 31
+            ):
                 raise ValueError
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise InputError(f"{path} is not as group wrote it; change only its names") from error
@@ -87,11 +94,21 @@ class TemplateIndex:
 
     def named(self, group: int, name: str | None) -> Self:
         """An index in which this group has this name. Several may have the same."""
-        if all(template.group != group for template in self.templates):
-            raise OptionError(f"the index has no group {group}")
-        name = (name or "").strip() or None
-        templates = [replace(t, name=name) if t.group == group else t for t in self.templates]
+        if not isinstance(name, str | None):
+            raise OptionError(f"a name is a text, not {name!r}")
+        templates, at = list(self.templates), self._position(group)
+        templates[at] = replace(templates[at], name=(name or "").strip() or None)
         return replace(self, templates=templates)
+
+    def without(self, group: int) -> Self:
+        at = self._position(group)
+        return replace(self, templates=self.templates[:at] + self.templates[at + 1 :])
+
+    def _position(self, group: int) -> int:
+        for at, template in enumerate(self.templates):
+            if template.group == group:
+                return at
+        raise OptionError(f"the index has no group {group!r}")
 
     def check_model(self, model: str) -> None:
         if model != self.model:
@@ -130,8 +147,9 @@ class TemplateIndex:
             )
             if picture
         ]
+        one_offs, templates = self.one_offs + len(members[-1]), self.templates + added
         return replace(
-            self, documents=self.documents + len(labels), templates=self.templates + added
+            self, one_offs=one_offs, next_group=self.next_group + count, templates=templates
         )
 
     def counting(self, positions: Labels) -> Self:
@@ -140,11 +158,11 @@ class TemplateIndex:
         templates = [
             replace(t, size=t.size + n) for t, n in zip(self.templates, counts, strict=True)
         ]
-        return replace(self, documents=self.documents + len(positions), templates=templates)
+        return replace(self, templates=templates)
 
     @property
-    def next_group(self) -> int:
-        return max((template.group for template in self.templates), default=-1) + 1
+    def documents(self) -> int:
+        return self.one_offs + sum(template.size for template in self.templates)
 
 
 def as_index(templates: str | os.PathLike[str] | TemplateIndex) -> TemplateIndex:
@@ -165,7 +183,7 @@ def _match(
         raise OptionError("the template index does not fit its model; change only its names")
     found = nearest([centre.vector for centre in centres.values()], vectors)
     likeness, at = 1 - found.distances[:, 0], found.indexes[:, 0]
-    novelty = (blend.limits.match - likeness) / (1 - blend.limits.match)
+    novelty = (blend.match - likeness) / (1 - blend.match)
     typical = np.array([centre.likeness for centre in centres.values()], float)
     is_better = novelty < best.novelty[rows]
     values = np.array(list(centres))[at], likeness, novelty, typical[at]

@@ -21,6 +21,9 @@ class Lexicon:
 
     rarity: NDArray[np.uint8]  # for each bucket of terms
     genres: NDArray[np.int8]  # a row for each bucket
+    words: NDArray[np.uint32]  # hashes, in rising order
+    meanings: NDArray[np.int8]  # a row for each of them
+    usual_meaning: Vectors  # the mean of the training pages', which tells no two apart
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -31,7 +34,7 @@ class Lexicon:
             raise ModelError(f"{path} cannot be read: {cause(error)}") from error
 
     def save(self, path: Path) -> None:
-        np.savez_compressed(path, rarity=self.rarity, genres=self.genres)
+        np.savez_compressed(path, **vars(self))
 
     def sketch(self, bag: Bag) -> Vectors:
         """Terms share places, with signs of their own, which keeps cosines right on average."""
@@ -42,6 +45,11 @@ class Lexicon:
 
     def genre(self, hashes: NDArray[np.uint32]) -> Vectors:
         return _unit(self.genres[hashes % GENRE_BUCKETS].sum(axis=0, dtype=np.float64))
+
+    def meaning(self, hashes: NDArray[np.uint32]) -> Vectors:
+        places = self.words.searchsorted(hashes).clip(max=len(self.words) - 1)
+        total = self.meanings[places[self.words[places] == hashes]].sum(axis=0, dtype=np.float64)
+        return _unit(_unit(total) - self.usual_meaning * total.any())
 
 
 def _unit(vector: NDArray[Any]) -> Vectors:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
+import xxhash
 
 from pss_fast.errors import ModelError
 from pss_fast.grouping.blend import Blend, Blends, Features, Level
@@ -39,7 +40,7 @@ class GroupingModel:
         with folder.reading_card() as card:
             if card["job"] != "group":
                 raise ModelError(f"{folder.path} is a model for {card['job']}, not for group")
-            self.name, self.turned = str(card["name"]), float(card["thresholds"]["turned"])
+            self.name, self.upright = str(card["name"]), float(card["thresholds"]["upright"])
             self._levels = {
                 level: Blends(*(_blend(card["levels"][level][key]) for key in Blends._fields))
                 for level in get_args(Level)
@@ -48,6 +49,8 @@ class GroupingModel:
         self.network = Network(*paths, (VIEW.height, VIEW.width), device)
         self.device = self.network.device
         self.lexicon = Lexicon.load(folder.path / LEXICON)
+        # For a template index, whose vectors mean nothing to a model that was trained again.
+        self.identity = f"{self.name} {xxhash.xxh3_64_hexdigest(paths[0].read_bytes())}"
 
     def blends(self, level: Level) -> Blends:
         return self._levels[level]
@@ -59,7 +62,13 @@ class GroupingModel:
 def feature_row(sheet: Sheet, look: Look, lexicon: Lexicon) -> tuple[Vectors, ...]:
     terms = read_terms(sheet.frame.framed(sheet.words))
     sketches = map(lexicon.sketch, (terms.spelling, terms.layout))
-    return look.look, look.kind, *sketches, lexicon.genre(terms.genre)
+    return (
+        look.look,
+        look.kind,
+        *sketches,
+        lexicon.genre(terms.genre),
+        lexicon.meaning(terms.vocabulary),
+    )
 
 
 def stacked(parts: Sequence[tuple[Vectors, ...]]) -> Features:
@@ -71,4 +80,5 @@ def stacked(parts: Sequence[tuple[Vectors, ...]]) -> Features:
 def _blend(stored: dict[str, Any]) -> Blend:
     if not stored["weights"].keys() <= set(Features._fields):
         raise ValueError("an unknown part")
-    return Blend(stored["weights"], Limits(**stored["limits"]))
+    limits, counted = (Limits(**stored[key]) for key in ("limits", "counted"))
+    return Blend(stored["weights"], limits, counted, float(stored["match"]))

@@ -64,5 +64,5 @@ def _with_pages(
 ) -> Result:
     if isinstance(document, DocumentPages):
         return function(document.pages, *arguments)
-    with closing(open_stream(document, password)) as stream:
+    with closing(open_stream(document, password, probe=False)) as stream:
         return function(stream.pages, *arguments)

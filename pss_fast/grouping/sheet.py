@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,8 @@ VIEW = Size(192, 256)
 # Fewer are a scanner app's stamp or an archive's number, and not the page's own text.
 LEAST_WORDS = 12
 _CLOSE_DPI = 110
-_MOST_BLANKS_IN_FRONT = 5
+_MOST_BLANKS_IN_FRONT = 50
+_WORDS_ASKED = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +32,32 @@ class Sheet:
 
 def read_sheet(pages: Sequence[PageRef], quarter_turns: int = 0) -> Sheet | None:
     """None for a blank document."""
-    for index, page in enumerate(pages[: _MOST_BLANKS_IN_FRONT + 1]):
+    for index, page in enumerate(pages):
+        if index == _MOST_BLANKS_IN_FRONT:
+            raise PageError(f"its first {index} pages are blank, and no more are searched")
         flat = flatten(upright_page(page, DPI, quarter_turns))
         if frame := find_frame(flat):
             words = [word.turned(quarter_turns) for word in _text_layer(page)]
             level = frame.level_words(words) if len(words) >= LEAST_WORDS else ()
             return Sheet(index, quarter_turns, frame, frame.view(flat, VIEW), level)
     return None
+
+
+def reading_direction(words: Sequence[Word]) -> int | None:
+    """The quarter turns after which most words follow the one before them. None if unclear."""
+    votes = []
+    for turns in range(4):
+        pairs = pairwise(word.turned(turns) for word in words[:_WORDS_ASKED])
+        votes.append(
+            sum(
+                a.right - a.left > a.bottom - a.top
+                and abs(a.bottom - b.bottom) < (a.bottom - a.top) / 3
+                and -0.005 < b.left - a.right < 0.03
+                for a, b in pairs
+            )
+        )
+    best = max(votes)
+    return votes.index(best) if best >= max(LEAST_WORDS / 2, 0.8 * sum(votes)) else None
 
 
 def picture_for_ocr(pages: Sequence[PageRef], sheet: Sheet) -> Pixels:

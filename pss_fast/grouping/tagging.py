@@ -21,7 +21,7 @@ class Tagger:
     def __init__(self, templates: PathLike | TemplateIndex, device: str, *, ocr: bool) -> None:
         self._index = as_index(templates)
         self._model = GroupingModel(DEFAULT_MODEL, device)
-        self._index.check_model(self._model.name)
+        self._index.check_model(self._model.identity)
         self._ocr = WordReader() if ocr else None
         # In a manifest's settings, so that a batch with another index is not taken to be done.
         self.fingerprint = xxhash.xxh3_64_hexdigest(ascii(self._index.as_json()).encode())
@@ -49,4 +49,4 @@ class Tagger:
             entry.pop("template", None)
         for document, front in zip(manifest["documents"], fronts, strict=True):
             document["template"] = manifest["pages"][front - 1]["template"] = tags[front]
-        manifest["settings"] = dict(manifest.get("settings") or {}, templates=self.fingerprint)
+        manifest["settings"] = manifest.get("settings", {}) | {"templates": self.fingerprint}

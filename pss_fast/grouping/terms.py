@@ -18,7 +18,7 @@ _LONGEST_WORD, _STEM, _GRAM = 30, 6, 4
 _COLUMNS, _ROWS = 8, 5  # in one width of the frame
 # The head of a page is the same on every copy. Further down, most of the words are filled in.
 _HEAD_DEPTH, _WEIGHT_BELOW = 0.4, 0.3
-_NOT_ALPHANUMERIC, _DIGIT = re.compile(r"[\W_]"), re.compile(r"\d")
+_NOT_ALPHANUMERIC, _DIGIT, _LETTERS = map(re.compile, (r"[\W_]", r"\d", r"[^\W\d_]+"))
 
 
 class Bag(NamedTuple):
@@ -30,19 +30,21 @@ class Terms(NamedTuple):
     spelling: Bag  # runs of four characters, most of which outlive a misread word
     layout: Bag  # words in their places, with every digit made 0
     genre: NDArray[np.uint32]  # words, their shapes and their order, for the learnt type vector
+    vocabulary: NDArray[np.uint32]  # whole words, to look up what they mean
 
 
 def read_terms(words: Sequence[Word]) -> Terms:
     """The words are placed in their frame."""
     spelling: dict[str, float] = {}
     layout: dict[str, float] = {}
-    genre: set[str] = set()
+    genre, vocabulary = set[str](), set[str]()
     before, before_shape, end = "", "", math.inf
     for word in _from_the_top(words):
         text = unicodedata.normalize("NFKC", word.text[:_LONGEST_WORD])
         bare = _NOT_ALPHANUMERIC.sub("", text.casefold())
         stem, shape = _DIGIT.sub("0", bare[: _STEM + 2]), _shape(text)
         weight = _WEIGHT_BELOW + (1 - _WEIGHT_BELOW) * math.exp(-max(word.top, 0) / _HEAD_DEPTH)
+        vocabulary.update(_LETTERS.findall(text.casefold()))
         if bare:
             marked = f"<{bare}>"
             for at in range(max(len(marked) - _GRAM + 1, 1)):
@@ -63,7 +65,8 @@ def read_terms(words: Sequence[Word]) -> Terms:
         if before == "|":
             genre.add(f"|{stem}{text[-1:] * (text[-1:] in ':,')}@{zone}")
         before, before_shape, end = stem, shape, word.right
-    return Terms(_bag(spelling), _bag(layout), np.unique(_hashed(list(genre))))
+    sets = (np.unique(hashed(list(terms))) for terms in (genre, vocabulary))
+    return Terms(_bag(spelling), _bag(layout), *sets)
 
 
 def _from_the_top(words: Sequence[Word]) -> Iterator[Word]:
@@ -94,10 +97,10 @@ def _keep_greater(terms: dict[str, float], term: str, weight: float) -> None:
 
 
 def _bag(terms: dict[str, float]) -> Bag:
-    return Bag(_hashed(list(terms)), np.array(list(terms.values()), np.float32))
+    return Bag(hashed(list(terms)), np.array(list(terms.values()), np.float32))
 
 
-def _hashed(terms: list[str]) -> NDArray[np.uint32]:
+def hashed(terms: list[str]) -> NDArray[np.uint32]:
     sums = np.array([zlib.crc32(term.encode(errors="replace")) for term in terms], np.uint32)
     # A CRC is linear, and terms that differ in one character would collide in step.
     mixed = (sums ^ (sums >> 15)) * np.uint32(0x85EBCA6B)

@@ -84,12 +84,15 @@ def close_files(refs: Iterable[PageRef], keep: PageRef | None = None) -> None:
             source.close()
 
 
-def open_stream(source: Source, password: str | None = None) -> Stream:
+def open_stream(source: Source, password: str | None = None, *, probe: bool = True) -> Stream:
+    """`probe` decodes a file that is a single image, to refuse it now if it is none."""
     try:
         if isinstance(source, str | os.PathLike):
-            stream = _open_path(source, password or "")
+            stream = _open_path(source, password or "", probe)
         elif isinstance(source, bytes | bytearray | memoryview):
-            stream = Stream("stream", "stream", _pages_of_file(bytes(source), password or ""))
+            stream = Stream(
+                "stream", "stream", _pages_of_file(bytes(source), password or "", probe)
+            )
         else:
             stream = _open_sequence(source)
     except OSError as error:
@@ -124,7 +127,7 @@ def _version(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _open_path(source: PathLike, password: str) -> Stream:
+def _open_path(source: PathLike, password: str, probe: bool) -> Stream:
     if not os.fspath(source):
         raise InputError("the path is empty")
     path = Path(source).absolute()
@@ -136,7 +139,7 @@ def _open_path(source: PathLike, password: str) -> Stream:
         warnings = [f"skipped {entry}, which is not a page image" for entry in skipped]
         return Stream(name, name, pages, path, warnings, versions)
     versions = {path: _version(path)}
-    return Stream(path.name, path.stem, _pages_of_file(path, password), path, files=versions)
+    return Stream(path.name, path.stem, _pages_of_file(path, password, probe), path, files=versions)
 
 
 def _open_sequence(source: Any) -> Stream:
@@ -193,7 +196,7 @@ def _pages_of_member(data: FileData) -> list[ImagePage]:
         raise InputError(f"{data.name}: {error}" if isinstance(data, Path) else error) from error
 
 
-def _pages_of_file(data: FileData, password: str) -> Sequence[PageRef]:
+def _pages_of_file(data: FileData, password: str, probe: bool) -> Sequence[PageRef]:
     head = _head(data)
     if not head:
         raise InputError("the file is empty")
@@ -206,7 +209,11 @@ def _pages_of_file(data: FileData, password: str) -> Sequence[PageRef]:
         return list_pdf_pages(data, password)
     page = ImagePage(data)
     try:
-        page.read(Size(8, 8))
+        if probe:
+            page.read(Size(8, 8))
+        else:
+            with page.open():  # which reads only its head
+                pass
     except PageError as error:
         message = str(error).replace("in a supported image format", "a PDF, TIFF or image")
         raise InputError(message) from error

@@ -22,7 +22,7 @@ _WORK_FOR_GPU = 1e11
 _MOST_NEIGHBOURS_ON_GPU = 2048
 _QUERIES_PER_TASK = 1024
 EXACT_ROWS = 10_000
-_ROWS_PER_CELL, _CELLS_SEARCHED = 200, 4
+_ROWS_PER_CELL, CELLS_SEARCHED = 200, 4
 
 
 class Neighbours(NamedTuple):
@@ -83,17 +83,24 @@ def nearest(
     return Neighbours(indexes, 1 - cosines.clip(-1, 1), used)
 
 
-def neighbour_graph(rows: Vectors, k: int) -> tuple[Vectors, NDArray[np.int64]]:
+def is_searched_exactly(rows: int, searched: int = CELLS_SEARCHED) -> bool:
+    """One product of matrices is some four times as quick as a search of cells."""
+    return rows <= max(EXACT_ROWS, 4 * searched * _ROWS_PER_CELL)
+
+
+def neighbour_graph(
+    rows: Vectors, k: int, searched: int = CELLS_SEARCHED
+) -> tuple[Vectors, NDArray[np.int64]]:
     """Each row's `k` greatest inner products, its own included, and their rows; -1 for none.
 
-    Of more than `EXACT_ROWS` rows, only those in the nearest cells are compared.
+    Of many rows, only those in the `searched` nearest cells are compared.
     """
-    if len(rows) <= EXACT_ROWS:
+    if is_searched_exactly(len(rows), searched):
         return _search_cpu(rows, rows, min(k, len(rows)))
     with _faiss() as faiss:
         cells = len(rows) // _ROWS_PER_CELL
         index = faiss.index_factory(rows.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
-        index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 4, 40, _CELLS_SEARCHED
+        index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 4, 40, searched
         index.train(rows)
         index.add(rows)
     return _in_parts(lambda _, part: index.search(part, k), rows)

@@ -55,6 +55,7 @@ def test_an_empty_folder_is_no_readable_input(run, tmp_path):
     [
         (["--report", "documents/form/0.pdf", "--force"], "must end in .html"),
         (["--copy-to", "documents"], "not empty"),
+        (["--copy-to", "documents/sorted"], "each file twice"),
         (["-o", "a.json", "--save-templates", "a.json"], "same name"),
     ],
 )

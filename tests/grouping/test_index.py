@@ -57,6 +57,14 @@ def test_drift_in_the_mix_and_in_one_template(index):
 def test_an_index_without_templates_finds_all_unseen(grouper):
     empty = grouper.group([]).template_index()
     assert grouper.group([filled(("form", 0))], templates=empty).items[0].unseen
+    with pytest.raises(pss_fast.OutputError, match="no group to save"):
+        empty.save("never.json", force=True)
+
+
+def test_a_removed_group_is_unseen_and_its_number_is_not_used_again(grouper, index):
+    saved = TemplateIndex.load(index).without(2)
+    grouping = grouper.group([filled(("letter", 10)), filled(("letter", 11))], templates=saved)
+    assert groups_of(grouping) == [3, 3] and grouping.drift.unseen_share_before == 0
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -74,7 +82,7 @@ def test_an_index_may_be_named_in_an_editor(index, encoding):
         ('"group": 1', '"group": 0', "twice"),
         ('"vector": "', '"vector": "A', "change only its names"),
         ('"vector": "', '"vector": "AAAAAAAA', "change only its names"),
-        ('"group-small', '"other', "made with the model other"),
+        ('"group-small-1 ', '"group-small-1 0', "made with the model"),
     ],
 )
 def test_a_damaged_index_is_refused(grouper, index, old, new, message):
@@ -113,6 +121,13 @@ def test_a_correction_leaves_no_stale_tag(index, stream, out):
     assert tags(pss_fast.export_manifest(out / "scan.json"))[1:] == ["not compared"] * 2
     again = pss_fast.export_manifest(out / "scan.json", templates=index)
     assert tags(again) == ["Freight invoice", "group-2", "Lab/request"]
+
+
+def test_a_typed_tag_is_kept(index, stream, out):
+    pss_fast.split(stream, count=4, templates=index).write(out)
+    text = (out / "scan.json").read_text().replace('"Freight invoice"', '"group-2"', 1)
+    (out / "scan.json").write_text(text)
+    assert tags(pss_fast.export_manifest(out / "scan.json"))[0] == "group-2"
 
 
 def test_watch_tags_by_the_profile_s_index(index, stream, out):

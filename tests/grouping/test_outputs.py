@@ -61,6 +61,12 @@ def test_a_group_s_name_cannot_leave_the_folder(grouper, grouping, out):
     assert {folder.name for folder in out.iterdir()} == names
 
 
+def test_groups_of_one_name_share_a_folder(grouper, grouping, out):
+    index = grouping.template_index().named(1, "Mail").named(2, "Mail")
+    grouper.group(".", templates=index).copy_to(out)
+    assert len(list((out / "Mail").iterdir())) == 8
+
+
 def test_the_report_needs_nothing_else_and_runs_nothing(grouping, out):
     grouping.write_report(out / "report.html")
     page = html.parse(out / "report.html")

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from pss_fast import degrade
-from pss_fast.grouping.sheet import read_sheet
+from pss_fast.grouping.sheet import read_sheet, reading_direction
 from pss_fast.grouping.straighten import flatten
 from pss_fast.pages import open_stream
 from samples import saved
@@ -46,6 +46,13 @@ def test_words_lie_where_they_are_printed(turns):
         pdf.pages[0].Rotate = 90 * turns
         word = next(w for w in sheet_of(saved(pdf), turns).words if w.text == "Example")
     assert (word.left * 612, word.bottom * 792) == pytest.approx((60, 77), abs=4)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_text_layer_says_which_way_is_up(turns):
+    with pikepdf.open(io.BytesIO(filled(("receipt", 0)))) as pdf:
+        pdf.pages[0].Rotate = 90 * turns
+        assert reading_direction(sheet_of(saved(pdf)).words) == turns
 
 
 def test_blank_pages_in_front_are_passed_over():

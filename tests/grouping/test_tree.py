@@ -7,12 +7,17 @@ from sklearn.metrics import adjusted_rand_score
 
 from pss_fast import _core
 from pss_fast.grouping import tree
-from pss_fast.grouping.choice import Limits, find_groups, likeness_to_rest, numbered
+from pss_fast.grouping.blend import Blend
+from pss_fast.grouping.choice import Limits, likeness_to_rest, numbered
 from pss_fast.grouping.count import exactly
 from pss_fast.runtime import neighbours
 from pss_fast.runtime.neighbours import unit_vectors
 
-LIMITS = Limits(ground=0.25, floor=0.35, ceiling=0.85, match=0.5)
+LIMITS = Limits(ground=0.25, floor=0.35, ceiling=0.85)
+
+
+def find_groups(units, limits):
+    return Blend({}, limits, limits, 0.5).groups(units)
 
 
 def blobs(sizes, likeness, seed=0, width=256):
@@ -45,9 +50,9 @@ def test_the_kernel_refuses_a_graph_that_does_not_fit():
         np.ones((2, 1), "f4"),
     )
     with pytest.raises(ValueError, match="beyond"):
-        _core.link_average(means, sizes, np.array([[1], [2]]), likeness, 0, 0)
+        _core.link_average(means, sizes, np.array([[1], [2]]), likeness, 0, 1, 0)
     with pytest.raises(ValueError, match="a row for each"):
-        _core.link_average(means, sizes, np.array([[1]]), likeness, 0, 0)
+        _core.link_average(means, sizes, np.array([[1]]), likeness, 0, 1, 0)
 
 
 def test_a_large_collection_is_grouped_from_cells(monkeypatch):
@@ -56,6 +61,12 @@ def test_a_large_collection_is_grouped_from_cells(monkeypatch):
     found = find_groups(units, LIMITS)
     assert adjusted_rand_score(labels[:-100], found[:-100]) > 0.999
     assert (found[-100:] == -1).all()
+
+
+def test_pairs_in_far_cells_are_found(monkeypatch):
+    monkeypatch.setattr(neighbours, "EXACT_ROWS", 1000)
+    units, labels = blobs([2] * 3000, 0.6)
+    assert adjusted_rand_score(labels, find_groups(units, LIMITS)) == 1
 
 
 def test_tight_and_loose_groups_are_found_together():

@@ -28,9 +28,10 @@ def copy_groups(grouping: Grouping, folder: Path) -> None:
         raise OptionError("only files can be copied, and some documents were given as data")
     check_empty(folder)
     taken = {_UNGROUPED, _UNREADABLE}
-    places = {
-        group.number: _claim(without_device(safe_name(group.title)), "", taken)
-        for group in grouping.groups
+    # Groups that share a name share a folder.
+    titles = {group.number: group.title for group in grouping.groups}
+    folders = {
+        t: _claim(without_device(safe_name(t)), "", taken) for t in dict.fromkeys(titles.values())
     }
     files: dict[str, set[str]] = {}
     try:
@@ -43,7 +44,7 @@ def copy_groups(grouping: Grouping, folder: Path) -> None:
                 ):
                     continue
                 place = _UNREADABLE if item.error else _UNGROUPED
-                place = place if item.group is None else places[item.group]
+                place = place if item.group is None else folders[titles[item.group]]
                 name = _claim(path.stem, path.suffix, files.setdefault(place, set()))
                 Path(scratch, place).mkdir(exist_ok=True)
                 shutil.copy2(path, Path(scratch, place, name))

@@ -62,11 +62,14 @@ def map_svg(vectors: Vectors, points: Sequence[Point]) -> str:
     largest = sorted(captions.items(), key=lambda item: -len(item[1]))[:_MOST_CAPTIONS]
     labels = []
     for (number, caption), members in largest:
-        x, y = np.median(members, axis=0)
+        # Above the highest of the members that lie near its middle one.
+        dots = np.array(members)
+        middle = dots[np.abs(dots - np.median(dots, axis=0)).sum(axis=1).argmin()]
+        x, y = middle[0], dots[np.abs(dots - middle).max(axis=1) < _BORDER, 1].min()
         text = plain(
             caption if len(caption) <= _CAPTION_LENGTH else caption[: _CAPTION_LENGTH - 1] + "…"
         )
-        labels.append(f'<text x="{x:.0f}" y="{y - 14:.0f}" fill="{colour(number)}">{text}</text>')
+        labels.append(f'<text x="{x:.0f}" y="{y - 10:.0f}" fill="{colour(number)}">{text}</text>')
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
         'aria-label="Map of the documents"><rect width="100%" height="100%" fill="#fff"/>'
@@ -86,7 +89,7 @@ def _places(vectors: Vectors) -> NDArray[np.float64]:
 
     # A little noise, since copies of one file would leave t-SNE nothing to spread.
     noisy = vectors + np.random.default_rng(0).normal(0, 1e-4, vectors.shape)
-    found = TSNE(
-        perplexity=min(max(count / 10, 2), 15), max_iter=500, random_state=0
-    ).fit_transform(noisy)
+    # The default steps are too long for a few points, and would tear their groups apart.
+    rate, perplexity = max(count / 48, 4), min(max(count / 5, 2), 15)
+    found = TSNE(perplexity=perplexity, learning_rate=rate, random_state=0).fit_transform(noisy)
     return np.asarray((found - found.min(axis=0)) / np.ptp(found, axis=0).clip(1e-9), np.float64)

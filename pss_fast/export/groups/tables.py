@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pss_fast.errors import OutputError
 from pss_fast.export.destination import Inputs
 from pss_fast.export.index import csv_bytes
 from pss_fast.export.manifests import manifest_bytes
@@ -19,8 +20,10 @@ def write_table(grouping: Grouping, path: Path, force: bool) -> None:
 
 
 def write_index(index: TemplateIndex, path: Path, force: bool) -> None:
+    if not index.templates:  # It would also take the place of one that someone has named.
+        raise OutputError(f"{path} is not written, since there is no group to save")
     with one_file(path, Inputs(), force, (".json",)) as file:
-        file.write(manifest_bytes(index.as_json()))
+        file.write(manifest_bytes(index.as_json(), ensure_ascii=False))
 
 
 def inputs_of(grouping: Grouping) -> Inputs:

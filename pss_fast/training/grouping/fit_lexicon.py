@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,20 +14,22 @@ from pss_fast.grouping.lexicon import GENRE_BUCKETS, RARITY_BUCKETS, Lexicon
 from pss_fast.grouping.sheet import LEAST_WORDS
 from pss_fast.grouping.terms import Terms, read_terms
 from pss_fast.training.grouping.corpus import Sample
+from pss_fast.training.grouping.meanings import SIZE, word_table
 
 _GENRE_SIZE, _BATCH, _SCALE = 24, 64, 8.0
 # The share of its terms that a page keeps in a step. With all, it would be learnt by heart.
 _LEAST_KEPT, _MOST_KEPT = 0.15, 0.7
 
 
-def fit_lexicon(samples: Sequence[Sample], steps: int) -> Lexicon:
+def fit_lexicon(samples: Sequence[Sample], steps: int, *, pretrained: bool) -> Lexicon:
     samples = [sample for sample in samples if len(sample.words) >= LEAST_WORDS]
-    genre_terms = []
+    genre_terms, vocabularies = [], []
     users: dict[str, list[NDArray[np.uint32]]] = defaultdict(list)
     for sample in samples:
         terms: Terms = read_terms(sample.words)
         genre_terms.append(terms.genre % GENRE_BUCKETS)
         if sample.file:
+            vocabularies.append(terms.vocabulary)
             users[sample.publisher] += terms.spelling.hashes, terms.layout.hashes
     # By publishers, or one that has many pages would make its own name a common word.
     counts = np.zeros(RARITY_BUCKETS)
@@ -34,7 +37,10 @@ def fit_lexicon(samples: Sequence[Sample], steps: int) -> Lexicon:
         counts[np.concatenate(hashes) % RARITY_BUCKETS] += 1
     rarity = np.sqrt(np.log((len(users) + 2) / (counts + 1)))
     levels = np.rint(rarity * 31 / rarity.max()).astype(np.uint8)
-    return Lexicon(levels, _fit_genres(samples, genre_terms, steps))
+    table = word_table() if pretrained else (np.zeros(1, np.uint32), np.zeros((1, SIZE), np.int8))
+    genres = _fit_genres(samples, genre_terms, steps)
+    lexicon = Lexicon(levels, genres, *table, np.zeros(SIZE, np.float32))
+    return replace(lexicon, usual_meaning=np.mean(list(map(lexicon.meaning, vocabularies)), axis=0))
 
 
 def _fit_genres(

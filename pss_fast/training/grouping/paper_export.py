@@ -1,4 +1,4 @@
-"""A pretrained encoder -> a model folder, once. The only module that imports transformers."""
+"""A pretrained encoder -> a model folder, once."""
 
 import logging
 import os

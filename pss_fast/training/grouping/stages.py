@@ -22,13 +22,14 @@ from pss_fast.training.grouping.fit_lexicon import fit_lexicon
 from pss_fast.training.grouping.fit_look import Sampler, fit_look
 from pss_fast.training.grouping.held_out import invent_alike, read_held_out
 from pss_fast.training.grouping.kept_ocr import KeptOcr
+from pss_fast.training.grouping.meanings import TEACHER
 from pss_fast.training.grouping.network import LookEncoder
 from pss_fast.training.grouping.recipe import Recipe
 from pss_fast.training.grouping.tune import tune
 from pss_fast.training.rounding import with_rounded_weights
 from pss_fast.training.to_onnx import export_graph, halve, quantise
 
-_TURNED = 0.8
+_UPRIGHT = 0.95  # under this probability, a page is tried the other ways round
 _STEPS_PER_DISCRIMINANT_BATCH = 20
 _CALIBRATION_BATCHES, _PAGES_PER_RANGE = 6, 4
 
@@ -60,7 +61,8 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     reader = KeptOcr(work)
     for path in real:
         corpus.add_ocr_words(path, data, reader)
-    lexicon = fit_lexicon(corpus.load_samples(real + invented), recipe.word_steps)
+    samples = corpus.load_samples(real + invented)
+    lexicon = fit_lexicon(samples, recipe.word_steps, pretrained=recipe.pretrained)
     pages = list(read_held_out(recipe, data, reader))
     pages += invent_alike(recipe.invented, corpus.prose_for("form", corpus.load_samples(real)))
     sheets = [page.sheet for page in pages] + [page.degraded for page in pages if page.degraded]
@@ -110,6 +112,7 @@ def export_encoder(encoder: LookEncoder, sampler: Sampler, folder: Path) -> None
 
 
 def _card(recipe: Recipe) -> dict[str, Any]:
+    starts = [CHECKPOINT, TEACHER] if recipe.pretrained else []
     sources = [
         {"name": s.repository, "commit": s.commit, "licence": s.licence, "held_out": s.held_out}
         for s in recipe.sources
@@ -120,10 +123,10 @@ def _card(recipe: Recipe) -> dict[str, Any]:
         "architecture": "mobilenetv4-conv-small",
         "thumbnail": VIEW._asdict()
         | {"pixels": "uint8 grey: flattened, level, from the print's top"},
-        "thresholds": {"turned": _TURNED},
+        "thresholds": {"upright": _UPRIGHT},
         "levels": {},
         "training": {
-            "start": {"name": CHECKPOINT, "licence": "Apache-2.0"} if recipe.pretrained else None,
+            "start": [{"name": name, "licence": "Apache-2.0"} for name in starts],
             "labels": "model-labelled",
             "invented": {kind: asdict(amount) for kind, amount in recipe.invented.items()},
             "sources": sources,

@@ -2,15 +2,20 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 from random import Random
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pss_fast.grouping.blend import Blend, Blends, Features, Level, Rows
+from pss_fast.grouping.blend import (
+    Blend,
+    Blends,
+    Features,
+    Level,
+    Rows,
+)
 from pss_fast.grouping.choice import Limits, choose, group_sums
 from pss_fast.grouping.count import exactly
 from pss_fast.grouping.tree import link
@@ -21,24 +26,24 @@ _WEIGHTS: dict[Level, tuple[list[dict[str, float]], list[dict[str, float]]]] = {
     "template": (
         [
             {"look": look, "spelling": 1, "layout": layout}
-            for look in (1.5, 2.5, 4)
+            for look in (1.5, 2.5)
             for layout in (1, 2)
         ],
         [{"look": 1}],
     ),
     "type": (
         [
-            {"kind": 1, "genre": genre, "spelling": spelling} | ({"look": look} if look else {})
-            for genre, spelling, look in product((1, 1.5), (2, 3.5), (0, 0.5))
+            {"kind": 1, "genre": genre, "spelling": spelling} | ({"meaning": m} if m else {})
+            for genre, spelling, m in product((1, 1.5), (3.5, 6), (0, 1, 2))
         ],
         [{"kind": 1}, {"kind": 1, "look": 0.5}, {"kind": 1, "look": 1}],
     ),
 }
-_FLOORS, _BELOW_FLOOR, _ABOVE_FLOOR = (
-    np.arange(0.04, 0.9, 0.04),
-    (0, 0.1, 0.2),
-    (0.2, 0.3, 0.4, 0.55),
-)
+_FLOORS, _BELOW_FLOOR, _ABOVE_FLOOR = np.arange(0, 0.7, 0.04), (0, 0.1), (0.2, 0.3, 0.45)
+_ABOVE_FLOOR_WITH_COUNT = 0.3, 0.55, 0.8
+_LOWEST = -0.1
+# To be taken for another template is worse than to be flagged, which someone will look at.
+_FALSE_ALARMS_PER_MISS = 3
 _TRADE = "receipt", "invoice", "order", "form", "statement"
 
 Item = TypeVar("Item")
@@ -55,35 +60,52 @@ class Trial(NamedTuple):
 def tune(level: Level, pages: Sequence[HeldOut], features: Features) -> Blends:
     """The features are those of the pages, and after them those of their degraded copies."""
     trials = list((_template_trials if level == "template" else _type_trials)(pages))
+    counted = [trial for trial in trials if np.bincount(trial.labels).min() > 1]
     chosen = []
     for name, candidates in zip(Blends._fields, _WEIGHTS[level], strict=True):
-        found = [_best_limits(weights, trials, features) for weights in candidates]
-        _, blend, scores = max(found, key=lambda result: result[0])
-        log.info("%s by %s: %s; scores %s", level, name, blend, scores)
-        chosen.append(blend)
+        # By the default way of asking, which has no count.
+        found = [(*_best_limits(features.blended(w), trials), w) for w in candidates]
+        scores, limits, weights = max(found, key=lambda result: sum(result[0]))
+        vectors = features.blended(weights)
+        with_count, counted_limits = _best_with_count(vectors, counted)
+        chosen.append(Blend(weights, limits, counted_limits, _match(vectors, counted)))
+        kinds = defaultdict(list, {"all": scores, "with the count": with_count})
+        for trial, score in zip(trials, scores, strict=True):
+            kinds[trial.kind].append(score)
+        means = {kind: round(float(np.mean(values)), 3) for kind, values in kinds.items()}
+        log.info("%s by %s: %s; scores %s", level, name, chosen[-1], means)
     return Blends(*chosen)
 
 
-def _best_limits(
-    weights: dict[str, float], trials: list[Trial], features: Features
-) -> tuple[float, Blend, dict[str, float]]:
-    vectors = Blend(weights, Limits(0, 0, 0, 0)).vectors(features)
-    trees = [link(vectors[trial.rows], -0.2) for trial in trials]
-    results = {}
-    for floor, below, above in product(_FLOORS.tolist(), _BELOW_FLOOR, _ABOVE_FLOOR):
-        limits = Limits(round(floor - below, 2), round(floor, 2), round(floor + above, 2), 0)
-        pairs = zip(trials, trees, strict=True)
-        results[limits] = [_score(trial, choose(tree, limits)) for trial, tree in pairs]
-    limits = max(results, key=lambda limits: sum(results[limits]))
-    scores: dict[str, list[float]] = defaultdict(list)
-    for trial, tree, score in zip(trials, trees, results[limits], strict=True):
-        scores[trial.kind].append(score)
-        if np.bincount(trial.labels).min() > 1:
-            found = exactly(vectors[trial.rows], tree, limits, int(trial.labels.max()) + 1)
-            scores["with the count"].append(_ari(trial.labels, found))
-    means = {kind: round(float(np.mean(values)), 3) for kind, values in scores.items()}
-    blend = Blend(weights, replace(limits, match=_match(vectors, trials)))
-    return float(np.mean(results[limits])) + means["with the count"] / 2, blend, means
+def _best_limits(vectors: Vectors, trials: list[Trial]) -> tuple[list[float], Limits]:
+    trees = [link(vectors[trial.rows], _LOWEST) for trial in trials]
+
+    def scores(limits: Limits) -> list[float]:
+        return [_score(t, choose(tree, limits)) for t, tree in zip(trials, trees, strict=True)]
+
+    return _search(scores, product(_FLOORS.tolist(), _BELOW_FLOOR, _ABOVE_FLOOR))
+
+
+def _best_with_count(vectors: Vectors, trials: list[Trial]) -> tuple[list[float], Limits]:
+    trees = [link(vectors[trial.rows], _LOWEST) for trial in trials]
+
+    def scores(limits: Limits) -> list[float]:
+        return [
+            _ari(labels, exactly(vectors[rows], tree, limits, int(labels.max()) + 1))
+            for (_, rows, labels), tree in zip(trials, trees, strict=True)
+        ]
+
+    return _search(scores, product(_FLOORS[::3].tolist(), [0], _ABOVE_FLOOR_WITH_COUNT))
+
+
+def _search(
+    scores: Callable[[Limits], list[float]], grid: Iterable[tuple[float, float, float]]
+) -> tuple[list[float], Limits]:
+    tries = (
+        Limits(round(floor - below, 2), round(floor, 2), round(floor + above, 2))
+        for floor, below, above in grid
+    )
+    return max(((scores(limits), limits) for limits in tries), key=lambda result: sum(result[0]))
 
 
 def _score(trial: Trial, found: Rows) -> float:
@@ -107,9 +129,9 @@ def _ari(labels: Rows, found: Rows) -> float:
 
 
 def _match(vectors: Vectors, trials: list[Trial]) -> float:
-    """Where as many known documents are taken for unseen as the reverse."""
+    """Where false alarms and misses are in their chosen proportion."""
     known, unseen = [], []
-    for _, rows, labels in (trial for trial in trials if np.bincount(trial.labels).min() > 1):
+    for _, rows, labels in trials:
         saved, asked = np.s_[::2], np.s_[1::2]
         centres = unit_vectors(group_sums(vectors[rows[saved]], labels[saved], labels.max() + 1))
         likeness = vectors[rows[asked]] @ centres.T
@@ -117,7 +139,11 @@ def _match(vectors: Vectors, trials: list[Trial]) -> float:
         known += likeness[is_own].tolist()
         unseen += np.where(is_own, -1, likeness).max(axis=1).tolist()
     steps = np.arange(0, 1, 0.01)[:, None]
-    difference = (np.array(known) < steps).mean(axis=1) - (np.array(unseen) >= steps).mean(axis=1)
+    alarms, misses = (
+        (np.array(known) < steps).mean(axis=1),
+        (np.array(unseen) >= steps).mean(axis=1),
+    )
+    difference = alarms - _FALSE_ALARMS_PER_MISS * misses
     return round(float(steps[np.abs(difference).argmin(), 0]), 2)
 
 
@@ -153,7 +179,9 @@ def _type_trials(pages: Sequence[HeldOut]) -> Iterator[Trial]:
     for row, page in enumerate(pages):
         if page.publisher != INVENTED:
             types[page.type][page.publisher].append(row)
-    for count in (3, 5, 7, 7, 7, 8, 8, 8, 10, 12):
+    trade = [rows for kind in _TRADE for rows in types.get(kind, {}).values() if len(rows) >= 5]
+    others = [max(rows.values(), key=len) for kind, rows in types.items() if kind not in _TRADE]
+    for count in 2 * (3, 5, 6, 7, 7, 7, 8, 8, 10, 12):
         # A type is one publisher's, or it is varied: no template has more than two copies.
         alike, varied = [], []
         for publishers in _some(list(types.values()), count, random):
@@ -169,6 +197,11 @@ def _type_trials(pages: Sequence[HeldOut]) -> Iterator[Trial]:
             )
         yield _trial("one publisher each", alike)
         yield _trial("varied", varied)
+        yield _trial("mostly one type", varied[:1] + [rows[:4] for rows in varied[1:4]])
+        # Trade documents are the hardest to tell apart. In the paper, a type is a source.
+        sources = _some(trade, 4, random) + _some(others, count - 3, random)
+        yield _trial("by source", [_some(rows, 22, random) for rows in sources])
+        yield _trial("few", [rows[:size] for rows, size in zip(alike, (3, 2, 1), strict=False)])
         if min(count, len(types)) > 7:
             yield _trial("with one-offs", [rows[:1] for rows in alike[:3]] + alike[3:])
 
