@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pss_fast.errors import InputError, PageError, PasswordError, cause
 from pss_fast.grouping.model import GroupingModel, feature_row
 from pss_fast.grouping.reading import Document, Reader
-from pss_fast.grouping.sheet import Sheet, reading_direction
+from pss_fast.grouping.sheet import Sheet
 from pss_fast.runtime.neighbours import Vectors
 from pss_fast.runtime.workers import Progress
 
@@ -32,7 +32,7 @@ Describe = Callable[[Reader, Document], Description]
 def describe(model: GroupingModel, reader: Reader, document: Document) -> Description:
     if (sheet := reader.sheet(document)) is None:
         return Description()
-    if turns := reading_direction(sheet.words):
+    if turns := sheet.text_turns:
         sheet = reader.sheet(document, turns) or sheet
     look = model.look(sheet)
     if turns is None and (upright := look.turns[0]) < model.upright:

@@ -62,7 +62,7 @@ class TemplateIndex:
         if not isinstance(stored, dict) or "templates" not in stored:
             raise InputError(f"{path} is no template index; make one with group --save-templates")
         if (version := stored.get("format")) != FORMAT:
-            raise InputError(f"{path} has format {version}; this version reads format {FORMAT}")
+            raise InputError(f"{path} has format {version!r}; this version reads format {FORMAT}")
         try:
             templates = [_template(entry, path) for entry in stored["templates"]]
             next_group = max([int(stored["next_group"]), *(t.group + 1 for t in templates)])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from pss_fast.errors import PageError, PssFastError, cause
 from pss_fast.grouping.straighten import DPI, Frame, find_frame, flatten
 from pss_fast.pages import PageRef, Pixels, Size, Word
 from pss_fast.pages.close_up import close_up
+from pss_fast.pages.page import TextLayer
 from pss_fast.pages.pdf import PdfPage
 
 VIEW = Size(192, 256)
@@ -18,7 +18,6 @@ VIEW = Size(192, 256)
 LEAST_WORDS = 12
 _CLOSE_DPI = 110
 _MOST_BLANKS_IN_FRONT = 50
-_WORDS_ASKED = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +27,7 @@ class Sheet:
     frame: Frame
     view: Pixels
     words: tuple[Word, ...]  # on the upright, level page; none if there are too few
+    text_turns: int | None  # what `quarter_turns` should be, if a text layer says so
 
 
 def read_sheet(pages: Sequence[PageRef], quarter_turns: int = 0) -> Sheet | None:
@@ -37,27 +37,11 @@ def read_sheet(pages: Sequence[PageRef], quarter_turns: int = 0) -> Sheet | None
             raise PageError(f"its first {index} pages are blank, and no more are searched")
         flat = flatten(upright_page(page, DPI, quarter_turns))
         if frame := find_frame(flat):
-            words = [word.turned(quarter_turns) for word in _text_layer(page)]
-            level = frame.level_words(words) if len(words) >= LEAST_WORDS else ()
-            return Sheet(index, quarter_turns, frame, frame.view(flat, VIEW), level)
+            layer = _text_layer(page)
+            words = frame.level_words([word.turned(quarter_turns) for word in layer.words])
+            view = frame.view(flat, VIEW)
+            return Sheet(index, quarter_turns, frame, view, words, layer.quarter_turns)
     return None
-
-
-def reading_direction(words: Sequence[Word]) -> int | None:
-    """The quarter turns after which most words follow the one before them. None if unclear."""
-    votes = []
-    for turns in range(4):
-        pairs = pairwise(word.turned(turns) for word in words[:_WORDS_ASKED])
-        votes.append(
-            sum(
-                a.right - a.left > a.bottom - a.top
-                and abs(a.bottom - b.bottom) < (a.bottom - a.top) / 3
-                and -0.005 < b.left - a.right < 0.03
-                for a, b in pairs
-            )
-        )
-    best = max(votes)
-    return votes.index(best) if best >= max(LEAST_WORDS / 2, 0.8 * sum(votes)) else None
 
 
 def picture_for_ocr(pages: Sequence[PageRef], sheet: Sheet) -> Pixels:
@@ -79,8 +63,10 @@ def upright_page(page: PageRef, dpi: float, quarter_turns: int) -> Pixels:
         raise PageError(f"the page cannot be decoded: {cause(error)}") from error
 
 
-def _text_layer(page: PageRef) -> tuple[Word, ...]:
+def _text_layer(page: PageRef) -> TextLayer:
     if isinstance(page, PdfPage):
         with suppress(PageError):  # the picture is enough
-            return page.source.renderer().read_words(page.index)
-    return ()
+            layer = page.source.renderer().read_words(page.index)
+            if len(layer.words) >= LEAST_WORDS:
+                return layer
+    return TextLayer()

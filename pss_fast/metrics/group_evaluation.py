@@ -119,7 +119,7 @@ def _read_items(path: Path) -> list[tuple[str, str | None]]:
     if not (isinstance(items, list) and items and all(map(_is_item, items))):
         raise InputError(f'{path}: expected "items", each with a "file" and a "group"')
     if (version := content.get("format", FORMAT)) != FORMAT:
-        raise InputError(f"{path} has format {version}; this version reads format {FORMAT}")
+        raise InputError(f"{path} has format {version!r}; this version reads format {FORMAT}")
     return [(i["file"], None if i["group"] is None else str(i["group"])) for i in items]
 
 

@@ -48,6 +48,11 @@ class Word(NamedTuple):
         return Word(text, left, top, right, bottom)
 
 
+class TextLayer(NamedTuple):
+    words: tuple[Word, ...] = ()
+    quarter_turns: int | None = None  # that `np.rot90` needs to set them upright; None if mixed
+
+
 @dataclass(frozen=True, slots=True)
 class Page:
     thumbnail: Pixels  # grey, as a viewer shows the page, stretched to the size asked for

@@ -15,7 +15,7 @@ import pypdfium2.raw as raw
 
 from pss_fast.errors import PageError, cause
 from pss_fast.pages.files import FileData, file_size
-from pss_fast.pages.page import WHOLE, Pixels, Size, TextLine, Window, Word
+from pss_fast.pages.page import WHOLE, Pixels, Size, TextLayer, TextLine, Window, Word
 
 # Only one thread may be inside PDFium, even for different files.
 _LOCK = threading.RLock()
@@ -29,6 +29,7 @@ _MAX_PAGES_BETWEEN_REOPENS = 1000
 # Type drawn at thumbnail size is hinted, and darker than a scan of it.
 _MIN_RENDER_PIXELS = 150_000
 _MAX_WORDS = 3000  # more than a newspaper's page has
+_CLEAR_MAJORITY = 0.7
 _GRID = 10_000  # PDFium gives places on a device in whole pixels
 
 
@@ -44,7 +45,7 @@ class Renderer:
         with self._page(index) as page:
             return _text_lines(page)
 
-    def read_words(self, index: int) -> tuple[Word, ...]:
+    def read_words(self, index: int) -> TextLayer:
         with self._page(index) as page:
             return _words(page)
 
@@ -134,9 +135,9 @@ def _text_lines(page: pdfium.PdfPage) -> tuple[TextLine, ...]:
     return tuple(line for line in lines if -0.05 <= line.top <= 1.05)
 
 
-def _words(page: pdfium.PdfPage) -> tuple[Word, ...]:
+def _words(page: pdfium.PdfPage) -> TextLayer:
     box, x, y = raw.FS_RECTF(), ctypes.c_int(), ctypes.c_int()
-    words = []
+    words, votes, rotation = [], [0, 0, 0, 0], page.get_rotation() // 90
     with closing(page.get_textpage()) as text_page:
         for word in islice(re.finditer(r"[^\s\ufffe]+", text_page.get_text_range()), _MAX_WORDS):
             corners = []
@@ -149,4 +150,8 @@ def _words(page: pdfium.PdfPage) -> tuple[Word, ...]:
             xs, ys = zip(*corners, strict=True)
             if min(*xs, *ys) > -0.05 and max(*xs, *ys) < 1.05:
                 words.append(Word(word[0], min(xs), min(ys), max(xs), max(ys)))
-    return tuple(words)
+                # Not by the order of the words, which PDFium sorts as the page is shown.
+                angle = raw.FPDFText_GetCharAngle(text_page, char)
+                votes[(round(angle / (math.pi / 2)) + rotation) % 4] += 1
+    is_clear = max(votes) > _CLEAR_MAJORITY * len(words)
+    return TextLayer(tuple(words), votes.index(max(votes)) if is_clear else None)

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from pss_fast import degrade
-from pss_fast.grouping.sheet import read_sheet, reading_direction
+from pss_fast.grouping.sheet import read_sheet
 from pss_fast.grouping.straighten import flatten
 from pss_fast.pages import open_stream
 from samples import saved
@@ -49,10 +49,12 @@ def test_words_lie_where_they_are_printed(turns):
 
 
 @pytest.mark.parametrize("turns", range(4))
-def test_a_text_layer_says_which_way_is_up(turns):
-    with pikepdf.open(io.BytesIO(filled(("receipt", 0)))) as pdf:
+@pytest.mark.parametrize(("drawn", "matrix"), [(0, b"1 0 0 1 0 0"), (1, b"0 -1 1 0 0 700")])
+def test_a_text_layer_says_which_way_is_up(turns, drawn, matrix):
+    with pikepdf.open(io.BytesIO(filled(("form", 0)))) as pdf:
         pdf.pages[0].Rotate = 90 * turns
-        assert reading_direction(sheet_of(saved(pdf)).words) == turns
+        pdf.pages[0].contents_add(matrix + b" cm\n", prepend=True)
+        assert sheet_of(saved(pdf)).text_turns == (turns + drawn) % 4
 
 
 def test_blank_pages_in_front_are_passed_over():

@@ -94,7 +94,7 @@ def test_child_processes_and_threads_agree(splitter, scan, out):
         (lambda card: card | {"format": 2}, "format 2"),
         (
             lambda card: card | {"scorer": card["scorer"] | {"cues": ["unheard_of"]}},
-            "not a splitting model",
+            "not the card of a model",
         ),
         (lambda card: card | {"scorer": card["scorer"] | {"wording": "new"}}, "later version"),
         (lambda card: card | {"scorer": card["scorer"] | {"adapted": True}}, "adapter.npy"),
