@@ -16,6 +16,7 @@ std::vector<std::string> vector_instructions() {
         names.push_back("AVX-VNNI");
     if (__builtin_cpu_supports("avx512f")) names.push_back("AVX-512");
     if (__builtin_cpu_supports("avx512vnni")) names.push_back("AVX-512 VNNI");
+    if (has_avx512_popcount()) names.push_back("AVX-512 popcount");
 #elif defined(__aarch64__) || defined(_M_ARM64)
     names.push_back("NEON");
 #endif

@@ -7,6 +7,7 @@
 #if defined(__GNUC__) && defined(__x86_64__)
 #define PSS_HAS_AVX2_VARIANT
 #define PSS_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define PSS_AVX512_POPCOUNT __attribute__((target("avx512f,avx512bw,avx512vl,avx512vpopcntdq")))
 #endif
 
 namespace pss {
@@ -15,6 +16,11 @@ namespace pss {
 inline bool has_avx2() {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
            __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt");
+}
+
+inline bool has_avx512_popcount() {
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+           __builtin_cpu_supports("avx512vpopcntdq");
 }
 #endif
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string_view>
 
+#include "compare_codes.hpp"
 #include "cut_chain.hpp"
 #include "decode_g4.hpp"
 #include "downscale_bits.hpp"
@@ -30,6 +31,8 @@ using Flags = py::array_t<bool>;
 using Floats = py::array_t<float, py::array::c_style>;
 using Integers = py::array_t<int64_t, py::array::c_style>;
 using Doubles = py::array_t<double, py::array::c_style>;
+using Words = py::array_t<uint64_t, py::array::c_style>;
+using Counts = py::array_t<uint16_t>;
 constexpr size_t MAX_SIDE = size_t{1} << 20;
 
 void check_size(size_t width, size_t height) {
@@ -202,6 +205,39 @@ Doubles start_margins(const Doubles& start, const Doubles& change) {
     return margins;
 }
 
+Counts compare_codes(const Words& first, const Words& second, pss::Comparison comparison,
+                     size_t lines) {
+    const py::ssize_t dimensions = comparison == pss::Comparison::same ? 3 : 2;
+    if (first.ndim() != dimensions || second.ndim() != dimensions ||
+        !std::equal(first.shape() + 1, first.shape() + dimensions, second.shape() + 1))
+        throw py::value_error("the codes must have the same planes and words");
+    const auto words = static_cast<size_t>(first.shape(dimensions - 1));
+    const auto planes = static_cast<size_t>(dimensions == 3 ? first.shape(1) : 1);
+    if (planes == 0 || 64 * words > UINT16_MAX || lines > 64 * words)
+        throw py::value_error("a code needs a plane, a bit for each line, and under 1,024 words");
+    Counts counts({first.shape(0), second.shape(0)});
+    uint16_t* target = counts.mutable_data();
+    {
+        py::gil_scoped_release release;
+        pss::compare_codes({first.data(), static_cast<size_t>(first.shape(0)), planes, words},
+                           {second.data(), static_cast<size_t>(second.shape(0)), planes, words},
+                           comparison, lines, target);
+    }
+    return counts;
+}
+
+Counts count_uncovered(const Words& first, const Words& second) {
+    return compare_codes(first, second, pss::Comparison::uncovered, 0);
+}
+
+Counts count_different(const Words& first, const Words& second) {
+    return compare_codes(first, second, pss::Comparison::different, 0);
+}
+
+Counts count_same_types(const Words& first, const Words& second, size_t lines) {
+    return compare_codes(first, second, pss::Comparison::same, lines);
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
@@ -216,5 +252,8 @@ PYBIND11_MODULE(_core, module) {
     module.def("link_average", &link_average, "means"_a.noconvert(), "sizes"_a.noconvert(),
                "indexes"_a, "likenesses"_a, "floor"_a, "sure"_a, "slack"_a);
     module.def("start_margins", &start_margins, "start"_a, "change"_a);
+    module.def("count_uncovered", &count_uncovered, "first"_a, "second"_a);
+    module.def("count_different", &count_different, "first"_a, "second"_a);
+    module.def("count_same_types", &count_same_types, "first"_a, "second"_a, "lines"_a);
     module.def("vector_instructions", &pss::vector_instructions);
 }

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from pss_fast.grouping.result import Grouping
     from pss_fast.metrics.evaluation import evaluate
     from pss_fast.metrics.group_evaluation import evaluate_groups
+    from pss_fast.metrics.shreds import evaluate_shreds
     from pss_fast.runtime.neighbours import nearest
     from pss_fast.service.batch import split_batch
     from pss_fast.service.diagnosis import diagnose
@@ -35,6 +36,10 @@ if TYPE_CHECKING:
     from pss_fast.service.profile import Profile
     from pss_fast.service.review.server import ReviewServer
     from pss_fast.service.watch import watch
+    from pss_fast.shreds.result import RebuiltPage, Unshredding
+    from pss_fast.shreds.simulate.piles import Shredded, shred
+    from pss_fast.shreds.simulate.shredder import Damage
+    from pss_fast.shreds.unshredder import unshred
     from pss_fast.splitting.embedding import Embedding
     from pss_fast.splitting.feed import Feed
     from pss_fast.splitting.rules import Rules
@@ -49,6 +54,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Damage",
     "DecoderError",
     "Document",
     "Embedding",
@@ -64,13 +70,16 @@ __all__ = [
     "PasswordError",
     "Profile",
     "PssFastError",
+    "RebuiltPage",
     "ReviewServer",
     "Rules",
     "Segmentation",
     "SettledDocument",
+    "Shredded",
     "Splitter",
     "TemplateIndex",
     "TrainingReport",
+    "Unshredding",
     "VectorSplit",
     "benchmark",
     "degrade",
@@ -78,20 +87,24 @@ __all__ = [
     "embed",
     "evaluate",
     "evaluate_groups",
+    "evaluate_shreds",
     "explain",
     "export_manifest",
     "group",
     "nearest",
     "serve",
+    "shred",
     "split",
     "split_batch",
     "split_vectors",
     "train",
+    "unshred",
     "watch",
 ]
 
 # Loaded on first use, so that importing the package loads no heavy library.
 _HOMES = {
+    "Damage": "shreds.simulate.shredder",
     "Document": "splitting.segmentation",
     "Embedding": "splitting.embedding",
     "Feed": "splitting.feed",
@@ -100,13 +113,16 @@ _HOMES = {
     "Layout": "export.layout",
     "PageResult": "splitting.segmentation",
     "Profile": "service.profile",
+    "RebuiltPage": "shreds.result",
     "ReviewServer": "service.review.server",
     "Rules": "splitting.rules",
     "Segmentation": "splitting.segmentation",
     "SettledDocument": "splitting.settling",
+    "Shredded": "shreds.simulate.piles",
     "Splitter": "splitting.splitter",
     "TemplateIndex": "grouping.index",
     "TrainingReport": "training.report",
+    "Unshredding": "shreds.result",
     "VectorSplit": "splitting.vector_methods",
     "benchmark": "bench.suite",
     "degrade": "grouping.degrade",
@@ -114,15 +130,18 @@ _HOMES = {
     "embed": "splitting.splitter",
     "evaluate": "metrics.evaluation",
     "evaluate_groups": "metrics.group_evaluation",
+    "evaluate_shreds": "metrics.shreds",
     "explain": "training.explanation",
     "export_manifest": "export.again",
     "group": "grouping.grouper",
     "nearest": "runtime.neighbours",
     "serve": "service.http.server",
+    "shred": "shreds.simulate.piles",
     "split": "splitting.splitter",
     "split_batch": "service.batch",
     "split_vectors": "splitting.vector_methods",
     "train": "training.own_data",
+    "unshred": "shreds.unshredder",
     "watch": "service.watch",
 }
 

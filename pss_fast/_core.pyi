@@ -51,5 +51,16 @@ def link_average(
 def start_margins(start: NDArray[np.float64], change: NDArray[np.float64]) -> NDArray[np.float64]:
     """For each page, how much better the best labelling is with it as a start than without."""
 
+def count_uncovered(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.uint16]:
+    """For each pair of rows, the bits set in the first alone. With 0, the second contains it."""
+
+def count_different(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.uint16]:
+    """For each pair of rows, the bits that differ."""
+
+def count_same_types(
+    first: NDArray[np.uint64], second: NDArray[np.uint64], lines: int
+) -> NDArray[np.uint16]:
+    """For each pair of codes (planes, words), the lines whose bits agree in every plane."""
+
 def vector_instructions() -> list[str]:
     """Those of this processor that matter to the kernels or to ONNX Runtime."""

@@ -21,9 +21,11 @@ from pss_fast.cli import (
     group,
     review,
     serve,
+    shred,
     split,
     templates,
     train,
+    unshred,
     watch,
 )
 from pss_fast.cli.console import EXIT_USAGE, say
@@ -42,8 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="pss-fast", description="Puts scanned paper back into documents.")
     parser.add_argument("--version", action="version", version=f"pss-fast {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    jobs = split, review, export, watch, serve, group, templates, embed, evaluate, train, explain
-    for command in (*jobs, example, bench, doctor):
+    jobs = split, review, export, watch, serve, group, templates, unshred
+    for command in (*jobs, embed, evaluate, train, explain, example, shred, bench, doctor):
         command.add_to(commands)
     options = parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))
 

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pss_fast.cli import evaluate_groups
+from pss_fast.cli import evaluate_groups, evaluate_shreds
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
 from pss_fast.cli.profile_options import profile_of
 from pss_fast.cli.scores import print_scores
@@ -21,7 +21,9 @@ _FORMAT = 1
 
 
 def add_to(commands: Any) -> None:
-    parser = add_command(commands, "evaluate", "score splits or groups against labels")
+    parser = add_command(
+        commands, "evaluate", "score splits, groups or rebuilt pages against labels"
+    )
     add = parser.add_argument
     add(
         "inputs",
@@ -29,7 +31,8 @@ def add_to(commands: Any) -> None:
         type=Path,
         metavar="INPUT",
         help="a scan to split, a manifest or OpenPSS file with results, or a folder of either; for "
-        "groups, the documents, or the .json file that group wrote",
+        "groups, the documents, or the .json file that group wrote; for shreds, the "
+        "pages.json that unshred wrote",
     )
     add_labels_option(parser)
     add(
@@ -51,6 +54,8 @@ def run(options: argparse.Namespace) -> int:
     prepare_reading(options)
     if options.inputs[0].suffix.lower() == ".csv":
         raise OptionError(f"{options.inputs[0]}: a result is scored from its .json form")
+    if evaluate_shreds.is_asked_for(options):
+        return evaluate_shreds.run(options)
     if evaluate_groups.is_asked_for(options):
         return evaluate_groups.run(options)
     with profile_of(options).splitter(options.workers) as splitter:

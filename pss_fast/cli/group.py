@@ -91,8 +91,7 @@ def report_problems(grouping: "Grouping") -> None:
 
 def _check_outputs(options: argparse.Namespace) -> None:
     """Before the slow part."""
-    from pss_fast.export.destination import Inputs
-    from pss_fast.export.groups.copies import check_empty
+    from pss_fast.export.destination import Inputs, check_empty
     from pss_fast.export.one_file import check_file
 
     if options.save_templates and options.encoder:

@@ -12,7 +12,7 @@ from typing import Any, cast
 
 import xxhash
 
-from pss_fast.errors import InputError, OptionError, OutputError
+from pss_fast.errors import InputError, OptionError, OutputError, cause
 from pss_fast.export.layout import SUFFIXES, Layout
 from pss_fast.metrics.labels import labels_of_manifest, read_json
 from pss_fast.pages.files import open_file
@@ -155,6 +155,16 @@ def check_free(path: Path, inputs: Inputs, force: bool) -> None:
         raise OutputError(f"{path} is an input, and is never replaced")
     if os.path.lexists(path) and not force:
         raise OutputError(f"{path} exists; use --force to replace it")
+
+
+def check_empty(folder: Path) -> None:
+    """For outputs that must not mix with those of an earlier run."""
+    try:
+        is_taken = os.path.lexists(folder) and any(folder.iterdir())
+    except OSError as error:
+        raise OutputError(f"{folder}: {cause(error)}") from error
+    if is_taken:
+        raise OutputError(f"{folder} is not empty; choose a new or empty folder")
 
 
 def _fingerprint(path: Path) -> str:

@@ -88,6 +88,14 @@ class Staging:
                 move_without_replacing(inside, outside, in_one_step=names_are_reserved)
         sync_folder(self.folder)
 
+    def publish_or_undo(self) -> None:
+        try:
+            self.publish()
+        except BaseException:
+            self.undo()
+            raise
+        self.unseal()
+
     def undo(self) -> None:
         """Puts the output folder back as it was. A kill on the way leaves a plan that holds."""
         old, new = self._plan()
@@ -126,7 +134,7 @@ class Staging:
                 for part in ("old", "new")
             ]
         except (ValueError, KeyError, TypeError) as error:
-            raise OutputError(f"{path} is damaged; remove its folder and split again") from error
+            raise OutputError(f"{path} is damaged; remove its folder and run again") from error
 
 
 def _is_linked(inside: Path, outside: Path) -> bool:

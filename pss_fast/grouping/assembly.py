@@ -15,12 +15,12 @@ from pss_fast.grouping.blend import Level
 from pss_fast.grouping.choice import Labels
 from pss_fast.grouping.describing import Description
 from pss_fast.grouping.drift import Drift
-from pss_fast.grouping.files import Collection
 from pss_fast.grouping.index import TemplateIndex
 from pss_fast.grouping.reading import Reader
 from pss_fast.grouping.result import Group, GroupedFile, Grouping
 from pss_fast.grouping.sheet import upright_page
 from pss_fast.pages import PageRef, Pixels
+from pss_fast.pages.collection import Collection
 from pss_fast.runtime.neighbours import Vectors
 
 _THUMBNAIL_DPI = 28

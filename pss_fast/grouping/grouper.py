@@ -15,7 +15,6 @@ from pss_fast.grouping.blend import Level
 from pss_fast.grouping.choice import Labels, likeness_to_rest, numbered
 from pss_fast.grouping.describing import Describe, describe, describe_all
 from pss_fast.grouping.drift import measure_drift
-from pss_fast.grouping.files import collect
 from pss_fast.grouping.index import TemplateIndex, as_index
 from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel, stacked
 from pss_fast.grouping.paper.algorithms import dbscan, k_means
@@ -23,6 +22,7 @@ from pss_fast.grouping.paper.catalogue import Pooling
 from pss_fast.grouping.paper.method import PaperMethod
 from pss_fast.grouping.reading import Reader
 from pss_fast.grouping.result import Grouping
+from pss_fast.pages.collection import collect
 from pss_fast.pages.ocr import WordReader
 from pss_fast.pages.stream import Item, PathLike
 from pss_fast.runtime.neighbours import Vectors

@@ -9,11 +9,11 @@ from typing import Any
 
 from pss_fast.errors import InputError, OptionError
 from pss_fast.grouping.blend import Level
-from pss_fast.grouping.files import collect
 from pss_fast.grouping.grouper import Algorithm, Grouper
 from pss_fast.grouping.result import FORMAT, Grouping
 from pss_fast.metrics.clusters import ClusterScores, score_clusters
 from pss_fast.metrics.labels import read_json
+from pss_fast.pages.collection import collect
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.workers import Progress
 

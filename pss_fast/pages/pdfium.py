@@ -55,6 +55,10 @@ class Renderer:
         with self._page(index) as page:
             return _render(page, size, window), _text_lines(page)
 
+    def render_colours(self, index: int, size: Size) -> Pixels:
+        with self._page(index) as page:
+            return _render(page, size, WHOLE, "RGB")
+
     def has_undecodable_image(self, index: int) -> bool:
         with self._page(index) as page:
             for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
@@ -91,7 +95,7 @@ class Renderer:
         return self._document
 
 
-def _render(page: pdfium.PdfPage, size: Size, window: Window) -> Pixels:
+def _render(page: pdfium.PdfPage, size: Size, window: Window, mode: str = "L") -> Pixels:
     # A pixel size, not a resolution: PDFium ignores UserUnit.
     oversample = math.ceil(math.sqrt(_MIN_RENDER_PIXELS / (size.width * size.height)))
     width, height = size.width * oversample, size.height * oversample
@@ -103,7 +107,7 @@ def _render(page: pdfium.PdfPage, size: Size, window: Window) -> Pixels:
         raw.FPDF_RenderPageBitmap(*arguments)
         if page.formenv:
             raw.FPDF_FFLDraw(page.formenv, *arguments)
-        return np.asarray(bitmap.to_pil().convert("L").reduce(oversample))
+        return np.asarray(bitmap.to_pil().convert(mode).reduce(oversample))
 
 
 def _text_lines(page: pdfium.PdfPage) -> tuple[TextLine, ...]:

@@ -15,8 +15,8 @@ from pss_fast.runtime.threads import core_count
 # The builds of each of these install into one folder, and overwrite each other's files.
 RIVALS = ("onnxruntime", "faiss")
 _OTHERS = (
-    "numpy pikepdf pillow pypdfium2 scikit-learn zxing-cpp fastapi uvicorn rapidocr ray torch "
-    "nvidia-cuda-runtime nvidia-cudnn-cu13 tensorrt-cu13-libs"
+    "numba numpy pikepdf pillow pypdfium2 scikit-learn zxing-cpp fastapi uvicorn rapidocr ray "
+    "torch nvidia-cuda-runtime nvidia-cudnn-cu13 tensorrt-cu13-libs"
 )
 _NO_BUILDS = ("onnxruntime-extensions", "onnxruntime-genai", "onnxruntime-tools", "onnxruntime-ep")
 

@@ -91,7 +91,7 @@ def test_unreadable_and_blank_files_stop_nothing(grouper, documents):
 
 
 def test_too_many_documents_are_refused(grouper, documents, monkeypatch):
-    monkeypatch.setattr("pss_fast.grouping.files.MAX_DOCUMENTS", 5)
+    monkeypatch.setattr("pss_fast.pages.collection.MAX_FILES", 5)
     with pytest.raises(pss_fast.InputError, match="limit"):
         grouper.group(documents)
 

@@ -6,20 +6,11 @@ import tempfile
 from pathlib import Path
 
 from pss_fast.errors import OptionError, OutputError, cause
+from pss_fast.export.destination import check_empty
 from pss_fast.export.layout import free_name, name_key, safe_name, without_device
 from pss_fast.grouping.result import Grouping
 
 _UNGROUPED, _UNREADABLE = "ungrouped", "unreadable"
-
-
-def check_empty(folder: Path) -> None:
-    """Among earlier copies, a file that has changed its group would stand in two."""
-    try:
-        is_taken = os.path.lexists(folder) and any(folder.iterdir())
-    except OSError as error:
-        raise OutputError(f"{folder}: {cause(error)}") from error
-    if is_taken:
-        raise OutputError(f"{folder} is not empty; copies go into a new or empty folder")
 
 
 def copy_groups(grouping: Grouping, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Paths -> the files to group, each of them one document."""
+"""Paths -> the scans in them, for the jobs that take each file on its own."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from pss_fast.errors import InputError
 from pss_fast.pages.folders import is_scan, visible_entries
 from pss_fast.pages.stream import Buffer, Item
 
-MAX_DOCUMENTS = 500_000
+MAX_FILES = 500_000
 _MOST_NAMED = 3
 
 
@@ -23,8 +23,11 @@ class Collection:
     warnings: list[str] = field(default_factory=list)
 
 
-def collect(sources: Item | Iterable[Item]) -> Collection:
-    """Folders are searched to any depth. A file that is named twice counts once."""
+def collect(sources: Item | Iterable[Item], expected: tuple[str, ...] = ()) -> Collection:
+    """Folders are searched to any depth. A file that is named twice counts once.
+
+    Other files are skipped, with a warning unless they have an `expected` ending.
+    """
     if isinstance(sources, str | os.PathLike | Buffer | Image.Image | np.ndarray):
         sources = [sources]
     elif not isinstance(sources, Iterable) or hasattr(sources, "read"):
@@ -34,12 +37,9 @@ def collect(sources: Item | Iterable[Item]) -> Collection:
     for name, document in _documents(sources, seen, skipped):
         found.names.append(name)
         found.documents.append(document)
-        if len(found.names) > MAX_DOCUMENTS:
-            raise InputError(
-                f"there are over {MAX_DOCUMENTS:,} documents, which is the limit; save the "
-                "templates of a part, and assign the others to them in batches"
-            )
-    if skipped:
+        if len(found.names) > MAX_FILES:
+            raise InputError(f"there are over {MAX_FILES:,} files, which is the limit of one run")
+    if skipped := [name for name in skipped if not name.endswith(expected)]:
         more = f" and {len(skipped) - _MOST_NAMED:,} more" * (len(skipped) > _MOST_NAMED)
         found.warnings.append(
             f"skipped files that are not PDFs or images: {', '.join(skipped[:_MOST_NAMED])}{more}"

@@ -1,0 +1,37 @@
+"""`pss-fast evaluate`, for pages that were put together from strips."""
+
+import argparse
+import json
+
+from pss_fast.cli.console import EXIT_DONE, print_table
+from pss_fast.errors import OptionError
+
+_FORMAT = 1
+
+
+def is_asked_for(options: argparse.Namespace) -> bool:
+    from pss_fast.metrics.shreds import is_stored_unshredding
+
+    return is_stored_unshredding(options.inputs[0])
+
+
+def run(options: argparse.Namespace) -> int:
+    from pss_fast import evaluate_shreds
+
+    if len(options.inputs) > 1 or not options.labels:
+        raise OptionError("name one result of unshred, and its true order with --labels")
+    scores = evaluate_shreds(options.inputs[0], options.labels)
+    if options.json:
+        print(json.dumps({"format": _FORMAT, "scores": scores._asdict()}))
+        return EXIT_DONE
+    print_table(
+        [
+            ["Strips on the right page", f"{scores.accuracy:.4f}"],
+            ["Purity", f"{scores.purity:.4f}"],
+            ["Neighbour accuracy", f"{scores.neighbour_accuracy:.4f}"],
+            ["Pages", f"{scores.page_count:,}"],
+            ["True pages", f"{scores.true_page_count:,}"],
+            ["Unplaced", f"{scores.unplaced:,}"],
+        ]
+    )
+    return EXIT_DONE

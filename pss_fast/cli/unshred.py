@@ -1,0 +1,82 @@
+"""`pss-fast unshred`"""
+
+import argparse
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, progress_bar, say, show_log
+from pss_fast.cli.shared_options import add_command, add_device_option, add_reading_options, given
+from pss_fast.runtime.process import limit_inflation
+
+if TYPE_CHECKING:
+    from pss_fast import Unshredding
+
+
+def add_to(commands: Any) -> None:
+    parser = add_command(commands, "unshred", "put strip-cut shreds back into pages")
+    add = parser.add_argument
+    help_text = "a folder or a file; a picture is one strip, or many on a coloured backing"
+    add("inputs", nargs="+", metavar="PATH", help=help_text)
+    add("-o", "--output", type=Path, metavar="DIR", help="write the pages, a PDF and JSON")
+    help_text = "default: seams, the best; layout is the shred clustering paper's, for Chinese"
+    add("--method", choices=("seams", "layout"), help=help_text)
+    add("--json", action="store_true", help="print the result as one line of JSON")
+    add("--force", action="store_true", help="replace an earlier result in DIR")
+    add_reading_options(parser)
+    add_device_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from pss_fast import unshred
+    from pss_fast.export.destination import Inputs
+    from pss_fast.export.rebuilt_pages import earlier_outputs
+
+    limit_inflation()
+    show_log()
+    if options.output:  # before the slow part
+        earlier_outputs(options.output, Inputs(), options.force)
+    settings = given(options, ("method", "model", "device", "password"))
+    with progress_bar("Reading and matching", 0, "steps") as progress:
+        result = unshred(options.inputs, progress=progress, **settings)
+    for problem in (*(f"{name}: {why}" for name, why in result.errors.items()), *result.warnings):
+        say(f"pss-fast: {problem}")
+    manifest = result.as_json()
+    if options.output:
+        with progress_bar("Writing", 0) as progress:
+            manifest = result.write(options.output, force=options.force, progress=progress)
+    if options.json:
+        print(json.dumps(manifest), flush=True)
+    else:
+        _print(result, manifest, options.output)
+    say(
+        _summary(result)
+        + "; add -o DIR to write the pages" * (not options.output and not options.json)
+    )
+    return EXIT_PARTLY_FAILED if result.errors else EXIT_DONE
+
+
+def _print(result: "Unshredding", manifest: dict[str, Any], folder: Path | None) -> None:
+    for number, (page, entry) in enumerate(zip(result.pages, manifest["pages"], strict=True), 1):
+        counts = {
+            "doubtful seam": sum(seam.is_doubtful for seam in page.seams),
+            "gap": sum(seam.gap for seam in page.seams),
+        }
+        notes = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+        title = folder / entry["file"] if folder else f"page {number}"
+        say(
+            f"{title}  {counted(len(page.strips), 'strip')}" + f"  ({notes})" * bool(notes),
+            sys.stdout,
+        )
+    if result.doubtful_edges:
+        say(f"doubtful as a page's edge: {', '.join(result.doubtful_edges)}", sys.stdout)
+
+
+def _summary(result: "Unshredding") -> str:
+    total = sum(len(page.strips) for page in result.pages) + len(result.unplaced)
+    reasons = (f"{count:,} {why}" for why, count in Counter(result.unplaced.values()).items())
+    whole = f"{counted(len(result.pages), 'page')} from {counted(total, 'strip')}"
+    return whole + f"; unplaced: {', '.join(reasons)}" * bool(result.unplaced)

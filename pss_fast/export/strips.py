@@ -1,0 +1,32 @@
+"""Simulated strips -> a folder of pictures, and the file with their true order."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from PIL import Image
+
+from pss_fast.export.destination import check_empty
+from pss_fast.export.manifests import manifest_bytes
+from pss_fast.export.staging import Staging
+from pss_fast.runtime.threads import core_count
+from pss_fast.shreds.simulate.piles import Shredded
+from pss_fast.shreds.strip import Strip
+
+TRUTH = "truth.json"
+
+
+def write_strips(shredded: Shredded, folder: Path) -> None:
+    staging = Staging(folder, TRUTH)
+    staging.recover()
+    check_empty(folder)
+    with staging.held():
+        names = [strip.name for strip in shredded.strips]
+        with ThreadPoolExecutor(core_count()) as threads:
+            list(threads.map(_save, shredded.strips, map(staging.file, range(len(names)))))
+        staging.file(len(names)).write_bytes(manifest_bytes(shredded.as_json()))
+        staging.seal([*names, TRUTH], [])
+        staging.publish_or_undo()
+
+
+def _save(strip: Strip, path: Path) -> None:
+    Image.fromarray(strip.pixels()).save(path, "PNG", compress_level=1, dpi=(strip.dpi,) * 2)

@@ -1,0 +1,99 @@
+"""How well strips were sorted into pages and put in order."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pss_fast.errors import InputError
+from pss_fast.metrics.labels import read_json
+from pss_fast.pages.stream import PathLike
+
+_FORMAT = 1
+
+Pages = Sequence[Sequence[str]]
+
+
+class ShredScores(NamedTuple):
+    accuracy: float  # the share of strips on the right page
+    purity: float  # the mean over pages of the share of their commonest true page
+    silhouette: float | None  # of the placed strips; None without vectors or two pages
+    neighbour_accuracy: float
+    page_count: int
+    true_page_count: int
+    unplaced: int
+
+
+def score_shreds(
+    pages: Pages, truth: Pages, vectors: Mapping[str, ArrayLike] | None = None
+) -> ShredScores:
+    """Strips that `truth` lacks, such as blank ones, do not count."""
+    from scipy.optimize import linear_sum_assignment
+
+    page_of = {strip: number for number, strips in enumerate(truth) for strip in strips}
+    pages = [kept for strips in pages if (kept := [s for s in strips if s in page_of])]
+    table = np.zeros((len(pages), len(truth)))
+    for row, strips in enumerate(pages):
+        np.add.at(table[row], [page_of[strip] for strip in strips], 1)
+    order = [strip for strips in pages for strip in strips]
+    neighbours = {pair for strips in truth for pair in pairwise(strips)}
+    firsts, lasts = ({strips[end] for strips in truth if strips} for end in (0, -1))
+    right = sum(
+        (a, b) in neighbours or (a in lasts and b in firsts and page_of[a] != page_of[b])
+        for a, b in pairwise(order)
+    )
+    silhouette = None
+    if vectors is not None and 1 < len(pages) < len(order):
+        from sklearn.metrics import silhouette_score
+
+        found = [number for number, strips in enumerate(pages) for _ in strips]
+        silhouette = float(silhouette_score(np.array([vectors[s] for s in order]), found))
+    return ShredScores(
+        float(table[linear_sum_assignment(table, maximize=True)].sum() / len(page_of)),
+        float((table.max(1) / table.sum(1)).mean()) if pages else 0.0,
+        silhouette,
+        right / max(len(page_of) - 1, 1),
+        len(pages),
+        len(truth),
+        len(page_of) - len(order),
+    )
+
+
+def evaluate_shreds(result: PathLike, labels: PathLike) -> ShredScores:
+    """Both are files in the form of the pages.json that `unshred` writes."""
+    (pages, unplaced), (truth, _) = _read_pages(Path(result)), _read_pages(Path(labels))
+    if not any(truth):
+        raise InputError(f"{labels} has no strip on a page")
+    listed = {*unplaced, *(strip for strips in pages for strip in strips)}
+    if absent := [strip for strips in truth for strip in strips if strip not in listed]:
+        raise InputError(f"{result} does not list {absent[0]}, so it is of another pile")
+    return score_shreds(pages, truth)
+
+
+def is_stored_unshredding(path: Path) -> bool:
+    if path.suffix.lower() != ".json" or not path.is_file():
+        return False
+    return isinstance(content := read_json(path), dict) and "unplaced" in content
+
+
+def _read_pages(path: Path) -> tuple[Pages, list[str]]:
+    content: Any = read_json(path)
+    try:
+        *pages, unplaced = *(p["strips"] for p in content["pages"]), content.get("unplaced", [])
+    except (KeyError, TypeError) as error:
+        raise InputError(f'{path}: expected "pages", each with its "strips"') from error
+    if (version := content.get("format", _FORMAT)) != _FORMAT:
+        raise InputError(f"{path} has format {version!r}; this version reads format {_FORMAT}")
+    lists = *pages, unplaced
+    if not all(
+        isinstance(names, list) and all(isinstance(n, str) for n in names) for names in lists
+    ):
+        raise InputError(f'{path}: "strips" and "unplaced" must be lists of names in quotes')
+    for name, count in Counter(name for names in lists for name in names).most_common(1):
+        if count > 1:
+            raise InputError(f"{path} lists {name} twice")
+    return pages, unplaced

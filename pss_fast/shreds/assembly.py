@@ -1,0 +1,85 @@
+"""The default method: strips become chains, and chains become pages.
+
+Each round scores the open ends, has the judge weigh each possible seam against its rivals, and lets
+the solver choose among all of them at once. Sure seams come first. Later rounds see fewer rivals
+and whole chains, so they can cross a blank gutter or a missing strip.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from itertools import pairwise
+from typing import NamedTuple
+
+from scipy.special import logit
+
+from pss_fast.shreds import seams
+from pss_fast.shreds.evidence import Ends, weigh
+from pss_fast.shreds.model import Edges
+from pss_fast.shreds.seams import Floats, Seams
+from pss_fast.shreds.solver import Chain, best_chains, turned
+
+Judge = Callable[
+    [Floats], Floats
+]  # the chances that two ends are next in order, and that they touch
+
+MAX_PAGE_WIDTH = 1.5  # of the strips' length: a sheet that went in sideways
+_LEAST_CHANCES = 0.95, 0.8, 0.5, 0.3, 0.3  # of a seam, in each round
+
+
+class Join(NamedTuple):
+    confidence: float
+    shift: float  # rows by which the strip on the right lies lower
+    is_gap: bool  # paper is missing between
+
+
+class Assembly(NamedTuple):
+    chains: list[Chain]  # upright
+    joins: dict[int, Join]  # by either edge
+
+
+class Round(NamedTuple):
+    ends: Ends
+    seams: Seams
+    evidence: Floats
+    result: Assembly
+
+
+def assemble(edges: Edges, judge: Judge, threads: Executor, shift_bias: float = 0) -> Assembly:
+    *_, last = (round.result for round in rounds(edges, judge, threads))
+    joins = {edge: j._replace(shift=j.shift - shift_bias) for edge, j in last.joins.items()}
+    return Assembly(last.chains, joins)
+
+
+def rounds(edges: Edges, judge: Judge, threads: Executor) -> Iterator[Round]:
+    chains = [[edge] for edge in range(0, len(edges.scales), 2)]
+    joins: dict[int, Join] = {}
+    for least in _LEAST_CHANCES:
+        ends = Ends(chains, edges, {edge: join.shift for edge, join in joins.items()})
+        pairs = seams.shortlist(edges.coarse, ends.edges, threads)
+        found = seams.compare(edges.fine, edges.scales, ends.edges, pairs, threads)
+        evidence = weigh(found, ends, edges)
+        chances = judge(evidence)
+        # Chances crowd just under 1, where only their odds tell a better seam from a good one.
+        gains = chances[:, 0] - least + 1e-3 * logit(chances[:, 0].clip(0.5, 1 - 1e-6))
+        rows = best_chains(pairs, gains, ends.widths[::2], MAX_PAGE_WIDTH)
+        places = {
+            (first, second): at
+            for at, (first, second) in enumerate(pairs.tolist())
+            if gains[at] > 0
+        }
+        for row in rows:
+            for left, right in pairwise(row):
+                at = places[min(left ^ 1, right), max(left ^ 1, right)]
+                chance, touches = chances[at].tolist()
+                join = Join(chance, float(found.shifts[at]), touches < 0.5)
+                joins |= dict.fromkeys(ends.edges[pairs[at]].tolist(), join)
+        chains = [
+            [
+                edge
+                for end in row
+                for edge in (turned(chains[end // 2]) if end % 2 else chains[end // 2])
+            ]
+            for row in rows
+        ]
+        chains = [chain if edges.upright[chain].sum() <= 0 else turned(chain) for chain in chains]
+        yield Round(ends, found, evidence, Assembly(chains, joins))

@@ -1,0 +1,1 @@
+"""The shred clustering paper: strips sorted into pages by the layout of Chinese text."""

@@ -1,0 +1,98 @@
+"""The seam model: an encoder for edges, and a judge of the evidence for each seam."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pss_fast.errors import ModelError
+from pss_fast.pages import Pixels
+from pss_fast.runtime.model_folder import find_model
+from pss_fast.runtime.network import Network
+from pss_fast.runtime.sessions import Session
+from pss_fast.shreds.bands import BAND, INKED, OUTSIDE, ROWS, edge_bands
+from pss_fast.shreds.seams import Floats
+from pss_fast.shreds.straighten import outline, paper_of
+
+DEFAULT_MODEL = "shred-small-1"
+ENCODER, JUDGE = "encoder.onnx", "judge.onnx"
+LINE_ROWS = 4  # for each bit of a layout code
+
+_RIM = 6  # columns
+_LEAST_INK = 20  # pixels, which is a full stop
+
+
+class Edges(NamedTuple):
+    """A row for each edge: a strip's left one, and then its right one."""
+
+    fine: NDArray[np.int8]
+    scales: Floats  # of `fine`
+    coarse: Floats
+    upright: Floats  # log odds, and overconfident, that the strip is upright with it on the right
+    lines: NDArray[np.bool_]  # the layout code: where the strip has ink, with the edge on the right
+    rim_ink: Floats  # rows in which ink comes near the edge
+    cut_ink: Floats  # rows in which it is cut through
+    raggedness: Floats
+    widths: Floats  # of the strip, as a share of its length
+
+    @classmethod
+    def joined(cls, parts: Iterable["Edges"]) -> "Edges":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def of_strips(self, strips: NDArray[Any]) -> "Edges":
+        return Edges(*(values[(2 * strips[:, None] + [0, 1]).ravel()] for values in self))
+
+
+def load_encoder(path: Path, device: str) -> Network:
+    return Network(path, path, (2, ROWS, BAND), device)
+
+
+def is_blank(view: Pixels) -> bool:
+    return bool((view[..., 0] > INKED).sum() < _LEAST_INK)
+
+
+def describe_edges(view: Pixels, encoder: Network) -> Edges:
+    bands = edge_bands(view)
+    outputs = encoder.run(bands)
+    scales = np.abs(outputs["fine"]).max((1, 2)) / 127 + 1e-9
+    lines = view[..., 0].reshape(ROWS // LINE_ROWS, -1).max(1) > INKED
+    ink = bands[:, 0] > INKED
+    ends = np.array([outline(paper_of(band.transpose(1, 2, 0)))[1] for band in bands]).astype(int)
+    last = np.take_along_axis(ink, (ends[..., None] - [1, 2]).clip(0), 2)
+    upright = outputs["upright"][1] - outputs["upright"][0]
+    return Edges(
+        (outputs["fine"] / scales[:, None, None]).round().astype(np.int8),
+        scales,
+        outputs["coarse"],
+        np.array([-upright, upright]),
+        np.array([lines[::-1], lines]),
+        ink[..., BAND - OUTSIDE - _RIM :].any(2).sum(1, dtype=np.float32),
+        last.any(2).sum(1, dtype=np.float32),
+        ends.std(1, dtype=np.float32),
+        np.full(2, paper_of(view).sum() / ROWS**2, np.float32),
+    )
+
+
+@dataclass(frozen=True)
+class SeamModel:
+    name: str
+    encoder: Network
+    shift_bias: float  # rows by which the encoder sees the strip on the right too low
+    _judge: Session
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str], device: str) -> "SeamModel":
+        folder = find_model(model, "shred")
+        with folder.reading_card() as card:
+            if card["job"] != "unshred":
+                raise ModelError(f"{folder.path} is a model for {card['job']}, not for unshred")
+            name, bias = str(card["name"]), float(card["shift_bias"])
+        encoder = load_encoder(folder.path / ENCODER, device)
+        return cls(name, encoder, bias, Session(folder.path / JUDGE))
+
+    def judge(self, evidence: Floats) -> Floats:
+        return self._judge.run(evidence=evidence)["chances"]

@@ -1,0 +1,132 @@
+"""One picture -> the pieces of paper that it shows."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from pss_fast.errors import PageError
+from pss_fast.pages import Pixels
+from pss_fast.shreds.backing import Backing, Mask, find_backing
+from pss_fast.shreds.straighten import paper_of, trimmed
+from pss_fast.shreds.strip import Box
+
+_DUST = 1 / 2_500  # of the square of the scan's longer side: 6 mm by 6 mm on A4
+_NARROW = 4  # a picture with sides of this ratio can be one strip
+_WIDEST = 0.5  # of a scan's shorter side, for a shred
+_LARGEST_BARE_PIECE = 600  # pixels across; a wider picture without backing is a page, not a shred
+_GREY = 6  # levels by which the channels of a grey picture differ after compression
+
+
+class Piece(NamedTuple):
+    pixels: Pixels  # with alpha, and upright or upside down
+    box: Box | None  # None if it fills the picture
+
+
+def find_pieces(picture: Pixels) -> list[Piece]:
+    """From left to right, or from top to bottom."""
+    has_alpha = picture.shape[2] in (2, 4)
+    colours = picture[..., : picture.shape[2] - has_alpha]
+    if has_alpha and not (paper := paper_of(picture)).all():
+        if not (pieces := _cut_out(colours, paper, None)):
+            raise PageError("the picture is transparent, and shows no paper")
+        # Paper that was torn or folded can have a hole in its mask.
+        if len(pieces) == 1 or (_is_narrow(picture) and not _lie_side_by_side(pieces, picture)):
+            return [Piece(_plain(_standing(trimmed(picture))), None)]
+        return pieces
+    backing = find_backing(colours)
+    if backing and (not _is_narrow(picture) or backing.parts(colours)):
+        pieces = _cut_out(colours, backing.share_in(colours) < 0.5, backing)
+        widest = max((paper_of(p.pixels).sum() / len(p.pixels) for p in pieces), default=0)
+        # A photograph on a whole page can pass for a backing.
+        if pieces and (_is_narrow(picture) or widest < _WIDEST * min(picture.shape[:2])):
+            return pieces
+    if not _is_narrow(picture) and min(picture.shape[:2]) > _LARGEST_BARE_PIECE:
+        raise PageError("the picture is not one strip, and shows no strips on a coloured backing")
+    opaque = np.full(picture.shape[:2], 255, np.uint8)
+    return [Piece(_plain(_standing(np.dstack([colours, opaque]))), None)]
+
+
+def _is_narrow(picture: Pixels) -> bool:
+    return bool(max(picture.shape[:2]) >= _NARROW * min(picture.shape[:2]))
+
+
+def _lie_side_by_side(pieces: list[Piece], picture: Pixels) -> bool:
+    return bool(sum(len(piece.pixels) for piece in pieces) > 1.5 * max(picture.shape[:2]))
+
+
+def _standing(pixels: Pixels) -> Pixels:
+    return pixels if pixels.shape[0] >= pixels.shape[1] else np.rot90(pixels)
+
+
+def _plain(pixels: Pixels) -> Pixels:
+    """In grey if it has no colour, and white where there is no paper."""
+    paper = paper_of(pixels)
+    if pixels.shape[2] == 4:
+        red, green, blue = (pixels[..., channel].astype(np.int16) for channel in range(3))
+        if not (paper & (np.maximum(abs(red - green), abs(blue - green)) > _GREY)).any():
+            pixels = pixels[..., 1::2]
+    plain = pixels.copy()
+    plain[..., :-1] |= (~paper * np.uint8(255))[..., None]
+    return plain
+
+
+def _cut_out(scan: Pixels, paper: Mask, backing: Backing | None) -> list[Piece]:
+    # Strips that stand side by side are crossed more often by rows than by columns.
+    across, down = np.diff(paper[::16], axis=1).sum(), np.diff(paper[:, ::16], axis=0).sum()
+    if is_lying := across < down:
+        scan, paper = np.rot90(scan), np.rot90(paper)
+    if backing and backing.is_black:  # Ink at an edge looks like it, so such notches are filled.
+        paper = ndimage.grey_closing(paper.view(np.uint8), (len(paper) // 60 | 1, 1)).view(bool)
+    pieces = []
+    for top, left, mask in sorted(_shapes(paper), key=lambda at: 2 * at[1] + at[2].shape[1]):
+        bottom, right = top + mask.shape[0], left + mask.shape[1]
+        pixels = scan[top:bottom, left:right]
+        pixels = backing.without_fringe(pixels, mask) if backing else pixels
+        turned = len(scan) - bottom, left, len(scan) - top, right
+        box = turned if is_lying else (left, top, right, bottom)
+        pieces.append(Piece(_plain(_standing(np.dstack([pixels, mask * np.uint8(255)]))), box))
+    return pieces
+
+
+def _shapes(paper: Mask) -> Iterator[tuple[int, int, Mask]]:
+    """Each with the row and the column at which it begins."""
+    labels, _ = ndimage.label(paper)
+    least = _DUST * max(paper.shape) ** 2
+    for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
+        if (rows.stop - rows.start) * (columns.stop - columns.start) < least:
+            continue
+        for part in _apart(labels[rows, columns] == number):
+            if part.sum() >= least:
+                down, across = ndimage.find_objects(part.view(np.uint8))[0]
+                top, left = rows.start + down.start, columns.start + across.start
+                yield top, left, _filled(part[down, across])
+
+
+def _apart(shape: Mask) -> Iterator[Mask]:
+    """Strips that touch are parted along the gaps that show between them elsewhere."""
+    changes = np.diff(shape.view(np.int8), axis=1, prepend=0, append=0)
+    rows, starts = np.nonzero(changes > 0)
+    ends = np.nonzero(changes < 0)[1]
+    broad = ends - starts > np.quantile(ends - starts, 0.3) / 2
+    rows, starts, ends = rows[broad], starts[broad], ends[broad]
+    runs = np.bincount(rows, minlength=len(shape))
+    count = np.flatnonzero(np.bincount(runs) > len(shape) / 8).max(initial=1)
+    if count == 1:
+        yield shape
+        return
+    clear = runs[rows] == count
+    gaps = (ends[clear].reshape(-1, count)[:, :-1] + starts[clear].reshape(-1, count)[:, 1:]) / 2
+    owner = np.zeros(shape.shape, np.uint8)
+    for gap in gaps.T:
+        line = np.interp(np.arange(len(shape)), np.flatnonzero(runs == count), gap)
+        owner += np.arange(shape.shape[1]) >= line[:, None]
+    for number in range(count):
+        yield shape & (owner == number)
+
+
+def _filled(shape: Mask) -> Mask:
+    """Print in the backing's colour is no hole."""
+    from_left = np.logical_or.accumulate(shape, 1)
+    return np.asarray(from_left & np.logical_or.accumulate(shape[:, ::-1], 1)[:, ::-1])

@@ -1,0 +1,131 @@
+"""Files -> strips. A picture is one strip, or a scan of many on a backing."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from pss_fast.errors import InputError, PssFastError
+from pss_fast.pages import PageRef, open_stream
+from pss_fast.pages.collection import collect
+from pss_fast.pages.colours import read_picture
+from pss_fast.pages.stream import Item
+from pss_fast.runtime.workers import Progress
+from pss_fast.shreds.bands import ROWS
+from pss_fast.shreds.pieces import find_pieces
+from pss_fast.shreds.straighten import straighten
+from pss_fast.shreds.strip import Origin, Strip
+
+MAX_STRIPS = 20_000
+MANIFEST = "pages.json"
+OUTPUT_NAME = r"pages\.(json|pdf)|(page|unplaced)-\d{3,}\.png"
+
+# Shredders cut strips of up to 12 mm from the whole sheet, and cross-cut pieces of up to 60 mm.
+_MIN_LENGTH_BY_WIDTH = 15
+_MIN_INCHES = 2.75
+_MIN_PIXELS = 300  # of a strip's length, which is about 25 dpi
+_SAME_SCALE = 1.2  # Strips that differ by more in length were scanned at another resolution.
+
+
+@dataclass
+class Pile:
+    strips: list[Strip] = field(default_factory=list)
+    short: list[Strip] = field(default_factory=list)  # too short to be matched
+    errors: dict[str, str] = field(default_factory=dict)  # by the name of a file or of its page
+    paths: list[Path] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def scales(self) -> list[float]:
+        """What brings each strip to the working scale. A file's own dpi is too often wrong."""
+        lengths = np.array([strip.length for strip in self.strips])
+        order, scales = np.argsort(lengths), np.ones(len(lengths))
+        steps = lengths[order][1:] / lengths[order][:-1]
+        for alike in np.split(order, np.flatnonzero(steps > _SAME_SCALE) + 1) if len(order) else ():
+            scales[alike] = ROWS / np.median(lengths[alike])
+        return list(scales)
+
+
+def read_pile(
+    sources: Item | Iterable[Item], password: str | None, threads: Executor, progress: Progress
+) -> Pile:
+    if isinstance(sources, list | tuple) and len(sources) == 1:
+        sources = sources[0]
+    found = collect(sources, expected=(".json",))
+    is_folder = isinstance(sources, str | os.PathLike) and os.path.isdir(sources)  # noqa: PTH112
+    pile, files = Pile(warnings=found.warnings), []
+    for name, source in zip(found.names, found.documents, strict=True):
+        if isinstance(source, Path):
+            if re.fullmatch(OUTPUT_NAME, source.name) and source.with_name(MANIFEST).exists():
+                continue  # The folder for the output often lies in that of the input.
+            pile.paths.append(source)
+        files.append(
+            (Path(name).relative_to(str(sources)).as_posix() if is_folder else name, source)
+        )
+    if len(files) > MAX_STRIPS:
+        raise _too_many()
+    for done, part in enumerate(threads.map(lambda f: _read_file(f[0], f[1], password), files), 1):
+        pile.strips += part.strips
+        pile.short += part.short
+        pile.errors |= part.errors
+        if len(pile.strips) + len(pile.short) > MAX_STRIPS:
+            raise _too_many()
+        progress(done, len(files))
+    _check_kind(pile)
+    return pile
+
+
+def _too_many() -> InputError:
+    return InputError(f"there are over {MAX_STRIPS:,} strips, which is the limit of one pile")
+
+
+def _check_kind(pile: Pile) -> None:
+    if len(pile.short) > len(pile.strips):
+        ratio = np.median([piece.length / piece.width for piece in pile.short])
+        raise InputError(
+            f"these look like cross-cut pieces: {len(pile.short):,} of "
+            f"{len(pile.short) + len(pile.strips):,} are short, about {ratio:.0f} times as long as "
+            "they are wide. Only strips that run the length of the sheet can be put together"
+        )
+    if not pile.strips:
+        name, error = next(iter(pile.errors.items()), (None, None))
+        raise InputError(
+            f"there is no readable strip; {name}: {error}" if name else "there is no image"
+        )
+
+
+def _read_file(file: str, source: Item, password: str | None) -> Pile:
+    pile = Pile()
+    try:
+        with closing(open_stream(source, password, probe=False)) as stream:
+            for number, ref in enumerate(stream.pages, 1):
+                name = f"{file}#p{number}" if len(stream.pages) > 1 else file
+                try:
+                    for strip in _strips_of(ref, name, file, number):
+                        (pile.short if _is_short(strip) else pile.strips).append(strip)
+                except PssFastError as error:
+                    pile.errors[name] = str(error)
+                if len(pile.strips) + len(pile.short) > MAX_STRIPS:
+                    break
+    except PssFastError as error:
+        pile.errors[file] = str(error)
+    return pile
+
+
+def _is_short(strip: Strip) -> bool:
+    is_stubby = strip.length < _MIN_LENGTH_BY_WIDTH * strip.width
+    # 300 dpi is also what a file has that states none, so it proves no length.
+    is_small = strip.dpi > 300 and strip.length < _MIN_INCHES * strip.dpi
+    return is_stubby or is_small or strip.length < _MIN_PIXELS
+
+
+def _strips_of(ref: PageRef, name: str, file: str, page: int) -> Iterator[Strip]:
+    picture = read_picture(ref)
+    pieces = find_pieces(picture.pixels)
+    for number, (pixels, box) in enumerate(pieces, 1):
+        own = f"{name}#{number}" if len(pieces) > 1 else name
+        yield Strip.of(straighten(pixels), picture.dpi, own, box and Origin(file, page, box))

@@ -1,0 +1,1 @@
+"""A seeded strip-cut shredder, and pages to feed it."""

@@ -1,0 +1,44 @@
+"""One piece of paper, kept small until its page is drawn."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from pss_fast.pages import Pixels
+from pss_fast.shreds.straighten import paper_of
+
+Box = tuple[int, int, int, int]  # left, top, right and bottom
+
+
+class Origin(NamedTuple):
+    """Where a strip lay in a scan of many."""
+
+    file: str
+    page: int
+    box: Box
+
+
+@dataclass(frozen=True, slots=True)
+class Strip:
+    name: str
+    origin: Origin | None
+    dpi: float
+    width: float  # the mean of its paper's, in pixels
+    shape: tuple[int, ...]
+    data: bytes = field(repr=False)
+
+    @classmethod
+    def of(
+        cls, pixels: Pixels, dpi: float, name: str = "", origin: Origin | None = None
+    ) -> "Strip":
+        width = float(paper_of(pixels).sum() / len(pixels))
+        return cls(name, origin, dpi, width, pixels.shape, zlib.compress(pixels.tobytes(), 1))
+
+    @property
+    def length(self) -> int:
+        return self.shape[0]
+
+    def pixels(self) -> Pixels:
+        return np.frombuffer(zlib.decompress(self.data), np.uint8).reshape(self.shape)

@@ -1,0 +1,40 @@
+"""What the seam model is trained on, and for how long."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pss_fast.errors import OptionError, cause
+
+BUNDLED = Path(__file__).with_name("bundled.toml")
+
+
+@dataclass(frozen=True)
+class Script:
+    pages: int
+    fonts: list[str]
+    letters: str = ""  # the first and the last of each range
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    steps: int
+    judge_piles: int
+    scans: str
+    held_out_every: int
+    documents: str
+    document_pages: int
+    scripts: dict[str, Script]
+    cut_strips: str | None = None
+    chinese_texts: list[str] = field(default_factory=list)
+    sources: list[dict[str, str]] = field(default_factory=list)  # for the card
+
+
+def load_recipe(path: Path) -> Recipe:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+        table["scripts"] = {name: Script(**script) for name, script in table["scripts"].items()}
+        return Recipe(**table)
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise OptionError(f"{path}: {cause(error)}") from error

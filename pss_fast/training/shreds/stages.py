@@ -1,0 +1,56 @@
+"""Recipe -> model folder. The pages and the encoder's checkpoint are kept in the work folder."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from pss_fast.runtime.model_folder import writing_model
+from pss_fast.runtime.network import Network
+from pss_fast.runtime.threads import core_count
+from pss_fast.shreds.bands import BAND, ROWS
+from pss_fast.shreds.model import ENCODER, JUDGE, load_encoder
+from pss_fast.training.shreds.batches import draw_batch
+from pss_fast.training.shreds.fit_edges import fit_edges
+from pss_fast.training.shreds.fit_judge import fit_judge
+from pss_fast.training.shreds.network import EdgeEncoder, ExportedEncoder
+from pss_fast.training.shreds.pages import PageMaker
+from pss_fast.training.shreds.piles import real_pile, shift_bias, simulated_pile
+from pss_fast.training.shreds.real import real_pages
+from pss_fast.training.shreds.recipe import Recipe
+from pss_fast.training.to_onnx import export_graph
+
+_REAL_PILES = 0.6  # for each simulated one
+_SEED = 1000  # for the judge's pages, so that the encoder has not seen them
+
+
+def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
+    cut = data / recipe.cut_strips if recipe.cut_strips else None
+    real = real_pages(data / recipe.scans, cut, work / "real")
+    held_out = set(sorted({page.name for page in real})[:: recipe.held_out_every])
+    card: dict[str, Any] = {"name": recipe.name, "job": "unshred", "sources": recipe.sources}
+    with PageMaker(recipe, data) as maker, ThreadPoolExecutor(core_count()) as threads:
+        taught = [page for page in real if page.name not in held_out]
+        draw = partial(draw_batch, taught, maker.kept_pages(work / "pages"))
+        network = fit_edges(draw, recipe.steps, work / "edges.safetensors")
+        with writing_model(output, card) as folder:
+            encoder = export_encoder(network, folder / ENCODER)
+            card["shift_bias"] = shift_bias(maker, encoder, threads)
+            # A page that was cut out twice would be its own rival.
+            once = {page.name: page for page in real if page.name in held_out}
+            piles = [real_pile(list(once.values()), encoder)]
+            piles *= max(round(recipe.judge_piles * _REAL_PILES), 1)
+            seeds = (np.random.default_rng([_SEED, n]) for n in range(recipe.judge_piles))
+            piles += [simulated_pile(maker, encoder, random) for random in seeds]
+            judge = fit_judge(piles, threads)
+            example = {"evidence": torch.zeros(2, judge.size)}
+            export_graph(judge, example, ("chances",), folder / JUDGE)
+
+
+def export_encoder(network: EdgeEncoder, path: Path) -> Network:
+    example = {"thumbnails": torch.zeros((2, 2, ROWS, BAND), dtype=torch.uint8)}
+    export_graph(ExportedEncoder(network), example, ("fine", "coarse", "upright"), path)
+    return load_encoder(path, "cpu")
