@@ -15,7 +15,7 @@ from tables import machine, print_table, streams_folder
 from pss_fast import _core, evaluate_shreds
 from pss_fast.bench.processes import run_python
 from pss_fast.bench.timing import seconds_for
-from pss_fast.shreds.codes import packed, packed_types
+from pss_fast.shreds.codes import packed
 
 STRIPS = 5000
 LINES = 30
@@ -52,40 +52,53 @@ def commands(keep: Path) -> None:
 
 
 def kernels() -> None:
-    types = np.random.default_rng(0).integers(1, 6, (STRIPS, LINES))
-    codes, planes = packed(types > 1), packed_types(types)
-    # NumPy gets the same packed words, and its own popcount.
-    words, (first, second, third) = codes[:, 0], planes[..., 0].T.copy()
+    """NumPy gets the same packed words, and its own popcount."""
+    random = np.random.default_rng(0)
+    first, second = packed(random.random((2, STRIPS, LINES)) < 0.7)
+    ones, others, pages = first[:, 0], second[:, 0], np.arange(STRIPS) // 50
+    strokes = packed(random.random((STRIPS // 5, 33 * LINES)) < 0.1)
+
+    def sole_contained():
+        contains = (others & ~ones[:, None]) == 0
+        return np.where(np.count_nonzero(contains, 1) == 1, contains.argmax(1), -1)
+
+    def most_alike_page():
+        by_page = np.bitwise_count(ones[:, None] ^ others).reshape(STRIPS, -1, 50).min(2)
+        is_single = (by_page == by_page.min(1, keepdims=True)).sum(1) == 1
+        return np.where(is_single, by_page.argmin(1), -1)
+
     pairs = {
-        "Containment": (
-            lambda: _core.count_uncovered(codes, codes),
-            lambda: np.bitwise_count(words[:, None] & ~words),
+        "Containment of line codes, 5,000": (
+            lambda: _core.sole_contained(first, second),
+            sole_contained,
         ),
-        "XOR": (
-            lambda: _core.count_different(codes, codes),
-            lambda: np.bitwise_count(words[:, None] ^ words),
+        "XOR of line codes, the highest, 5,000": (
+            lambda: _core.most_different(first, second),
+            lambda: np.bitwise_count(ones[:, None] ^ others).argmax(1),
         ),
-        "TS, over five types": (
-            lambda: _core.count_same_types(planes, planes, LINES),
-            lambda: (
-                LINES
-                - np.bitwise_count(
-                    (first[:, None] ^ first) | (second[:, None] ^ second) | (third[:, None] ^ third)
-                )
-            ),
+        "TS, the best page, 5,000": (
+            lambda: _core.most_alike_page(first, second, pages)[0],
+            most_alike_page,
+        ),
+        "Uncovered edge strokes, every count, 1,000": (
+            lambda: _core.count_uncovered(strokes, strokes),
+            lambda: np.bitwise_count(strokes[:, None] & ~strokes).sum(2, dtype=np.uint16),
+        ),
+        "XOR of edge strokes, every count, 1,000": (
+            lambda: _core.count_different(strokes, strokes),
+            lambda: np.bitwise_count(strokes[:, None] ^ strokes).sum(2, dtype=np.uint16),
+        ),
+        "XOR of line codes, every count, 5,000": (
+            lambda: _core.count_different(first, second),
+            lambda: np.bitwise_count(ones[:, None] ^ others),
         ),
     }
-    strokes = packed(np.random.default_rng(0).random((STRIPS // 5, 33 * LINES)) < 0.1)
-    pairs["XOR of edge strokes, 16 words, 1,000 strips"] = (
-        lambda: _core.count_different(strokes, strokes),
-        lambda: np.bitwise_count(strokes[:, None] ^ strokes).sum(2, dtype=np.uint16),
-    )
     rows = []
     for name, (ours, plain) in pairs.items():
         assert np.array_equal(ours(), plain())
         fast, slow = seconds_for(ours), seconds_for(plain)
         rows.append([name, f"{1000 * fast:.1f}", f"{1000 * slow:.1f}", f"{slow / fast:.1f}"])
-    print_table(["All pairs of 5,000 strips", "Kernel, ms", "NumPy, ms", "Times"], rows)
+    print_table(["Kernel, and strips on each side", "Kernel, ms", "NumPy, ms", "Times"], rows)
 
 
 def main() -> None:

@@ -9,70 +9,144 @@
 namespace pss {
 namespace {
 
-constexpr size_t TILE = 256;  // codes of `second` at a time, which stay in the cache
+constexpr size_t TILE = 256;  // codes of `second` at a time
+constexpr int64_t NONE = -1, SEVERAL = -2;
 
-struct Job {
-    Codes first, second;
-    Comparison comparison;
-    size_t lines;
-    uint16_t* out;
-};
+enum class Bits { first_alone, second_alone, different };
 
-// The tile holds one word of many codes in a row, so that each loop over it is a vector loop.
-PSS_INLINE void count_word(const Job& job, const uint64_t* own, const uint64_t* tile,
-                           uint16_t* counts) {
-    const size_t words = job.first.words;
-    if (job.comparison == Comparison::uncovered) {
-        for (size_t j = 0; j < TILE; ++j) counts[j] += popcount(*own & ~tile[j]);
-    } else if (job.first.planes == 1) {
-        for (size_t j = 0; j < TILE; ++j) counts[j] += popcount(*own ^ tile[j]);
-    } else {
-        uint64_t differs[TILE];
-        for (size_t j = 0; j < TILE; ++j) differs[j] = *own ^ tile[j];
-        for (size_t plane = 1; plane < job.first.planes; ++plane) {
-            const uint64_t word = own[plane * words], *others = tile + plane * words * TILE;
-            for (size_t j = 0; j < TILE; ++j) differs[j] |= word ^ others[j];
-        }
-        for (size_t j = 0; j < TILE; ++j) counts[j] += popcount(differs[j]);
-    }
+template <Bits bits>
+PSS_INLINE uint16_t count(uint64_t first, uint64_t second) {
+    if (bits == Bits::different) return static_cast<uint16_t>(popcount(first ^ second));
+    return static_cast<uint16_t>(
+        popcount(bits == Bits::first_alone ? first & ~second : second & ~first));
 }
 
-PSS_INLINE void compare(const Job& job) {
-    const size_t size = job.first.planes * job.first.words, tiles = (job.second.count - 1) / TILE + 1;
-    std::vector<uint64_t> tiled(tiles * size * TILE);
-    for (size_t j = 0; j < job.second.count; ++j)
-        for (size_t word = 0; word < size; ++word)
-            tiled[(j / TILE * size + word) * TILE + j % TILE] = job.second.bits[j * size + word];
+// Calls take(row of `first`, first row of `second`, counts, how many) for each tile.
+template <Bits bits, typename Take>
+PSS_INLINE void by_tiles(Codes first, Codes second, Take take) {
+    // A tile holds one word of many codes in a row, so that each loop over it is a vector loop.
+    const size_t words = first.words, tiles = (second.count + TILE - 1) / TILE;
+    std::vector<uint64_t> tiled(tiles * words * TILE);
+    for (size_t j = 0; j < second.count; ++j)
+        for (size_t word = 0; word < words; ++word)
+            tiled[(j / TILE * words + word) * TILE + j % TILE] = second.bits[j * words + word];
 
-    for (size_t i = 0; i < job.first.count; ++i) {
-        for (size_t tile = 0; tile < tiles; ++tile) {
-            uint16_t counts[TILE] = {};
-            for (size_t word = 0; word < job.first.words; ++word)
-                count_word(job, job.first.bits + i * size + word,
-                           &tiled[(tile * size + word) * TILE], counts);
-            if (job.comparison == Comparison::same)
-                for (uint16_t& count : counts) count = static_cast<uint16_t>(job.lines) - count;
-            std::copy_n(counts, std::min(TILE, job.second.count - tile * TILE),
-                        job.out + i * job.second.count + tile * TILE);
+    for (size_t i = 0; i < first.count; ++i) {
+        const uint64_t *own = first.bits + i * words, *others = tiled.data();
+        for (size_t start = 0; start < second.count; start += TILE, others += words * TILE) {
+            uint16_t counts[TILE];
+            for (size_t j = 0; j < TILE; ++j) counts[j] = count<bits>(own[0], others[j]);
+            for (size_t word = 1; word < words; ++word)
+                for (size_t j = 0; j < TILE; ++j)
+                    counts[j] += count<bits>(own[word], others[word * TILE + j]);
+            take(i, start, counts, std::min(TILE, second.count - start));
         }
     }
 }
 
 #ifdef PSS_HAS_AVX2_VARIANT
-PSS_AVX2 void compare_avx2(const Job& job) { compare(job); }
-PSS_AVX512_POPCOUNT void compare_avx512(const Job& job) { compare(job); }
+template <Bits bits, typename Take>
+PSS_AVX2 void by_tiles_avx2(Codes first, Codes second, Take take) {
+    by_tiles<bits>(first, second, take);
+}
+
+template <Bits bits, typename Take>
+PSS_AVX512_POPCOUNT void by_tiles_avx512(Codes first, Codes second, Take take) {
+    by_tiles<bits>(first, second, take);
+}
 #endif
+
+template <Bits bits, typename Take>
+void compare(Codes first, Codes second, Take take) {
+#ifdef PSS_HAS_AVX2_VARIANT
+    if (has_avx512_popcount()) return by_tiles_avx512<bits>(first, second, take);
+    if (has_avx2()) return by_tiles_avx2<bits>(first, second, take);
+#endif
+    by_tiles<bits>(first, second, take);
+}
+
+template <Bits bits>
+void count_all(Codes first, Codes second, uint16_t* out) {
+    compare<bits>(first, second,
+                  [=](size_t i, size_t start, const uint16_t* counts, size_t n) PSS_INLINE_LAMBDA {
+                      std::copy_n(counts, n, out + i * second.count + start);
+                  });
+}
+
+PSS_INLINE uint16_t least(const uint16_t* counts, size_t n) {
+    uint16_t value = UINT16_MAX;
+    for (size_t j = 0; j < n; ++j) value = std::min(value, counts[j]);
+    return value;
+}
+
+PSS_INLINE uint16_t greatest(const uint16_t* counts, size_t n) {
+    uint16_t value = 0;
+    for (size_t j = 0; j < n; ++j) value = counts[j] > value ? counts[j] : value;
+    return value;
+}
+
+void keep_single(int64_t* answers, size_t count) {
+    std::replace(answers, answers + count, SEVERAL, NONE);
+}
 
 }  // namespace
 
-void compare_codes(Codes first, Codes second, Comparison comparison, size_t lines, uint16_t* out) {
-    if (second.count == 0) return;
-    const Job job{first, second, comparison, lines, out};
-#ifdef PSS_HAS_AVX2_VARIANT
-    if (has_avx512_popcount()) return compare_avx512(job);
-    if (has_avx2()) return compare_avx2(job);
-#endif
-    compare(job);
+void count_uncovered(Codes first, Codes second, uint16_t* counts) {
+    count_all<Bits::first_alone>(first, second, counts);
+}
+
+void count_different(Codes first, Codes second, uint16_t* counts) {
+    count_all<Bits::different>(first, second, counts);
+}
+
+void sole_contained(Codes first, Codes second, int64_t* indexes) {
+    std::fill_n(indexes, first.count, NONE);
+    compare<Bits::second_alone>(
+        first, second,
+        [=](size_t i, size_t start, const uint16_t* counts, size_t n) PSS_INLINE_LAMBDA {
+            if (indexes[i] == SEVERAL || least(counts, n) > 0) return;
+            for (size_t j = 0; j < n && indexes[i] != SEVERAL; ++j)
+                if (counts[j] == 0)
+                    indexes[i] = indexes[i] == NONE ? static_cast<int64_t>(start + j) : SEVERAL;
+        });
+    keep_single(indexes, first.count);
+}
+
+void most_different(Codes first, Codes second, int64_t* indexes) {
+    std::fill_n(indexes, first.count, NONE);
+    std::vector<int> highest(first.count, -1);
+    compare<Bits::different>(first, second,
+                             [&](size_t i, size_t start, const uint16_t* counts, size_t n)
+                                 PSS_INLINE_LAMBDA {
+                                     const uint16_t most = greatest(counts, n);
+                                     if (most <= highest[i]) return;
+                                     highest[i] = most;
+                                     indexes[i] = static_cast<int64_t>(start) +
+                                                  (std::find(counts, counts + n, most) - counts);
+                                 });
+}
+
+void most_alike_page(Codes first, Codes second, const int64_t* pages, int64_t* found,
+                     int64_t* differences) {
+    std::fill_n(found, first.count, NONE);
+    std::fill_n(differences, first.count, UINT16_MAX);
+    compare<Bits::different>(
+        first, second,
+        [=](size_t i, size_t start, const uint16_t* counts, size_t n) PSS_INLINE_LAMBDA {
+            const uint16_t fewest = least(counts, n);
+            if (fewest > differences[i] || (fewest == differences[i] && found[i] == SEVERAL))
+                return;
+            // The pages are one if they have the same bits, which needs no branch.
+            int64_t any = 0, all = -1;
+            for (size_t j = 0; j < n; ++j) {
+                const int64_t is_nearest = -static_cast<int64_t>(counts[j] == fewest);
+                any |= pages[start + j] & is_nearest, all &= pages[start + j] | ~is_nearest;
+            }
+            const bool is_single = any == all && (fewest < differences[i] || found[i] == any);
+            const int64_t page = is_single ? any : SEVERAL;
+            found[i] = page, differences[i] = fewest;
+        });
+    keep_single(found, first.count);
 }
 
 }  // namespace pss

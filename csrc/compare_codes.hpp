@@ -1,4 +1,4 @@
-// Compares the line codes of strips, each with each. A code has one bit for each text line.
+// Compares the codes of strips, each with each. A code has a bit for each text line or pixel row.
 #pragma once
 
 #include <cstddef>
@@ -6,19 +6,26 @@
 
 namespace pss {
 
-// `count` codes, each of `planes` rows of `words` words. A line's type is its bit in each plane.
+// `count` rows of `words` words, and under 65,535 bits.
 struct Codes {
     const uint64_t* bits;
-    size_t count, planes, words;
+    size_t count, words;
 };
 
-enum class Comparison {
-    uncovered,  // lines that are set in the first code and not in the second
-    different,  // lines whose type differs
-    same,       // of `lines` lines, those whose type is the same
-};
+// For each pair, the bits that are set in `first` alone, and the bits that differ.
+void count_uncovered(Codes first, Codes second, uint16_t* counts);
+void count_different(Codes first, Codes second, uint16_t* counts);
 
-// `out` gets a row for each of `first`. At most 65,535 lines.
-void compare_codes(Codes first, Codes second, Comparison comparison, size_t lines, uint16_t* out);
+// The next three give one answer for each of `first`, and -1 where there is none or no single one.
+
+// Containment: the one code of `second` whose set bits are all set in it.
+void sole_contained(Codes first, Codes second, int64_t* indexes);
+
+// XOR: the first code of `second` that differs from it most.
+void most_different(Codes first, Codes second, int64_t* indexes);
+
+// TS: the one page that holds all the codes with most bits the same, and how many bits differ.
+void most_alike_page(Codes first, Codes second, const int64_t* pages, int64_t* found,
+                     int64_t* differences);
 
 }  // namespace pss

@@ -205,37 +205,51 @@ Doubles start_margins(const Doubles& start, const Doubles& change) {
     return margins;
 }
 
-Counts compare_codes(const Words& first, const Words& second, pss::Comparison comparison,
-                     size_t lines) {
-    const py::ssize_t dimensions = comparison == pss::Comparison::same ? 3 : 2;
-    if (first.ndim() != dimensions || second.ndim() != dimensions ||
-        !std::equal(first.shape() + 1, first.shape() + dimensions, second.shape() + 1))
-        throw py::value_error("the codes must have the same planes and words");
-    const auto words = static_cast<size_t>(first.shape(dimensions - 1));
-    const auto planes = static_cast<size_t>(dimensions == 3 ? first.shape(1) : 1);
-    if (planes == 0 || 64 * words > UINT16_MAX || lines > 64 * words)
-        throw py::value_error("a code needs a plane, a bit for each line, and under 1,024 words");
+std::array<pss::Codes, 2> checked_codes(const Words& first, const Words& second) {
+    if (first.ndim() != 2 || second.ndim() != 2 || first.shape(1) != second.shape(1) ||
+        first.shape(1) < 1 || first.shape(1) > 1023)
+        throw py::value_error("the codes must be rows of the same 1 to 1,023 words");
+    const auto words = static_cast<size_t>(first.shape(1));
+    return {{{first.data(), static_cast<size_t>(first.shape(0)), words},
+             {second.data(), static_cast<size_t>(second.shape(0)), words}}};
+}
+
+template <void (*kernel)(pss::Codes, pss::Codes, uint16_t*)>
+Counts count_for_pairs(const Words& first, const Words& second) {
+    const auto codes = checked_codes(first, second);
     Counts counts({first.shape(0), second.shape(0)});
     uint16_t* target = counts.mutable_data();
     {
         py::gil_scoped_release release;
-        pss::compare_codes({first.data(), static_cast<size_t>(first.shape(0)), planes, words},
-                           {second.data(), static_cast<size_t>(second.shape(0)), planes, words},
-                           comparison, lines, target);
+        kernel(codes[0], codes[1], target);
     }
     return counts;
 }
 
-Counts count_uncovered(const Words& first, const Words& second) {
-    return compare_codes(first, second, pss::Comparison::uncovered, 0);
+template <void (*kernel)(pss::Codes, pss::Codes, int64_t*)>
+Integers index_for_each(const Words& first, const Words& second) {
+    const auto codes = checked_codes(first, second);
+    Integers indexes(first.shape(0));
+    int64_t* target = indexes.mutable_data();
+    {
+        py::gil_scoped_release release;
+        kernel(codes[0], codes[1], target);
+    }
+    return indexes;
 }
 
-Counts count_different(const Words& first, const Words& second) {
-    return compare_codes(first, second, pss::Comparison::different, 0);
-}
-
-Counts count_same_types(const Words& first, const Words& second, size_t lines) {
-    return compare_codes(first, second, pss::Comparison::same, lines);
+py::tuple most_alike_page(const Words& first, const Words& second, const Integers& pages) {
+    const auto codes = checked_codes(first, second);
+    if (pages.ndim() != 1 || pages.size() != second.shape(0) ||
+        std::any_of(pages.data(), pages.data() + pages.size(), [](int64_t p) { return p < 0; }))
+        throw py::value_error("each code of second needs a page, from 0");
+    Integers found(first.shape(0)), differences(first.shape(0));
+    int64_t *found_target = found.mutable_data(), *differences_target = differences.mutable_data();
+    {
+        py::gil_scoped_release release;
+        pss::most_alike_page(codes[0], codes[1], pages.data(), found_target, differences_target);
+    }
+    return py::make_tuple(found, differences);
 }
 
 }  // namespace
@@ -252,8 +266,10 @@ PYBIND11_MODULE(_core, module) {
     module.def("link_average", &link_average, "means"_a.noconvert(), "sizes"_a.noconvert(),
                "indexes"_a, "likenesses"_a, "floor"_a, "sure"_a, "slack"_a);
     module.def("start_margins", &start_margins, "start"_a, "change"_a);
-    module.def("count_uncovered", &count_uncovered, "first"_a, "second"_a);
-    module.def("count_different", &count_different, "first"_a, "second"_a);
-    module.def("count_same_types", &count_same_types, "first"_a, "second"_a, "lines"_a);
+    module.def("count_uncovered", &count_for_pairs<pss::count_uncovered>, "first"_a, "second"_a);
+    module.def("count_different", &count_for_pairs<pss::count_different>, "first"_a, "second"_a);
+    module.def("sole_contained", &index_for_each<pss::sole_contained>, "first"_a, "second"_a);
+    module.def("most_different", &index_for_each<pss::most_different>, "first"_a, "second"_a);
+    module.def("most_alike_page", &most_alike_page, "first"_a, "second"_a, "pages"_a);
     module.def("vector_instructions", &pss::vector_instructions);
 }

@@ -52,15 +52,21 @@ def start_margins(start: NDArray[np.float64], change: NDArray[np.float64]) -> ND
     """For each page, how much better the best labelling is with it as a start than without."""
 
 def count_uncovered(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.uint16]:
-    """For each pair of rows, the bits set in the first alone. With 0, the second contains it."""
+    """For each pair of rows, the bits set in the first alone."""
 
 def count_different(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.uint16]:
     """For each pair of rows, the bits that differ."""
 
-def count_same_types(
-    first: NDArray[np.uint64], second: NDArray[np.uint64], lines: int
-) -> NDArray[np.uint16]:
-    """For each pair of codes (planes, words), the lines whose bits agree in every plane."""
+def sole_contained(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """For each of `first`, the one row of `second` whose set bits it all has, or -1."""
+
+def most_different(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """For each of `first`, the first row of `second` that differs from it in most bits."""
+
+def most_alike_page(
+    first: NDArray[np.uint64], second: NDArray[np.uint64], pages: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """For each of `first`, the one page of the rows most like it, or -1; and their XOR count."""
 
 def vector_instructions() -> list[str]:
     """Those of this processor that matter to the kernels or to ONNX Runtime."""

@@ -5,6 +5,7 @@ the solver choose among all of them at once. Sure seams come first. Later rounds
 and whole chains, so they can cross a blank gutter or a missing strip.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from itertools import pairwise
@@ -44,10 +45,8 @@ class Round(NamedTuple):
     result: Assembly
 
 
-def assemble(edges: Edges, judge: Judge, threads: Executor, shift_bias: float = 0) -> Assembly:
-    *_, last = (round.result for round in rounds(edges, judge, threads))
-    joins = {edge: j._replace(shift=j.shift - shift_bias) for edge, j in last.joins.items()}
-    return Assembly(last.chains, joins)
+def assemble(edges: Edges, judge: Judge, threads: Executor) -> Assembly:
+    return deque(rounds(edges, judge, threads), maxlen=1)[0].result
 
 
 def rounds(edges: Edges, judge: Judge, threads: Executor) -> Iterator[Round]:

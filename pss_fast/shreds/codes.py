@@ -13,8 +13,3 @@ def packed(flags: NDArray[Any]) -> Codes:
     padding = [(0, 0)] * (flags.ndim - 1) + [(0, -flags.shape[-1] % 64)]
     bits = np.packbits(np.pad(flags.astype(bool), padding), axis=-1, bitorder="little")
     return np.ascontiguousarray(bits).view("<u8")
-
-
-def packed_types(types: NDArray[Any]) -> Codes:
-    """Types from 0 to 7, as three planes."""
-    return packed(np.stack([types >> plane & 1 for plane in range(3)], -2))

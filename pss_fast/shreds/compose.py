@@ -1,5 +1,6 @@
 """Strips in order -> the picture of their page."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,10 +14,14 @@ from pss_fast.pages import Pixels
 from pss_fast.shreds.bands import ROWS
 from pss_fast.shreds.straighten import outline, paper_of
 from pss_fast.shreds.strip import Strip
+from pss_fast.shreds.warp import Curve
 
 _MARGIN = 0.02  # of the strips' length, on each side
 _GIVE = 0.8  # With more, small misfits would add up to a bent page.
 _STIFFNESS = 0.02  # of the strips' length: the shortest bend
+_PLAY = 3  # working rows by which a shift may be off
+_RIM = 2  # pixels
+_CLEAR = 0.15  # the least correlation of two edges that says where they meet
 _GAP_SHADE = 225
 _PAGE_INCHES = 11.69  # A4
 _PLAUSIBLE_INCHES = 5, 18
@@ -56,22 +61,40 @@ def draw_strips(row: list[Laid]) -> Image.Image:
 
 def _placed(row: list[Laid], scale: float) -> Iterator[tuple[NDArray[np.int64], int, Pixels]]:
     """Each strip with the column of each of its rows, and its top. It bends to fit the last."""
-    middle, rows, edge = 0.0, np.zeros(1), np.zeros(1)
+    top, edge, rim = 0, np.zeros(1), np.zeros(1)
     for number, laid in enumerate(row):
         pixels = _resized(laid.strip.pixels(), laid.scale / scale)
         pixels = pixels[::-1, ::-1] if laid.is_turned else pixels
         left, right = outline(paper_of(pixels))
-        middle += laid.shift / scale
-        top = round(middle - len(pixels) / 2)
-        own = top + np.arange(len(pixels), dtype=float)
-        x = np.interp(own, rows, edge) - left
-        if laid.follows_gap or not number:
-            x = np.full(len(x), x.mean() + laid.follows_gap * (right - left).mean())
-        else:
+        lower = round(laid.shift / scale + (len(edge) - len(pixels)) / 2)
+        if is_joined := number and not laid.follows_gap:
+            lower = _exact_shift(rim, _ink_at(pixels, left), lower, math.ceil(_PLAY / scale))
+        x = np.interp(lower + np.arange(len(pixels)), np.arange(len(edge)), edge) - left
+        if is_joined:
             x = ndimage.gaussian_filter1d(x, _STIFFNESS * len(pixels), mode="nearest")
             x = x.mean() + _GIVE * (x - x.mean())
+        else:
+            x = np.full(len(x), x.mean() + laid.follows_gap * (right - left).mean())
+        top += lower
         yield x.round().astype(np.int64), top, pixels
-        rows, edge = own, x + right
+        edge, rim = x + right, _ink_at(pixels, right - _RIM)
+
+
+def _ink_at(pixels: Pixels, columns: Curve) -> Curve:
+    at = (columns.astype(int)[:, None] + np.arange(_RIM)).clip(0, pixels.shape[1] - 1)
+    rim = pixels[np.arange(len(pixels))[:, None], at]
+    return np.asarray(((255 - rim[..., :-1].mean(2)) * paper_of(rim)).sum(1))
+
+
+def _exact_shift(before: Curve, after: Curve, guess: int, reach: int) -> int:
+    """The methods give it to a few pixels. Where strokes cross the seam, they give it to one."""
+    first, second = (np.gradient(ndimage.gaussian_filter1d(ink, 1)) for ink in (before, after))
+    shifts, rows = guess + np.arange(-reach, reach + 1), np.arange(len(second))
+    fits = [
+        np.interp(rows + shift, np.arange(len(first)), first, 0, 0) @ second for shift in shifts
+    ]
+    is_clear = max(fits) > _CLEAR * np.linalg.norm(first) * np.linalg.norm(second)
+    return int(shifts[np.argmax(fits)]) if is_clear else guess
 
 
 def in_rows(strips: list[Strip]) -> list[list[Laid]]:

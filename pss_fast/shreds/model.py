@@ -1,7 +1,6 @@
 """The seam model: an encoder for edges, and a judge of the evidence for each seam."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,8 +39,14 @@ class Edges(NamedTuple):
     widths: Floats  # of the strip, as a share of its length
 
     @classmethod
-    def joined(cls, parts: Iterable["Edges"]) -> "Edges":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def joined(cls, parts: list["Edges"]) -> "Edges":
+        """Empties `parts` as it goes, so that a large pile is not held twice."""
+        first: tuple[NDArray[Any], ...] = parts[0]
+        whole = [np.empty((2 * len(parts), *values.shape[1:]), values.dtype) for values in first]
+        while parts:
+            for values, part in zip(whole, parts.pop(), strict=True):
+                values[2 * len(parts) :][:2] = part
+        return cls(*whole)
 
     def of_strips(self, strips: NDArray[Any]) -> "Edges":
         return Edges(*(values[(2 * strips[:, None] + [0, 1]).ravel()] for values in self))
@@ -81,7 +86,6 @@ def describe_edges(view: Pixels, encoder: Network) -> Edges:
 class SeamModel:
     name: str
     encoder: Network
-    shift_bias: float  # rows by which the encoder sees the strip on the right too low
     _judge: Session
 
     @classmethod
@@ -90,9 +94,9 @@ class SeamModel:
         with folder.reading_card() as card:
             if card["job"] != "unshred":
                 raise ModelError(f"{folder.path} is a model for {card['job']}, not for unshred")
-            name, bias = str(card["name"]), float(card["shift_bias"])
+            name = str(card["name"])
         encoder = load_encoder(folder.path / ENCODER, device)
-        return cls(name, encoder, bias, Session(folder.path / JUDGE))
+        return cls(name, encoder, Session(folder.path / JUDGE))
 
     def judge(self, evidence: Floats) -> Floats:
         return self._judge.run(evidence=evidence)["chances"]

@@ -13,6 +13,7 @@ from pss_fast.shreds.straighten import paper_of, trimmed
 from pss_fast.shreds.strip import Box
 
 _DUST = 1 / 2_500  # of the square of the scan's longer side: 6 mm by 6 mm on A4
+_RAGGED = 0.0007  # of the scan's length: 0.2 mm
 _NARROW = 4  # a picture with sides of this ratio can be one strip
 _WIDEST = 0.5  # of a scan's shorter side, for a shred
 _LARGEST_BARE_PIECE = 600  # pixels across; a wider picture without backing is a page, not a shred
@@ -78,7 +79,9 @@ def _cut_out(scan: Pixels, paper: Mask, backing: Backing | None) -> list[Piece]:
     if is_lying := across < down:
         scan, paper = np.rot90(scan), np.rot90(paper)
     if backing and backing.is_black:  # Ink at an edge looks like it, so such notches are filled.
-        paper = ndimage.grey_closing(paper.view(np.uint8), (len(paper) // 60 | 1, 1)).view(bool)
+        filled = ndimage.grey_closing(paper.view(np.uint8), (len(paper) // 60 | 1, 1))
+        # So are those of a ragged edge, which would then look like ink.
+        paper = ndimage.minimum_filter1d(filled, 2 * round(len(paper) * _RAGGED) + 1).view(bool)
     pieces = []
     for top, left, mask in sorted(_shapes(paper), key=lambda at: 2 * at[1] + at[2].shape[1]):
         bottom, right = top + mask.shape[0], left + mask.shape[1]

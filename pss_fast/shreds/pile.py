@@ -29,6 +29,7 @@ OUTPUT_NAME = r"pages\.(json|pdf)|(page|unplaced)-\d{3,}\.png"
 _MIN_LENGTH_BY_WIDTH = 15
 _MIN_INCHES = 2.75
 _MIN_PIXELS = 300  # of a strip's length, which is about 25 dpi
+_SAME_LENGTH = 0.9
 _SAME_SCALE = 1.2  # Strips that differ by more in length were scanned at another resolution.
 
 
@@ -76,6 +77,10 @@ def read_pile(
             raise _too_many()
         progress(done, len(files))
     _check_kind(pile)
+    # One that is as long as the others is only broad, as a sheet's outermost can be.
+    least = _SAME_LENGTH * min(strip.length for strip in pile.strips)
+    pile.strips += [piece for piece in pile.short if piece.length >= least]
+    pile.short = [piece for piece in pile.short if piece.length < least]
     return pile
 
 

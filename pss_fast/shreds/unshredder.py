@@ -6,8 +6,6 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import get_args
 
-import numpy as np
-
 from pss_fast.errors import OptionError
 from pss_fast.pages import Pixels
 from pss_fast.pages.stream import Item
@@ -23,7 +21,7 @@ from pss_fast.shreds.pile import Pile, read_pile
 from pss_fast.shreds.result import Method, RebuiltPage, Seam, Unshredding
 
 _NARROWEST_PAGE = 1 / 6  # of the widest
-_UPRIGHT_SCALE = 50  # brings the encoder's odds down to what they are worth
+_TELLING = 3  # strips
 
 
 def unshred(
@@ -45,32 +43,27 @@ def unshred(
         unplaced = dict.fromkeys(pile.errors, "unreadable") | {s.name: "short" for s in pile.short}
         laid = [Laid(*pair) for pair in zip(pile.strips, pile.scales(), strict=True)]
 
-        def look(row: Laid) -> tuple[Edges, Pixels | None] | None:
-            if is_blank(view := ink_view(row.strip.pixels(), row.scale)):
-                return None
-            return describe_edges(view, seam_model.encoder), view if method == "layout" else None
+        def look(row: Laid) -> Edges | None:
+            view = _view(row)
+            return None if is_blank(view) else describe_edges(view, seam_model.encoder)
 
-        kept, parts, views, seen = [], [], [], set()
-        for done, (row, found) in enumerate(zip(laid, threads.map(look, laid), strict=True), 1):
+        kept, parts, seen = [], [], set()
+        for done, (row, edges) in enumerate(zip(laid, threads.map(look, laid), strict=True), 1):
             report(len(laid) + done, 2 * len(laid))
             # A file that was saved twice would be its own strongest rival.
-            if found is None or row.strip.data in seen:
-                unplaced[row.strip.name] = "copy" if found else "blank"
+            if edges is None or row.strip.data in seen:
+                unplaced[row.strip.name] = "copy" if edges else "blank"
                 continue
             seen.add(row.strip.data)
             kept.append(row)
-            parts.append(found[0])
-            views.append(found[1])
+            parts.append(edges)
         assembly, doubtful = Assembly([], {}), list[int]()
         if kept:
-            edges = Edges.joined(parts)
-            parts.clear()
-            if method == "layout":
-                assembly, doubtful = _by_layout([v for v in views if v is not None], edges)
-            else:
-                assembly = assemble(edges, seam_model.judge, threads, seam_model.shift_bias)
+            assembly = assemble(Edges.joined(parts), seam_model.judge, threads)
+        if kept and method == "layout":
+            assembly, doubtful = _by_layout(list(threads.map(_view, kept)), assembly)
     pages, loose = _pages(assembly, kept)
-    unplaced |= {row.strip.name: "unmatched" for row in loose}
+    unplaced = {row.strip.name: "unmatched" for row in loose} | unplaced
     return Unshredding(
         method,
         seam_model.name,
@@ -95,11 +88,15 @@ def _threads() -> Iterator[Executor]:
         threads.shutdown(cancel_futures=True)
 
 
-def _by_layout(views: list[Pixels], edges: Edges) -> tuple[Assembly, list[int]]:
-    """The paper takes strips to be upright, so the encoder sets them so."""
-    odds = edges.upright[1::2] / _UPRIGHT_SCALE
-    prior = (np.sum(odds > 1) + 1) / (np.sum(odds < -1) + 1)
-    is_turned = (odds + np.log(prior) < 0).tolist()
+def _view(row: Laid) -> Pixels:
+    return ink_view(row.strip.pixels(), row.scale)
+
+
+def _by_layout(views: list[Pixels], by_seams: Assembly) -> tuple[Assembly, list[int]]:
+    """The paper takes strips to be upright. One narrow strip cannot tell, but a chain can."""
+    is_turned = [False] * len(views)
+    for edge in (edge for chain in by_seams.chains if len(chain) > _TELLING for edge in chain):
+        is_turned[edge // 2] = bool(edge % 2)
     found = sort_by_layout(
         [v[::-1, ::-1] if t else v for v, t in zip(views, is_turned, strict=True)]
     )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pss_fast import _core
+from pss_fast.shreds.codes import Codes
 from pss_fast.shreds.layout.blocks import LineCodes
 from pss_fast.shreds.layout.matcher import NONE, Matches, Strips
 
@@ -36,23 +37,25 @@ class Clusters:
     def _placed(self) -> int:
         return int((self.pages != NONE).sum())
 
-    def _place(self, strip: int, page: int) -> bool:
-        run = self._matches.run(strip)
-        if is_placed := self.pages[strip] == NONE and self._has_room(page, run):
+    def _place(self, strip: int, page: int) -> None:
+        run, size = self._matches.run(strip), (self.pages == page).sum()
+        if self.pages[strip] == NONE and (not size or size + len(run) <= self._room):
             self.pages[run] = page
-        return bool(is_placed)
 
-    def _has_room(self, page: int, run: list[int]) -> bool:
-        size = int((self.pages == page).sum())
-        return not size or size + len(run) <= self._room
+    def _place_containing(
+        self, is_tested: NDArray[np.bool_], codes: Codes, wanted: Codes, pages: Strips
+    ) -> None:
+        """A run goes to the one page whose `wanted` lines all its tested strips have."""
+        runs = [self._matches.run(strip) for strip in self.free_runs()]
+        if tested := [part for run in runs if (part := [s for s in run if is_tested[s]])]:
+            common = np.array([np.bitwise_and.reduce(codes[part]) for part in tested])
+            for part, index in zip(tested, _core.sole_contained(common, wanted), strict=True):
+                if index != NONE:
+                    self._place(part[0], pages[index])
 
-    def _place_claimed(self, strips: Strips, claims: NDArray[np.bool_]) -> None:
-        """`claims` has a row for each page. A run goes to a page that claims all of it here."""
-        columns = dict(zip(strips.tolist(), range(len(strips)), strict=True))
-        for strip in columns:
-            run = [columns[s] for s in self._matches.run(strip) if s in columns]
-            if len(pages := np.flatnonzero(claims[:, run].all(1))) == 1:
-                self._place(strip, pages[0])
+    def free_runs(self) -> Strips:
+        """The first strip of each that has no page yet."""
+        return np.flatnonzero((self.pages == NONE) & (self._matches.before == NONE))
 
     def _area_1(self, page: int) -> int:
         """Matches from the leftmost strip until two dense ones follow each other."""
@@ -67,17 +70,16 @@ class Clusters:
         characters, rightmost = self._codes.characters, [right for _, right in self._outer]
         for page, strip in enumerate(rightmost):
             self._place(strip, page)
-        sparse = np.flatnonzero(self._codes.is_sparse & (self.pages == NONE))
         # Those matched to the rightmost strip count as one with it, and have more lines to tell by.
         inner = [self._matches.run(strip)[0] for strip in rightmost]
         wanted = characters[rightmost] | characters[inner]
-        self._place_claimed(sparse, _core.count_uncovered(wanted, characters[sparse]) == 0)
+        self._place_containing(self._codes.is_sparse, characters, wanted, np.arange(len(wanted)))
         bounds = []
         for page, strip in enumerate(rightmost):
             left_run = self._matches.run(self._outer[page][0])
             own = np.flatnonzero(self._codes.is_sparse & (self.pages == page))
             own = np.append(np.setdiff1d(own, left_run), strip)
-            bounds.append(own[_core.count_different(characters[[strip]], characters[own]).argmax()])
+            bounds.append(own[_core.most_different(characters[[strip]], characters[own])[0]])
         return np.array(bounds, int)
 
     def _area_3(self, left_bounds: Strips, right_bounds: Strips) -> None:
@@ -86,12 +88,10 @@ class Clusters:
         shared = blanks[left_bounds] & blanks[right_bounds]
         counts = np.bitwise_count(shared).sum(1)
         has_twin = (_core.count_different(shared, shared) == 0).sum(1) > 1
-        for count in np.unique(counts)[::-1]:
-            # The double-pronged strategy, for pages whose blank lines tell them apart.
-            distinct = (counts == count) & ~has_twin & (count > 0)
-            dense = np.flatnonzero(~self._codes.is_sparse & (self.pages == NONE))
-            contains = _core.count_uncovered(shared, blanks[dense]) == 0
-            self._place_claimed(dense, contains & distinct[:, None])
+        # The double-pronged strategy is for pages whose blank lines tell them apart.
+        for count in np.unique(counts[counts > 0])[::-1]:
+            pages = np.flatnonzero((counts == count) & ~has_twin)
+            self._place_containing(~self._codes.is_sparse, blanks, shared[pages], pages)
         self._agglomerate()
 
     def _agglomerate(self) -> None:
@@ -117,17 +117,20 @@ class Clusters:
 
     def _residual(self) -> None:
         """TS: a strip joins the page whose strips have its blank and character lines."""
-        lines = self._codes.types.shape[1]
-        planes = self._codes.characters[:, None]
-        while len(free := np.flatnonzero(self.pages == NONE)) and self._placed:
+        characters = self._codes.characters
+        # The surest first, since a page has only so much room.
+        placed = np.flatnonzero(self.pages != NONE)
+        free = self.free_runs()
+        differences = _core.most_alike_page(
+            characters[free], characters[placed], self.pages[placed]
+        )[1]
+        for first in free[np.argsort(differences, kind="stable")]:
+            run = self._matches.run(first)
             placed = np.flatnonzero(self.pages != NONE)
-            same = _core.count_same_types(planes[free], planes[placed], lines)
-            for row in np.argsort(-same.max(1).astype(int), kind="stable"):
-                run = self._matches.run(free[row])
-                has_room = np.array([self._has_room(p, run) for p in range(len(self._outer))])
-                scores = same[row] * has_room[self.pages[placed]]
-                pages = np.unique(self.pages[placed[scores == scores.max()]])
-                if len(pages) == 1 and self._place(free[row], pages[0]):
-                    break
-            else:
-                return
+            has_room = np.bincount(self.pages[placed]) + len(run) <= self._room
+            placed = placed[has_room[self.pages[placed]]]
+            pages, differences = _core.most_alike_page(
+                characters[run], characters[placed], self.pages[placed]
+            )
+            if (is_single := pages != NONE).any():
+                self.pages[run] = pages[is_single][differences[is_single].argmin()]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pss_fast.shreds.codes import Codes, packed, packed_types
+from pss_fast.shreds.codes import Codes, packed
 from pss_fast.shreds.layout.lines import Blocks
 
 _SPECK = 3  # pixels
@@ -28,14 +28,13 @@ class LineCodes(NamedTuple):
     types: NDArray[np.uint8]
     characters: Codes  # a bit for each line that is not blank
     blanks: Codes
-    planes: Codes  # the types
     is_sparse: NDArray[np.bool_]
 
     @classmethod
     def of(cls, types: NDArray[np.uint8]) -> "LineCodes":
         blank = types == BlockType.BLANK
         is_sparse = blank.mean(1) >= _SPARSE
-        return cls(types, packed(~blank), packed(blank), packed_types(types), is_sparse)
+        return cls(types, packed(~blank), packed(blank), is_sparse)
 
 
 def margins(blocks: Blocks) -> NDArray[np.float64]:

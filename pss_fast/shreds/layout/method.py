@@ -25,7 +25,7 @@ _TEMPERATURE = 0.03  # a lead in matching degree that makes a rival e times less
 
 
 class LayoutResult(NamedTuple):
-    assembly: Assembly  # a strip without a page is a chain of its own
+    assembly: Assembly  # a run that found no page is a chain of its own
     codes: LineCodes
     doubtful: list[int]  # outermost strips, by the lower threshold or by none
     placed: dict[str, int]  # after each step
@@ -49,14 +49,14 @@ def sort_by_layout(views: list[Pixels]) -> LayoutResult:
 
     members = (np.flatnonzero(clusters.pages == page).tolist() for page in range(len(pairs)))
     pages = [_ordered(strips, pair, matches) for strips, pair in zip(members, pairs, strict=True)]
+    pages += [matches.run(strip) for strip in clusters.free_runs().tolist()]
     joins = {}
     for page in pages:
         for left, right in pairwise(page):
             shift = float(grid.offsets[left] - grid.offsets[right])
             join = Join(_confidence(left, right, matches), shift, is_gap=False)
             joins[2 * left + 1] = joins[2 * right] = join
-    alone = ([strip] for strip in np.flatnonzero(clusters.pages == NONE).tolist())
-    chains = [[2 * strip for strip in strips] for strips in (*pages, *alone) if strips]
+    chains = [[2 * strip for strip in strips] for strips in pages if strips]
     doubtful = sorted(outer.doubtful(pairs))
     return LayoutResult(Assembly(chains, joins), codes, doubtful, placed)
 

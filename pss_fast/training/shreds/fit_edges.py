@@ -15,8 +15,8 @@ from pss_fast.training.shreds.network import EdgeEncoder, pooled
 
 _RATE = 4e-3
 _WINDOWS = 4
-_PLAY = 2  # fine steps by which a label may be off
-_TRIM = 8  # fine steps at each end of a stretch, which lack context
+_PLAY = 1  # fine steps by which a label may be off
+_TRIM = 4  # fine steps at each end of a stretch, which lack context
 _CHECKPOINT_STEPS = 100
 
 log = logging.getLogger(__name__)

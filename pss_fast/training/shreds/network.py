@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from pss_fast.shreds.bands import BAND
 
-FINE, COARSE = 24, 24  # numbers in a vector; there is one for each 2 and for each 16 rows
+FINE, COARSE = 48, 24  # numbers in a vector; there is one for each 4 and for each 16 rows
 _WIDE = 160
 _BLIND = 6  # steps of 4 rows
 
@@ -33,7 +33,7 @@ class EdgeEncoder(nn.Module):
             _layer(64, _WIDE, (1, BAND // 8)),
         )
         self.along = nn.ModuleList(_layer(_WIDE, _WIDE, (3, 1), dilation=d) for d in (1, 2, 4, 1))
-        self.head = nn.Conv2d(_WIDE, 2 * FINE + COARSE + 1, 1)
+        self.head = nn.Conv2d(_WIDE, FINE + COARSE + 1, 1)
         nn.init.normal_(self.head.weight, std=0.005)
 
     def forward(self, bands: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -42,8 +42,8 @@ class EdgeEncoder(nn.Module):
         for layer in self.along:
             features = features + layer(features)
         outputs = self.head(features)[..., 0].transpose(1, 2).float()
-        fine, coarse, upright = outputs.split([2 * FINE, COARSE, 1], 2)
-        return fine.unflatten(2, (2, FINE)).flatten(1, 2), coarse, upright.sum((1, 2))
+        fine, coarse, upright = outputs.split([FINE, COARSE, 1], 2)
+        return fine, coarse, upright.sum((1, 2))
 
 
 class ExportedEncoder(nn.Module):
@@ -53,7 +53,7 @@ class ExportedEncoder(nn.Module):
 
     def forward(self, thumbnails: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         fine, coarse, upright = self.encoder(thumbnails)
-        return _calmed(fine, 2 * _BLIND), pooled(_calmed(coarse, _BLIND)), upright
+        return _calmed(fine, _BLIND), pooled(_calmed(coarse, _BLIND)), upright
 
 
 def _calmed(vectors: Tensor, steps: int) -> Tensor:

@@ -34,7 +34,8 @@ class PageMaker:
     @property
     def kinds(self) -> dict[str, int]:
         scripts = {name: script.pages for name, script in self._recipe.scripts.items()}
-        return scripts | {"document": self._recipe.document_pages}
+        counts = scripts | {"document": self._recipe.document_pages}
+        return {kind: count for kind, count in counts.items() if count}
 
     def pages(self, kind: str, random: np.random.Generator, dpi: float = DPI) -> Iterator[Pixels]:
         """Grey pages without end. Typeset ones look alike, as those of one file do."""

@@ -1,19 +1,16 @@
 """Piles of strips whose true order is known, for the judge to learn on."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
 from pss_fast.pages import Pixels
 from pss_fast.runtime.network import Network
 from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.model import Edges, describe_edges, is_blank
-from pss_fast.shreds.seams import compare
 from pss_fast.shreds.simulate.shredder import NO_DAMAGE, Damage, shred_page
 from pss_fast.shreds.straighten import straighten
 from pss_fast.training.shreds.pages import DPI, PageMaker
@@ -60,7 +57,7 @@ def real_pile(pages: list[RealPage], encoder: Network) -> Pile:
 
 def simulated_pile(maker: PageMaker, encoder: Network, random: Random) -> Pile:
     kinds = [kind for kind in (*_KINDS, random.choice(list(maker.kinds))) if kind in maker.kinds]
-    kind, width = str(random.choice(kinds)), random.choice([3, 3, 4, 6, 7, 7, 10, 12])
+    kind, width = str(random.choice(kinds)), random.choice([3, 3, 4, 6, 7, 7, 10, 14])
     width = 3 if kind == "chinese" and random.random() < 0.5 else width
     damage = NO_DAMAGE
     if random.random() > 0.2:
@@ -78,21 +75,9 @@ def simulated_pile(maker: PageMaker, encoder: Network, random: Random) -> Pile:
     return _pile(islice(rows(), int(_STRIPS * (1.5 if width < 5 else 1))), encoder)
 
 
-def shift_bias(maker: PageMaker, encoder: Network, threads: Executor) -> float:
-    """The shift that the encoder sees where there is none. It would add up to a skew."""
-    random, shifts = np.random.default_rng(0), []
-    for kind in maker.kinds:
-        strips = shred_page(next(maker.pages(kind, random)), DPI, 7, Damage(0, 0, 0), random)
-        pile = _pile(((ink_view(s, ROWS / len(s)), 0, 0) for s in strips), encoder)
-        ends = np.arange(len(pile.edges.scales))
-        pairs = ends[1:-1].reshape(-1, 2)
-        shifts += compare(pile.edges.fine, pile.edges.scales, ends, pairs, threads).shifts.tolist()
-    return round(float(stats.trim_mean(shifts, 0.1)), 2)
-
-
 def _pile(rows: Iterator[tuple[Pixels, int, int]], encoder: Network) -> Pile:
     found = [
         (describe_edges(v, encoder), page, place) for v, page, place in rows if not is_blank(v)
     ]
     edges, pages, places = zip(*found, strict=True)
-    return Pile(Edges.joined(edges), np.array(pages), np.array(places))
+    return Pile(Edges.joined(list(edges)), np.array(pages), np.array(places))

@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +17,7 @@ from pss_fast.training.shreds.fit_edges import fit_edges
 from pss_fast.training.shreds.fit_judge import fit_judge
 from pss_fast.training.shreds.network import EdgeEncoder, ExportedEncoder
 from pss_fast.training.shreds.pages import PageMaker
-from pss_fast.training.shreds.piles import real_pile, shift_bias, simulated_pile
+from pss_fast.training.shreds.piles import real_pile, simulated_pile
 from pss_fast.training.shreds.real import real_pages
 from pss_fast.training.shreds.recipe import Recipe
 from pss_fast.training.to_onnx import export_graph
@@ -31,14 +30,13 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     cut = data / recipe.cut_strips if recipe.cut_strips else None
     real = real_pages(data / recipe.scans, cut, work / "real")
     held_out = set(sorted({page.name for page in real})[:: recipe.held_out_every])
-    card: dict[str, Any] = {"name": recipe.name, "job": "unshred", "sources": recipe.sources}
+    card = {"name": recipe.name, "job": "unshred", "sources": recipe.sources}
     with PageMaker(recipe, data) as maker, ThreadPoolExecutor(core_count()) as threads:
         taught = [page for page in real if page.name not in held_out]
         draw = partial(draw_batch, taught, maker.kept_pages(work / "pages"))
         network = fit_edges(draw, recipe.steps, work / "edges.safetensors")
         with writing_model(output, card) as folder:
             encoder = export_encoder(network, folder / ENCODER)
-            card["shift_bias"] = shift_bias(maker, encoder, threads)
             # A page that was cut out twice would be its own rival.
             once = {page.name: page for page in real if page.name in held_out}
             piles = [real_pile(list(once.values()), encoder)]

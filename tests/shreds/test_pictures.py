@@ -1,0 +1,55 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from pss_fast.shreds.bands import ROWS, edge_bands, ink_view
+from pss_fast.shreds.pieces import find_pieces
+from pss_fast.shreds.simulate.shredder import Damage
+from pss_fast.shreds.straighten import outline, paper_of, straighten
+from pss_fast.shreds.warp import warp_rows
+from shredded import on_backing, strips_of
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**32), st.integers(1, 4))
+def test_warping_is_bilinear(seed, channels):
+    random = np.random.default_rng(seed)
+    picture = random.integers(256, size=(20, 30, channels), dtype=np.uint8)
+    (x, y), (step_x, step_y) = random.uniform(-3, 25, (2, 9)), random.uniform(-1, 1, (2, 9))
+    at = np.array([y, x])[..., None] + np.array([step_y, step_x])[..., None] * np.arange(12)
+    inside = (at >= -0.5).all(0) & (at[0] <= 19.5) & (at[1] <= 29.5)
+    planes = picture.transpose(2, 0, 1).astype(float)
+    expected = [ndimage.map_coordinates(p, at, order=1, mode="nearest") * inside for p in planes]
+    assert np.abs(warp_rows(picture, x, y, step_x, step_y, 12) - np.dstack(expected)).max() <= 0.51
+
+
+def test_a_bowed_strip_becomes_straight_and_keeps_its_ink():
+    bowed = max(strips_of(1, Damage(5, 0, 0, 0, 0)), key=lambda strip: strip.shape[1])
+    straight = straighten(bowed)
+    before, after = (np.ptp(outline(paper_of(strip))[0][5:-5]) for strip in (bowed, straight))
+    assert before > 20 and after <= 2
+    inks = [((255 - s[..., 0]) * paper_of(s)).sum() for s in (bowed, straight)]
+    assert abs(inks[0] / inks[1] - 1) < 0.02
+
+
+def test_turning_a_strip_swaps_its_bands():
+    view = ink_view(strip := straighten(strips_of(1)[4]), ROWS / len(strip))
+    assert np.array_equal(edge_bands(view[::-1, ::-1]), edge_bands(view)[::-1])
+
+
+def test_strips_that_touch_on_the_backing_are_parted():
+    strips = strips_of(1, Damage(0, 0, 0, 0, 0))[2:8]
+    scan = np.array(on_backing(strips, (40, 110, 220)))
+    touching = 12 + strips[0].shape[1]
+    scan[400:700, touching : touching + 12] = 255
+    widths = [np.median(paper_of(piece.pixels).sum(1)) for piece in find_pieces(scan)]
+    assert widths == [strip.shape[1] for strip in strips]
+
+
+def test_print_in_colour_or_black_is_no_backing():
+    strip = np.full((1700, 60, 3), 255, np.uint8)
+    for colour in (220, 30, 30), (0, 0, 0):
+        strip[200:1200] = colour
+        (piece,) = find_pieces(strip)
+        assert (piece.pixels.shape[:2], piece.box) == ((1700, 60), None)
