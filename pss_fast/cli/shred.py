@@ -38,11 +38,10 @@ def add_to(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pss_fast import Damage, shred
-    from pss_fast.export.destination import check_empty
-    from pss_fast.export.strips import TRUTH
+    from pss_fast.export.strips import TRUTH, prepare_folder
 
     limit_inflation()
-    check_empty(options.output)
+    prepare_folder(options.output)
     names = "width", "pages", "upside_down", "missing", "font", "seed", "password"
     shredded = shred(
         options.inputs, damage=Damage(**given(options, _DAMAGE)), **given(options, names)

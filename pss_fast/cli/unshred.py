@@ -32,13 +32,12 @@ def add_to(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pss_fast import unshred
-    from pss_fast.export.destination import Inputs
-    from pss_fast.export.rebuilt_pages import earlier_outputs
+    from pss_fast.export.rebuilt_pages import prepare_folder
 
     limit_inflation()
     show_log()
     if options.output:  # before the slow part
-        earlier_outputs(options.output, Inputs(), options.force)
+        prepare_folder(options.output, options.force)
     settings = given(options, ("method", "model", "device", "password"))
     with progress_bar("Reading and matching", 0, "steps") as progress:
         result = unshred(options.inputs, progress=progress, **settings)

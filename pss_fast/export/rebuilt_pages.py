@@ -19,24 +19,31 @@ from pss_fast.pages.images import ImagePage
 from pss_fast.runtime.threads import core_count
 from pss_fast.runtime.workers import Progress
 from pss_fast.shreds.compose import draw_strips, in_rows
-from pss_fast.shreds.pile import MANIFEST, OUTPUT_NAME
+from pss_fast.shreds.earlier import MANIFEST, OUTPUT_NAME, written_files
 from pss_fast.shreds.result import Unshredding
 
 _PDF = "pages.pdf"
 
 
-def earlier_outputs(folder: Path, inputs: Inputs, force: bool) -> list[str]:
+def _earlier_outputs(folder: Path, inputs: Inputs, force: bool) -> list[str]:
     """Those that must make way, the JSON first. Left in place, a surplus page would seem new."""
     try:
         names = os.listdir(folder) if os.path.lexists(folder) else []  # noqa: PTH208
     except OSError as error:
         raise OutputError(f"{folder}: {cause(error)}") from error
     taken = sorted((n for n in names if re.fullmatch(OUTPUT_NAME, n)), key=lambda n: n != MANIFEST)
+    ours = written_files(folder)
     for name in taken:
-        check_free(folder / name, inputs, force)
-        if MANIFEST not in taken or (folder / name).is_dir():
+        if name not in ours or (folder / name).is_dir():
             raise OutputError(f"{folder / name} was not written by unshred, and is never replaced")
+        check_free(folder / name, inputs, force)
     return taken
+
+
+def prepare_folder(folder: Path, force: bool) -> None:
+    """Finishes what a killed run has left, and refuses a folder that is taken."""
+    Staging(folder, MANIFEST).recover()
+    _earlier_outputs(folder, Inputs(), force)
 
 
 def write_pages(
@@ -50,10 +57,10 @@ def write_pages(
     for entry, name in zip(manifest["pages"], names, strict=True):
         entry["file"] = name
     names += [f"unplaced-{number:03}.png" for number in range(1, len(sheets) + 1)]
-    staging = Staging(folder, MANIFEST)
-    staging.recover()
-    with staging.held():
-        replaced = earlier_outputs(folder, Inputs(result.paths), force)
+    manifest["files"] = names + [_PDF] * bool(result.pages)
+    prepare_folder(folder, force)
+    with Staging(folder, MANIFEST).held() as staging:
+        replaced = _earlier_outputs(folder, Inputs(result.paths), force)
         files = [staging.file(position) for position in range(len(names))]
         with ThreadPoolExecutor(core_count()) as threads:
             saved = threads.map(lambda draw, path: _save(draw(), path), drawings, files)

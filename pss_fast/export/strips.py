@@ -15,11 +15,14 @@ from pss_fast.shreds.strip import Strip
 TRUTH = "truth.json"
 
 
-def write_strips(shredded: Shredded, folder: Path) -> None:
-    staging = Staging(folder, TRUTH)
-    staging.recover()
+def prepare_folder(folder: Path) -> None:
+    Staging(folder, TRUTH).recover()
     check_empty(folder)
-    with staging.held():
+
+
+def write_strips(shredded: Shredded, folder: Path) -> None:
+    prepare_folder(folder)
+    with Staging(folder, TRUTH).held() as staging:
         names = [strip.name for strip in shredded.strips]
         with ThreadPoolExecutor(core_count()) as threads:
             list(threads.map(_save, shredded.strips, map(staging.file, range(len(names)))))

@@ -24,6 +24,7 @@ Judge = Callable[
 ]  # the chances that two ends are next in order, and that they touch
 
 MAX_PAGE_WIDTH = 1.5  # of the strips' length: a sheet that went in sideways
+_GAP = 0.25  # A band drawn through whole words does more harm than one that is left out.
 _LEAST_CHANCES = 0.95, 0.8, 0.5, 0.3, 0.3  # of a seam, in each round
 
 
@@ -70,7 +71,7 @@ def rounds(edges: Edges, judge: Judge, threads: Executor) -> Iterator[Round]:
             for left, right in pairwise(row):
                 at = places[min(left ^ 1, right), max(left ^ 1, right)]
                 chance, touches = chances[at].tolist()
-                join = Join(chance, float(found.shifts[at]), touches < 0.5)
+                join = Join(chance, float(found.shifts[at]), touches < _GAP)
                 joins |= dict.fromkeys(ends.edges[pairs[at]].tolist(), join)
         chains = [
             [

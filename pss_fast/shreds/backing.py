@@ -12,6 +12,7 @@ Mask = NDArray[np.bool_]
 Colour = NDArray[np.float32]
 
 _MIN_TINT = 28  # how far a backing's hue must lie from the paper's, in levels of 255
+_HUE_SPREAD = 0.45  # a tangent: 24 degrees on the colour wheel
 _BLACK = 70
 _MIN_SHARE = 0.04  # of the scan, for the backing
 _MIN_FRAME = 0.45
@@ -28,16 +29,27 @@ class Backing(NamedTuple):
         """0 for paper, and 1 for backing. Ink has no hue, so on colour it counts as paper."""
         away = self.colour - self.paper
         direction = away if self.is_black else away - away.mean()
-        direction = direction / (direction @ away)
-        share = np.full(pixels.shape[:-1], -(self.paper @ direction), np.float32)
+        return self._along(pixels, direction / (direction @ away))
+
+    def shows_in(self, pixels: Pixels) -> Mask:
+        """Red print leans toward an orange backing, but it leans aside too."""
+        share = self.share_in(pixels)
+        if self.is_black:
+            return share > 0.5
+        hue = self.colour - self.paper - (self.colour - self.paper).mean()
+        aside = (np.cross(hue, np.ones(3)) / (np.sqrt(3) * (hue @ hue))).astype(np.float32)
+        return (share > 0.5) & (np.abs(self._along(pixels, aside)) < _HUE_SPREAD * share)
+
+    def _along(self, pixels: Pixels, direction: Colour) -> NDArray[np.float32]:
+        distance = np.full(pixels.shape[:-1], -(self.paper @ direction), np.float32)
         for channel, weight in enumerate(direction):
-            share += pixels[..., channel] * weight
-        return share
+            distance += pixels[..., channel] * weight
+        return distance
 
     def parts(self, scan: Pixels) -> bool:
         """Whether it runs along a narrow scan, and so is no print on a strip that fills it."""
         along = scan if scan.shape[0] > scan.shape[1] else scan.swapaxes(0, 1)
-        shown = self.share_in(along[::8]) > 0.5
+        shown = self.shows_in(along[::8])
         is_beside_paper = shown[:, [0, -1]].any(1) & ~shown.all(1)
         return bool(is_beside_paper.mean() > 0.8 and shown[:, [0, -1]].mean(0).min() > 0.5)
 

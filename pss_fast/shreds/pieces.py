@@ -38,8 +38,9 @@ def find_pieces(picture: Pixels) -> list[Piece]:
         return pieces
     backing = find_backing(colours)
     if backing and (not _is_narrow(picture) or backing.parts(colours)):
-        pieces = _cut_out(colours, backing.share_in(colours) < 0.5, backing)
-        widest = max((paper_of(p.pixels).sum() / len(p.pixels) for p in pieces), default=0)
+        pieces = _cut_out(colours, ~backing.shows_in(colours), backing)
+        pieces = _without_lid(pieces)
+        widest = max(map(_width, pieces), default=0)
         # A photograph on a whole page can pass for a backing.
         if pieces and (_is_narrow(picture) or widest < _WIDEST * min(picture.shape[:2])):
             return pieces
@@ -47,6 +48,16 @@ def find_pieces(picture: Pixels) -> list[Piece]:
         raise PageError("the picture is not one strip, and shows no strips on a coloured backing")
     opaque = np.full(picture.shape[:2], 255, np.uint8)
     return [Piece(_plain(_standing(np.dstack([colours, opaque]))), None)]
+
+
+def _width(piece: Piece) -> float:
+    return float(paper_of(piece.pixels).sum() / len(piece.pixels))
+
+
+def _without_lid(pieces: list[Piece]) -> list[Piece]:
+    """Beside a small backing, it is a broad white piece."""
+    usual = np.median([_width(piece) for piece in pieces] or [0])
+    return [p for p in pieces if _width(p) < 3 * usual or (p.pixels[..., :-1] < 128).mean() > 1e-4]
 
 
 def _is_narrow(picture: Pixels) -> bool:
@@ -82,6 +93,8 @@ def _cut_out(scan: Pixels, paper: Mask, backing: Backing | None) -> list[Piece]:
         filled = ndimage.grey_closing(paper.view(np.uint8), (len(paper) // 60 | 1, 1))
         # So are those of a ragged edge, which would then look like ink.
         paper = ndimage.minimum_filter1d(filled, 2 * round(len(paper) * _RAGGED) + 1).view(bool)
+    if backing:  # A row with no backing is the scanner's lid, which would frame it all.
+        paper = paper & ~paper.all(1, keepdims=True)
     pieces = []
     for top, left, mask in sorted(_shapes(paper), key=lambda at: 2 * at[1] + at[2].shape[1]):
         bottom, right = top + mask.shape[0], left + mask.shape[1]

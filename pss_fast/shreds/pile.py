@@ -1,11 +1,11 @@
 """Files -> strips. A picture is one strip, or a scan of many on a backing."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,23 +14,20 @@ from pss_fast.errors import InputError, PssFastError
 from pss_fast.pages import PageRef, open_stream
 from pss_fast.pages.collection import collect
 from pss_fast.pages.colours import read_picture
+from pss_fast.pages.image_facts import DEFAULT_DPI
 from pss_fast.pages.stream import Item
 from pss_fast.runtime.workers import Progress
-from pss_fast.shreds.bands import ROWS
+from pss_fast.shreds.earlier import written_files
 from pss_fast.shreds.pieces import find_pieces
 from pss_fast.shreds.straighten import straighten
 from pss_fast.shreds.strip import Origin, Strip
 
 MAX_STRIPS = 20_000
-MANIFEST = "pages.json"
-OUTPUT_NAME = r"pages\.(json|pdf)|(page|unplaced)-\d{3,}\.png"
 
 # Shredders cut strips of up to 12 mm from the whole sheet, and cross-cut pieces of up to 60 mm.
 _MIN_LENGTH_BY_WIDTH = 15
-_MIN_INCHES = 2.75
-_MIN_PIXELS = 300  # of a strip's length, which is about 25 dpi
-_SAME_LENGTH = 0.9
-_SAME_SCALE = 1.2  # Strips that differ by more in length were scanned at another resolution.
+_MIN_INCHES = 2.5
+_SAME_LENGTH = 0.1
 
 
 @dataclass
@@ -41,15 +38,6 @@ class Pile:
     paths: list[Path] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def scales(self) -> list[float]:
-        """What brings each strip to the working scale. A file's own dpi is too often wrong."""
-        lengths = np.array([strip.length for strip in self.strips])
-        order, scales = np.argsort(lengths), np.ones(len(lengths))
-        steps = lengths[order][1:] / lengths[order][:-1]
-        for alike in np.split(order, np.flatnonzero(steps > _SAME_SCALE) + 1) if len(order) else ():
-            scales[alike] = ROWS / np.median(lengths[alike])
-        return list(scales)
-
 
 def read_pile(
     sources: Item | Iterable[Item], password: str | None, threads: Executor, progress: Progress
@@ -57,15 +45,19 @@ def read_pile(
     if isinstance(sources, list | tuple) and len(sources) == 1:
         sources = sources[0]
     found = collect(sources, expected=(".json",))
-    is_folder = isinstance(sources, str | os.PathLike) and os.path.isdir(sources)  # noqa: PTH112
-    pile, files = Pile(warnings=found.warnings), []
+    given = sources if isinstance(sources, list | tuple) else [sources]
+    named = {os.fspath(item) for item in given if isinstance(item, str | os.PathLike)}
+    folder = os.fspath(sources) if isinstance(sources, str | os.PathLike) else None
+    pile, files, written = Pile(warnings=found.warnings), [], cache(written_files)
     for name, source in zip(found.names, found.documents, strict=True):
         if isinstance(source, Path):
-            if re.fullmatch(OUTPUT_NAME, source.name) and source.with_name(MANIFEST).exists():
-                continue  # The folder for the output often lies in that of the input.
+            # The folder for the output often lies in that of the input.
+            if name not in named and source.name in written(source.parent):
+                continue
             pile.paths.append(source)
+        is_inside = folder is not None and name != folder
         files.append(
-            (Path(name).relative_to(str(sources)).as_posix() if is_folder else name, source)
+            (Path(name).relative_to(folder or "").as_posix() if is_inside else name, source)
         )
     if len(files) > MAX_STRIPS:
         raise _too_many()
@@ -78,9 +70,11 @@ def read_pile(
         progress(done, len(files))
     _check_kind(pile)
     # One that is as long as the others is only broad, as a sheet's outermost can be.
-    least = _SAME_LENGTH * min(strip.length for strip in pile.strips)
-    pile.strips += [piece for piece in pile.short if piece.length >= least]
-    pile.short = [piece for piece in pile.short if piece.length < least]
+    lengths = np.array([strip.length for strip in pile.strips])
+    pieces, pile.short = pile.short, []
+    for piece in pieces:
+        is_whole = np.sum(np.abs(piece.length / lengths - 1) < _SAME_LENGTH) > len(lengths) / 5
+        (pile.strips if is_whole else pile.short).append(piece)
     return pile
 
 
@@ -91,10 +85,14 @@ def _too_many() -> InputError:
 def _check_kind(pile: Pile) -> None:
     if len(pile.short) > len(pile.strips):
         ratio = np.median([piece.length / piece.width for piece in pile.short])
+        first = pile.short[0]
+        hint = ""
+        if first.length > 2 * _MIN_INCHES * DEFAULT_DPI:
+            hint = ". If they are whole strips, scan them on a colour that their print lacks"
         raise InputError(
             f"these look like cross-cut pieces: {len(pile.short):,} of "
             f"{len(pile.short) + len(pile.strips):,} are short, about {ratio:.0f} times as long as "
-            "they are wide. Only strips that run the length of the sheet can be put together"
+            "they are wide. Only strips that run the length of the sheet can be put together" + hint
         )
     if not pile.strips:
         name, error = next(iter(pile.errors.items()), (None, None))
@@ -122,10 +120,9 @@ def _read_file(file: str, source: Item, password: str | None) -> Pile:
 
 
 def _is_short(strip: Strip) -> bool:
-    is_stubby = strip.length < _MIN_LENGTH_BY_WIDTH * strip.width
-    # 300 dpi is also what a file has that states none, so it proves no length.
-    is_small = strip.dpi > 300 and strip.length < _MIN_INCHES * strip.dpi
-    return is_stubby or is_small or strip.length < _MIN_PIXELS
+    """A low dpi is not believed: programs write 72 or 96 when they know none."""
+    least = max(_MIN_LENGTH_BY_WIDTH * strip.width, _MIN_INCHES * max(strip.dpi, DEFAULT_DPI))
+    return strip.length < least
 
 
 def _strips_of(ref: PageRef, name: str, file: str, page: int) -> Iterator[Strip]:

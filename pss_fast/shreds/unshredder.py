@@ -6,7 +6,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import get_args
 
-from pss_fast.errors import OptionError
+from pss_fast.errors import InputError, OptionError
 from pss_fast.pages import Pixels
 from pss_fast.pages.stream import Item
 from pss_fast.runtime.network import Device
@@ -19,8 +19,10 @@ from pss_fast.shreds.layout.method import sort_by_layout
 from pss_fast.shreds.model import DEFAULT_MODEL, Edges, SeamModel, describe_edges, is_blank
 from pss_fast.shreds.pile import Pile, read_pile
 from pss_fast.shreds.result import Method, RebuiltPage, Seam, Unshredding
+from pss_fast.shreds.scales import working_scales
 
 _NARROWEST_PAGE = 1 / 6  # of the widest
+_MOST_FOR_LAYOUT = 8_000  # Its matcher holds a number for each pair.
 _TELLING = 3  # strips
 
 
@@ -40,8 +42,10 @@ def unshred(
     report = progress or (lambda *_: None)
     with _threads() as threads:
         pile = read_pile(sources, password, threads, lambda done, all: report(done, 2 * all))
+        if method == "layout" and len(pile.strips) > _MOST_FOR_LAYOUT:
+            raise InputError(f"the method layout is limited to {_MOST_FOR_LAYOUT:,} strips")
         unplaced = dict.fromkeys(pile.errors, "unreadable") | {s.name: "short" for s in pile.short}
-        laid = [Laid(*pair) for pair in zip(pile.strips, pile.scales(), strict=True)]
+        laid = [Laid(*pair) for pair in zip(pile.strips, working_scales(pile.strips), strict=True)]
 
         def look(row: Laid) -> Edges | None:
             view = _view(row)

@@ -4,13 +4,18 @@ from PIL import Image, ImageDraw
 
 import pss_fast
 from pss_fast.metrics.shreds import score_shreds
+from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.layout import outer
 from pss_fast.shreds.layout.areas import Clusters
 from pss_fast.shreds.layout.blocks import BlockType, LineCodes, block_types
 from pss_fast.shreds.layout.lines import Blocks
 from pss_fast.shreds.layout.matcher import Matches
+from pss_fast.shreds.layout.method import sort_by_layout
 from pss_fast.shreds.layout.outer import Mark
+from pss_fast.shreds.model import is_blank
+from pss_fast.shreds.simulate.shredder import Damage, shred_page
 from pss_fast.shreds.simulate.typeset import find_font
+from pss_fast.shreds.straighten import straighten
 
 EM = 32
 
@@ -71,6 +76,35 @@ def test_a_strip_that_fits_two_pages_equally_stays_out():
     page = [{0, 1, 2}, set(), {3, 4, 5}]
     assert clusters_of([page, page], [0])[0].pages.tolist() == [0, 0, 0, 1, 0, 1]
     assert clusters_of([page, page], np.array([], int))[0].pages.tolist() == [0, -1, 0, 1, -1, 1]
+
+
+def page_of_strokes(random):
+    """Made-up characters on a grid, in indented paragraphs, which needs no font."""
+    page, first = Image.new("L", (1630, ROWS), 255), 0
+    pen = ImageDraw.Draw(page)
+    for top in range(200, 2050, 64):
+        last = random.integers(4, 34) if random.random() < 0.25 else 35
+        for left in 240 + 33 * np.arange(first, last):
+            for y, (a, b) in zip(
+                random.integers(30, size=5), random.integers(14, size=(5, 2)), strict=True
+            ):
+                pen.line((left + a, top + y, left + 30 - b, top + y), 0)
+            pen.line((left + 15, top, left + 15, top + 30), 0, 2)
+        first = 2 * (last < 35)
+    return np.asarray(page)
+
+
+def test_pages_are_counted_sorted_and_ordered():
+    random = np.random.default_rng(0)
+    pages = [shred_page(page_of_strokes(random), 197, 3, Damage(), random) for _ in range(3)]
+    views = [[v for s in page if not is_blank(v := ink_view(straighten(s), 1))] for page in pages]
+    names = [f"{number}-{at}" for number, page in enumerate(views) for at in range(len(page))]
+    order = random.permutation(len(names))
+    every = [view for page in views for view in page]
+    chains = sort_by_layout([every[at] for at in order]).assembly.chains
+    found = [[names[order[edge // 2]] for edge in chain] for chain in chains if len(chain) > 8]
+    scores = score_shreds(found, [[n for n in names if n[0] == page] for page in "012"])
+    assert scores.page_count == 3 and scores.accuracy > 0.97 and scores.neighbour_accuracy > 0.9
 
 
 def test_simulated_chinese_pages(data, tmp_path):

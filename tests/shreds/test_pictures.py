@@ -5,8 +5,10 @@ from scipy import ndimage
 
 from pss_fast.shreds.bands import ROWS, edge_bands, ink_view
 from pss_fast.shreds.pieces import find_pieces
+from pss_fast.shreds.scales import working_scales
 from pss_fast.shreds.simulate.shredder import Damage
 from pss_fast.shreds.straighten import outline, paper_of, straighten
+from pss_fast.shreds.strip import Strip
 from pss_fast.shreds.warp import warp_rows
 from shredded import on_backing, strips_of
 
@@ -53,3 +55,19 @@ def test_print_in_colour_or_black_is_no_backing():
         strip[200:1200] = colour
         (piece,) = find_pieces(strip)
         assert (piece.pixels.shape[:2], piece.box) == ((1700, 60), None)
+
+
+def test_a_coloured_letterhead_and_the_lid_around_the_backing_change_nothing():
+    strips = strips_of(1, Damage(0, 0, 0, 0, 0))[2:8]
+    scan = np.array(on_backing(strips, (250, 185, 85)))
+    band = scan[100:160]
+    band[(band == 255).all(2)] = 220, 30, 30
+    pieces = find_pieces(np.pad(scan, ((60, 60), (300, 600), (0, 0)), constant_values=255))
+    assert [piece.pixels.shape[:2] for piece in pieces] == [strip.shape[:2] for strip in strips]
+
+
+def test_a_torn_strip_is_no_other_resolution():
+    sizes = [(3508, 80)] * 5 + [(4677, 107)] * 9 + [(4100, 106), (2800, 81), (3300, 80)]
+    strips = [Strip("", None, 300, width, (length, width, 2), b"") for length, width in sizes]
+    expected = ROWS / np.array([3508] * 5 + [4677] * 10 + [3508] * 2)
+    assert np.allclose(working_scales(strips), expected)

@@ -113,8 +113,9 @@ def test_an_earlier_result_is_replaced_only_by_force_and_whole(tmp_path, pile, o
         smaller.write(out)
     smaller.write(out, force=True)
     assert sorted(p.name for p in out.iterdir()) == ["page-001.png", "pages.json", "pages.pdf"]
-    (out / "pages.json").unlink()
-    with pytest.raises(pss_fast.OutputError, match="never replaced"):
+    shutil.copy(tmp_path / "pile" / pile[1][3], out / "page-101.png")
+    assert list(pss_fast.unshred(out).unplaced) == ["page-101.png"]
+    with pytest.raises(pss_fast.OutputError, match=r"page-101\.png was not written by unshred"):
         smaller.write(out, force=True)
 
 
@@ -127,8 +128,9 @@ def test_one_strip_or_blanks_alone_make_no_page(pages, out):
 
 
 @pytest.mark.parametrize("on_a_backing", [False, True])
-def test_cross_cut_pieces_are_refused(tmp_path, pages, on_a_backing):
-    pieces = [strip[top : top + 300] for strip in pages[0][2:8] for top in (200, 500)]
+def test_cross_cut_pieces_are_refused(tmp_path, on_a_backing):
+    narrow = strips_of(1, NO_DAMAGE, 3, dpi=300)[10:16]  # 3 by 50 mm
+    pieces = [strip[top : top + 590] for strip in narrow for top in (400, 990)]
     if on_a_backing:
         on_backing(pieces, (200, 40, 40), gap=40).save(tmp_path / "scan.png")
     else:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from pss_fast.errors import InputError
 from pss_fast.pages import Pixels
 from pss_fast.shreds.assembly import Assembly, Join
 from pss_fast.shreds.bands import ROWS
@@ -17,8 +16,6 @@ from pss_fast.shreds.layout.matcher import MIN_DEGREE, NONE, Matches, edge_strok
 from pss_fast.shreds.layout.outer import find_outer, pair_outer
 from pss_fast.shreds.solver import best_chains
 from pss_fast.shreds.straighten import paper_of
-
-MAX_STRIPS = 6_000  # The matcher holds a number for each pair.
 
 _HALF_TEXT = 0.3  # of the strips' length: over half the width of any page's text
 _TEMPERATURE = 0.03  # a lead in matching degree that makes a rival e times less likely
@@ -33,8 +30,6 @@ class LayoutResult(NamedTuple):
 
 def sort_by_layout(views: list[Pixels]) -> LayoutResult:
     """The strips must be upright."""
-    if len(views) > MAX_STRIPS:
-        raise InputError(f"the method layout is limited to {MAX_STRIPS:,} strips")
     grid = find_grid(views)
     blocks = [cut_blocks(view, grid, by) for view, by in zip(views, grid.offsets, strict=True)]
     codes = LineCodes.of(np.array([block_types(strip) for strip in blocks]))

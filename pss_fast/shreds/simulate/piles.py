@@ -23,7 +23,7 @@ from pss_fast.shreds.simulate.typeset import Style, find_font, typeset
 from pss_fast.shreds.strip import Strip
 
 DPI = 300
-_WIDTHS_MM = 1, 15
+_WIDTHS_MM = 1, 12
 _MAX_TEXT_BYTES = 16 << 20
 
 

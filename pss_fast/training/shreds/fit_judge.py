@@ -16,7 +16,7 @@ from pss_fast.training.shreds.piles import Pile
 _HIDDEN = 48
 _MEMBERS = 3
 _PASSES = 2
-_STEPS, _BATCH = 2500, 512
+_STEPS, _BATCH = 4000, 512
 _EASY_KEPT = 0.05  # of the seams that trail far behind a rival
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def _fitted(evidence: Tensor, truth: Tensor, weights: Tensor) -> JudgeNetwork:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=_STEPS)
     # Whether two touch is asked only of those that are next in order.
-    counts = torch.stack([weights, truth[:, 0] * 0.5], 1)
+    counts = torch.stack([weights, truth[:, 0] * 2], 1)
     for _ in range(_STEPS):
         rows = torch.randint(len(truth), (_BATCH,))
         odds = network.odds(evidence[rows])
