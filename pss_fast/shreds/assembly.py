@@ -19,13 +19,14 @@ from pss_fast.shreds.model import Edges
 from pss_fast.shreds.seams import Floats, Seams
 from pss_fast.shreds.solver import Chain, best_chains, turned
 
-Judge = Callable[
-    [Floats], Floats
-]  # the chances that two ends are next in order, and that they touch
+# From the evidence for seams: the chances that two ends are next in order, and that they touch.
+Judge = Callable[[Floats], Floats]
 
-MAX_PAGE_WIDTH = 1.5  # of the strips' length: a sheet that went in sideways
+_UPRIGHT_SHEET, _SIDEWAYS_SHEET = 0.82, 1.5  # the most width, as a share of the strips' length
+_SURE = 0.95
+_AS_LAID = 8  # the odds that each strip adds for the way up that it came in
 _GAP = 0.25  # A band drawn through whole words does more harm than one that is left out.
-_LEAST_CHANCES = 0.95, 0.8, 0.5, 0.3, 0.3  # of a seam, in each round
+_LEAST_CHANCES = _SURE, 0.8, 0.5, 0.3, 0.3  # of a seam, in each round
 
 
 class Join(NamedTuple):
@@ -61,25 +62,20 @@ def rounds(edges: Edges, judge: Judge, threads: Executor) -> Iterator[Round]:
         chances = judge(evidence)
         # Chances crowd just under 1, where only their odds tell a better seam from a good one.
         gains = chances[:, 0] - least + 1e-3 * logit(chances[:, 0].clip(0.5, 1 - 1e-6))
-        rows = best_chains(pairs, gains, ends.widths[::2], MAX_PAGE_WIDTH)
-        places = {
-            (first, second): at
-            for at, (first, second) in enumerate(pairs.tolist())
-            if gains[at] > 0
-        }
-        for row in rows:
-            for left, right in pairwise(row):
-                at = places[min(left ^ 1, right), max(left ^ 1, right)]
-                chance, touches = chances[at].tolist()
-                join = Join(chance, float(found.shifts[at]), touches < _GAP)
-                joins |= dict.fromkeys(ends.edges[pairs[at]].tolist(), join)
-        chains = [
-            [
-                edge
-                for end in row
-                for edge in (turned(chains[end // 2]) if end % 2 else chains[end // 2])
-            ]
-            for row in rows
-        ]
-        chains = [chain if edges.upright[chain].sum() <= 0 else turned(chain) for chain in chains]
+        # Only sure seams show that a sheet went in sideways. Others would join two pages into one.
+        room = _SIDEWAYS_SHEET if least >= _SURE else max(_UPRIGHT_SHEET, 1.1 * ends.widths.max())
+        rows = best_chains(pairs, gains, ends.widths[::2], min(room, _SIDEWAYS_SHEET))
+        met = {tuple(sorted((left ^ 1, right))) for row in rows for left, right in pairwise(row)}
+        for at in (at for at, pair in enumerate(pairs.tolist()) if tuple(pair) in met):
+            chance, touches = chances[at].tolist()
+            join = Join(chance, float(found.shifts[at]), touches < _GAP)
+            joins |= dict.fromkeys(ends.edges[pairs[at]].tolist(), join)
+        entered = [way for chain in chains for way in (chain, turned(chain))]
+        chains = [_upright([edge for end in row for edge in entered[end]], edges) for row in rows]
         yield Round(ends, found, evidence, Assembly(chains, joins))
+
+
+def _upright(chain: Chain, edges: Edges) -> Chain:
+    """It is entered by left edges. Where the print does not tell, most strips were laid upright."""
+    odds = edges.upright[chain].sum() + _AS_LAID * sum(2 * (edge % 2) - 1 for edge in chain)
+    return turned(chain) if odds > 0 else chain

@@ -13,6 +13,8 @@ OUTSIDE = 10  # columns of a band beyond the mean edge
 INKED = 80  # the least ink of a printed pixel
 _EDGE_SMOOTHING = 129  # rows
 _TIP = 3  # rows
+# The faintest shades tell how a strip lay in its scanner, which says nothing of its page.
+_WITHOUT_HAZE = np.interp(np.arange(256), (36, 100, 255), (0, 100, 255)).astype(np.uint8)
 _DARKEST_PAPER = 110
 _SHOW_THROUGH, _FAINT = 50, 160  # A strip whose darkest ink lies between is made that dark.
 
@@ -36,7 +38,9 @@ def ink_view(strip: Pixels, scale: float) -> Pixels:
 
 def edge_bands(view: Pixels) -> Pixels:
     """The left edge, turned upside down so that it is a right edge too, and the right edge."""
-    return np.stack([_right_band(view[::-1, ::-1]), _right_band(view)])
+    bands = np.stack([_right_band(view[::-1, ::-1]), _right_band(view)])
+    bands[:, 0] = _WITHOUT_HAZE[bands[:, 0]]
+    return bands
 
 
 def _right_band(view: Pixels) -> Pixels:

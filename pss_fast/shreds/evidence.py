@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pss_fast.shreds.codes import packed
 from pss_fast.shreds.model import LINE_ROWS, Edges
 from pss_fast.shreds.seams import MAX_SHIFT, Floats, Seams
+from pss_fast.shreds.solver import Chain, turned
 
 LEAD = 0  # the column with the lesser of its two leads over a rival
 
@@ -19,9 +20,9 @@ _DEPTH = 0.06  # of a strip's length: how far into a chain its layout is read
 class Ends:
     """The open ends of chains. Chain c has the ends 2c and 2c + 1."""
 
-    def __init__(self, chains: list[list[int]], edges: Edges, shifts: dict[int, float]) -> None:
+    def __init__(self, chains: list[Chain], edges: Edges, shifts: dict[int, float]) -> None:
         """`shifts` has those of the seams that are made, by either of their edges."""
-        inwards = [way for c in chains for way in (c, [edge ^ 1 for edge in reversed(c)])]
+        inwards = [way for c in chains for way in (c, turned(c))]
         self.edges = np.array([way[0] for way in inwards])
         self.widths = np.array([edges.widths[way].sum() for way in inwards])
         self.counts = np.array([len(way) for way in inwards])

@@ -42,23 +42,8 @@ class Pile:
 def read_pile(
     sources: Item | Iterable[Item], password: str | None, threads: Executor, progress: Progress
 ) -> Pile:
-    if isinstance(sources, list | tuple) and len(sources) == 1:
-        sources = sources[0]
-    found = collect(sources, expected=(".json",))
-    given = sources if isinstance(sources, list | tuple) else [sources]
-    named = {os.fspath(item) for item in given if isinstance(item, str | os.PathLike)}
-    folder = os.fspath(sources) if isinstance(sources, str | os.PathLike) else None
-    pile, files, written = Pile(warnings=found.warnings), [], cache(written_files)
-    for name, source in zip(found.names, found.documents, strict=True):
-        if isinstance(source, Path):
-            # The folder for the output often lies in that of the input.
-            if name not in named and source.name in written(source.parent):
-                continue
-            pile.paths.append(source)
-        is_inside = folder is not None and name != folder
-        files.append(
-            (Path(name).relative_to(folder or "").as_posix() if is_inside else name, source)
-        )
+    pile = Pile()
+    files = _named_files(sources, pile)
     if len(files) > MAX_STRIPS:
         raise _too_many()
     for done, part in enumerate(threads.map(lambda f: _read_file(f[0], f[1], password), files), 1):
@@ -78,6 +63,25 @@ def read_pile(
     return pile
 
 
+def _named_files(sources: Item | Iterable[Item], pile: Pile) -> list[tuple[str, Item]]:
+    """Notes their paths, and what was skipped, in `pile`."""
+    given = sources if isinstance(sources, list | tuple) else [sources]
+    paths = [os.fspath(item) for item in given if isinstance(item, str | os.PathLike)]
+    found, named = collect(sources, expected=(".json",)), set(paths)
+    pile.warnings += found.warnings
+    files, written = [], cache(written_files)
+    for name, source in zip(found.names, found.documents, strict=True):
+        if isinstance(source, Path):
+            # The folder for the output often lies in that of the input.
+            if name not in named and source.name in written(source.parent):
+                continue
+            pile.paths.append(source)
+        if len(given) == len(paths) == 1 and name not in named:
+            name = Path(name).relative_to(paths[0]).as_posix()
+        files.append((name, source))
+    return files
+
+
 def _too_many() -> InputError:
     return InputError(f"there are over {MAX_STRIPS:,} strips, which is the limit of one pile")
 
@@ -85,9 +89,8 @@ def _too_many() -> InputError:
 def _check_kind(pile: Pile) -> None:
     if len(pile.short) > len(pile.strips):
         ratio = np.median([piece.length / piece.width for piece in pile.short])
-        first = pile.short[0]
         hint = ""
-        if first.length > 2 * _MIN_INCHES * DEFAULT_DPI:
+        if pile.short[0].length > 2 * _MIN_INCHES * DEFAULT_DPI:
             hint = ". If they are whole strips, scan them on a colour that their print lacks"
         raise InputError(
             f"these look like cross-cut pieces: {len(pile.short):,} of "
@@ -95,10 +98,8 @@ def _check_kind(pile: Pile) -> None:
             "they are wide. Only strips that run the length of the sheet can be put together" + hint
         )
     if not pile.strips:
-        name, error = next(iter(pile.errors.items()), (None, None))
-        raise InputError(
-            f"there is no readable strip; {name}: {error}" if name else "there is no image"
-        )
+        causes = (f"there is no readable strip; {name}: {why}" for name, why in pile.errors.items())
+        raise InputError(next(causes, "there is no image"))
 
 
 def _read_file(file: str, source: Item, password: str | None) -> Pile:

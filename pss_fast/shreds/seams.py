@@ -73,7 +73,7 @@ def compare(
         windows = windows.reshape(2 * reach + 1, _SEGMENTS, length).swapaxes(0, 1)
         others = fine[partners].reshape(-1, _SEGMENTS, length).astype(np.float32)
         products = np.ascontiguousarray(windows) @ others.transpose(1, 2, 0) * scales[partners]
-        return _best_paths(products), (reach - _peaks(products.sum(0))) * (ROWS / steps)
+        return _best_paths(products), (reach - peaks(products.sum(0))) * (ROWS / steps)
 
     parts = np.split(pairs, np.flatnonzero(np.diff(pairs[:, 0])) + 1) if len(pairs) else []
     found = [(np.zeros(0), np.zeros(0)), *threads.map(with_partners, parts)]
@@ -94,7 +94,7 @@ def _best_paths(products: Floats) -> Floats:
     return np.asarray(total.max(0))
 
 
-def _peaks(sums: Floats) -> Floats:
+def peaks(sums: NDArray[Any]) -> NDArray[Any]:
     """Where each column is highest, to a fraction of a row."""
     at, columns = sums.argmax(0).clip(1, len(sums) - 2), np.arange(sums.shape[1])
     before, peak, after = (sums[at + step, columns] for step in (-1, 0, 1))

@@ -9,7 +9,7 @@ from typing import get_args
 from pss_fast.errors import InputError, OptionError
 from pss_fast.pages import Pixels
 from pss_fast.pages.stream import Item
-from pss_fast.runtime.network import Device
+from pss_fast.runtime.network import Device, Network
 from pss_fast.runtime.threads import core_count
 from pss_fast.runtime.workers import Progress
 from pss_fast.shreds.assembly import Assembly, assemble
@@ -23,7 +23,7 @@ from pss_fast.shreds.scales import working_scales
 
 _NARROWEST_PAGE = 1 / 6  # of the widest
 _MOST_FOR_LAYOUT = 8_000  # Its matcher holds a number for each pair.
-_TELLING = 3  # strips
+_TELLING = 3  # A chain of more strips tells which way is up.
 
 
 def unshred(
@@ -44,23 +44,9 @@ def unshred(
         pile = read_pile(sources, password, threads, lambda done, all: report(done, 2 * all))
         if method == "layout" and len(pile.strips) > _MOST_FOR_LAYOUT:
             raise InputError(f"the method layout is limited to {_MOST_FOR_LAYOUT:,} strips")
-        unplaced = dict.fromkeys(pile.errors, "unreadable") | {s.name: "short" for s in pile.short}
-        laid = [Laid(*pair) for pair in zip(pile.strips, working_scales(pile.strips), strict=True)]
-
-        def look(row: Laid) -> Edges | None:
-            view = _view(row)
-            return None if is_blank(view) else describe_edges(view, seam_model.encoder)
-
-        kept, parts, seen = [], [], set()
-        for done, (row, edges) in enumerate(zip(laid, threads.map(look, laid), strict=True), 1):
-            report(len(laid) + done, 2 * len(laid))
-            # A file that was saved twice would be its own strongest rival.
-            if edges is None or row.strip.data in seen:
-                unplaced[row.strip.name] = "copy" if edges else "blank"
-                continue
-            seen.add(row.strip.data)
-            kept.append(row)
-            parts.append(edges)
+        kept, parts, unplaced = _describe(
+            pile, seam_model.encoder, threads, lambda done, all: report(all + done, 2 * all)
+        )
         assembly, doubtful = Assembly([], {}), list[int]()
         if kept:
             assembly = assemble(Edges.joined(parts), seam_model.judge, threads)
@@ -92,6 +78,30 @@ def _threads() -> Iterator[Executor]:
         threads.shutdown(cancel_futures=True)
 
 
+def _describe(
+    pile: Pile, encoder: Network, threads: Executor, progress: Progress
+) -> tuple[list[Laid], list[Edges], dict[str, str]]:
+    """The strips that take part, their edges, and why each of the others does not."""
+
+    def look(row: Laid) -> Edges | None:
+        view = _view(row)
+        return None if is_blank(view) else describe_edges(view, encoder)
+
+    laid = list(map(Laid, pile.strips, working_scales(pile.strips)))
+    left_out = dict.fromkeys(pile.errors, "unreadable") | {s.name: "short" for s in pile.short}
+    kept, parts, seen = [], [], set()
+    for done, (row, edges) in enumerate(zip(laid, threads.map(look, laid), strict=True), 1):
+        progress(done, len(laid))
+        # A file that was saved twice would be its own strongest rival.
+        if edges is None or row.strip.data in seen:
+            left_out[row.strip.name] = "copy" if edges else "blank"
+        else:
+            seen.add(row.strip.data)
+            kept.append(row)
+            parts.append(edges)
+    return kept, parts, left_out
+
+
 def _view(row: Laid) -> Pixels:
     return ink_view(row.strip.pixels(), row.scale)
 
@@ -101,9 +111,8 @@ def _by_layout(views: list[Pixels], by_seams: Assembly) -> tuple[Assembly, list[
     is_turned = [False] * len(views)
     for edge in (edge for chain in by_seams.chains if len(chain) > _TELLING for edge in chain):
         is_turned[edge // 2] = bool(edge % 2)
-    found = sort_by_layout(
-        [v[::-1, ::-1] if t else v for v, t in zip(views, is_turned, strict=True)]
-    )
+    upright = [view[::-1, ::-1] if is_turned[at] else view for at, view in enumerate(views)]
+    found = sort_by_layout(upright)
     chains = [[edge ^ is_turned[edge // 2] for edge in chain] for chain in found.assembly.chains]
     joins = {edge ^ is_turned[edge // 2]: join for edge, join in found.assembly.joins.items()}
     return Assembly(chains, joins), found.doubtful

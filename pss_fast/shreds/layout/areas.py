@@ -96,16 +96,13 @@ class Clusters:
 
     def _agglomerate(self) -> None:
         """The gradual strategy: the best match of a page's open end, while it is good enough."""
-        degrees, matches = self._matches.degrees, self._matches
-        ends, starts = np.flatnonzero(matches.after == NONE), np.flatnonzero(matches.before == NONE)
+        ends, starts = self._matches.open_ends()
         ends = np.setdiff1d(ends, [right for _, right in self._outer])
         starts = np.setdiff1d(starts, [left for left, _ in self._outer])
-        open_degrees = degrees[np.ix_(ends, starts)]
+        open_degrees = self._matches.degrees[np.ix_(ends, starts)]
         while open_degrees.size:
-            adds = (self.pages[ends] == NONE)[:, None] != (self.pages[starts] == NONE)
-            within = (self.pages[ends][:, None] == self.pages[starts]) & (
-                self.pages[starts] != NONE
-            )
+            left, right = self.pages[ends][:, None], self.pages[starts]
+            adds, within = (left == NONE) != (right == NONE), (left == right) & (right != NONE)
             choices = np.where(adds | within, open_degrees, -1)
             row, column = np.unravel_index(choices.argmax(), choices.shape)
             if choices[row, column] < _MIN_GRADUAL_DEGREE:

@@ -9,6 +9,7 @@ from scipy import ndimage
 from pss_fast.errors import InputError
 from pss_fast.pages import Pixels
 from pss_fast.shreds.bands import INKED, ROWS
+from pss_fast.shreds.seams import peaks
 from pss_fast.shreds.straighten import outline, paper_of
 from pss_fast.shreds.warp import warp_rows
 
@@ -38,7 +39,7 @@ def find_grid(views: list[Pixels]) -> Grid:
     for profile in profiles[:: len(views) // 200 + 1]:
         power += np.abs(np.fft.rfft(profile - profile.mean(), _FINER * ROWS)) ** 2
     first, last = (_FINER * ROWS // pitch for pitch in reversed(_PITCHES))
-    pitch = _FINER * ROWS / _summit(power, first + int(power[first:last].argmax()))
+    pitch = _FINER * ROWS / (first + float(peaks(power[first:last, None])[0]))
     waves = profiles @ np.exp(2j * np.pi * np.arange(ROWS) / pitch)
     if np.abs(waves).sum() < _MIN_REGULARITY * profiles.sum():
         raise InputError(
@@ -57,13 +58,6 @@ def find_grid(views: list[Pixels]) -> Grid:
     line = np.interp(middles[:, None] + np.arange(-pitch / 2, pitch / 2), rows, mean).sum(0)
     text = np.flatnonzero(line > 0.25 * line.max())
     return Grid(pitch, int(np.ptp(text)) + 3, middles - pitch / 2 + text[0] - 1, offsets)
-
-
-def _summit(values: NDArray[np.float64], at: int) -> float:
-    before, peak, after = values[at - 1 : at + 2]
-    return float(
-        at + np.clip((before - after) / min(2 * (before - 2 * peak + after), -1e-9), -1, 1)
-    )
 
 
 def cut_blocks(view: Pixels, grid: Grid, offset: float) -> Blocks:

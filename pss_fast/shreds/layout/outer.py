@@ -62,21 +62,21 @@ def pair_outer(
 ) -> list[tuple[int, int]]:
     """A leftmost and a rightmost strip for each page."""
     runs = [matches.run(strip) for strip in matches.open_ends()[1]]
-    broad = [run for run in runs if len(run) > matches.broad]
+    broad, usual = [run for run in runs if len(run) > matches.broad], matches.page_strips()
     # A cut between the characters of every line leaves two more strips that look outermost, and a
     # sliver of ink hides one. The pages' width bounds their count both ways.
-    most = np.ceil(len(blocks) / matches.page_strips() - 0.3) if broad else np.inf
+    most = np.ceil(len(blocks) / usual - 0.3) if broad else np.inf
     count = int(max(min(max(len(outer.leftmost), len(outer.rightmost)), most), len(broad)))
-    whole = [run for run in broad if len(run) >= matches.page_strips() - SPARE_STRIPS + 1]
+    whole = [run for run in broad if len(run) >= usual - SPARE_STRIPS + 1]
     lefts = np.setdiff1d([*outer.leftmost, *(r[0] for r in broad)], [r[0] for r in whole])
     rights = np.setdiff1d([*outer.rightmost, *(r[-1] for r in broad)], [r[-1] for r in whole])
     left_runs, right_runs = ([matches.run(int(s)) for s in side] for side in (lefts, rights))
     starts = [line_starts([blocks[s] for s in run], pitch) for run in left_runs]
     ends = [line_ends([blocks[s] for s in run], pitch) for run in right_runs]
-    scores = np.zeros((len(starts), len(ends)))
+    scores, room = np.zeros((len(starts), len(ends))), matches.room()
     for row, column in np.ndindex(scores.shape):
         left, right = left_runs[row], right_runs[column]
-        fits = len(left) > matches.broad if left == right else len(left + right) <= matches.room()
+        fits = len(left) > matches.broad if left == right else len(left + right) <= room
         scores[row, column] = matching_score(ends[column], starts[row]) if fits else -_NEVER
     found = zip(*optimize.linear_sum_assignment(scores.clip(0), maximize=True), strict=True)
     pairs, taken = [(run[0], run[-1]) for run in whole], set[int]()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from pss_fast.pages import Pixels
-from pss_fast.shreds.bands import ROWS, edge_bands
+from pss_fast.shreds.bands import INKED, ROWS, edge_bands
 from pss_fast.shreds.simulate.shredder import MM_PER_INCH, NO_DAMAGE, Damage, cut
 from pss_fast.shreds.warp import warp_rows
 from pss_fast.training.shreds.pages import DPI
@@ -24,6 +24,7 @@ _RUN = 7  # seams
 _RUNS = 14
 _REAL_SHARE = 0.4
 _REAL_WHOLE_SHARE = 0.2  # of simulated cuts, those on real pages from before their shredding
+_LEAST_INK = 20  # pixels
 _WIDTHS_MM = 2, 3, 3, 3, 3, 4, 5, 6, 7, 7, 7, 9
 
 Random = np.random.Generator
@@ -31,7 +32,7 @@ Random = np.random.Generator
 
 class Batch(NamedTuple):
     bands: Pixels  # right edges, and then the left edge that each of them meets
-    upright: NDArray[np.float32]  # 1, 0, or NaN for a mirror image
+    upright: NDArray[np.float32]  # 1 or 0; 0.5 for blank paper; NaN where it is not taught
 
 
 def draw_batch(real: list[RealPage], pages: list[Pixels], random: Random) -> Batch:
@@ -51,9 +52,13 @@ def draw_batch(real: list[RealPage], pages: list[Pixels], random: Random) -> Bat
             bands = bands[:, :, :, ::-1]
         rights.append(bands[:-1, 1][joins])
         lefts.append(bands[1:, 0][joins])
-        upright += [np.nan if mirrored else 1.0] * int(joins.sum())
-    labels = np.array(upright, np.float32)
-    return Batch(np.concatenate(rights + lefts), np.concatenate([labels, 1 - labels]))
+        # Real strips all lay upright in one scanner, whose traces would give the answer away.
+        labels = np.full(len(joins), np.nan if mirrored or is_real else 1.0)
+        has_ink = (bands[:, :, 0] > INKED).sum((1, 2, 3)) > _LEAST_INK
+        labels[~has_ink[:-1] & ~has_ink[1:]] = 0.5
+        upright += labels[joins].tolist()
+    rightwards = np.array(upright, np.float32)
+    return Batch(np.concatenate(rights + lefts), np.concatenate([rightwards, 1 - rightwards]))
 
 
 def _stretch(view: Pixels, top: int) -> Pixels:

@@ -16,7 +16,8 @@ from pss_fast.training.shreds.piles import Pile
 _HIDDEN = 48
 _MEMBERS = 3
 _PASSES = 2
-_STEPS, _BATCH = 4000, 512
+_STEPS, _BATCH = 2500, 512
+_NOISE = 0.15  # Without it, evidence of a new kind gets wild answers.
 _EASY_KEPT = 0.05  # of the seams that trail far behind a rival
 
 log = logging.getLogger(__name__)
@@ -82,13 +83,15 @@ def _by_lead(evidence: Floats) -> Floats:
 def _fitted(evidence: Tensor, truth: Tensor, weights: Tensor) -> JudgeNetwork:
     torch.manual_seed(0)
     network = JudgeNetwork(evidence)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.2)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=_STEPS)
     # Whether two touch is asked only of those that are next in order.
     counts = torch.stack([weights, truth[:, 0] * 2], 1)
     for _ in range(_STEPS):
         rows = torch.randint(len(truth), (_BATCH,))
-        odds = network.odds(evidence[rows])
+        odds = network.odds(
+            evidence[rows] + _NOISE * network.spread * torch.randn(_BATCH, network.size)
+        )
         wanted = truth[rows].expand_as(odds)
         loss = nn.functional.binary_cross_entropy_with_logits(odds, wanted, counts[rows])
         optimiser.zero_grad()

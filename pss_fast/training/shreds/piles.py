@@ -1,6 +1,7 @@
 """Piles of strips whose true order is known, for the judge to learn on."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from pss_fast.pages import Pixels
 from pss_fast.runtime.network import Network
+from pss_fast.runtime.threads import core_count
 from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.model import Edges, describe_edges, is_blank
 from pss_fast.shreds.simulate.shredder import NO_DAMAGE, Damage, shred_page
@@ -76,8 +78,11 @@ def simulated_pile(maker: PageMaker, encoder: Network, random: Random) -> Pile:
 
 
 def _pile(rows: Iterator[tuple[Pixels, int, int]], encoder: Network) -> Pile:
-    found = [
-        (describe_edges(v, encoder), page, place) for v, page, place in rows if not is_blank(v)
-    ]
+    with ThreadPoolExecutor(core_count()) as threads:
+        found = [
+            (threads.submit(describe_edges, view, encoder), page, place)
+            for view, page, place in rows
+            if not is_blank(view)
+        ]
     edges, pages, places = zip(*found, strict=True)
-    return Pile(Edges.joined(list(edges)), np.array(pages), np.array(places))
+    return Pile(Edges.joined([e.result() for e in edges]), np.array(pages), np.array(places))

@@ -1,5 +1,6 @@
 """Recipe -> model folder. The pages and the encoder's checkpoint are kept in the work folder."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,7 @@ from pss_fast.training.shreds.real import real_pages
 from pss_fast.training.shreds.recipe import Recipe
 from pss_fast.training.to_onnx import export_graph
 
-_REAL_PILES = 0.6  # for each simulated one
+_REAL_REPEATS = 0.1  # of each real pile, for each simulated one; each time with other parts
 _SEED = 1000  # for the judge's pages, so that the encoder has not seen them
 
 
@@ -38,12 +39,14 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
         with writing_model(output, card) as folder:
             encoder = export_encoder(network, folder / ENCODER)
             # A page that was cut out twice would be its own rival.
-            once = {page.name: page for page in real if page.name in held_out}
-            piles = [real_pile(list(once.values()), encoder)]
-            piles *= max(round(recipe.judge_piles * _REAL_PILES), 1)
+            once = {page.name: page for page in real}
+            names, step = sorted(once), recipe.held_out_every
+            parts = ([once[name] for name in names[first::step]] for first in range(step))
+            unseen, *seen = (real_pile(pages, encoder) for pages in parts if pages)
             seeds = (np.random.default_rng([_SEED, n]) for n in range(recipe.judge_piles))
-            piles += [simulated_pile(maker, encoder, random) for random in seeds]
-            judge = fit_judge(piles, threads)
+            simulated = [simulated_pile(maker, encoder, random) for random in seeds]
+            repeats = math.ceil(recipe.judge_piles * _REAL_REPEATS)
+            judge = fit_judge([unseen, unseen, *seen] * repeats + simulated * 2, threads)
             example = {"evidence": torch.zeros(2, judge.size)}
             export_graph(judge, example, ("chances",), folder / JUDGE)
 
