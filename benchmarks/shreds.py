@@ -110,9 +110,11 @@ def scripts(keep: Path) -> None:
     rows = []
     for name, (first, last, font) in SCRIPTS.items():
         words = shred_sets.random_words(first, last)
-        options = {"pages": 5, "font": font, "width": 4, "upside_down": 0.5}
-        folder = shred_sets.simulated(keep, name, words, damage=Damage(ragged=0), **options)
-        rows.append(order_row(name, folder))
+        options = {"pages": 5, "font": font, "width": 4, "damage": Damage(ragged=0)}
+        rows.append(order_row(name, shred_sets.simulated(keep, f"{name}-0", words, **options)))
+        if name == "Hangul":
+            folder = shred_sets.simulated(keep, name, words, upside_down=0.5, **options)
+            rows.append(order_row("Hangul, half upside down", folder))
     print_order_table(rows)
 
 

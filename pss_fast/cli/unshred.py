@@ -75,7 +75,9 @@ def _print(result: "Unshredding", manifest: dict[str, Any], folder: Path | None)
 
 
 def _summary(result: "Unshredding") -> str:
-    total = sum(len(page.strips) for page in result.pages) + len(result.unplaced)
+    total = (
+        sum(len(page.strips) for page in result.pages) + len(result.unplaced) - len(result.errors)
+    )
     reasons = (f"{count:,} {why}" for why, count in Counter(result.unplaced.values()).items())
     whole = f"{counted(len(result.pages), 'page')} from {counted(total, 'strip')}"
     return whole + f"; unplaced: {', '.join(reasons)}" * bool(result.unplaced)

@@ -11,6 +11,7 @@ from concurrent.futures import Executor
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 from scipy.special import logit
 
 from pss_fast.shreds import seams
@@ -24,7 +25,9 @@ Judge = Callable[[Floats], Floats]
 
 _UPRIGHT_SHEET, _SIDEWAYS_SHEET = 0.82, 1.5  # the most width, as a share of the strips' length
 _SURE = 0.95
-_AS_LAID = 8  # the odds that each strip adds for the way up that it came in
+# The odds for the way up that a strip came in, for each bit of its layout code. The encoder's are
+# about 1 in scripts that it knows, and up to 0.4 either way in others.
+_AS_LAID = 0.3
 _GAP = 0.25  # A band drawn through whole words does more harm than one that is left out.
 _LEAST_CHANCES = _SURE, 0.8, 0.5, 0.3, 0.3  # of a seam, in each round
 
@@ -62,6 +65,8 @@ def rounds(edges: Edges, judge: Judge, threads: Executor) -> Iterator[Round]:
         chances = judge(evidence)
         # Chances crowd just under 1, where only their odds tell a better seam from a good one.
         gains = chances[:, 0] - least + 1e-3 * logit(chances[:, 0].clip(0.5, 1 - 1e-6))
+        # Shifts count from the middle, so a strip that has lost an end would be laid wrongly.
+        gains[np.ptp(edges.lengths[ends.edges[pairs]], axis=1) > 2 * seams.MAX_SHIFT] = 0
         # Only sure seams show that a sheet went in sideways. Others would join two pages into one.
         room = _SIDEWAYS_SHEET if least >= _SURE else max(_UPRIGHT_SHEET, 1.1 * ends.widths.max())
         rows = best_chains(pairs, gains, ends.widths[::2], min(room, _SIDEWAYS_SHEET))
@@ -77,5 +82,6 @@ def rounds(edges: Edges, judge: Judge, threads: Executor) -> Iterator[Round]:
 
 def _upright(chain: Chain, edges: Edges) -> Chain:
     """It is entered by left edges. Where the print does not tell, most strips were laid upright."""
-    odds = edges.upright[chain].sum() + _AS_LAID * sum(2 * (edge % 2) - 1 for edge in chain)
+    as_laid = edges.lines[chain].sum(1) @ (2 * (np.array(chain) % 2) - 1)
+    odds = edges.upright[chain].sum() + _AS_LAID * as_laid
     return turned(chain) if odds > 0 else chain

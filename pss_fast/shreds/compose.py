@@ -24,7 +24,7 @@ _RIM = 2  # pixels
 _CLEAR = 0.15  # the least correlation of two edges that says where they meet
 _GAP_SHADE = 225
 _PAGE_INCHES = 11.69  # A4
-_PLAUSIBLE_INCHES = 5, 18
+_PLAUSIBLE_INCHES = 8, 14.2  # from A5 to legal
 
 
 class Laid(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from pss_fast.errors import ModelError
 from pss_fast.pages import Pixels
@@ -36,6 +37,8 @@ class Edges(NamedTuple):
     rim_ink: Floats  # rows in which ink comes near the edge
     cut_ink: Floats  # rows in which it is cut through
     raggedness: Floats
+    outlines: Floats  # its bumps, at the steps of `lines`
+    lengths: Floats  # of the strip, in rows; its view may show less
     widths: Floats  # of the strip, as a share of its length
 
     @classmethod
@@ -60,7 +63,7 @@ def is_blank(view: Pixels) -> bool:
     return bool((view[..., 0] > INKED).sum() < _LEAST_INK)
 
 
-def describe_edges(view: Pixels, encoder: Network) -> Edges:
+def describe_edges(view: Pixels, encoder: Network, length: float = ROWS) -> Edges:
     bands = edge_bands(view)
     outputs = encoder.run(bands)
     scales = np.abs(outputs["fine"]).max((1, 2)) / 127 + 1e-9
@@ -78,8 +81,15 @@ def describe_edges(view: Pixels, encoder: Network) -> Edges:
         ink[..., BAND - OUTSIDE - _RIM :].any(2).sum(1, dtype=np.float32),
         last.any(2).sum(1, dtype=np.float32),
         ends.std(1, dtype=np.float32),
+        np.array([_bumps(view[::-1, ::-1]), _bumps(view)], np.float32),
+        np.full(2, length, np.float32),
         np.full(2, paper_of(view).sum() / ROWS**2, np.float32),
     )
+
+
+def _bumps(view: Pixels) -> Floats:
+    edge = outline(paper_of(view))[1].reshape(-1, LINE_ROWS).mean(1)
+    return np.asarray(ndimage.gaussian_filter1d(edge, 1) - ndimage.gaussian_filter1d(edge, 16))
 
 
 @dataclass(frozen=True)

@@ -39,13 +39,14 @@ def find_pieces(picture: Pixels) -> list[Piece]:
     backing = find_backing(colours)
     if backing and (not _is_narrow(picture) or backing.parts(colours)):
         pieces = _cut_out(colours, ~backing.shows_in(colours), backing)
-        pieces = _without_lid(pieces)
+        pieces = _without_surroundings(pieces, picture, backing)
         widest = max(map(_width, pieces), default=0)
         # A photograph on a whole page can pass for a backing.
         if pieces and (_is_narrow(picture) or widest < _WIDEST * min(picture.shape[:2])):
             return pieces
     if not _is_narrow(picture) and min(picture.shape[:2]) > _LARGEST_BARE_PIECE:
-        raise PageError("the picture is not one strip, and shows no strips on a coloured backing")
+        problem = "the picture is not one strip, and shows no strips on a coloured backing"
+        raise PageError(problem + "; it is grey, so scan in colour" * (colours.shape[2] == 1))
     opaque = np.full(picture.shape[:2], 255, np.uint8)
     return [Piece(_plain(_standing(np.dstack([colours, opaque]))), None)]
 
@@ -54,10 +55,21 @@ def _width(piece: Piece) -> float:
     return float(paper_of(piece.pixels).sum() / len(piece.pixels))
 
 
-def _without_lid(pieces: list[Piece]) -> list[Piece]:
-    """Beside a small backing, it is a broad white piece."""
-    usual = np.median([_width(piece) for piece in pieces] or [0])
-    return [p for p in pieces if _width(p) < 3 * usual or (p.pixels[..., :-1] < 128).mean() > 1e-4]
+def _without_surroundings(pieces: list[Piece], scan: Pixels, backing: Backing) -> list[Piece]:
+    """Beside the backing lies a dark table, or the scanner's lid, which is blank."""
+    usual, kept = np.median([_width(piece) for piece in pieces] or [0]), []
+    for piece in pieces:
+        assert piece.box is not None
+        left, top, right, bottom = piece.box
+        is_standing = bottom - top > right - left
+        is_at_side = 0 in (
+            (left, scan.shape[1] - right) if is_standing else (top, len(scan) - bottom)
+        )
+        shades = piece.pixels[..., :-1][paper_of(piece.pixels)][:, -1]
+        is_lid = (shades < 128).mean() < 1e-4 and (is_at_side or _width(piece) > 3 * usual)
+        if not is_lid and np.quantile(shades[::7], 0.98) > backing.paper.min() / 2:
+            kept.append(piece)
+    return kept
 
 
 def _is_narrow(picture: Pixels) -> bool:

@@ -94,8 +94,9 @@ def _check_kind(pile: Pile) -> None:
             hint = ". If they are whole strips, scan them on a colour that their print lacks"
         raise InputError(
             f"these look like cross-cut pieces: {len(pile.short):,} of "
-            f"{len(pile.short) + len(pile.strips):,} are short, about {ratio:.0f} times as long as "
-            "they are wide. Only strips that run the length of the sheet can be put together" + hint
+            f"{len(pile.short) + len(pile.strips):,} are short, such as {pile.short[0].name}, and "
+            f"about {ratio:.0f} times as long as they are wide. "
+            "Only strips that run the length of the sheet can be put together" + hint
         )
     if not pile.strips:
         causes = (f"there is no readable strip; {name}: {why}" for name, why in pile.errors.items())

@@ -18,7 +18,7 @@ Pairs = NDArray[np.int64]  # two edges in each row, the lower number first
 
 MAX_SHIFT = 48  # rows, or 6 mm
 _CANDIDATES = 32  # for each edge
-_BLOCK = 512  # edges that are compared with all others at once
+BLOCK = 512  # edges that are compared with all others at once
 _SEGMENTS = 24  # the shift may change by one step between two
 _DRIFT_COST = 3.0
 
@@ -46,7 +46,7 @@ def shortlist(coarse: Floats, ends: NDArray[np.int64], threads: Executor) -> Pai
         return np.zeros((0, 2), np.int64)
 
     def best_partners(start: int) -> Pairs:
-        own = np.arange(start, min(start + _BLOCK, count))
+        own = np.arange(start, min(start + BLOCK, count))
         block, best = facing(coarse[own]), np.full((len(own), count), -np.inf, np.float32)
         for shift in range(-reach, reach + 1):
             shifted = np.roll(block, shift, 1).reshape(len(own), -1)
@@ -55,7 +55,7 @@ def shortlist(coarse: Floats, ends: NDArray[np.int64], threads: Executor) -> Pai
         partners = np.argpartition(-best, kept - 1)[:, :kept]
         return np.stack([own.repeat(kept), partners.ravel()], 1)
 
-    pairs = np.concatenate(list(threads.map(best_partners, range(0, count, _BLOCK))))
+    pairs = np.concatenate(list(threads.map(best_partners, range(0, count, BLOCK))))
     return np.unique(np.sort(pairs), axis=0)
 
 

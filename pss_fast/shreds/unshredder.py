@@ -6,6 +6,8 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import get_args
 
+import numpy as np
+
 from pss_fast.errors import InputError, OptionError
 from pss_fast.pages import Pixels
 from pss_fast.pages.stream import Item
@@ -13,8 +15,9 @@ from pss_fast.runtime.network import Device, Network
 from pss_fast.runtime.threads import core_count
 from pss_fast.runtime.workers import Progress
 from pss_fast.shreds.assembly import Assembly, assemble
-from pss_fast.shreds.bands import ink_view
+from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.compose import Laid
+from pss_fast.shreds.copies import find_copies
 from pss_fast.shreds.layout.method import sort_by_layout
 from pss_fast.shreds.model import DEFAULT_MODEL, Edges, SeamModel, describe_edges, is_blank
 from pss_fast.shreds.pile import Pile, read_pile
@@ -23,6 +26,7 @@ from pss_fast.shreds.scales import working_scales
 
 _NARROWEST_PAGE = 1 / 6  # of the widest
 _MOST_FOR_LAYOUT = 8_000  # Its matcher holds a number for each pair.
+_UNEVEN = 0.08  # of the usual length; A4 and letter differ by less
 _TELLING = 3  # A chain of more strips tells which way is up.
 
 
@@ -49,7 +53,12 @@ def unshred(
         )
         assembly, doubtful = Assembly([], {}), list[int]()
         if kept:
-            assembly = assemble(Edges.joined(parts), seam_model.judge, threads)
+            edges = Edges.joined(parts)
+            if copies := find_copies(edges):
+                unplaced |= {kept[at].strip.name: "copy" for at in sorted(copies)}
+                single = np.setdiff1d(np.arange(len(kept)), list(copies))
+                kept, edges = [kept[at] for at in single], edges.of_strips(single)
+            assembly = assemble(edges, seam_model.judge, threads)
         if kept and method == "layout":
             assembly, doubtful = _by_layout(list(threads.map(_view, kept)), assembly)
     pages, loose = _pages(assembly, kept)
@@ -63,7 +72,7 @@ def unshred(
         pile.errors,
         {s.name: s.origin for s in (*pile.strips, *pile.short) if s.origin},
         [kept[strip].strip.name for strip in doubtful],
-        _warnings(pile, pages),
+        _warnings(pile, kept, pages),
         pile.paths,
         [*(row.strip for row in loose), *pile.short],
     )
@@ -84,15 +93,14 @@ def _describe(
     """The strips that take part, their edges, and why each of the others does not."""
 
     def look(row: Laid) -> Edges | None:
-        view = _view(row)
-        return None if is_blank(view) else describe_edges(view, encoder)
+        view, length = _view(row), row.strip.length * row.scale
+        return None if is_blank(view) else describe_edges(view, encoder, length)
 
     laid = list(map(Laid, pile.strips, working_scales(pile.strips)))
     left_out = dict.fromkeys(pile.errors, "unreadable") | {s.name: "short" for s in pile.short}
     kept, parts, seen = [], [], set()
     for done, (row, edges) in enumerate(zip(laid, threads.map(look, laid), strict=True), 1):
         progress(done, len(laid))
-        # A file that was saved twice would be its own strongest rival.
         if edges is None or row.strip.data in seen:
             left_out[row.strip.name] = "copy" if edges else "blank"
         else:
@@ -138,6 +146,18 @@ def _pages(assembly: Assembly, strips: list[Laid]) -> tuple[list[RebuiltPage], l
     return pages, loose
 
 
-def _warnings(pile: Pile, pages: list[RebuiltPage]) -> list[str]:
-    short = f"{len(pile.short):,} of the pieces are too short to be strips; are they cross-cut?"
-    return pile.warnings + [short] * bool(pile.short) + ["no page came together"] * (not pages)
+def _warnings(pile: Pile, strips: list[Laid], pages: list[RebuiltPage]) -> list[str]:
+    warnings = list(pile.warnings)
+    if short := pile.short:
+        warnings.append(
+            f"pieces that are too short to be strips, as if cross-cut: {len(short):,}, such as "
+            f"{short[0].name}"
+        )
+    if odd := [
+        row.strip for row in strips if abs(row.strip.length * row.scale / ROWS - 1) > _UNEVEN
+    ]:
+        warnings.append(
+            f"strips of another length, which are not joined to the rest: {len(odd):,}, such as "
+            f"{odd[0].name}; are they torn, or did the scanner cut them off?"
+        )
+    return warnings + ["no page came together"] * (not pages)

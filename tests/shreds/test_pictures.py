@@ -57,13 +57,14 @@ def test_print_in_colour_or_black_is_no_backing():
         assert (piece.pixels.shape[:2], piece.box) == ((1700, 60), None)
 
 
-def test_a_coloured_letterhead_and_the_lid_around_the_backing_change_nothing():
+def test_a_coloured_letterhead_and_what_lies_around_the_backing_change_nothing():
     strips = strips_of(1, Damage(0, 0, 0, 0, 0))[2:8]
     scan = np.array(on_backing(strips, (250, 185, 85)))
     band = scan[100:160]
     band[(band == 255).all(2)] = 220, 30, 30
-    pieces = find_pieces(np.pad(scan, ((60, 60), (300, 600), (0, 0)), constant_values=255))
-    assert [piece.pixels.shape[:2] for piece in pieces] == [strip.shape[:2] for strip in strips]
+    for shade in 255, 85:
+        pieces = find_pieces(np.pad(scan, ((60, 60), (30, 600), (0, 0)), constant_values=shade))
+        assert [piece.pixels.shape[:2] for piece in pieces] == [s.shape[:2] for s in strips]
 
 
 def test_a_torn_strip_is_no_other_resolution():

@@ -158,3 +158,21 @@ def test_real_strips(data):
     folders = [data / "shreds/cdip" / name for name in ("letter_aau84a00", "form_bdq63e00")]
     truth = sorted(sorted(map(str, folder.iterdir())) for folder in folders)
     assert order_of(pss_fast.unshred(folders)) == truth
+
+
+def test_a_strip_that_is_scanned_again_is_a_copy(tmp_path, pages):
+    on_backing(pages[0], (250, 185, 85)).save(tmp_path / "a.png")
+    on_backing(pages[0][4:9], (40, 110, 220), gap=20).rotate(180).save(
+        tmp_path / "b.jpg", quality=90
+    )
+    result = pss_fast.unshred(tmp_path)
+    assert order_of(result) == [[f"a.png#{n + 1}" for n in range(len(pages[0]))]]
+    assert result.unplaced == {f"b.jpg#{n + 1}": "copy" for n in range(5)}
+
+
+def test_strips_that_have_lost_an_end_are_not_joined_to_whole_ones(tmp_path, pages):
+    strips = [strip[:-250] if at in (5, 9) else strip for at, strip in enumerate(pages[0])]
+    (truth,) = save_pile(tmp_path, [strips])
+    result = pss_fast.unshred(tmp_path)
+    assert {truth[5], truth[9]} <= result.unplaced.keys()
+    assert "another length" in result.warnings[0]
