@@ -15,6 +15,7 @@ from pss_fast.shreds.strip import Box
 _DUST = 1 / 2_500  # of the square of the scan's longer side: 6 mm by 6 mm on A4
 _RAGGED = 0.0007  # of the scan's length: 0.2 mm
 _NARROW = 4  # a picture with sides of this ratio can be one strip
+_ONE_STRIP = 8  # and with this ratio and transparent surroundings, it is one
 _WIDEST = 0.5  # of a scan's shorter side, for a shred
 _LARGEST_BARE_PIECE = 600  # pixels across; a wider picture without backing is a page, not a shred
 _GREY = 6  # levels by which the channels of a grey picture differ after compression
@@ -30,12 +31,13 @@ def find_pieces(picture: Pixels) -> list[Piece]:
     has_alpha = picture.shape[2] in (2, 4)
     colours = picture[..., : picture.shape[2] - has_alpha]
     if has_alpha and not (paper := paper_of(picture)).all():
+        # A mask can have slits and holes, so a picture with room for one strip is not searched.
+        whole = Piece(_plain(_standing(trimmed(picture))), None)
+        if paper.any() and len(whole.pixels) >= _ONE_STRIP * whole.pixels.shape[1]:
+            return [whole]
         if not (pieces := _cut_out(colours, paper, None)):
             raise PageError("the picture is transparent, and shows no paper")
-        # Paper that was torn or folded can have a hole in its mask.
-        if len(pieces) == 1 or (_is_narrow(picture) and not _lie_side_by_side(pieces, picture)):
-            return [Piece(_plain(_standing(trimmed(picture))), None)]
-        return pieces
+        return pieces if len(pieces) > 1 else [whole]
     backing = find_backing(colours)
     if backing and (not _is_narrow(picture) or backing.parts(colours)):
         pieces = _cut_out(colours, ~backing.shows_in(colours), backing)
@@ -74,10 +76,6 @@ def _without_surroundings(pieces: list[Piece], scan: Pixels, backing: Backing) -
 
 def _is_narrow(picture: Pixels) -> bool:
     return bool(max(picture.shape[:2]) >= _NARROW * min(picture.shape[:2]))
-
-
-def _lie_side_by_side(pieces: list[Piece], picture: Pixels) -> bool:
-    return bool(sum(len(piece.pixels) for piece in pieces) > 1.5 * max(picture.shape[:2]))
 
 
 def _standing(pixels: Pixels) -> Pixels:

@@ -72,3 +72,9 @@ def test_a_torn_strip_is_no_other_resolution():
     strips = [Strip("", None, 300, width, (length, width, 2), b"") for length, width in sizes]
     expected = ROWS / np.array([3508] * 5 + [4677] * 10 + [3508] * 2)
     assert np.allclose(working_scales(strips), expected)
+
+
+def test_a_slit_in_a_mask_does_not_make_two_strips():
+    strip = strips_of(1)[4].copy()
+    strip[100:1500, 40:44, 1] = 0
+    assert [piece.pixels.shape for piece in find_pieces(strip)] == [strip.shape]
