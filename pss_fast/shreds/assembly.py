@@ -25,9 +25,9 @@ Judge = Callable[[Floats], Floats]
 
 _UPRIGHT_SHEET, _SIDEWAYS_SHEET = 0.82, 1.5  # the most width, as a share of the strips' length
 _SURE = 0.95
-# The odds for the way up that a strip came in, for each bit of its layout code. The encoder's are
-# about 1 in scripts that it knows, and up to 0.4 either way in others.
-_AS_LAID = 0.3
+# The odds for the way up that all strips came in, for each bit of their layout codes. The encoder's
+# are about 1 in scripts that it knows, and often half of that, either way, in others.
+_AS_LAID = 0.7
 _GAP = 0.25  # A band drawn through whole words does more harm than one that is left out.
 _LEAST_CHANCES = _SURE, 0.8, 0.5, 0.3, 0.3  # of a seam, in each round
 
@@ -82,6 +82,6 @@ def rounds(edges: Edges, judge: Judge, threads: Executor) -> Iterator[Round]:
 
 def _upright(chain: Chain, edges: Edges) -> Chain:
     """It is entered by left edges. Where the print does not tell, most strips were laid upright."""
-    as_laid = edges.lines[chain].sum(1) @ (2 * (np.array(chain) % 2) - 1)
-    odds = edges.upright[chain].sum() + _AS_LAID * as_laid
+    agreement = np.mean(2 * (np.array(chain) % 2) - 1) ** 3  # Mixed strips say nothing.
+    odds = edges.upright[chain].sum() + _AS_LAID * agreement * edges.lines[chain].sum()
     return turned(chain) if odds > 0 else chain
