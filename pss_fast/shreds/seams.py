@@ -37,7 +37,7 @@ def facing(vectors: NDArray[Any]) -> NDArray[Any]:
 def shortlist(coarse: Floats, ends: NDArray[np.int64], threads: Executor) -> Pairs:
     """The likeliest pairs among these edges, by their places in `ends`.
 
-    This is the only step that compares each with each. Places 2n and 2n + 1 never pair.
+    It compares each with each, but cheaply. Places 2n and 2n + 1 never pair.
     """
     coarse = coarse if np.array_equal(ends, np.arange(len(coarse))) else coarse[ends]
     count, steps, _ = coarse.shape
