@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 import xxhash
 
-from pss_fast.errors import ModelError
 from pss_fast.grouping.blend import Blend, Blends, Features, Level
 from pss_fast.grouping.choice import Limits
 from pss_fast.grouping.lexicon import Lexicon
@@ -37,9 +36,8 @@ class Look(NamedTuple):
 class GroupingModel:
     def __init__(self, model: str | os.PathLike[str], device: str) -> None:
         folder = find_model(model, "group")
+        folder.check_job("group")
         with folder.reading_card() as card:
-            if card["job"] != "group":
-                raise ModelError(f"{folder.path} is a model for {card['job']}, not for group")
             self.name, self.upright = str(card["name"]), float(card["thresholds"]["upright"])
             self._levels = {
                 level: Blends(*(_blend(card["levels"][level][key]) for key in Blends._fields))

@@ -12,7 +12,7 @@ from pss_fast.grouping.blend import Level
 from pss_fast.grouping.grouper import Algorithm, Grouper
 from pss_fast.grouping.result import FORMAT, Grouping
 from pss_fast.metrics.clusters import ClusterScores, score_clusters
-from pss_fast.metrics.labels import read_json
+from pss_fast.metrics.labels import is_json_with, read_json
 from pss_fast.pages.collection import collect
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.workers import Progress
@@ -81,9 +81,7 @@ def evaluate_groups(
 
 
 def is_stored_grouping(path: Path) -> bool:
-    if path.suffix.lower() != ".json" or not path.is_file():
-        return False
-    return isinstance(content := read_json(path), dict) and "items" in content
+    return is_json_with(path, "items")
 
 
 def _labels(files: Sequence[str], path: PathLike | None) -> list[str | None]:

@@ -80,6 +80,13 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is not valid JSON: {cause(error)}") from error
 
 
+def is_json_with(path: Path, key: str) -> bool:
+    """Tells the stored results of the jobs apart."""
+    if path.suffix.lower() != ".json" or not path.is_file():
+        return False
+    return isinstance(content := read_json(path), dict) and key in content
+
+
 def read_labels(file: str | os.PathLike[str]) -> dict[str, Labels]:
     """By stream. A manifest holds one, named like the file; an OpenPSS file holds many."""
     path = Path(file)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pss_fast.errors import InputError
-from pss_fast.metrics.labels import read_json
+from pss_fast.metrics.labels import is_json_with, read_json
 from pss_fast.pages.stream import PathLike
 
 _FORMAT = 1
@@ -75,9 +75,7 @@ def evaluate_shreds(result: PathLike, labels: PathLike) -> ShredScores:
 
 
 def is_stored_unshredding(path: Path) -> bool:
-    if path.suffix.lower() != ".json" or not path.is_file():
-        return False
-    return isinstance(content := read_json(path), dict) and "unplaced" in content
+    return is_json_with(path, "unplaced")
 
 
 def _read_pages(path: Path) -> tuple[Pages, list[str]]:

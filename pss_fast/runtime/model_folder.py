@@ -21,6 +21,11 @@ class ModelFolder:
     path: Path
     card: dict[str, Any]
 
+    def check_job(self, job: str) -> None:
+        with self.reading_card() as card:
+            if card["job"] != job:
+                raise ModelError(f"{self.path} is a model for {card['job']}, not for {job}")
+
     @contextmanager
     def reading_card(self) -> Iterator[dict[str, Any]]:
         """A missing key or a value of the wrong kind becomes a `ModelError`."""

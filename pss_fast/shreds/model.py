@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from pss_fast.errors import ModelError
 from pss_fast.pages import Pixels
 from pss_fast.runtime.model_folder import find_model
 from pss_fast.runtime.network import Network
@@ -101,9 +100,8 @@ class SeamModel:
     @classmethod
     def load(cls, model: str | os.PathLike[str], device: str) -> "SeamModel":
         folder = find_model(model, "shred")
+        folder.check_job("unshred")
         with folder.reading_card() as card:
-            if card["job"] != "unshred":
-                raise ModelError(f"{folder.path} is a model for {card['job']}, not for unshred")
             name = str(card["name"])
         encoder = load_encoder(folder.path / ENCODER, device)
         return cls(name, encoder, Session(folder.path / JUDGE))

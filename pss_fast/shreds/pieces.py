@@ -9,7 +9,7 @@ from scipy import ndimage
 from pss_fast.errors import PageError
 from pss_fast.pages import Pixels
 from pss_fast.shreds.backing import Backing, Mask, find_backing
-from pss_fast.shreds.straighten import paper_of, trimmed
+from pss_fast.shreds.straighten import mean_width, paper_of, trimmed
 from pss_fast.shreds.strip import Box
 
 _DUST = 1 / 2_500  # of the square of the scan's longer side: 6 mm by 6 mm on A4
@@ -42,7 +42,7 @@ def find_pieces(picture: Pixels) -> list[Piece]:
     if backing and (not _is_narrow(picture) or backing.parts(colours)):
         pieces = _cut_out(colours, ~backing.shows_in(colours), backing)
         pieces = _without_surroundings(pieces, picture, backing)
-        widest = max(map(_width, pieces), default=0)
+        widest = max((mean_width(piece.pixels) for piece in pieces), default=0)
         # A photograph on a whole page can pass for a backing.
         if pieces and (_is_narrow(picture) or widest < _WIDEST * min(picture.shape[:2])):
             return pieces
@@ -53,14 +53,11 @@ def find_pieces(picture: Pixels) -> list[Piece]:
     return [Piece(_plain(_standing(np.dstack([colours, opaque]))), None)]
 
 
-def _width(piece: Piece) -> float:
-    return float(paper_of(piece.pixels).sum() / len(piece.pixels))
-
-
 def _without_surroundings(pieces: list[Piece], scan: Pixels, backing: Backing) -> list[Piece]:
     """Beside the backing lies a dark table, or the scanner's lid, which is blank."""
-    usual, kept = np.median([_width(piece) for piece in pieces] or [0]), []
-    for piece in pieces:
+    widths = [mean_width(piece.pixels) for piece in pieces]
+    usual, kept = np.median(widths or [0]), []
+    for piece, width in zip(pieces, widths, strict=True):
         assert piece.box is not None
         left, top, right, bottom = piece.box
         is_standing = bottom - top > right - left
@@ -68,7 +65,7 @@ def _without_surroundings(pieces: list[Piece], scan: Pixels, backing: Backing) -
             (left, scan.shape[1] - right) if is_standing else (top, len(scan) - bottom)
         )
         shades = piece.pixels[..., :-1][paper_of(piece.pixels)][:, -1]
-        is_lid = (shades < 128).mean() < 1e-4 and (is_at_side or _width(piece) > 3 * usual)
+        is_lid = (shades < 128).mean() < 1e-4 and (is_at_side or width > 3 * usual)
         if not is_lid and np.quantile(shades[::7], 0.98) > backing.paper.min() / 2:
             kept.append(piece)
     return kept

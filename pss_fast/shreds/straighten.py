@@ -19,6 +19,10 @@ def paper_of(strip: Pixels) -> NDArray[np.bool_]:
     return strip[..., -1] > 127
 
 
+def mean_width(strip: Pixels) -> float:
+    return float(paper_of(strip).sum() / len(strip))
+
+
 def outline(paper: NDArray[np.bool_]) -> tuple[Curve, Curve]:
     """Where the paper begins and ends in each row. Torn or pointed parts follow the rows nearby."""
     left, right = paper.argmax(1), paper.shape[1] - paper[:, ::-1].argmax(1)

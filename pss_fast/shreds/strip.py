@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pss_fast.pages import Pixels
-from pss_fast.shreds.straighten import paper_of
+from pss_fast.shreds.straighten import mean_width
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom
 
@@ -33,7 +33,7 @@ class Strip:
     def of(
         cls, pixels: Pixels, dpi: float, name: str = "", origin: Origin | None = None
     ) -> "Strip":
-        width = float(paper_of(pixels).sum() / len(pixels))
+        width = mean_width(pixels)
         return cls(name, origin, dpi, width, pixels.shape, zlib.compress(pixels.tobytes(), 1))
 
     @property

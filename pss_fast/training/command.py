@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pss_fast.errors import PssFastError, needs_extra
+from pss_fast.runtime.model_folder import check_replaceable
 
 
 def recipe_parser(module: str, description: str, bundled: Path) -> argparse.ArgumentParser:
@@ -17,6 +18,13 @@ def recipe_parser(module: str, description: str, bundled: Path) -> argparse.Argu
     add("-o", "--output", type=Path, help="the model folder to write; default: the recipe's name")
     add("--force", action="store_true", help="replace a model in that folder")
     return parser
+
+
+def checked_output(options: argparse.Namespace, name: str) -> Path:
+    """The folder for the model of this name. One that is taken is refused before the training."""
+    output: Path = options.output or Path(name)
+    check_replaceable(output, options.force)
+    return output
 
 
 def run_recipe(parser: argparse.ArgumentParser, run: Callable[[argparse.Namespace], None]) -> int:

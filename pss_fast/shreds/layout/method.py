@@ -15,7 +15,7 @@ from pss_fast.shreds.layout.lines import cut_blocks, find_grid
 from pss_fast.shreds.layout.matcher import MIN_DEGREE, NONE, Matches, edge_strokes, matching_degrees
 from pss_fast.shreds.layout.outer import find_outer, pair_outer
 from pss_fast.shreds.solver import best_chains
-from pss_fast.shreds.straighten import paper_of
+from pss_fast.shreds.straighten import mean_width
 
 _HALF_TEXT = 0.3  # of the strips' length: over half the width of any page's text
 _TEMPERATURE = 0.03  # a lead in matching degree that makes a rival e times less likely
@@ -34,7 +34,7 @@ def sort_by_layout(views: list[Pixels]) -> LayoutResult:
     blocks = [cut_blocks(view, grid, by) for view, by in zip(views, grid.offsets, strict=True)]
     codes = LineCodes.of(np.array([block_types(strip) for strip in blocks]))
     degrees = matching_degrees(np.array([edge_strokes(s) for s in blocks]), codes.characters)
-    width = np.median([paper_of(view).sum() / ROWS for view in views])
+    width = np.median([mean_width(view) for view in views])
     broad = int(_HALF_TEXT * ROWS / width)
     matches = Matches(degrees, np.array([margins(strip) for strip in blocks]), broad)
     outer = find_outer(codes, matches)

@@ -1,10 +1,8 @@
 """`python -m pss_fast.training.grouping`: trains a grouping model from a recipe."""
 
 import argparse
-from pathlib import Path
 
-from pss_fast.runtime.model_folder import check_replaceable
-from pss_fast.training.command import recipe_parser, run_recipe
+from pss_fast.training.command import checked_output, recipe_parser, run_recipe
 from pss_fast.training.grouping.recipe import BUNDLED, load_recipe
 
 
@@ -17,9 +15,7 @@ def _run(options: argparse.Namespace) -> None:
     from pss_fast.training.grouping.stages import build
 
     recipe = load_recipe(options.recipe)
-    output = options.output or Path(recipe.name)
-    check_replaceable(output, options.force)
-    build(recipe, options.data, options.work, output)
+    build(recipe, options.data, options.work, checked_output(options, recipe.name))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from pss_fast.pages import Pixels
 from pss_fast.runtime.threads import core_count
 from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.pieces import find_pieces
-from pss_fast.shreds.straighten import straighten
+from pss_fast.shreds.straighten import mean_width, straighten
 from pss_fast.training.shreds.matching import Place, find_places
 
 _PITCH_TOLERANCE = 0.2
@@ -73,7 +73,7 @@ def _labelled(folder: Path, cut: Path | None) -> RealPage:
     whole = 255 - np.asarray(image.resize((round(image.width * scale), ROWS)))
     strips = _from_scans(scans) if cut is None else _from_files(cut)
     views = [ink_view(straighten(strip), scale) for strip in strips]
-    pitch = float(np.median([(view[..., 1] > 127).sum() / ROWS for view in views]))
+    pitch = float(np.median([mean_width(view) for view in views]))
     found = [pair for pair in zip(find_places(whole, views), views, strict=True) if pair[0]]
     kept: list[tuple[Place, Pixels]] = []
     for place, view in found:
