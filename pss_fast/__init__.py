@@ -28,7 +28,13 @@ if TYPE_CHECKING:
     from pss_fast.grouping.result import Grouping
     from pss_fast.metrics.evaluation import evaluate
     from pss_fast.metrics.group_evaluation import evaluate_groups
+    from pss_fast.metrics.masks import RegionScores
+    from pss_fast.metrics.region_evaluation import evaluate_regions
     from pss_fast.metrics.shreds import evaluate_shreds
+    from pss_fast.regions.finder import RegionFinder, find_regions
+    from pss_fast.regions.render.folder import render
+    from pss_fast.regions.result import PageRegions
+    from pss_fast.regions.shapes import Region
     from pss_fast.runtime.neighbours import nearest
     from pss_fast.service.batch import split_batch
     from pss_fast.service.diagnosis import diagnose
@@ -49,6 +55,7 @@ if TYPE_CHECKING:
     from pss_fast.splitting.vector_methods import VectorSplit, split_vectors
     from pss_fast.training.explanation import explain
     from pss_fast.training.own_data import train
+    from pss_fast.training.regions.own_data import RegionReport, train_regions
     from pss_fast.training.report import TrainingReport
 
 __version__ = "0.1.0"
@@ -66,11 +73,16 @@ __all__ = [
     "ModelError",
     "OptionError",
     "OutputError",
+    "PageRegions",
     "PageResult",
     "PasswordError",
     "Profile",
     "PssFastError",
     "RebuiltPage",
+    "Region",
+    "RegionFinder",
+    "RegionReport",
+    "RegionScores",
     "ReviewServer",
     "Rules",
     "Segmentation",
@@ -87,17 +99,21 @@ __all__ = [
     "embed",
     "evaluate",
     "evaluate_groups",
+    "evaluate_regions",
     "evaluate_shreds",
     "explain",
     "export_manifest",
+    "find_regions",
     "group",
     "nearest",
+    "render",
     "serve",
     "shred",
     "split",
     "split_batch",
     "split_vectors",
     "train",
+    "train_regions",
     "unshred",
     "watch",
 ]
@@ -111,9 +127,14 @@ _HOMES = {
     "Grouper": "grouping.grouper",
     "Grouping": "grouping.result",
     "Layout": "export.layout",
+    "PageRegions": "regions.result",
     "PageResult": "splitting.segmentation",
     "Profile": "service.profile",
     "RebuiltPage": "shreds.result",
+    "Region": "regions.shapes",
+    "RegionFinder": "regions.finder",
+    "RegionReport": "training.regions.own_data",
+    "RegionScores": "metrics.masks",
     "ReviewServer": "service.review.server",
     "Rules": "splitting.rules",
     "Segmentation": "splitting.segmentation",
@@ -130,17 +151,21 @@ _HOMES = {
     "embed": "splitting.splitter",
     "evaluate": "metrics.evaluation",
     "evaluate_groups": "metrics.group_evaluation",
+    "evaluate_regions": "metrics.region_evaluation",
     "evaluate_shreds": "metrics.shreds",
     "explain": "training.explanation",
     "export_manifest": "export.again",
+    "find_regions": "regions.finder",
     "group": "grouping.grouper",
     "nearest": "runtime.neighbours",
+    "render": "regions.render.folder",
     "serve": "service.http.server",
     "shred": "shreds.simulate.piles",
     "split": "splitting.splitter",
     "split_batch": "service.batch",
     "split_vectors": "splitting.vector_methods",
     "train": "training.own_data",
+    "train_regions": "training.regions.own_data",
     "unshred": "shreds.unshredder",
     "watch": "service.watch",
 }

@@ -19,6 +19,8 @@ from pss_fast.cli import (
     explain,
     export,
     group,
+    regions,
+    render,
     review,
     serve,
     shred,
@@ -44,8 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="pss-fast", description="Puts scanned paper back into documents.")
     parser.add_argument("--version", action="version", version=f"pss-fast {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    jobs = split, review, export, watch, serve, group, templates, unshred
-    for command in (*jobs, embed, evaluate, train, explain, example, shred, bench, doctor):
+    jobs = split, review, export, watch, serve, group, templates, unshred, regions
+    for command in (*jobs, embed, evaluate, train, explain, example, shred, render, bench, doctor):
         command.add_to(commands)
     options = parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))
 

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pss_fast.cli import evaluate_groups, evaluate_shreds
+from pss_fast.cli import evaluate_groups, evaluate_regions, evaluate_shreds
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
 from pss_fast.cli.profile_options import profile_of
 from pss_fast.cli.scores import print_scores
@@ -22,7 +22,7 @@ _FORMAT = 1
 
 def add_to(commands: Any) -> None:
     parser = add_command(
-        commands, "evaluate", "score splits, groups or rebuilt pages against labels"
+        commands, "evaluate", "score splits, groups, rebuilt pages or regions against labels"
     )
     add = parser.add_argument
     add(
@@ -32,7 +32,7 @@ def add_to(commands: Any) -> None:
         metavar="INPUT",
         help="a scan to split, a manifest or OpenPSS file with results, or a folder of either; for "
         "groups, the documents, or the .json file that group wrote; for shreds, the "
-        "pages.json that unshred wrote",
+        "pages.json that unshred wrote; for regions, LabelMe files or their folder",
     )
     add_labels_option(parser)
     add(
@@ -54,10 +54,9 @@ def run(options: argparse.Namespace) -> int:
     prepare_reading(options)
     if options.inputs[0].suffix.lower() == ".csv":
         raise OptionError(f"{options.inputs[0]}: a result is scored from its .json form")
-    if evaluate_shreds.is_asked_for(options):
-        return evaluate_shreds.run(options)
-    if evaluate_groups.is_asked_for(options):
-        return evaluate_groups.run(options)
+    for job in (evaluate_shreds, evaluate_groups, evaluate_regions):
+        if job.is_asked_for(options):
+            return int(job.run(options))
     with profile_of(options).splitter(options.workers) as splitter:
         results = evaluate(
             options.inputs,

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, get_args
 
 from pss_fast.cli.shared_options import given
-from pss_fast.grouping.paper.catalogue import ENCODERS, Pooling
+from pss_fast.grouping.paper.catalogue import ENCODERS, LAYOUT, Pooling
 
 if TYPE_CHECKING:
     from pss_fast import Grouper
@@ -13,8 +13,9 @@ LEVELS = "template", "type"
 
 
 def add_paper_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the template clustering paper's methods").add_argument
-    add("--encoder", choices=ENCODERS, help="in place of the bundled model (extra `encoders`)")
+    add = parser.add_argument_group("other encoders and algorithms").add_argument
+    help_text = f"{LAYOUT} sorts screenshots by layout; the others need the extra `encoders`"
+    add("--encoder", choices=(*ENCODERS, LAYOUT), help=help_text)
     add("--pooling", choices=get_args(Pooling), help="for an encoder; default: the paper's")
     help_text = "default: linkage; for an encoder, kmeans with a count and dbscan without"
     add("--algorithm", choices=("linkage", "kmeans", "dbscan"), help=help_text)

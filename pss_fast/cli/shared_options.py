@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,10 @@ def add_password_option(parser: argparse.ArgumentParser) -> None:
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add_password_option(parser)
+    add_model_option(parser)
+
+
+def add_model_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="M", help="a bundled model's name or a model folder")
 
 
@@ -79,6 +84,13 @@ def given(options: argparse.Namespace, names: Collection[str]) -> dict[str, Any]
     return {
         key: value for key, value in vars(options).items() if key in names and value is not None
     }
+
+
+def model_argument(folder: Path) -> str:
+    """For a shell. A bare name could be that of a bundled model."""
+    from pss_fast.runtime.model_folder import BUNDLED
+
+    return shlex.quote(f"{folder}{'/' * (BUNDLED / folder.name).exists()}")
 
 
 def explained(error: Exception | None, options: argparse.Namespace) -> str:

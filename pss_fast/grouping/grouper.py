@@ -1,11 +1,11 @@
 """Grouping from end to end: read, describe, cluster."""
 
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib.util import find_spec
 from numbers import Integral
-from typing import Literal, Self, get_args
+from typing import TYPE_CHECKING, Literal, Self, get_args
 
 import numpy as np
 
@@ -18,16 +18,19 @@ from pss_fast.grouping.drift import measure_drift
 from pss_fast.grouping.index import TemplateIndex, as_index
 from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel, stacked
 from pss_fast.grouping.paper.algorithms import dbscan, k_means
-from pss_fast.grouping.paper.catalogue import Pooling
+from pss_fast.grouping.paper.catalogue import LAYOUT, Pooling
 from pss_fast.grouping.paper.method import PaperMethod
 from pss_fast.grouping.reading import Reader
 from pss_fast.grouping.result import Grouping
-from pss_fast.pages.collection import collect
+from pss_fast.pages.collection import Collection, collect
 from pss_fast.pages.ocr import WordReader
 from pss_fast.pages.stream import Item, PathLike
 from pss_fast.runtime.neighbours import Vectors
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT, Progress, Workers
+
+if TYPE_CHECKING:
+    from pss_fast.regions.descriptor import LayoutMethod
 
 Algorithm = Literal["linkage", "kmeans", "dbscan"]
 Sources = Item | Iterable[Item]
@@ -37,8 +40,8 @@ class Grouper:
     """Loads a model once and groups any number of collections with it.
 
     `ocr` reads the documents that have no text layer; by default, if the extra is installed.
-    `encoder` names one of the paper's, and `model` is then other weights for it. `workers` and
-    `timeout` are those of `Splitter`.
+    `encoder` is `regions` or one of the paper's, and `model` is then other weights for it.
+    `workers` and `timeout` are those of `Splitter`.
     """
 
     def __init__(
@@ -52,15 +55,21 @@ class Grouper:
         workers: int = 0,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
-        if pooling and not encoder:
+        if pooling and encoder in (None, LAYOUT):
             raise OptionError("pooling is for one of the paper's encoders; name one")
         # Before the model, so that forked children do not carry the inference runtime.
         self._workers = Workers(workers, timeout)
         self._stop_workers = weakref.finalize(self, self._workers.close)
-        self._method: GroupingModel | PaperMethod
+        self._method: GroupingModel | PaperMethod | LayoutMethod
+        self._collect: Callable[[Sources], Collection] = collect
         self._describe: Describe
         try:
-            if encoder:
+            if encoder == LAYOUT:
+                from pss_fast.regions import descriptor  # only now, since SciPy is slow to load
+
+                self._method = layout = descriptor.LayoutMethod(model, device)
+                self._describe, reads_words, self._collect = layout.describe, False, layout.collect
+            elif encoder:
                 self._method = paper = PaperMethod(encoder, pooling, model, device)
                 self._describe, reads_words = paper.describe, paper.reads_words
             else:
@@ -79,7 +88,7 @@ class Grouper:
         self, sources: Sources, *, password: str | None = None, progress: Progress | None = None
     ) -> Described:
         """The slow part, whose result `group` takes any number of times."""
-        collection, reader = collect(sources), Reader(self._workers, self._ocr, password)
+        collection, reader = self._collect(sources), Reader(self._workers, self._ocr, password)
         descriptions = describe_all(self._describe, reader, collection.documents, progress)
         wordless = sum(not d.has_words for d in descriptions if d.parts)
         if wordless and self._lacks_ocr:
@@ -116,7 +125,7 @@ class Grouper:
         parts = [d.parts for d in sources.descriptions if d.parts]
         if count and parts and count > len(parts):
             raise OptionError(f"count is {count}, but only {len(parts)} documents can be grouped")
-        if isinstance(self._method, PaperMethod):
+        if not isinstance(self._method, GroupingModel):
             vectors = self._method.vectors(parts) if parts else np.zeros((0, 1), np.float32)
             labels = _as_in_the_paper(vectors, count, eps)
             return assemble(
@@ -168,14 +177,14 @@ class Grouper:
         eps: float | None,
     ) -> Algorithm:
         """Refuses options that do not go together, before anything is read."""
-        is_paper = isinstance(self._method, PaperMethod)
+        is_paper = not isinstance(self._method, GroupingModel)
         algorithm = algorithm or (("kmeans" if count else "dbscan") if is_paper else "linkage")
         is_count = count is None or (isinstance(count, Integral) and count >= 1)
         problems = {
             f"level must be template or type, not {level!r}": level not in get_args(Level),
             f"count must be a whole number from 1, not {count!r}": not is_count,
             f"there is no algorithm {algorithm!r}": algorithm not in get_args(Algorithm),
-            "the paper's encoders take kmeans or dbscan": is_paper and algorithm == "linkage",
+            "an encoder takes kmeans or dbscan": is_paper and algorithm == "linkage",
             "kmeans needs a count": algorithm == "kmeans" and not count,
             "dbscan takes no count": algorithm == "dbscan" and count,
             "eps is for dbscan": eps is not None and algorithm != "dbscan",

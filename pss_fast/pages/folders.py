@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from pss_fast.errors import InputError
+from pss_fast.errors import InputError, cause
 from pss_fast.pages.images import FORMATS
 
 # A file with one of these endings is a page even if it cannot be decoded, so that it is reported.
@@ -54,6 +54,21 @@ def is_visible(path: Path) -> bool:
 
 def visible_entries(folder: Path) -> list[Path]:
     return sorted(filter(is_visible, folder.iterdir()), key=natural_key)
+
+
+def files_below(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """At any depth and in order. Links to folders are not followed."""
+    try:
+        entries = visible_entries(folder)
+    except OSError as error:
+        raise InputError(f"{folder}: {cause(error)}") from error
+    found = []
+    for path in entries:
+        if path.is_dir() and not path.is_symlink():
+            found += files_below(path, suffixes)
+        elif path.suffix.lower() in suffixes:
+            found.append(path)
+    return found
 
 
 def is_named_like_scan(path: Path) -> bool:

@@ -33,12 +33,12 @@ class BoundSession:
             with running(path):
                 session.run(session.staged)
 
-    def run(self, pictures: NDArray[np.uint8]) -> Outputs:
+    def run(self, thumbnails: NDArray[np.uint8]) -> Outputs:
         if self._owner != os.getpid():
             raise ModelError("CUDA does not survive a fork; load the model in each forked worker")
         parts, largest = [], self._by_size[-1]
-        for start in range(0, len(pictures), len(largest.staged)):
-            rest = pictures[start : start + len(largest.staged)]
+        for start in range(0, len(thumbnails), len(largest.staged)):
+            rest = thumbnails[start : start + len(largest.staged)]
             session = next(s for s in self._by_size if len(s.staged) >= len(rest))
             with running(self._path):
                 parts.append(session.run(rest))

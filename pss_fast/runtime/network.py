@@ -1,7 +1,6 @@
 """A network that takes pictures, on the device that the user has asked for."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +12,7 @@ from pss_fast.runtime import cuda
 from pss_fast.runtime.batching import Batcher
 from pss_fast.runtime.bound_session import BoundSession
 from pss_fast.runtime.forks import PerProcess
-from pss_fast.runtime.sessions import Outputs, Session
+from pss_fast.runtime.sessions import CPU, Outputs, Session
 from pss_fast.runtime.threads import core_count
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -31,10 +30,13 @@ def check_device(device: str) -> None:
 
 
 class Network:
-    """Any number of threads may run it. `path` is for the CPU, and `gpu_path` for a GPU."""
+    """Any number of threads may run it. `path` is for the CPU, and `gpu_path` for a GPU.
+
+    Without a `picture_shape` it takes pictures of any size, and joins none into batches.
+    """
 
     def __init__(
-        self, path: Path, gpu_path: Path, picture_shape: tuple[int, ...], device: str
+        self, path: Path, gpu_path: Path, picture_shape: tuple[int, ...] | None, device: str
     ) -> None:
         check_device(device)
         self.device, self.device_reason = "cpu", "as asked"
@@ -42,19 +44,17 @@ class Network:
             self.device_reason = "onnxruntime-gpu is not installed"
         elif device != "cpu":
             try:
-                bound, self.device_reason = _on_gpu(gpu_path, picture_shape)
+                on_gpu, self.device_reason = _on_gpu(gpu_path, picture_shape)
             except ModelError as error:
                 if device == "cuda":
                     raise ModelError(f"device cuda: {error}; run pss-fast doctor") from error
                 self.device_reason = f"CUDA does not load: {error}"
                 log.warning("running on the CPU, because %s", self.device_reason)
             else:
-                self.device, self.output_names = "cuda", bound.output_names
-                self._batch(bound.run, 1, max(GPU_BATCHES))
+                self.device = "cuda"
+                self._batch(on_gpu, 1, max(GPU_BATCHES) if picture_shape else 1)
                 return
-        session = Session(path)
-        self.output_names = session.output_names
-        self._batch(lambda pictures: session.run(thumbnails=pictures), core_count(), CPU_BATCH)
+        self._batch(Session(path), core_count(), CPU_BATCH if picture_shape else 1)
 
     @property
     def batcher(self) -> Batcher:
@@ -63,12 +63,20 @@ class Network:
     def run(self, pictures: NDArray[np.uint8]) -> Outputs:
         return self.batcher.run(pictures)
 
-    def _batch(self, run: Callable[[NDArray[np.uint8]], Outputs], slots: int, size: int) -> None:
+    def _batch(self, session: Session | BoundSession, slots: int, size: int) -> None:
+        def run(pictures: NDArray[np.uint8]) -> Outputs:
+            return session.run(thumbnails=pictures)
+
+        self.output_names = session.output_names
         self._batcher = PerProcess(lambda: Batcher(run, slots, size))
 
 
-def _on_gpu(path: Path, picture_shape: tuple[int, ...]) -> tuple[BoundSession, str]:
+def _on_gpu(
+    path: Path, picture_shape: tuple[int, ...] | None
+) -> tuple[Session | BoundSession, str]:
     gpu = cuda.load_cuda()
+    if picture_shape is None:  # TensorRT would build an engine for each size
+        return Session(path, [cuda.CUDA, CPU]), f"{gpu.name}, CUDA"
     *faster, (last, plain) = cuda.gpu_providers(path, gpu).items()
     for name, providers in faster:
         log.info("loading %s; the first time, it builds its engines, which takes minutes", name)

@@ -1,4 +1,4 @@
-"""The convolutional trunk of the page encoder: MobileNetV4-Conv-Small on one grey channel.
+"""The convolutional trunk of the encoders: MobileNetV4-Conv-Small, in grey or in colour.
 
 Only convolutions and ReLU, so it loses almost nothing in int8. Attribute names follow the
 published checkpoint, whose ImageNet weights are the starting point.
@@ -60,10 +60,10 @@ class Bottleneck(nn.Module):
 
 
 class Backbone(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, colours: int = 1) -> None:
         super().__init__()
         # Edge filters need no tuning, and their gradient would take a third of each step.
-        self.stem = Conv(1, 32, 3, 2).requires_grad_(False)
+        self.stem = Conv(colours, 32, 3, 2).requires_grad_(False)
         self.blocks = nn.Sequential(
             nn.Sequential(Conv(32, 32, 3, 2), Conv(32, 32, 1)),
             nn.Sequential(Conv(32, 96, 3, 2), Conv(96, 64, 1)),
@@ -90,8 +90,9 @@ class Backbone(nn.Module):
         published = published_weights(CHECKPOINT)
         weights = {name.replace(".bn1.", ".bn."): value for name, value in published.items()}
         weights |= {f"stem.bn.{n[4:]}": v for n, v in published.items() if n.startswith("bn1.")}
+        stem, is_grey = published["conv_stem.weight"], self.stem.conv.in_channels == 1
         # A grey picture is three equal channels, so their filters add up.
-        weights["stem.conv.weight"] = torch.sum(published["conv_stem.weight"], 1, keepdim=True)
+        weights["stem.conv.weight"] = stem.sum(1, keepdim=True) if is_grey else stem
         self.load_state_dict({name: weights[name] for name in self.state_dict()})
 
 

@@ -2,10 +2,13 @@
 
 import argparse
 import logging
-from collections.abc import Callable
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from pss_fast.errors import PssFastError, needs_extra
+from pss_fast.errors import OptionError, PssFastError, cause, needs_extra
 from pss_fast.runtime.model_folder import check_replaceable
 
 
@@ -18,6 +21,15 @@ def recipe_parser(module: str, description: str, bundled: Path) -> argparse.Argu
     add("-o", "--output", type=Path, help="the model folder to write; default: the recipe's name")
     add("--force", action="store_true", help="replace a model in that folder")
     return parser
+
+
+@contextmanager
+def reading_recipe(path: Path) -> Iterator[dict[str, Any]]:
+    """A missing or unknown key in the block becomes an `OptionError`."""
+    try:
+        yield tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise OptionError(f"{path}: {cause(error)}") from error
 
 
 def checked_output(options: argparse.Namespace, name: str) -> Path:

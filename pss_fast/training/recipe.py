@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import tomllib
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from pss_fast.errors import OptionError, cause
+from pss_fast.errors import OptionError
+from pss_fast.training.command import reading_recipe
 
 BUNDLED = Path(__file__).with_name("bundled.toml")
 
@@ -72,15 +72,12 @@ def _digest(settings: object) -> str:
 
 
 def load_recipe(path: Path) -> Recipe:
-    try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+    with reading_recipe(path) as table:
         table["sources"] = [
             SourceSpec(**{"name": source.get("repository", "")} | source)
             for source in table.get("sources", ())
         ]
         recipe = Recipe(**table)
-    except (OSError, TypeError, ValueError) as error:
-        raise OptionError(f"{path}: {cause(error)}") from error
     if recipe.folds < 2 or {*map(recipe.fold_of, recipe.sources)} != {None, *range(recipe.folds)}:
         raise OptionError(
             f"{path}: it needs a base source, and two folds or more with a source each"

@@ -2,6 +2,7 @@
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file
+from torch import nn
 
 from pss_fast.errors import ModelError, cause
 from pss_fast.runtime.model_folder import ModelFolder
@@ -19,8 +20,12 @@ def load_network(folder: ModelFolder) -> SplittingNetworks | Vgg16:
         network = Vgg16(fine_tuned=architecture != "vgg16")
     else:
         raise ModelError(f"{folder.path}: this version cannot build the network {architecture}")
+    load_weights(network, folder)
+    return network.eval()
+
+
+def load_weights(network: nn.Module, folder: ModelFolder) -> None:
     try:
         network.load_state_dict(load_file(folder.path / WEIGHTS))
     except (OSError, RuntimeError, SafetensorError) as error:
         raise ModelError(f"{folder.path / WEIGHTS} cannot be loaded: {cause(error)}") from error
-    return network.eval()

@@ -2,7 +2,7 @@
 
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -64,7 +64,7 @@ def export_networks(
         "position": torch.zeros(pages),
     }
     export_graph(networks.scorer, example, Verdicts._fields, folder / SCORER)
-    _save_weights(networks, folder)
+    save_weights(networks, folder)
 
 
 def export_int8_encoder(
@@ -91,10 +91,10 @@ def export_vgg16(network: Vgg16, folder: Path) -> None:
     example = {"thumbnails": torch.zeros((1, SIDE, SIDE), dtype=torch.uint8)}
     outputs = ("vectors",) if network.first is None else ("vectors", "first")
     export_graph(_Vgg16Outputs(network), example, outputs, folder / ENCODER)
-    _save_weights(network, folder)
+    save_weights(network, folder)
 
 
-def _save_weights(network: nn.Module, folder: Path) -> None:
+def save_weights(network: nn.Module, folder: Path) -> None:
     weights = network.state_dict().items()
     halves = {k: (v.half() if v.is_floating_point() else v).contiguous() for k, v in weights}
     (folder / WEIGHTS).write_bytes(save(halves))
@@ -106,7 +106,10 @@ def halve(exact: Path, path: Path) -> None:
     onnx.save(convert_float_to_float16(onnx.load(exact), keep_io_types=True), path)
 
 
-def quantise(exact: Path, calibration: Iterable[Pixels], path: Path) -> None:
+def quantise(
+    exact: Path, calibration: Iterable[Pixels], path: Path, also: Collection[str] = ()
+) -> None:
+    """The backbone and all convolutions become int8, and `also` the operators of these types."""
     load_runtime()
     from onnxruntime import quantization
 
@@ -123,7 +126,7 @@ def quantise(exact: Path, calibration: Iterable[Pixels], path: Path) -> None:
         Reader(),
         quant_format=quantization.QuantFormat.QOperator,
         nodes_to_quantize=[
-            n.name for n in nodes if "/backbone/" in n.name or n.op_type in ("Conv", "Relu")
+            n.name for n in nodes if "/backbone/" in n.name or n.op_type in ("Conv", "Relu", *also)
         ],
         activation_type=quantization.QuantType.QUInt8,
         weight_type=quantization.QuantType.QInt8,
@@ -137,8 +140,14 @@ def quantise(exact: Path, calibration: Iterable[Pixels], path: Path) -> None:
 
 
 def export_graph(
-    network: nn.Module, example: dict[str, Tensor], outputs: tuple[str, ...], path: Path
+    network: nn.Module,
+    example: dict[str, Tensor],
+    outputs: tuple[str, ...],
+    path: Path,
+    *,
+    any_size: bool = False,
 ) -> None:
+    axes = {0: "pages", 1: "rows", 2: "columns"} if any_size else {0: "pages"}
     with warnings.catch_warnings():
         # The newer exporter writes the source files' paths into the model.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -149,7 +158,7 @@ def export_graph(
             str(path),
             input_names=list(example),
             output_names=list(outputs),
-            dynamic_axes={name: {0: "pages"} for name in (*example, *outputs)},
+            dynamic_axes={name: {0: "pages"} for name in outputs} | dict.fromkeys(example, axes),
             opset_version=17,
             dynamo=False,
         )

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from pss_fast import ModelError, Splitter
+from pss_fast import ModelError, Splitter, find_regions
 from pss_fast.runtime import cuda, network
 from pss_fast.runtime.bound_session import BoundSession
 from pss_fast.runtime.driver import Gpu
@@ -14,6 +14,7 @@ from pss_fast.runtime.model_folder import find_model
 from pss_fast.runtime.sessions import CPU, Session, load_runtime
 from pss_fast.splitting.model import DEFAULT_MODEL, ENCODER, HALF_ENCODER
 from samples import read
+from screens import SHOT
 
 FOLDER = find_model(DEFAULT_MODEL).path
 pytestmark = pytest.mark.filterwarnings("ignore:(Specified|Duplicate) provider")
@@ -66,6 +67,11 @@ def test_the_whole_gpu_path_splits_on_the_cpu_provider(cpu_as_gpu, scan, example
     assert (splitter.device_reason, splitter.workers.threads >= 4) == ("Stand-in, CUDA", True)
     for result in results:
         assert (result.device, [d.pages for d in result.documents]) == ("cuda", example[1])
+
+
+def test_regions_take_the_gpu_path_on_the_cpu_provider(cpu_as_gpu):
+    masks = [find_regions(SHOT, device=device).mask() for device in ("cuda", "cpu")]
+    assert np.equal(*masks).mean() > 0.98
 
 
 def test_tensorrt_that_fails_gives_way_to_cuda_aloud(cpu_as_gpu, monkeypatch, tmp_path, caplog):

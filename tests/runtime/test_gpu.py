@@ -13,6 +13,7 @@ from pss_fast.runtime.model_folder import find_model
 from pss_fast.runtime.sessions import Session
 from pss_fast.splitting.model import DEFAULT_MODEL, HALF_ENCODER
 from samples import pages_of, read
+from screens import SHOT
 
 pytestmark = pytest.mark.gpu
 
@@ -55,3 +56,8 @@ def test_faiss_finds_the_same_neighbours(gpu):
     on_gpu, on_cpu = (pss_fast.nearest(vectors, vectors, 3, device=d) for d in ("cuda", "cpu"))
     np.testing.assert_allclose(on_gpu.distances, on_cpu.distances, atol=1e-4)
     assert (on_gpu.device, (on_gpu.indexes == on_cpu.indexes).mean() > 0.999) == ("cuda", True)
+
+
+def test_regions_are_the_same(gpu):
+    masks = [pss_fast.find_regions(SHOT, device=device).mask() for device in ("cuda", "cpu")]
+    assert np.equal(*masks).mean() > 0.98

@@ -8,6 +8,8 @@ Colour = tuple[float, float, float]
 _HALVES = (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
+LAYOUT = "regions"  # not pretrained: it describes a screenshot by its regions
+
 
 class Entry(NamedTuple):
     repository: str

@@ -7,7 +7,7 @@ from typing import get_args
 from pss_fast.errors import OptionError
 from pss_fast.grouping.describing import Description
 from pss_fast.grouping.paper.algorithms import centred_units
-from pss_fast.grouping.paper.catalogue import ENCODERS, Pooling
+from pss_fast.grouping.paper.catalogue import ENCODERS, LAYOUT, Pooling
 from pss_fast.grouping.paper.encoders import PaperEncoder
 from pss_fast.grouping.paper.pooling import Pooled, combine, pool
 from pss_fast.grouping.reading import Document, Reader
@@ -23,7 +23,9 @@ class PaperMethod:
         device: str,
     ) -> None:
         if name not in ENCODERS:
-            raise OptionError(f"encoder must be one of {', '.join(ENCODERS)}, not {name!r}")
+            raise OptionError(
+                f"encoder must be one of {', '.join([*ENCODERS, LAYOUT])}, not {name!r}"
+            )
         self._entry = ENCODERS[name]
         self._pooling = pooling or self._entry.pooling
         if self._pooling not in get_args(Pooling):

@@ -1,10 +1,9 @@
 """What the grouping model is trained on, and for how long."""
 
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pss_fast.errors import OptionError, cause
+from pss_fast.training.command import reading_recipe
 
 BUNDLED = Path(__file__).with_name("bundled.toml")
 
@@ -47,13 +46,10 @@ class Recipe:
 
 
 def load_recipe(path: Path) -> Recipe:
-    try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+    with reading_recipe(path) as table:
         table["sources"] = [
             Source(**source | {"sets": [FileSet(**files) for files in source["sets"]]})
             for source in table["sources"]
         ]
         table["invented"] = {kind: Invented(**n) for kind, n in table.get("invented", {}).items()}
         return Recipe(**table)
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise OptionError(f"{path}: {cause(error)}") from error

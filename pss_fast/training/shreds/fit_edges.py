@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from pss_fast.export.durable import replace_whole
+from pss_fast.training.muon import MuonWithAdam
 from pss_fast.training.shreds.batches import Batch
 from pss_fast.training.shreds.network import EdgeEncoder, pooled
 
@@ -31,12 +32,8 @@ def fit_edges(
         state = load_file(checkpoint)
         done = int(state.pop("step"))
         network.load_state_dict(state)
-    # Muon needs matrices, so it gets views of the kernels.
     inner = [p for name, p in network.named_parameters() if p.ndim == 4 and "head" not in name][1:]
-    others = [p for p in network.parameters() if not any(p is q for q in inner)]
-    matrices = [p.detach().flatten(1) for p in inner]
-    muon = torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
-    optimisers: list[torch.optim.Optimizer] = [muon, torch.optim.AdamW(others, weight_decay=0.01)]
+    optimiser = MuonWithAdam(network, inner)
     seen = []
     for step in range(done, steps):
         batch = draw(np.random.default_rng(step))
@@ -46,13 +43,7 @@ def fit_edges(
         network.zero_grad()
         losses.sum().backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(network.parameters(), 5)
-        for matrix, kernel in zip(matrices, inner, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = kernel.grad.flatten(1)
-        for optimiser in optimisers:
-            rate = min((step - done + 1) / 50, 1, 1.5 * (1 - step / steps))
-            optimiser.param_groups[0]["lr"] = _RATE * rate
-            optimiser.step()
+        optimiser.step(_RATE * min((step - done + 1) / 50, 1, 1.5 * (1 - step / steps)))
         seen.append(losses.detach())
         if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == steps:
             log.info("step %d: losses %s", step + 1, torch.stack(seen).mean(0).numpy().round(3))

@@ -1,0 +1,50 @@
+"""The screenshots that region models are measured on, and those the paper's networks learn from."""
+
+import argparse
+from pathlib import Path
+
+from labelled import data_folder
+
+from pss_fast.regions.render.browser import Window
+from pss_fast.regions.render.folder import Visit
+from pss_fast.training.regions.corpus import open_sites, render_missing
+from pss_fast.training.regions.recipe import BUNDLED, load_recipe
+
+HEIGHT = 3000
+SCREENS = [(1280, 1), (1920, 1), (2560, 1), (3840, 1), (1280, 2), (1920, 2), (1280, 3)]
+PHONE = 390, 3
+
+
+def parser(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--keep", type=Path, help="a folder for the rendered sites")
+    return parser
+
+
+def real(part: str) -> Path:
+    return data_folder() / "regions" / part
+
+
+def _sites(held_out: bool) -> list[Path]:
+    return open_sites(load_recipe(BUNDLED), data_folder(), held_out=held_out)
+
+
+def _rendered(folder: Path, pages: dict[str, Path], window: Window) -> Path:
+    if not folder.exists():
+        root = data_folder()
+        visits = [Visit(page.relative_to(root), window, folder / n) for n, page in pages.items()]
+        render_missing(root, visits)
+    return folder
+
+
+def front_pages(keep: Path, width: int, density: float, *, held_out: bool = True) -> Path:
+    pages = {site.name: site / "index.html" for site in _sites(held_out)}
+    name, height = ("held-out", HEIGHT) if held_out else ("taught", width)
+    return _rendered(keep / f"{name}-{width}-{density}", pages, Window(width, density, height))
+
+
+def site_folders(keep: Path, *, held_out: bool = True) -> Path:
+    """`<site>/<page>.png`, for the sites with three pages or more."""
+    sites = (sorted(site.glob("*.html"))[:8] for site in _sites(held_out))
+    pages = {f"{p.parent.name}/{p.stem}": p for site in sites if len(site) >= 3 for p in site}
+    return _rendered(keep / f"sites-{held_out}", pages, Window(max_height=1280))

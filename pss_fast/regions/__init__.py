@@ -1,0 +1,1 @@
+"""Segments screenshots of web pages into regions."""

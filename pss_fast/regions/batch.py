@@ -1,0 +1,82 @@
+"""Many screenshots -> their regions and files, on all cores. One that fails stops no other."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from pss_fast.errors import InputError, OutputError
+from pss_fast.export.destination import Inputs
+from pss_fast.export.layout import free_name
+from pss_fast.export.screenshots import MASK, OVERLAY, check_files
+from pss_fast.pages.collection import Collection, collect
+from pss_fast.pages.stream import Item
+from pss_fast.regions.result import PageRegions
+from pss_fast.runtime.workers import Progress, Workers
+
+log = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    name: str
+    page: PageRegions | None = None
+    file: Path | None = None  # its LabelMe file
+    error: str | None = None
+
+
+def collect_screenshots(sources: Item | Iterable[Item]) -> Collection:
+    """Without the masks and overlays that earlier runs have left among them."""
+    found = collect(sources, expected=(".json",))
+    kept = [row for row, name in enumerate(found.names) if not name.endswith((MASK, OVERLAY))]
+    return Collection(
+        [found.names[r] for r in kept], [found.documents[r] for r in kept], found.warnings
+    )
+
+
+def find_all(
+    find: Callable[[Item], PageRegions],
+    sources: Item | Iterable[Item],
+    output: Path | None,
+    force: bool,
+    progress: Progress | None,
+) -> Iterator[Outcome]:
+    found = collect_screenshots(sources)
+    for warning in found.warnings:
+        log.warning("%s", warning)
+    if not found.names:
+        raise InputError("there is no screenshot among the inputs; masks and overlays are skipped")
+    inputs = Inputs([item for item in found.documents if isinstance(item, Path)])
+
+    def one(job: tuple[str, Item, Path]) -> Outcome:
+        name, item, stem = job
+        try:
+            if output is None:
+                return Outcome(name, find(item))
+            check_files(output / stem, "regions", inputs, force)
+            page = find(item)
+            return Outcome(name, page, page.write((output / stem).parent, stem.name, force=force))
+        except (InputError, OutputError) as error:
+            return Outcome(name, error=str(error))
+
+    jobs = zip(found.names, found.documents, _stems(found, sources), strict=True)
+    with closing(Workers(0).map(one, jobs)) as outcomes:
+        for done, outcome in enumerate(outcomes, 1):
+            yield outcome
+            if progress:
+                progress(done, len(found.names))
+
+
+def _stems(found: Collection, sources: Item | Iterable[Item]) -> Iterator[Path]:
+    """A folder's subfolders are kept. Of two with one name, the second gets `_2`."""
+    given = sources if isinstance(sources, list | tuple) else [sources]
+    paths = (Path(source) for source in given if isinstance(source, str | os.PathLike))
+    folders = {path.absolute() for path in paths if os.path.isdir(path)}  # noqa: PTH112
+    taken: set[str] = set()
+    for name, item in zip(found.names, found.documents, strict=True):
+        if isinstance(item, Path):
+            root = next((parent for parent in item.parents if parent in folders), item.parent)
+            name = str(item.parent.relative_to(root) / item.stem)
+        taken.add((name := free_name(name, lambda name: name.casefold() in taken)).casefold())
+        yield Path(name)

@@ -1,0 +1,206 @@
+"""LabelMe's JSON, which holds the regions of one image."""
+
+import base64
+import json
+import math
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import xxhash
+
+from pss_fast.errors import InputError, PageError, cause
+from pss_fast.metrics.labels import MAX_BYTES, read_json
+from pss_fast.pages.folders import files_below
+from pss_fast.pages.stream import Item
+from pss_fast.regions.screenshot import check_size, is_density, screenshot_size
+from pss_fast.regions.shapes import BACKGROUND, CLASSES, MAX_CLASSES, Region
+
+FORMAT = 1
+OURS = "pss_fast"  # LabelMe keeps keys that it does not know when it saves a file
+MAX_SHAPES = 100_000
+
+_FILES_TO_TRY = 20
+_FAR = 1e7  # pixels; a shape may reach over the image's edge, but not beyond what Pillow draws
+_LABELME_BACKGROUND = "_background_"
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    path: Path
+    size: tuple[int, int]
+    regions: list[Region]
+    image: Item | None  # a file, or the copy inside the label file
+    density: float | None  # the image's pixels for each CSS pixel
+    mask_classes: tuple[str, ...]  # of the mask beside it, while it is as `regions` wrote it
+
+    @property
+    def is_prediction(self) -> bool:
+        return bool(self.mask_classes)
+
+
+def as_json(
+    regions: Iterable[Region], image_path: str, data: str | None, size: tuple[int, int], **ours: Any
+) -> dict[str, Any]:
+    shapes: list[dict[str, Any]] = [
+        {
+            "label": region.label,
+            "points": [list(point) for point in region.points],
+            "group_id": None,
+            "shape_type": "rectangle" if len(region.points) == 2 else "polygon",
+            "flags": {},
+        }
+        | ({} if region.confidence is None else {"confidence": round(region.confidence, 3)})
+        for region in regions
+    ]
+    content = {
+        "version": "5.0.0",
+        "flags": {},
+        "shapes": shapes,
+        "imagePath": image_path,
+        "imageData": data,
+        "imageHeight": size[1],
+        "imageWidth": size[0],
+        OURS: {"format": FORMAT, **ours},
+    }
+    return content | {OURS: {"format": FORMAT, **ours, "checksum": checksum(content)}}
+
+
+def find_labels(paths: Iterable[str | os.PathLike[str]], *, images: bool = True) -> list[LabelFile]:
+    """Folders are searched to any depth. Their JSON files of other kinds are passed over."""
+    found: dict[Path, LabelFile] = {}
+    for path in map(Path, paths):
+        files = files_below(path, (".json",)) if path.is_dir() else [path]
+        contents = ((file, read_json(file)) for file in files)
+        labels = [_parse(f, c, images) for f, c in contents if f == path or _is_labelme(c)]
+        if not labels:
+            raise InputError(f"{path} holds no LabelMe file")
+        found |= {label.path.resolve(): label for label in labels}
+    return list(found.values())
+
+
+def holds_labelme(path: Path) -> bool:
+    """Tells these labels from those of the other jobs. A damaged file is still recognised."""
+    files = files_below(path, (".json",)) if os.path.isdir(path) else [path]  # noqa: PTH112
+    for file in files[:_FILES_TO_TRY]:
+        with suppress(OSError):
+            is_json = file.suffix.lower() == ".json" and 0 < file.stat().st_size < MAX_BYTES
+            if is_json and b'"shapes"' in file.read_bytes().replace(b"\0", b""):
+                return True
+    return False
+
+
+def checksum(content: dict[str, Any]) -> str:
+    ours = {key: value for key, value in content[OURS].items() if key != "checksum"}
+    return xxhash.xxh3_64_hexdigest(json.dumps(content | {OURS: ours}, sort_keys=True).encode())
+
+
+def untouched_output_of(content: Any) -> str | None:
+    """The command that wrote this, if nobody has changed it since."""
+    with suppress(KeyError, TypeError, AttributeError):
+        if content[OURS]["checksum"] == checksum(content):
+            return str(content[OURS]["command"])
+    return None
+
+
+def class_names(labels: Iterable[LabelFile], first: Sequence[str] = ()) -> tuple[str, ...]:
+    """Background is 0. The bundled model's names keep their order, and others are sorted."""
+    spelling = {name.casefold(): name for name in (BACKGROUND, *first)}
+    for file in labels:
+        for number, region in enumerate(file.regions, 1):
+            if (
+                known := spelling.setdefault(region.label.casefold(), region.label)
+            ) != region.label:
+                raise InputError(
+                    f"{file.path}, shape {number}: {region.label!r} is spelled {known!r} elsewhere"
+                )
+    if len(spelling) > MAX_CLASSES:
+        raise InputError(f"the labels name {len(spelling):,} classes; the limit is {MAX_CLASSES}")
+    names = set(spelling.values())
+    return tuple(dict.fromkeys([*first, *(c for c in CLASSES if c in names), *sorted(names)]))
+
+
+def _is_labelme(content: Any) -> bool:
+    return isinstance(content, dict) and "shapes" in content
+
+
+def _parse(path: Path, content: Any, needs_image: bool) -> LabelFile:
+    if not _is_labelme(content) or not isinstance(shapes := content["shapes"], list):
+        raise InputError(f'{path} is not a LabelMe file: it has no list of "shapes"')
+    if len(shapes) > MAX_SHAPES:
+        raise InputError(f"{path}: a file is limited to {MAX_SHAPES:,} shapes")
+    ours = content[OURS] if isinstance(content.get(OURS), dict) else {}
+    if (version := ours.get("format", FORMAT)) != FORMAT:
+        raise InputError(f"{path} has format {version}; this version reads format {FORMAT}")
+    if (density := ours.get("density")) is not None and not is_density(density):
+        raise InputError(f"{path}: {density!r} is not a density")
+    stated: Any = content.get("imageWidth"), content.get("imageHeight")
+    image = _image(path, content) if needs_image or None in stated else None
+    try:
+        size = stated if image is None else screenshot_size(image)
+        if not all(type(side) is int and side > 0 for side in size):
+            raise PageError("imageWidth and imageHeight must be whole numbers above 0")
+        check_size(*size)
+    except (InputError, PageError) as error:
+        raise InputError(f"{path}: its image: {error}") from error
+    if None not in stated and stated != size:
+        raise InputError(
+            f"{path} is for an image of {stated[0]} x {stated[1]}, but {content.get('imagePath')} "
+            f"is {size[0]} x {size[1]}" + _misfit(path, shapes, size)
+        )
+    regions = [_region(shape, f"{path}, shape {n}") for n, shape in enumerate(shapes, 1)]
+    mask_classes = tuple(ours["classes"]) if untouched_output_of(content) == "regions" else ()
+    return LabelFile(path, size, regions, image, density, mask_classes)
+
+
+def _misfit(path: Path, shapes: list[Any], size: tuple[int, int]) -> str:
+    for number, shape in enumerate(shapes, 1):
+        region = _region(shape, f"{path}, shape {number}")
+        if region.box[2] > size[0] + 1 or region.box[3] > size[1] + 1:
+            return f"; shape {number} ({region.label}) is the first to reach outside it"
+    return ""
+
+
+def _image(path: Path, content: dict[str, Any]) -> Item:
+    """As in LabelMe, the copy inside comes first. A file that moved with its labels is found."""
+    if data := content.get("imageData"):
+        try:
+            return base64.b64decode(data)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{path}: imageData is damaged: {cause(error)}") from error
+    if not isinstance(name := content.get("imagePath"), str) or not name:
+        raise InputError(f"{path} names no image: it has neither imagePath nor imageData")
+    windows = PureWindowsPath(name)
+    for place in (name, windows.as_posix(), windows.name):
+        if os.path.isfile(path.parent / place):  # noqa: PTH113 - Path.is_file raises on some names
+            return path.parent / place
+    raise InputError(f"{path}: its image {name} is missing")
+
+
+def _region(shape: Any, where: str) -> Region:
+    label = shape.get("label") if isinstance(shape, dict) else None
+    if not isinstance(label, str) or not (label := label.strip()):
+        raise InputError(f"{where} has no label")
+    where, kind, points = f"{where} ({label})", shape.get("shape_type"), shape.get("points")
+    if (kind := kind or "polygon") not in ("polygon", "rectangle"):
+        raise InputError(f"{where} is a {kind}; only polygons and rectangles are regions")
+    if not isinstance(points, list) or not all(map(_is_point, points)):
+        raise InputError(f"{where}: its points must be pairs of numbers near the image")
+    # X-AnyLabeling, which saves LabelMe's format, gives all four corners of a rectangle.
+    if len(points) not in (2, 4) if kind == "rectangle" else len(points) < 3:
+        needed = "2" if kind == "rectangle" else "3 or more"
+        raise InputError(f"{where}: a {kind} needs {needed} points, and this has {len(points)}")
+    label = BACKGROUND if label == _LABELME_BACKGROUND else label
+    region = Region(label, tuple((float(x), float(y)) for x, y in points))
+    return Region.of_box(label, region.box) if kind == "rectangle" else region
+
+
+def _is_point(point: Any) -> bool:
+    return (
+        isinstance(point, list)
+        and len(point) == 2
+        and all(type(c) in (int, float) and abs(c) < _FAR and math.isfinite(c) for c in point)
+    )

@@ -1,0 +1,1 @@
+"""Local HTML -> screenshots, with the regions that the DOM gives."""

@@ -1,0 +1,114 @@
+"""A folder of HTML -> a screenshot and a LabelMe file for each page."""
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pss_fast.errors import InputError, OptionError, PageError
+from pss_fast.export.destination import Inputs
+from pss_fast.export.screenshots import check_files, write_shot
+from pss_fast.pages.folders import files_below
+from pss_fast.regions.render.browser import Shot, Tab, Window, open_browser
+from pss_fast.regions.screenshot import MAX_HEIGHT, MAX_WIDTH, check_density
+from pss_fast.runtime.threads import core_count
+from pss_fast.runtime.workers import Progress
+
+HTML = (".html", ".htm", ".xhtml")
+MIN_WIDTH = 200
+
+_MAX_TABS = 8
+
+
+@dataclass(frozen=True)
+class Visit:
+    file: Path  # relative to the folder
+    window: Window
+    stem: Path  # of its two outputs
+
+
+@dataclass
+class Rendering:
+    files: dict[str, Path] = field(default_factory=dict)  # each page's LabelMe file
+    errors: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def render(
+    source: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    width: int = Window.width,
+    density: float = Window.density,
+    max_height: int = Window.max_height,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Rendering:
+    """`source` is a folder of HTML, or one page. Pages can load only what is in their folder."""
+    window = _checked(Window(width, density, max_height))
+    path = Path(source)
+    if not os.path.exists(source):  # noqa: PTH110 - Path("") is the current folder
+        raise InputError(f"{source}: no such file or folder; pages on the network are never loaded")
+    folder = path if path.is_dir() else path.parent
+    pages = files_below(path, HTML) if path.is_dir() else [path] * (path.suffix.lower() in HTML)
+    if not pages:
+        raise InputError(f"{path} holds no HTML page")
+    visits: dict[str, Visit] = {}
+    for file in (page.relative_to(folder) for page in pages):
+        stem = file if str(file.with_suffix("")).casefold() in visits else file.with_suffix("")
+        visits[str(stem).casefold()] = Visit(file, window, Path(output, stem))
+    for visit in visits.values():
+        check_files(visit.stem, "render", Inputs(), force)
+    result = Rendering()
+
+    def keep(visit: Visit, shot: Shot) -> None:
+        name = str(folder / visit.file)
+        result.files[name] = write_shot(shot.image, shot.regions, density, visit.stem, force)
+        if shot.is_cut:
+            result.warnings.append(f"{name} is cut off after {shot.image.height:,} pixels")
+
+    failed = visit_pages(folder, list(visits.values()), keep, progress)
+    result.errors = {str(folder / visit.file): why for visit, why in failed.items()}
+    return result
+
+
+def visit_pages(
+    folder: Path,
+    visits: Sequence[Visit],
+    keep: Callable[[Visit, Shot], None],
+    progress: Progress | None = None,
+) -> dict[Visit, str]:
+    """Returns the pages that failed, and why."""
+    failed: dict[Visit, str] = {}
+    waiting, done = iter(visits), 0
+
+    async def work(tab: Tab) -> None:
+        nonlocal done
+        for visit in waiting:
+            try:
+                await asyncio.to_thread(keep, visit, await tab.shoot(visit.file, visit.window))
+            except PageError as error:
+                failed[visit] = str(error)
+            done += 1
+            if progress:
+                progress(done, len(visits))
+
+    async def run() -> None:
+        async with open_browser() as browser:
+            # More tabs than cores, since a page with scripts is mostly waited for.
+            tabs = min(2 * core_count(), _MAX_TABS, len(visits))
+            await asyncio.gather(*(work(Tab(browser, folder)) for _ in range(tabs)))
+
+    asyncio.run(run())
+    return failed
+
+
+def _checked(window: Window) -> Window:
+    check_density(window.density)
+    density = max(window.density, 1)
+    if not MIN_WIDTH <= window.width <= MAX_WIDTH / density:
+        raise OptionError(f"width must be from {MIN_WIDTH} to {MAX_WIDTH / density:,.0f}")
+    if not MIN_WIDTH <= window.max_height <= MAX_HEIGHT / density:
+        raise OptionError(f"max height must be from {MIN_WIDTH} to {MAX_HEIGHT / density:,.0f}")
+    return window

@@ -1,0 +1,48 @@
+"""Runs a network down a page of any height, a tile at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pss_fast.pages import Pixels
+
+Chances = NDArray[np.float32]  # classes, rows, columns
+
+GRID = 32  # every network's coarsest step; tiles begin on it, so each sees the same cells
+
+_DEPTH_STEP = 2  # rows for each level of the fourth channel
+
+
+def with_depth(pixels: Pixels, top: int) -> Pixels:
+    """Adds how far down the page each row is, which is much of what makes a logo or a menu."""
+    depths = ((top + np.arange(len(pixels))) // _DEPTH_STEP).clip(0, 255).astype(np.uint8)
+    deep = np.array(Image.fromarray(pixels).convert("RGBA"))  # several times quicker than NumPy
+    deep[..., 3] = depths[:, None]
+    return deep
+
+
+def padded(pixels: Pixels) -> Pixels:
+    return np.pad(pixels, [*((0, -side % GRID) for side in pixels.shape[:2]), (0, 0)], "edge")
+
+
+def run_tiled(
+    run: Callable[[Pixels], Chances], pixels: Pixels, reach: int, tile_pixels: int
+) -> Chances:
+    """Tiles overlap by `reach`, as far as the network sees up or down, so they leave no seam.
+
+    The result covers the page as it is padded to the grid.
+    """
+    height, width = pixels.shape[:2]
+    rows = max(tile_pixels // width // GRID * GRID - 2 * reach, reach, GRID)
+    if height <= rows + 2 * reach:
+        rows = height + GRID
+    parts = []
+    for top in range(0, height, rows):
+        first = max(top - reach, 0)
+        tile = with_depth(padded(pixels[first : top + rows + reach]), first)
+        chances = run(tile)
+        step = len(tile) // chances.shape[1]
+        parts.append(chances[:, (top - first) // step : (top + rows - first) // step].copy())
+    return np.concatenate(parts, 1)

@@ -1,0 +1,1 @@
+"""Trains the networks that segment web pages."""

@@ -1,0 +1,126 @@
+"""Site templates and invented pages -> folders of screenshots with LabelMe files."""
+
+import logging
+import re
+import shutil
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from random import Random
+
+import numpy as np
+from PIL import Image
+
+from pss_fast.export.screenshots import LABELS, with_ending, write_shot
+from pss_fast.pages.folders import files_below, visible_entries
+from pss_fast.regions.model import GAUGE_SCALE, GAUGE_VIEW
+from pss_fast.regions.render.browser import Shot, Window
+from pss_fast.regions.render.folder import Visit, visit_pages
+from pss_fast.training.regions.pages.page import invent_page
+from pss_fast.training.regions.pages.theme import Stock
+from pss_fast.training.regions.recipe import Recipe
+
+# Most screens are of the first few. The others teach the gauge, and what lies beside a page.
+_WINDOWS = (*(1280,) * 11, 1024, 1366, 1440, 1536, 1920, 1920, 2560, 3840, 390, 768)
+_OPEN_LICENCE = re.compile(
+    r"(?i)creative ?commons|CCA 3|CC BY|MIT Licen|Apache Licen|public domain"
+)
+_CLOSED_LICENCE = re.compile(r"(?i)by-nc|non-?commercial")
+_PAGES_PER_SITE = 3
+_PHOTO_SIDE, _LEAST_PHOTO = 900, 140
+_LEAST_DETAIL = 5  # mean step between neighbours in a thumbnail; placeholders have less
+
+log = logging.getLogger(__name__)
+
+
+def open_sites(recipe: Recipe, data: Path, *, held_out: bool) -> list[Path]:
+    """The templates that state an open licence. A whole site is either taught or held out."""
+    folders = (site for source in recipe.templates for site in visible_entries(data / source))
+    return [
+        site
+        for site in folders
+        if (site / "index.html").is_file()
+        and (zlib.crc32(site.name.encode()) % recipe.held_out_every == 0) == held_out
+        and _is_open(site)
+    ]
+
+
+def _is_open(site: Path) -> bool:
+    notes = [
+        f for f in site.iterdir() if re.match(r"(?i)index\.html|licen|read", f.name) and f.is_file()
+    ]
+    text = " ".join(file.read_text("latin-1") for file in notes)
+    return bool(_OPEN_LICENCE.search(text)) and not _CLOSED_LICENCE.search(text)
+
+
+def _window(width: int, height: int) -> Window:
+    """A narrow page is kept large enough for the gauge, which would learn from a blur."""
+    return Window(width, max(GAUGE_SCALE, GAUGE_VIEW[0] / width), height)
+
+
+def render_missing(folder: Path, visits: Sequence[Visit]) -> None:
+    def keep(visit: Visit, shot: Shot) -> None:
+        # Little is labelled on a page that still shows its loading sign.
+        if len({region.label for region in shot.regions}) > 1:
+            write_shot(shot.image, shot.regions, visit.window.density, visit.stem, force=False)
+
+    if missing := [visit for visit in visits if not with_ending(visit.stem, LABELS).exists()]:
+        log.info("rendering %d pages of %s", len(missing), folder)
+        for visit, why in visit_pages(folder, missing, keep).items():
+            log.warning("%s: %s", visit.file, why)
+
+
+def render_sites(sites: Sequence[Path], data: Path, output: Path) -> None:
+    random, visits = Random(0), []
+    for site in sites:
+        others = sorted(page for page in site.glob("*.html") if page.name != "index.html")
+        pages = [site / "index.html"] * 2 + random.sample(
+            others, min(len(others), _PAGES_PER_SITE - 1)
+        )
+        for number, page in enumerate(pages):
+            width = random.choice(_WINDOWS[10:] if number == 1 else _WINDOWS)
+            stem = output / f"{site.name}-{number}"
+            visits.append(Visit(page.relative_to(data), _window(width, 3200), stem))
+    render_missing(data, visits)
+
+
+def render_invented(count: int, stock: Stock, folder: Path, output: Path) -> None:
+    visits = []
+    for seed in range(count):
+        width, name = _WINDOWS[seed % len(_WINDOWS)], Path(f"{seed}.html")
+        (folder / name).write_text(invent_page(seed, stock, width), "utf-8")
+        visits.append(Visit(name, _window(width, 1536), output / str(seed)))
+    render_missing(folder, visits)
+
+
+def gather_stock(sites: Sequence[Path], emblems: Path, folder: Path) -> Stock:
+    """Copies what the invented pages show into their folder."""
+    if not (folder / "emblems").exists():
+        (folder / "photos").mkdir(parents=True, exist_ok=True)
+        for number, photo in enumerate(_photos(sites)):
+            photo.save(folder / "photos" / f"{number}.jpg", quality=88)
+        shutil.copytree(emblems, folder / "emblems")
+    pages = (
+        page.read_text("utf-8", "ignore") for site in sites for page in sorted(site.glob("*.html"))
+    )
+    texts = dict.fromkeys(text for page in pages for text in re.findall(r"<p>([^<&]{40,})<", page))
+    photos, signs = (
+        [file.relative_to(folder).as_posix() for file in files_below(folder, (suffix,))]
+        for suffix in (".jpg", ".svg")
+    )
+    return Stock(photos, signs, " ".join(texts).lower().split())
+
+
+def _photos(sites: Sequence[Path]) -> Iterator[Image.Image]:
+    seen = set()
+    for file in (file for site in sites for file in files_below(site, (".jpg", ".jpeg"))):
+        with suppress(OSError), Image.open(file) as stored:
+            stored.thumbnail((_PHOTO_SIDE, _PHOTO_SIDE))
+            photo = stored.convert("RGB")
+            small = np.asarray(photo.convert("L").resize((32, 32)), int)
+            mark = (small[::4, ::4] > np.median(small)).tobytes()
+            is_rich = np.abs(np.diff(small)).mean() > _LEAST_DETAIL
+            if min(photo.size) >= _LEAST_PHOTO and is_rich and mark not in seen:
+                seen.add(mark)
+                yield photo

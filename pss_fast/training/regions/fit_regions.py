@@ -1,0 +1,55 @@
+"""Trains the bundled model's network: from the start, or further on a user's labels."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from torch import Tensor
+
+from pss_fast.regions.model import Traits
+from pss_fast.training.regions.augment import Variation
+from pss_fast.training.regions.batches import Batches, Source, plain_batches
+from pss_fast.training.regions.examples import Example
+from pss_fast.training.regions.fit import CurvePoint, fit, with_dice
+from pss_fast.training.regions.network import RegionNetwork
+from pss_fast.training.regions.optimisers import muon_update
+
+SCALE, BATCH = 0.5, 4
+WINDOW = 640, 384
+# No flip and no turn: a page's letters are never mirrored, and its logo keeps to one side.
+VARIATION = Variation(scale=1.35, brightness=0.25, blur=0.1, recolour=0.5, compress=0.4)
+
+_TILE_PIXELS = 5_000_000
+_CALIBRATION_BATCHES = 12
+
+
+def traits_for(classes: Sequence[str]) -> Traits:
+    return Traits(tuple(classes), SCALE, RegionNetwork.reach, _TILE_PIXELS, boxes=True)
+
+
+def fit_regions(
+    network: RegionNetwork,
+    sources: Sequence[Source],
+    classes: Sequence[str],
+    steps: int,
+    rate: float,
+    *,
+    held_out: Sequence[Example] = (),
+    report_every: int = 100,
+    checkpoint: Path | None = None,
+) -> list[CurvePoint]:
+    return fit(
+        network,
+        Batches(sources, BATCH, WINDOW, classes, VARIATION, steps),
+        steps,
+        with_dice,
+        muon_update(network, rate),
+        held_out=plain_batches(held_out, WINDOW, classes),
+        report_every=report_every,
+        checkpoint=checkpoint,
+    )
+
+
+def calibration_of(sources: Sequence[Source], classes: Sequence[str]) -> list[Tensor]:
+    batches = Batches(sources, BATCH, WINDOW, classes, VARIATION, _CALIBRATION_BATCHES)
+    pictures = [batches(step)[0] for step in range(batches.steps)]
+    return [batch for batch in pictures if batch.shape == pictures[0].shape]

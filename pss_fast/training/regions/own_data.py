@@ -1,0 +1,101 @@
+"""`pss-fast train` on labelled screenshots. Importing this loads no torch."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from pss_fast.errors import InputError, OptionError, needs_extra
+from pss_fast.metrics.label_search import Inputs, distinct_paths
+from pss_fast.metrics.masks import RegionScores
+from pss_fast.metrics.region_evaluation import score_finder
+from pss_fast.pages.stream import PathLike
+from pss_fast.regions.finder import RegionFinder
+from pss_fast.regions.labelme import class_names, find_labels
+from pss_fast.regions.model import DEFAULT_MODEL, find_region_model
+from pss_fast.runtime.model_folder import check_replaceable
+from pss_fast.training.own_data import MAX_EPOCHS
+
+Architecture = Literal["regions", "seg-unet", "unet", "fcn8"]
+Optimiser = Literal["adam", "adagrad", "sgd"]
+
+MAX_CHANNELS = 64
+_HELD_OUT_EVERY = 5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RegionReport:
+    classes: tuple[str, ...]
+    taught: int
+    held_out: int
+    before: RegionScores | None  # on the held-out screenshots, if there are any
+    after: RegionScores | None
+
+    @property
+    def is_worse(self) -> bool:
+        return bool(self.before and self.after and self.after.mean_iou < self.before.mean_iou)
+
+    def as_json(self) -> dict[str, Any]:
+        scores = {"before": self.before, "after": self.after}
+        return (
+            vars(self)
+            | {k: s and s.as_json() for k, s in scores.items()}
+            | {"is_worse": self.is_worse}
+        )
+
+
+def train_regions(
+    inputs: Inputs,
+    output: PathLike,
+    *,
+    model: PathLike = DEFAULT_MODEL,
+    fit: Architecture = "regions",
+    epochs: int | None = None,
+    optimiser: Optimiser | None = None,
+    channels: int | None = None,
+    force: bool = False,
+) -> RegionReport:
+    """An input is a LabelMe file or a folder of them. Every fifth screenshot is held out.
+
+    `fit="regions"` goes on from `model`. The paper's networks start anew, with its settings.
+    """
+    problems = {
+        f"for screenshots, fit must be one of {', '.join(get_args(Architecture))}": fit
+        not in get_args(Architecture),
+        f"there is no optimiser {optimiser!r}": optimiser not in (None, *get_args(Optimiser)),
+        "optimiser and channels are for the paper's networks; choose one with --fit": fit
+        == "regions"
+        and (optimiser or channels is not None),
+        f"epochs run from 1 to {MAX_EPOCHS}": epochs is not None and not 1 <= epochs <= MAX_EPOCHS,
+        f"channels run from 1 to {MAX_CHANNELS}": channels is not None
+        and not 1 <= channels <= MAX_CHANNELS,
+    }
+    for problem in filter(problems.get, problems):
+        raise OptionError(problem)
+    check_replaceable(folder := Path(output), force)
+    files, finder = find_labels(distinct_paths(inputs)), RegionFinder(model)
+    if len(classes := class_names(files)) < 2:
+        raise InputError("no screenshot has a labelled shape to learn from")
+    if set(classes) <= set(finder.classes):  # so that a mask's numbers keep their meaning
+        classes = finder.classes
+    if uncorrected := sum(file.is_prediction for file in files):
+        log.warning(
+            "%d of %d files are as regions wrote them, and teach its errors too",
+            uncorrected,
+            len(files),
+        )
+    held_out = files[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
+    taught = [file for number, file in enumerate(files, 1) if number % _HELD_OUT_EVERY]
+    with needs_extra("train"):
+        from pss_fast.training.regions.teach import Teacher
+    before = score_finder(finder, held_out) if held_out else None
+    teacher = Teacher(find_region_model(model), taught, held_out, classes)
+    log.info("learning %s from %d screenshots", ", ".join(classes), len(taught))
+    if fit == "regions":
+        teacher.tune(folder, epochs)
+    else:
+        teacher.teach_as_in_the_paper(folder, fit, optimiser or "adam", channels, epochs)
+    after = score_finder(RegionFinder(folder.absolute()), held_out) if held_out else None
+    return RegionReport(classes, len(taught), len(held_out), before, after)

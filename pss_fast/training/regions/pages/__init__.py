@@ -1,0 +1,1 @@
+"""Invented web pages, whose elements say which region they are."""

@@ -1,0 +1,44 @@
+"""Recipe -> model folder. Screenshots and checkpoints are kept in the work folder."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+
+from pss_fast.regions.labelme import LabelFile, find_labels
+from pss_fast.regions.shapes import CLASSES
+from pss_fast.runtime.model_folder import writing_model
+from pss_fast.training.regions import corpus
+from pss_fast.training.regions.batches import Source
+from pss_fast.training.regions.examples import read_examples
+from pss_fast.training.regions.fit_gauge import fit_gauge
+from pss_fast.training.regions.fit_regions import SCALE, calibration_of, fit_regions, traits_for
+from pss_fast.training.regions.network import RegionNetwork
+from pss_fast.training.regions.recipe import Recipe
+from pss_fast.training.regions.to_onnx import export_int8
+
+
+def gather_labels(recipe: Recipe, data: Path, work: Path) -> dict[str, list[LabelFile]]:
+    real = [replace(f, density=recipe.real_density) for f in find_labels([data / recipe.real])]
+    sites = corpus.open_sites(recipe, data, held_out=False)
+    stock = corpus.gather_stock(sites, data / recipe.emblems, work / "html")
+    corpus.render_invented(recipe.invented_pages, stock, work / "html", work / "invented")
+    corpus.render_sites(sites, data, work / "templates")
+    return {"real": real} | {name: find_labels([work / name]) for name in ("invented", "templates")}
+
+
+def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
+    labels = gather_labels(recipe, data, work)
+    examples = {name: read_examples(files, SCALE) for name, files in labels.items()}
+    torch.manual_seed(0)
+    (network := RegionNetwork(len(CLASSES))).backbone.load_pretrained()
+    for number, stage in enumerate(recipe.stages, 1):
+        sources = [Source(examples[name], share) for name, share in stage.shares.items()]
+        checkpoint = work / f"stage-{number}.safetensors"
+        fit_regions(network, sources, CLASSES, stage.steps, stage.rate, checkpoint=checkpoint)
+    card = {"name": recipe.name, "job": "regions", **asdict(traits_for(CLASSES))}
+    with writing_model(output, card | {"sources": recipe.sources}) as folder:
+        export_int8(network, calibration_of(sources, CLASSES), folder)
+        # The real pages count several times, since there are so few of them.
+        pages = [*labels["invented"], *labels["templates"], *labels["real"] * 5]
+        fit_gauge(pages, recipe.gauge_steps, work / "gauge.safetensors", folder)
