@@ -60,7 +60,7 @@ def compare(keep: Path, plot: Path | None) -> None:
     sets |= {f"{w} x {d}": region_sets.front_pages(keep, w, d) for w, d in region_sets.SCREENS}
     finders = {"Bundled": RegionFinder()} | {name: RegionFinder(f) for name, f in best.items()}
     rows = [
-        [name, *(f"{evaluate_regions(s, finder=finder).mean_iou:.3f}" for s in sets.values())]
+        [name, *(f"{region_sets.mean_iou(finder, s):.3f}" for s in sets.values())]
         for name, finder in finders.items()
     ]
     print()

@@ -1,10 +1,14 @@
 """The screenshots that region models are measured on, and those the paper's networks learn from."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from labelled import data_folder
 
+from pss_fast import RegionFinder
+from pss_fast.metrics.region_evaluation import score_finder
+from pss_fast.regions.labelme import find_labels
 from pss_fast.regions.render.browser import Window
 from pss_fast.regions.render.folder import Visit
 from pss_fast.training.regions.corpus import open_sites, render_missing
@@ -23,6 +27,12 @@ def parser(description: str) -> argparse.ArgumentParser:
 
 def real(part: str) -> Path:
     return data_folder() / "regions" / part
+
+
+def mean_iou(finder: RegionFinder, folder: Path) -> float:
+    """As by default: the model is not told the density."""
+    files = [replace(file, density=None) for file in find_labels([folder])]
+    return score_finder(finder, files).mean_iou
 
 
 def _sites(held_out: bool) -> list[Path]:

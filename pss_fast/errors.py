@@ -46,6 +46,13 @@ def cause(error: BaseException) -> str:
     return " ".join(text.split())
 
 
+def check_format(
+    version: object, known: int, origin: object, error: type[PssFastError] = InputError
+) -> None:
+    if version != known:
+        raise error(f"{origin} has format {version!r:.40}; this version reads format {known}")
+
+
 @contextmanager
 def needs_extra(name: str) -> Iterator[None]:
     """Around the imports that only an optional part of the package can satisfy."""

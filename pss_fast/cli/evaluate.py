@@ -56,6 +56,10 @@ def run(options: argparse.Namespace) -> int:
         raise OptionError(f"{options.inputs[0]}: a result is scored from its .json form")
     for job in (evaluate_shreds, evaluate_groups, evaluate_regions):
         if job.is_asked_for(options):
+            if options.method or options.linkage:
+                raise OptionError(
+                    "--method and --linkage are for splits; for groups, see --algorithm"
+                )
             return int(job.run(options))
     with profile_of(options).splitter(options.workers) as splitter:
         results = evaluate(

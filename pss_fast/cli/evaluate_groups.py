@@ -9,7 +9,6 @@ from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, print_table, pro
 from pss_fast.cli.group import report_problems
 from pss_fast.cli.group_options import LEVELS, add_paper_options, grouper_of
 from pss_fast.cli.shared_options import given
-from pss_fast.errors import OptionError
 
 _FORMAT = 1
 _TITLES = "ARI", "NMI", "Homogeneity", "Completeness", "V-measure", "Silhouette"
@@ -34,8 +33,6 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast.export.destination import Inputs
     from pss_fast.export.one_file import check_file
 
-    if options.method or options.linkage:
-        raise OptionError("--method and --linkage are for splits; for groups, see --algorithm")
     if options.plot:
         check_file(options.plot, (".svg",), Inputs(), options.force)
     settings = given(options, ("level", "give_count", "algorithm", "eps", "password"))

@@ -23,7 +23,8 @@ def is_asked_for(options: argparse.Namespace) -> bool:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import RegionFinder, evaluate_regions
 
-    finder = None if options.labels else RegionFinder(**given(options, ("model", "device")))
+    settings = given(options, ("model", "device"))
+    finder = RegionFinder(**settings) if settings else None
     with progress_bar("Finding regions", 0, "screenshots") as progress:
         scores = evaluate_regions(options.inputs, options.labels, finder=finder, progress=progress)
     if options.json:

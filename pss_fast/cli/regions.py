@@ -32,7 +32,7 @@ def add_to(commands: Any) -> None:
     )
     add("--density", type=float, metavar="D", help=help_text)
     add("--json", action="store_true", help="print one line of JSON for each screenshot")
-    add("--force", action="store_true", help="replace earlier results, but never corrected ones")
+    add("--force", action="store_true", help="replace earlier results, but never corrected labels")
     add_model_option(parser)
     add_device_option(parser)
     parser.set_defaults(run=run)

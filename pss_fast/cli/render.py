@@ -25,7 +25,7 @@ def add_to(commands: Any) -> None:
     add("--width", type=int, metavar="PX", help="of the window, in CSS pixels; default: 1280")
     add("--density", type=float, metavar="D", help="pixels for each CSS pixel; default: 1")
     add("--max-height", type=int, metavar="PX", help="in CSS pixels; default: 20000")
-    add("--force", action="store_true", help="replace earlier results, but never corrected ones")
+    add("--force", action="store_true", help="replace earlier results, but never corrected labels")
     parser.set_defaults(run=run)
 
 

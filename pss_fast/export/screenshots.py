@@ -11,6 +11,7 @@ from PIL import Image
 from pss_fast.errors import InputError, OutputError
 from pss_fast.export.destination import Inputs, check_free
 from pss_fast.export.durable import durable_file
+from pss_fast.export.layout import free_name
 from pss_fast.export.manifests import manifest_bytes
 from pss_fast.export.staging import Staging
 from pss_fast.metrics.labels import read_json
@@ -19,6 +20,18 @@ from pss_fast.regions.shapes import Region
 
 MASK, OVERLAY, SHOT, LABELS = ".mask.png", ".overlay.png", ".png", ".json"
 _PICTURES = {"regions": (MASK, OVERLAY), "render": (SHOT,)}
+
+
+class FreeStems:
+    """Of two inputs with one name, the second gets `_2`, also on a disk that ignores case."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def take(self, wanted: Path) -> Path:
+        name = free_name(str(wanted), lambda name: name.casefold() in self._taken)
+        self._taken.add(name.casefold())
+        return Path(name)
 
 
 def with_ending(stem: Path, ending: str) -> Path:

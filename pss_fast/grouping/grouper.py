@@ -215,8 +215,9 @@ def group(
     templates: PathLike | TemplateIndex | None = None,
     ocr: bool | None = None,
     password: str | None = None,
+    model: PathLike | None = None,
     device: Device = "auto",
 ) -> Grouping:
     """Groups one collection. A `Grouper` has more options, and loads the model once for many."""
-    grouper = Grouper(device=device, ocr=ocr)
+    grouper = Grouper(model, device, ocr=ocr)
     return grouper.group(sources, level=level, count=count, templates=templates, password=password)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from pss_fast.errors import InputError, OptionError
+from pss_fast.errors import InputError, OptionError, check_format
 from pss_fast.grouping.blend import Blend, Blends, Features, Level, Rows
 from pss_fast.grouping.choice import Labels, group_sums, likeness_to_rest
 from pss_fast.metrics.labels import read_json
@@ -61,8 +61,7 @@ class TemplateIndex:
         stored = read_json(path := Path(file))
         if not isinstance(stored, dict) or "templates" not in stored:
             raise InputError(f"{path} is no template index; make one with group --save-templates")
-        if (version := stored.get("format")) != FORMAT:
-            raise InputError(f"{path} has format {version!r}; this version reads format {FORMAT}")
+        check_format(stored.get("format"), FORMAT, path)
         try:
             templates = [_template(entry, path) for entry in stored["templates"]]
             next_group = max([int(stored["next_group"]), *(t.group + 1 for t in templates)])

@@ -36,7 +36,6 @@ class Look(NamedTuple):
 class GroupingModel:
     def __init__(self, model: str | os.PathLike[str], device: str) -> None:
         folder = find_model(model, "group")
-        folder.check_job("group")
         with folder.reading_card() as card:
             self.name, self.upright = str(card["name"]), float(card["thresholds"]["upright"])
             self._levels = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
-from pss_fast.errors import InputError, OptionError
+from pss_fast.errors import InputError, OptionError, check_format
 from pss_fast.grouping.blend import Level
 from pss_fast.grouping.grouper import Algorithm, Grouper
 from pss_fast.grouping.result import FORMAT, Grouping
@@ -116,8 +116,7 @@ def _read_items(path: Path) -> list[tuple[str, str | None]]:
     items: Any = content.get("items") if isinstance(content, dict) else None
     if not (isinstance(items, list) and items and all(map(_is_item, items))):
         raise InputError(f'{path}: expected "items", each with a "file" and a "group"')
-    if (version := content.get("format", FORMAT)) != FORMAT:
-        raise InputError(f"{path} has format {version!r}; this version reads format {FORMAT}")
+    check_format(content.get("format", FORMAT), FORMAT, path)
     return [(i["file"], None if i["group"] is None else str(i["group"])) for i in items]
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pss_fast.errors import InputError, cause
+from pss_fast.errors import InputError, cause, check_format
 
 FORMAT = 1  # of manifests too
 MAX_BYTES = 256 << 20  # five times the manifest of the longest stream that can be split
@@ -102,10 +102,7 @@ def read_labels(file: str | os.PathLike[str]) -> dict[str, Labels]:
 
 
 def labels_of_manifest(manifest: dict[str, Any], origin: str) -> Labels:
-    if (version := manifest.get("format", FORMAT)) != FORMAT:
-        raise InputError(
-            f"{origin} has format {json.dumps(version)[:40]}; this version reads {FORMAT}"
-        )
+    check_format(manifest.get("format", FORMAT), FORMAT, origin)
     entries = manifest["documents"]
     # A stream of only separators has no documents, and its manifest says why.
     if not isinstance(entries, list) or not (entries or manifest.get("pages")):

@@ -1,7 +1,7 @@
 """Scores a region model, or its stored results, against LabelMe files."""
 
-import os
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from PIL import Image
 
 from pss_fast.errors import InputError, OptionError, PageError, naming
 from pss_fast.export.screenshots import MASK
+from pss_fast.metrics.label_search import Inputs, distinct_paths
 from pss_fast.metrics.masks import RegionScores, confusion, score_confusion
 from pss_fast.pages.images import ImagePage
 from pss_fast.pages.stream import PathLike
@@ -19,21 +20,31 @@ from pss_fast.regions.labelme import LabelFile, class_names, find_labels
 from pss_fast.regions.shapes import draw_mask
 from pss_fast.runtime.workers import Progress, Workers
 
+log = logging.getLogger(__name__)
+
 
 def evaluate_regions(
-    sources: PathLike | Iterable[PathLike],
+    sources: Inputs,
     labels: PathLike | None = None,
     *,
     finder: RegionFinder | None = None,
     progress: Progress | None = None,
 ) -> RegionScores:
     """`sources` are labelled screenshots to run the model on or, with `labels`, stored results."""
-    paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    paths = distinct_paths(sources)
     if labels is not None:
+        if finder:
+            raise OptionError(
+                "--labels scores stored results; to run a model, name the labels alone"
+            )
         return _score_stored(paths, Path(labels))
     files = find_labels(paths)
-    for file in (file for file in files if file.is_prediction):
-        raise OptionError(f"{file.path} is an uncorrected result; name the truth with --labels")
+    if (uncorrected := sum(file.is_prediction for file in files)) == len(files):
+        raise OptionError(f"{paths[0]} holds uncorrected results; name the truth with --labels")
+    if uncorrected:
+        log.warning(
+            "%d of %d files are as regions wrote them, and count as right", uncorrected, len(files)
+        )
     return score_finder(finder or RegionFinder(), files, progress)
 
 
@@ -43,9 +54,8 @@ def score_finder(
     classes = class_names(files, finder.classes)
 
     def count(file: LabelFile) -> NDArray[np.int64]:
-        assert file.image is not None
         with naming(file.path):
-            mask = finder.find(file.image).mask()
+            mask = finder.find(file.image, density=file.density).mask()
         return confusion(draw_mask(file.regions, file.size, classes), mask, len(classes))
 
     total = np.zeros((len(classes),) * 2, np.int64)
@@ -67,6 +77,8 @@ def _score_stored(paths: Sequence[PathLike], labels: Path) -> RegionScores:
     for name, truth in truths.items():
         if (result := results.get(name)) is None:
             raise InputError(f"there is no result for {truth.path}")
+        if result.path.samefile(truth.path):
+            raise OptionError(f"{truth.path} is both result and truth; leave out --labels")
         if result.size != truth.size:
             raise InputError(f"{result.path} and {truth.path} are for images of different sizes")
         true = draw_mask(truth.regions, truth.size, classes)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pss_fast.errors import InputError
+from pss_fast.errors import InputError, check_format
 from pss_fast.metrics.labels import is_json_with, read_json
 from pss_fast.pages.stream import PathLike
 
@@ -84,8 +84,7 @@ def _read_pages(path: Path) -> tuple[Pages, list[str]]:
         *pages, unplaced = *(p["strips"] for p in content["pages"]), content.get("unplaced", [])
     except (KeyError, TypeError) as error:
         raise InputError(f'{path}: expected "pages", each with its "strips"') from error
-    if (version := content.get("format", _FORMAT)) != _FORMAT:
-        raise InputError(f"{path} has format {version!r}; this version reads format {_FORMAT}")
+    check_format(content.get("format", _FORMAT), _FORMAT, path)
     lists = *pages, unplaced
     if not all(
         isinstance(names, list) and all(isinstance(n, str) for n in names) for names in lists

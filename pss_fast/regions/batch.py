@@ -2,15 +2,14 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from pss_fast.errors import InputError, OutputError
 from pss_fast.export.destination import Inputs
-from pss_fast.export.layout import free_name
-from pss_fast.export.screenshots import MASK, OVERLAY, check_files
+from pss_fast.export.screenshots import MASK, OVERLAY, FreeStems, check_files
 from pss_fast.pages.collection import Collection, collect
 from pss_fast.pages.stream import Item
 from pss_fast.regions.result import PageRegions
@@ -42,6 +41,8 @@ def find_all(
     force: bool,
     progress: Progress | None,
 ) -> Iterator[Outcome]:
+    if isinstance(sources, Iterator | Set | tuple):
+        sources = list(sources)
     found = collect_screenshots(sources)
     for warning in found.warnings:
         log.warning("%s", warning)
@@ -69,14 +70,14 @@ def find_all(
 
 
 def _stems(found: Collection, sources: Item | Iterable[Item]) -> Iterator[Path]:
-    """A folder's subfolders are kept. Of two with one name, the second gets `_2`."""
-    given = sources if isinstance(sources, list | tuple) else [sources]
+    """A folder's subfolders are kept."""
+    given = sources if isinstance(sources, list) else [sources]
     paths = (Path(source) for source in given if isinstance(source, str | os.PathLike))
     folders = {path.absolute() for path in paths if os.path.isdir(path)}  # noqa: PTH112
-    taken: set[str] = set()
+    stems = FreeStems()
     for name, item in zip(found.names, found.documents, strict=True):
         if isinstance(item, Path):
             root = next((parent for parent in item.parents if parent in folders), item.parent)
-            name = str(item.parent.relative_to(root) / item.stem)
-        taken.add((name := free_name(name, lambda name: name.casefold() in taken)).casefold())
-        yield Path(name)
+            yield stems.take(item.parent.relative_to(root) / item.stem)
+        else:
+            yield stems.take(Path(name))

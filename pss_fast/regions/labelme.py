@@ -4,6 +4,7 @@ import base64
 import json
 import math
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ from typing import Any
 
 import xxhash
 
-from pss_fast.errors import InputError, PageError, cause
+from pss_fast.errors import InputError, PageError, cause, check_format
 from pss_fast.metrics.labels import MAX_BYTES, read_json
+from pss_fast.pages.files import open_file
 from pss_fast.pages.folders import files_below
 from pss_fast.pages.stream import Item
 from pss_fast.regions.screenshot import check_size, is_density, screenshot_size
@@ -25,7 +27,7 @@ MAX_SHAPES = 100_000
 
 _FILES_TO_TRY = 20
 _FAR = 1e7  # pixels; a shape may reach over the image's edge, but not beyond what Pillow draws
-_LABELME_BACKGROUND = "_background_"
+_BUILT_IN = {"_background_": BACKGROUND} | {name: name for name in CLASSES}  # in any case
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,14 @@ class LabelFile:
     path: Path
     size: tuple[int, int]
     regions: list[Region]
-    image: Item | None  # a file, or the copy inside the label file
+    image_file: Path | None
     density: float | None  # the image's pixels for each CSS pixel
     mask_classes: tuple[str, ...]  # of the mask beside it, while it is as `regions` wrote it
+
+    @property
+    def image(self) -> Item:
+        """The copy inside the label file is read only now, so that many files fit in memory."""
+        return self.image_file or _image(self.path, read_json(self.path))
 
     @property
     def is_prediction(self) -> bool:
@@ -48,9 +55,9 @@ def as_json(
     shapes: list[dict[str, Any]] = [
         {
             "label": region.label,
-            "points": [list(point) for point in region.points],
+            "points": [list(region.box[:2]), list(region.box[2:])],
             "group_id": None,
-            "shape_type": "rectangle" if len(region.points) == 2 else "polygon",
+            "shape_type": "rectangle",
             "flags": {},
         }
         | ({} if region.confidence is None else {"confidence": round(region.confidence, 3)})
@@ -73,7 +80,7 @@ def find_labels(paths: Iterable[str | os.PathLike[str]], *, images: bool = True)
     """Folders are searched to any depth. Their JSON files of other kinds are passed over."""
     found: dict[Path, LabelFile] = {}
     for path in map(Path, paths):
-        files = files_below(path, (".json",)) if path.is_dir() else [path]
+        files = filter(_has_shapes, files_below(path, (".json",))) if path.is_dir() else [path]
         contents = ((file, read_json(file)) for file in files)
         labels = [_parse(f, c, images) for f, c in contents if f == path or _is_labelme(c)]
         if not labels:
@@ -83,14 +90,22 @@ def find_labels(paths: Iterable[str | os.PathLike[str]], *, images: bool = True)
 
 
 def holds_labelme(path: Path) -> bool:
-    """Tells these labels from those of the other jobs. A damaged file is still recognised."""
-    files = files_below(path, (".json",)) if os.path.isdir(path) else [path]  # noqa: PTH112
-    for file in files[:_FILES_TO_TRY]:
-        with suppress(OSError):
-            is_json = file.suffix.lower() == ".json" and 0 < file.stat().st_size < MAX_BYTES
-            if is_json and b'"shapes"' in file.read_bytes().replace(b"\0", b""):
-                return True
+    """Tells these labels from those of the other jobs."""
+    with suppress(InputError):
+        files = files_below(path, (".json",)) if os.path.isdir(path) else [path]  # noqa: PTH112
+        return any(map(_has_shapes, files[:_FILES_TO_TRY]))
     return False
+
+
+def _has_shapes(file: Path) -> bool:
+    """Without parsing, so that a damaged label file is reported, and a foreign one is not."""
+    if file.suffix.lower() != ".json":
+        return False
+    try:
+        with open_file(file) as opened:
+            return bool(re.search(rb'"shapes"\s*:', opened.read(MAX_BYTES).replace(b"\0", b"")))
+    except OSError as error:
+        raise InputError(f"{file}: {cause(error)}") from error
 
 
 def checksum(content: dict[str, Any]) -> str:
@@ -115,7 +130,8 @@ def class_names(labels: Iterable[LabelFile], first: Sequence[str] = ()) -> tuple
                 known := spelling.setdefault(region.label.casefold(), region.label)
             ) != region.label:
                 raise InputError(
-                    f"{file.path}, shape {number}: {region.label!r} is spelled {known!r} elsewhere"
+                    f"{file.path}, shape {number}: {region.label!r} is spelled {known!r} "
+                    "in another shape, or by the model"
                 )
     if len(spelling) > MAX_CLASSES:
         raise InputError(f"the labels name {len(spelling):,} classes; the limit is {MAX_CLASSES}")
@@ -133,8 +149,7 @@ def _parse(path: Path, content: Any, needs_image: bool) -> LabelFile:
     if len(shapes) > MAX_SHAPES:
         raise InputError(f"{path}: a file is limited to {MAX_SHAPES:,} shapes")
     ours = content[OURS] if isinstance(content.get(OURS), dict) else {}
-    if (version := ours.get("format", FORMAT)) != FORMAT:
-        raise InputError(f"{path} has format {version}; this version reads format {FORMAT}")
+    check_format(ours.get("format", FORMAT), FORMAT, path)
     if (density := ours.get("density")) is not None and not is_density(density):
         raise InputError(f"{path}: {density!r} is not a density")
     stated: Any = content.get("imageWidth"), content.get("imageHeight")
@@ -153,7 +168,9 @@ def _parse(path: Path, content: Any, needs_image: bool) -> LabelFile:
         )
     regions = [_region(shape, f"{path}, shape {n}") for n, shape in enumerate(shapes, 1)]
     mask_classes = tuple(ours["classes"]) if untouched_output_of(content) == "regions" else ()
-    return LabelFile(path, size, regions, image, density, mask_classes)
+    return LabelFile(
+        path, size, regions, image if isinstance(image, Path) else None, density, mask_classes
+    )
 
 
 def _misfit(path: Path, shapes: list[Any], size: tuple[int, int]) -> str:
@@ -193,7 +210,7 @@ def _region(shape: Any, where: str) -> Region:
     if len(points) not in (2, 4) if kind == "rectangle" else len(points) < 3:
         needed = "2" if kind == "rectangle" else "3 or more"
         raise InputError(f"{where}: a {kind} needs {needed} points, and this has {len(points)}")
-    label = BACKGROUND if label == _LABELME_BACKGROUND else label
+    label = _BUILT_IN.get(label.casefold(), label)
     region = Region(label, tuple((float(x), float(y)) for x, y in points))
     return Region.of_box(label, region.box) if kind == "rectangle" else region
 

@@ -13,7 +13,7 @@ from pss_fast.pages import Pixels
 from pss_fast.regions.screenshot import fits, shrink
 from pss_fast.regions.shapes import BACKGROUND, MAX_CLASSES
 from pss_fast.regions.tiles import GRID, Chances, padded, run_tiled
-from pss_fast.runtime.model_folder import ModelFolder, find_model
+from pss_fast.runtime.model_folder import find_model
 from pss_fast.runtime.network import Network
 from pss_fast.runtime.sessions import Session
 
@@ -62,15 +62,9 @@ class Traits:
         return cls(classes, *sizes, bool(card["boxes"]))
 
 
-def find_region_model(model: str | os.PathLike[str]) -> ModelFolder:
-    folder = find_model(model, "regions")
-    folder.check_job("regions")
-    return folder
-
-
 class RegionModel:
     def __init__(self, model: str | os.PathLike[str], device: str) -> None:
-        folder = find_region_model(model)
+        folder = find_model(model, "regions")
         with folder.reading_card() as card:
             self.name, self.traits = str(card["name"]), Traits.of(card)
         path, half = folder.path / NETWORK, folder.path / HALF_NETWORK

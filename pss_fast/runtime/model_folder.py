@@ -9,22 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pss_fast.errors import ModelError, OutputError, cause
+from pss_fast.errors import ModelError, OutputError, cause, check_format
 
 FORMAT = 1
 CARD = "card.json"
 BUNDLED = Path(__file__).parent.parent / "models"
+_FAMILIES = {"split": "pss", "unshred": "shred"}  # how bundled names begin, if not with the job
 
 
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
     card: dict[str, Any]
-
-    def check_job(self, job: str) -> None:
-        with self.reading_card() as card:
-            if card["job"] != job:
-                raise ModelError(f"{self.path} is a model for {card['job']}, not for {job}")
 
     @contextmanager
     def reading_card(self) -> Iterator[dict[str, Any]]:
@@ -43,9 +39,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "pss-fast"
 
 
-def find_model(model: str | os.PathLike[str], family: str = "pss") -> ModelFolder:
-    """`model` is the name of a bundled model of this family, or a folder."""
-    bundled = sorted(card.parent.name for card in BUNDLED.glob(f"{family}-*/{CARD}"))
+def find_model(model: str | os.PathLike[str], job: str = "split") -> ModelFolder:
+    """`model` is the name of a bundled model for this job, or a folder."""
+    bundled = sorted(
+        card.parent.name for card in BUNDLED.glob(f"{_FAMILIES.get(job, job)}-*/{CARD}")
+    )
     path = BUNDLED / model if model in bundled else Path(model)
     if not os.path.isfile(path / CARD):  # noqa: PTH113 - Path.is_file raises on some names
         raise ModelError(
@@ -56,15 +54,21 @@ def find_model(model: str | os.PathLike[str], family: str = "pss") -> ModelFolde
         card = json.loads((path / CARD).read_bytes())
     except (OSError, ValueError) as error:
         raise ModelError(f"{path / CARD} cannot be read: {cause(error)}") from error
-    version = card.get("format") if isinstance(card, dict) else None
-    if version != FORMAT:
-        raise ModelError(f"{path / CARD} has format {version}; this version reads format {FORMAT}")
-    return ModelFolder(path, card)
+    check_format(
+        card.get("format") if isinstance(card, dict) else None, FORMAT, path / CARD, ModelError
+    )
+    with (folder := ModelFolder(path, card)).reading_card():
+        if card["job"] != job:
+            raise ModelError(f"{path} is a model for {card['job']}, not for {job}")
+    return folder
 
 
 def check_replaceable(path: Path, force: bool) -> None:
     """A model goes into a new or empty folder or, with `force`, over another model."""
     try:
+        nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise OutputError(f"{nearest} is not a folder that can be written to")
         if not path.exists() or not any(path.iterdir()):
             return
         holds_model = (path / CARD).is_file() and any(path.glob("*.onnx"))

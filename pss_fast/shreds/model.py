@@ -99,8 +99,7 @@ class SeamModel:
 
     @classmethod
     def load(cls, model: str | os.PathLike[str], device: str) -> "SeamModel":
-        folder = find_model(model, "shred")
-        folder.check_job("unshred")
+        folder = find_model(model, "unshred")
         with folder.reading_card() as card:
             name = str(card["name"])
         encoder = load_encoder(folder.path / ENCODER, device)

@@ -33,7 +33,7 @@ class Sighting(NamedTuple):
 
 class CodeFinder:
     def __init__(self) -> None:
-        folder = find_model(BUNDLED / NAME)
+        folder = find_model(BUNDLED / NAME, JOB)
         thresholds = folder.card["thresholds"]
         self._possible, self._likely = (
             math.log(thresholds[name] / (1 - thresholds[name])) for name in ("possible", "likely")

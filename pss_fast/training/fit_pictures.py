@@ -10,13 +10,13 @@ from random import Random
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from pss_fast.training.augment import scan_batch
 from pss_fast.training.batches import Batch, Pile, draw_batch
+from pss_fast.training.checkpoints import keep, resume
 from pss_fast.training.networks import LIKENESS_SIZE, PictureModel
 from pss_fast.training.picture_pack import UNKNOWN
 
@@ -58,12 +58,8 @@ def training_device() -> torch.device:
 def fit_pictures(
     model: PictureModel, pages: TrainingPages, schedule: Schedule, checkpoint: Path | None = None
 ) -> None:
-    """Leaves the weights' running average in `model`. A resumed run restarts Adam's moments."""
-    done, device = 0, pages.pictures.device
-    if checkpoint and checkpoint.exists():
-        weights = load_file(checkpoint)
-        done = int(weights.pop("step"))
-        model.load_state_dict(weights)
+    """Leaves the weights' running average in `model`."""
+    done, device = resume(model, checkpoint), pages.pictures.device
     torch.manual_seed(schedule.seed + done)
     model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     for layer in model.modules():
@@ -102,9 +98,7 @@ def fit_pictures(
             named = (f"{name} {mean:.3f}" for name, mean in zip(_LOSS_WEIGHTS, means, strict=True))
             log.info("step %d of %d: %s", step + 1, schedule.steps, ", ".join(named))
             totals.zero_()
-            if checkpoint:
-                weights = average.module.state_dict() | {"step": torch.tensor(step + 1)}
-                save_tensors(weights, checkpoint)
+            keep(average.module, step + 1, checkpoint)
     model.load_state_dict(average.module.state_dict())
     model.eval()
 
@@ -119,12 +113,6 @@ def calibration_batches(pages: TrainingPages) -> Iterator[NDArray[np.uint8]]:
 @torch.no_grad()
 def encode(model: PictureModel, pictures: Tensor) -> Tensor:
     return torch.cat([model.encoder(batch)[0] for batch in torch.split(pictures, 64)]).cpu()
-
-
-def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
-    partial = path.with_suffix(".partial")
-    save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, partial)
-    partial.replace(path)
 
 
 def _binary_loss(logits: Tensor, truth: Tensor, weight: Tensor | None = None) -> Tensor:

@@ -9,12 +9,12 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from pss_fast.training.batches import Pile
+from pss_fast.training.checkpoints import save_tensors
 from pss_fast.training.fit_pictures import (
     Schedule,
     TrainingPages,
     encode,
     fit_pictures,
-    save_tensors,
     training_device,
 )
 from pss_fast.training.networks import PictureModel

@@ -20,7 +20,7 @@ SQUARE = [[0, 0], [9, 9]]
 def test_later_shapes_cover_earlier_ones_and_corners_come_in_any_order(tmp_path):
     shapes = [
         shape("advert", [[40, 40], [0, 0]]),
-        shape("menu", [[0, 0], [20, 0], [0, 20]], "polygon"),
+        shape("Menu", [[0, 0], [20, 0], [0, 20]], "polygon"),
         shape("_background_", [[30, 30], [40, 30], [40, 40], [30, 40]]),
     ]
     (file,) = find_labels([labelled(tmp_path, shapes=shapes)])
@@ -47,7 +47,7 @@ def test_later_shapes_cover_earlier_ones_and_corners_come_in_any_order(tmp_path)
         ({"shapes": [shape("logo", SQUARE, "circle")]}, r"shape 1 \(logo\) is a circle"),
         ({"shapes": [shape(" ", SQUARE)]}, "shape 1 has no label"),
         ({"shapes": [shape("logo", [[0, 0], [float("nan"), 1]])]}, "pairs of numbers"),
-        ({"shapes": [shape("logo", SQUARE), shape("Logo", SQUARE)]}, "shape 2: 'Logo' is spelled"),
+        ({"shapes": [shape("ad", SQUARE), shape("Ad", SQUARE)]}, "shape 2: 'Ad' is spelled"),
         ({"pss_fast": {"format": 2}}, "has format 2"),
     ],
 )

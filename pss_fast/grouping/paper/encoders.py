@@ -38,7 +38,7 @@ class PaperEncoder:
     ) -> None:
         check_device(device)
         self.name, self.entry = name, ENCODERS[name]
-        folder = find_model(_exported(name, os.fspath(weights or self.entry.repository)))
+        folder = find_model(_exported(name, os.fspath(weights or self.entry.repository)), "encode")
         with folder.reading_card() as card:
             self._picture_size = tuple(card["picture_size"])
         # Only when asked: these networks have never run on a GPU.

@@ -121,7 +121,9 @@ class Tab:
         await page.set_viewport_size({"width": window.width, "height": window.height})
         answer = await page.goto(f"http://{_HOST}/{quote(os.fsencode(file.as_posix()))}", timeout=0)
         if not answer.ok:
-            raise PageError("it cannot be read, or is a link that leads out of the folder")
+            raise PageError(
+                "it cannot be read, is hidden, or is a link that leads out of the folder"
+            )
         limit = min(window.max_height, int(MAX_PIXELS / (window.width * density**2)) - 1)
         full_height = await page.evaluate(_SETTLE, limit)
         height = min(max(full_height, window.height), limit)
@@ -166,7 +168,8 @@ class Tab:
             file = (
                 self._folder / os.fsdecode(unquote_to_bytes(address.path)).lstrip("/")
             ).resolve()
-            is_served = file.is_relative_to(self._folder) and file.is_file()
+            inside = file.relative_to(self._folder).parts  # a ValueError if it is outside
+            is_served = file.is_file() and not any(part.startswith(".") for part in inside)
             await (route.fulfill(path=file) if is_served else route.fulfill(status=404, body=""))
         except (OSError, ValueError, RuntimeError):  # the last is a loop of links
             await route.fulfill(status=404, body="")

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pss_fast.errors import InputError, OptionError, PageError
+from pss_fast.errors import InputError, OptionError, OutputError, PageError
 from pss_fast.export.destination import Inputs
-from pss_fast.export.screenshots import check_files, write_shot
+from pss_fast.export.screenshots import FreeStems, check_files, write_shot
 from pss_fast.pages.folders import files_below
 from pss_fast.regions.render.browser import Shot, Tab, Window, open_browser
 from pss_fast.regions.screenshot import MAX_HEIGHT, MAX_WIDTH, check_density
@@ -54,13 +54,14 @@ def render(
     pages = files_below(path, HTML) if path.is_dir() else [path] * (path.suffix.lower() in HTML)
     if not pages:
         raise InputError(f"{path} holds no HTML page")
-    visits: dict[str, Visit] = {}
+    result, visits, stems = Rendering(), [], FreeStems()
     for file in (page.relative_to(folder) for page in pages):
-        stem = file if str(file.with_suffix("")).casefold() in visits else file.with_suffix("")
-        visits[str(stem).casefold()] = Visit(file, window, Path(output, stem))
-    for visit in visits.values():
-        check_files(visit.stem, "render", Inputs(), force)
-    result = Rendering()
+        visit = Visit(file, window, Path(output, stems.take(file.with_suffix(""))))
+        try:
+            check_files(visit.stem, "render", Inputs(), force)
+            visits.append(visit)
+        except OutputError as error:
+            result.errors[str(folder / file)] = str(error)
 
     def keep(visit: Visit, shot: Shot) -> None:
         name = str(folder / visit.file)
@@ -68,8 +69,8 @@ def render(
         if shot.is_cut:
             result.warnings.append(f"{name} is cut off after {shot.image.height:,} pixels")
 
-    failed = visit_pages(folder, list(visits.values()), keep, progress)
-    result.errors = {str(folder / visit.file): why for visit, why in failed.items()}
+    failed = visit_pages(folder, visits, keep, progress)
+    result.errors |= {str(folder / visit.file): why for visit, why in failed.items()}
     return result
 
 
@@ -88,7 +89,7 @@ def visit_pages(
         for visit in waiting:
             try:
                 await asyncio.to_thread(keep, visit, await tab.shoot(visit.file, visit.window))
-            except PageError as error:
+            except (PageError, OutputError) as error:
                 failed[visit] = str(error)
             done += 1
             if progress:
@@ -100,7 +101,8 @@ def visit_pages(
             tabs = min(2 * core_count(), _MAX_TABS, len(visits))
             await asyncio.gather(*(work(Tab(browser, folder)) for _ in range(tabs)))
 
-    asyncio.run(run())
+    if visits:
+        asyncio.run(run())
     return failed
 
 

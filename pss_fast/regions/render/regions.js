@@ -1,6 +1,6 @@
 // The regions of the page, as [label, left, top, right, bottom]. Later ones cover earlier ones.
 () => {
-  const LOGO = /logo|brand(?!s)|site[-_]?(title|name)/i;
+  const LOGO = /(?<!cata)logo(?!ut|n|ff)|brand(?!s)|site[-_]?(title|name)/i;
   const MENU = /(^|[^a-z])(top|main|side|sub)?(nav|navi|navigation|navbar|menu|menubar)([^a-z]|$)/i;
   const NOT_MENU = /pagina|pager|social|carousel|slider|breadcrumb|nav-tabs|filter|icons/i;
   const HEADER_HEIGHT = 350; // a logo further down is a partner's

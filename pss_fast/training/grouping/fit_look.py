@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.random import Generator
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from pss_fast.pages import Pixels
-from pss_fast.training.fit_pictures import save_tensors
+from pss_fast.training.checkpoints import keep, resume
 from pss_fast.training.grouping.corpus import Sample
 from pss_fast.training.grouping.damage import marked, refill, rescan, turned
 from pss_fast.training.grouping.network import TEMPLATE_SIZE, TYPE_SIZE, LookEncoder
@@ -92,14 +91,10 @@ class Sampler:
 
 
 def fit_look(encoder: LookEncoder, sampler: Sampler, steps: int, checkpoint: Path) -> None:
-    """A resumed run restarts Adam's moments."""
     torch.manual_seed(0)
     types = nn.Linear(TYPE_SIZE, len(sampler.types), bias=False)
-    trained, done = nn.ModuleDict({"encoder": encoder, "types": types}), 0
-    if checkpoint.exists():
-        weights = load_file(checkpoint)
-        done = int(weights.pop("step"))
-        trained.load_state_dict(weights)
+    trained = nn.ModuleDict({"encoder": encoder, "types": types})
+    done = resume(trained, checkpoint)
     # Like the stem, the first block sees strokes and nothing of a template, and is slow to train.
     encoder.backbone.blocks[0].requires_grad_(False)
     encoder.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -140,7 +135,7 @@ def fit_look(encoder: LookEncoder, sampler: Sampler, steps: int, checkpoint: Pat
             means = (totals / (step % _STEPS_PER_CHECKPOINT + 1)).tolist()
             log.info("step %d of %d: template %.3f, type %.3f, turn %.3f", step + 1, steps, *means)
             totals.zero_()
-            save_tensors(trained.state_dict() | {"step": torch.tensor(step + 1)}, checkpoint)
+            keep(trained, step + 1, checkpoint)
     encoder.eval()
 
 

@@ -41,7 +41,12 @@ def varied(
     turn = math.radians(random.uniform(-1, 1) * variation.degrees)
     mirror = -1 if random.random() < variation.flip else 1
     spare = page - window / scale
-    left = spare[0] / 2 + random.uniform(-1, 1) * min(abs(spare[0]) / 2, page[0] / 10)
+    # A wide page has its content in the middle or, if it is fluid, its logo at the very side.
+    play = abs(spare[0]) / 2
+    slide = random.uniform(-1.5, 1.5) * (
+        play if spare[0] > 0 and random.random() < 0.5 else min(play, page[0] / 15)
+    )
+    left = spare[0] / 2 + np.clip(slide, -play, play)
     top = 0 if random.random() < _AT_TOP else random.uniform(0, max(spare[1], 0))
     cos, sin = math.cos(turn), math.sin(turn)
     matrix = scale * np.array([[cos, -sin], [sin, cos]]) * [mirror, 1]

@@ -26,7 +26,6 @@ def read_examples(
     layout = []
     with tempfile.TemporaryFile() as store:
         for file in labels:
-            assert file.image is not None
             try:
                 image = read_screenshot(file.image)
                 pixels = shrink(image, scale / (file.density or gauge(image)))

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pss_fast.export.durable import replace_whole
+from pss_fast.training.checkpoints import keep, resume
 from pss_fast.training.fit_pictures import training_device
 
 Batch = tuple[Tensor, Tensor]  # pictures, and what the network should say
@@ -68,11 +67,7 @@ def fit(
     report_every: int = 100,
     checkpoint: Path | None = None,
 ) -> list[CurvePoint]:
-    device, done = training_device(), 0
-    if checkpoint and checkpoint.exists():
-        state = load_file(checkpoint)
-        done = int(state.pop("step"))
-        network.load_state_dict(state)
+    device, done = training_device(), resume(network, checkpoint)
     in_halves = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
 
     def measured(batch: Batch) -> Tensor:
@@ -95,9 +90,7 @@ def fit(
             seen.clear()
             held = f", held out {unseen.loss:.3f}" if unseen else ""
             log.info("step %d of %d: loss %.3f%s", step, steps, curve[-1].training.loss, held)
-            if checkpoint:
-                state = {**network.state_dict(), "step": torch.tensor(step)}
-                replace_whole(checkpoint, save({k: v.contiguous() for k, v in state.items()}))
+            keep(network, step, checkpoint)
     network.cpu().eval()
     return curve
 

@@ -12,8 +12,8 @@ from pss_fast.metrics.region_evaluation import score_finder
 from pss_fast.pages.stream import PathLike
 from pss_fast.regions.finder import RegionFinder
 from pss_fast.regions.labelme import class_names, find_labels
-from pss_fast.regions.model import DEFAULT_MODEL, find_region_model
-from pss_fast.runtime.model_folder import check_replaceable
+from pss_fast.regions.model import DEFAULT_MODEL
+from pss_fast.runtime.model_folder import check_replaceable, find_model
 from pss_fast.training.own_data import MAX_EPOCHS
 
 Architecture = Literal["regions", "seg-unet", "unet", "fcn8"]
@@ -86,12 +86,14 @@ def train_regions(
             uncorrected,
             len(files),
         )
+    if "own_data" in (base := find_model(model, "regions")).card:
+        log.warning("%s has been trained before; if on these pages, the scores are too good", model)
     held_out = files[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
     taught = [file for number, file in enumerate(files, 1) if number % _HELD_OUT_EVERY]
     with needs_extra("train"):
         from pss_fast.training.regions.teach import Teacher
     before = score_finder(finder, held_out) if held_out else None
-    teacher = Teacher(find_region_model(model), taught, held_out, classes)
+    teacher = Teacher(base, taught, held_out, classes)
     log.info("learning %s from %d screenshots", ", ".join(classes), len(taught))
     if fit == "regions":
         teacher.tune(folder, epochs)

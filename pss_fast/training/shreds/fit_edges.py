@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from pss_fast.export.durable import replace_whole
+from pss_fast.training.checkpoints import keep, resume
 from pss_fast.training.muon import MuonWithAdam
 from pss_fast.training.shreds.batches import Batch
 from pss_fast.training.shreds.network import EdgeEncoder, pooled
@@ -27,11 +26,8 @@ def fit_edges(
     draw: Callable[[np.random.Generator], Batch], steps: int, checkpoint: Path
 ) -> EdgeEncoder:
     torch.manual_seed(0)
-    network, done = EdgeEncoder(), 0
-    if checkpoint.exists():
-        state = load_file(checkpoint)
-        done = int(state.pop("step"))
-        network.load_state_dict(state)
+    network = EdgeEncoder()
+    done = resume(network, checkpoint)
     inner = [p for name, p in network.named_parameters() if p.ndim == 4 and "head" not in name][1:]
     optimiser = MuonWithAdam(network, inner)
     seen = []
@@ -47,9 +43,7 @@ def fit_edges(
         seen.append(losses.detach())
         if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == steps:
             log.info("step %d: losses %s", step + 1, torch.stack(seen).mean(0).numpy().round(3))
-            replace_whole(
-                checkpoint, save({**network.state_dict(), "step": torch.tensor(step + 1)})
-            )
+            keep(network, step + 1, checkpoint)
             seen.clear()
     return network.eval()
 
