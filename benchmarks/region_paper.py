@@ -4,7 +4,6 @@ python benchmarks/region_paper.py [--keep DIR] [--plot PNG]      needs `train`, 
 """
 
 import json
-import time
 from pathlib import Path
 
 import region_sets
@@ -16,19 +15,19 @@ from pss_fast.training.regions.fit import CurvePoint, Measures
 
 NETWORKS = {"seg-unet": "Seg-UNet", "unet": "UNet", "fcn8": "FCN-8"}
 OPTIMISERS = {"adam": "Adam", "adagrad": "Adagrad", "sgd": "SGD"}
-EPOCHS, CHANNELS = 20, 16
+EPOCHS, CHANNELS = 8, 16
 
 
 def trained(keep: Path, network: str, optimiser: str) -> tuple[Path, dict]:
     folder = keep / f"{network}-{optimiser}"
     if not (notes := keep / f"{folder.name}.json").exists():
         inputs = [region_sets.real("train"), region_sets.front_pages(keep, 1280, 1, held_out=False)]
-        start, budget = time.perf_counter(), {"epochs": EPOCHS, "channels": CHANNELS}
+        budget = {"epochs": EPOCHS, "channels": CHANNELS}
         report = train_regions(
             inputs, folder, fit=network, optimiser=optimiser, force=True, **budget
         )
-        facts = {"seconds": time.perf_counter() - start, "held_out": report.after.mean_iou}
-        notes.write_text(json.dumps(facts | {"taught": report.taught}))
+        facts = {"taught": report.taught, "held_out": report.after.mean_iou}
+        notes.write_text(json.dumps(facts))
     return folder, json.loads(notes.read_text())
 
 
@@ -45,14 +44,15 @@ def compare(keep: Path, plot: Path | None) -> None:
         runs = {optimiser: trained(keep, network, optimiser) for optimiser in OPTIMISERS}
         curves[name] = {OPTIMISERS[o]: curve_of(folder) for o, (folder, _) in runs.items()}
         best[name] = max(runs.values(), key=lambda run: run[1]["held_out"])[0]
-        for optimiser, (folder, facts) in runs.items():
+        for optimiser, (folder, _) in runs.items():
             scores = evaluate_regions(region_sets.real("test"), finder=RegionFinder(folder))
             figures = scores.pixel_accuracy, *map(scores.mean, ("precision", "recall", "f1", "iou"))
-            row = [f"{name}, {OPTIMISERS[optimiser]}", f"{facts['seconds']:.0f}"]
+            row = [f"{name}, {OPTIMISERS[optimiser]}"]
             rows.append([*row, *(f"{figure:.3f}" for figure in figures)])
     steps = curves[name]["Adam"][-1].step
-    print(f"{facts['taught']} screenshots, {EPOCHS} epochs, {steps} steps, {CHANNELS} channels\n")
-    print_table(["", "Seconds", "Accuracy", "Precision", "Recall", "F1 and Dice", "mIoU"], rows)
+    taught = runs["adam"][1]["taught"]
+    print(f"{taught} screenshots, {EPOCHS} epochs, {steps} steps, {CHANNELS} channels\n")
+    print_table(["", "Accuracy", "Precision", "Recall", "F1 and Dice", "mIoU"], rows)
     if plot:
         plot_curves(curves, steps / EPOCHS, plot)
 

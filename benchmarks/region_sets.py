@@ -1,8 +1,9 @@
 """The screenshots that region models are measured on, and those the paper's networks learn from."""
 
 import argparse
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
+from random import Random
 
 from labelled import data_folder
 
@@ -11,12 +12,15 @@ from pss_fast.metrics.region_evaluation import score_finder
 from pss_fast.regions.labelme import find_labels
 from pss_fast.regions.render.browser import Window
 from pss_fast.regions.render.folder import Visit
-from pss_fast.training.regions.corpus import open_sites, render_missing
+from pss_fast.training.regions.corpus import gather_stock, open_sites, render_missing
+from pss_fast.training.regions.pages.page import invent_page
+from pss_fast.training.regions.pages.theme import Stock
 from pss_fast.training.regions.recipe import BUNDLED, load_recipe
 
 HEIGHT = 3000
 SCREENS = [(1280, 1), (1920, 1), (2560, 1), (3840, 1), (1280, 2), (1920, 2), (1280, 3)]
 PHONE = 390, 3
+LAYOUT_SEEDS, FILLINGS = range(100_000, 100_012), 6
 
 
 def parser(description: str) -> argparse.ArgumentParser:
@@ -53,8 +57,26 @@ def front_pages(keep: Path, width: int, density: float, *, held_out: bool = True
     return _rendered(keep / f"{name}-{width}-{density}", pages, Window(width, density, height))
 
 
-def site_folders(keep: Path, *, held_out: bool = True) -> Path:
-    """`<site>/<page>.png`, for the sites with three pages or more."""
-    sites = (sorted(site.glob("*.html"))[:8] for site in _sites(held_out))
+def site_folders(keep: Path) -> Path:
+    """`<site>/<page>.png`, for the held-out sites with three pages or more."""
+    sites = (sorted(site.glob("*.html"))[:8] for site in _sites(held_out=True))
     pages = {f"{p.parent.name}/{p.stem}": p for site in sites if len(site) >= 3 for p in site}
-    return _rendered(keep / f"sites-{held_out}", pages, Window(max_height=1280))
+    return _rendered(keep / "sites", pages, Window(max_height=1280))
+
+
+def refilled_layouts(keep: Path) -> Path:
+    """`<layout>/<n>.png`: new invented layouts, each with other words, photos, logos and hues."""
+    if (folder := keep / "layouts").exists():
+        return folder
+    emblems, html = data_folder() / load_recipe(BUNDLED).emblems, keep / "html"
+    stock, visits = gather_stock(_sites(held_out=True), emblems, html), []
+    for filling in range(FILLINGS):
+        random = Random(filling)
+        other = Stock(*(random.sample(part, len(part)) for part in astuple(stock)))
+        hue = f"<style>html {{filter: hue-rotate({360 * filling // FILLINGS}deg)}}</style>"
+        for seed in LAYOUT_SEEDS:
+            name = Path(f"{seed}-{filling}.html")
+            (html / name).write_text(invent_page(seed, other, 1280) + hue, "utf-8")
+            visits.append(Visit(name, Window(max_height=1280), folder / f"{seed}/{filling}"))
+    render_missing(html, visits)
+    return folder

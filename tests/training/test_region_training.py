@@ -21,7 +21,7 @@ def brief(monkeypatch):
     from pss_fast.training.regions import fit_regions
 
     monkeypatch.setattr(fit_regions, "WINDOW", (128, 64))
-    monkeypatch.setattr(fit_regions, "_CALIBRATION_BATCHES", 2)
+    monkeypatch.setattr(fit_regions, "_CALIBRATION_PIECES", 2)
 
 
 @pytest.mark.parametrize("degrees", [0, 20])

@@ -4,6 +4,7 @@
   const MENU = /(^|[^a-z])(top|main|side|sub)?(nav|navi|navigation|navbar|menu|menubar)([^a-z]|$)/i;
   const NOT_MENU = /pagina|pager|social|carousel|slider|breadcrumb|nav-tabs|filter|icons/i;
   const HEADER_HEIGHT = 350; // a logo further down is a partner's
+  const TALLEST_BAND = 1.25; // windows; a taller background is that of the page
   const LEAST_IMAGE = 12;
 
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -98,9 +99,10 @@
       if (element.matches("img, video")) return element.naturalWidth !== 0 && isLarge(own(element), LEAST_IMAGE);
       if (!isLarge(own(element), 4 * LEAST_IMAGE)) return false;
       if (element.matches("svg")) return true;
-      // A background that nothing is written on is a picture like any other.
-      const fills = /cover|contain/.test(getComputedStyle(element).backgroundSize);
-      return fills && hasPicture(element) && !hasText(element) && own(element)[3] - own(element)[1] < innerHeight;
+      // A photo that fills a band looks the same whether it is an <img> or a background.
+      const { backgroundSize, backgroundImage } = getComputedStyle(element);
+      const fills = /cover|contain|100%/.test(backgroundSize) && hasPicture(element) && !/\.svg"\)$/.test(backgroundImage);
+      return fills && own(element)[3] - own(element)[1] < TALLEST_BAND * innerHeight;
     }));
 
   moveTo(0);

@@ -85,6 +85,20 @@ def render_sites(sites: Sequence[Path], data: Path, output: Path) -> None:
     render_missing(data, visits)
 
 
+def render_extremes(sites: Sequence[Path], data: Path, output: Path) -> None:
+    """For the gauge: each site's top on a phone, and on a very wide screen."""
+    visits = [
+        Visit(
+            (site / "index.html").relative_to(data),
+            _window(width, height),
+            output / f"{site.name}-{width}",
+        )
+        for number, site in enumerate(sites)
+        for width, height in ((360 + number % 4 * 24, 1000), ((2560, 3840, 3200)[number % 3], 2400))
+    ]
+    render_missing(data, visits)
+
+
 def render_invented(count: int, stock: Stock, folder: Path, output: Path) -> None:
     visits = []
     for seed in range(count):

@@ -19,7 +19,7 @@ WINDOW = 640, 384
 VARIATION = Variation(scale=1.35, brightness=0.25, blur=0.1, recolour=0.5, compress=0.4)
 
 _TILE_PIXELS = 5_000_000
-_CALIBRATION_BATCHES = 12
+_CALIBRATION_PIECES = 60
 
 
 def traits_for(classes: Sequence[str]) -> Traits:
@@ -50,6 +50,8 @@ def fit_regions(
 
 
 def calibration_of(sources: Sequence[Source], classes: Sequence[str]) -> list[Tensor]:
-    batches = Batches(sources, BATCH, WINDOW, classes, VARIATION, _CALIBRATION_BATCHES)
-    pictures = [batches(step)[0] for step in range(batches.steps)]
-    return [batch for batch in pictures if batch.shape == pictures[0].shape]
+    """A range is the mean of its pieces' extremes, so small pieces spare it the rare peaks."""
+    batches = Batches(sources, 1, WINDOW, classes, VARIATION, _CALIBRATION_PIECES)
+    width, height = WINDOW[0] // 2, WINDOW[1] // 2
+    pieces = (batches(n)[0][:, :height, n % 3 * width // 2 :] for n in range(batches.steps))
+    return [piece[:, :, :width].contiguous() for piece in pieces]

@@ -24,12 +24,15 @@ def gather_labels(recipe: Recipe, data: Path, work: Path) -> dict[str, list[Labe
     stock = corpus.gather_stock(sites, data / recipe.emblems, work / "html")
     corpus.render_invented(recipe.invented_pages, stock, work / "html", work / "invented")
     corpus.render_sites(sites, data, work / "templates")
-    return {"real": real} | {name: find_labels([work / name]) for name in ("invented", "templates")}
+    corpus.render_extremes(sites, data, work / "extremes")
+    rendered = "invented", "templates", "extremes"
+    return {"real": real} | {name: find_labels([work / name]) for name in rendered}
 
 
 def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     labels = gather_labels(recipe, data, work)
-    examples = {name: read_examples(files, SCALE) for name, files in labels.items()}
+    taught = {name for stage in recipe.stages for name in stage.shares}
+    examples = {name: read_examples(labels[name], SCALE) for name in taught}
     torch.manual_seed(0)
     (network := RegionNetwork(len(CLASSES))).backbone.load_pretrained()
     for number, stage in enumerate(recipe.stages, 1):
@@ -39,6 +42,4 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     card = {"name": recipe.name, "job": "regions", **asdict(traits_for(CLASSES))}
     with writing_model(output, card | {"sources": recipe.sources}) as folder:
         export_int8(network, calibration_of(sources, CLASSES), folder)
-        # The real pages count several times, since there are so few of them.
-        pages = [*labels["invented"], *labels["templates"], *labels["real"] * 5]
-        fit_gauge(pages, recipe.gauge_steps, work / "gauge.safetensors", folder)
+        fit_gauge(labels, recipe.gauge_steps, work / "gauge.safetensors", folder)

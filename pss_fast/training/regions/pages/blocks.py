@@ -151,8 +151,11 @@ def hero(t: Theme, width: float) -> str:
         paint = t.pick("", t.fill(t.strong()), t.fill(t.tint()))
         return row(*parts[:: t.pick(1, 1, -1)], gap=0, style=f"align-items:center;{paint}")
     if kind == "ground" and t.is_modern:
-        style = f"{photo_fill(t)}box-shadow:inset 0 0 0 999px #0007;color:#fff;--link:#fff;"
-        return div(f"{style}padding:{height / 3}px 18%;text-align:center", words)
+        photo = f"{photo_fill(t)}box-shadow:inset 0 0 0 999px #0007;position:absolute;inset:0"
+        text = (
+            f"position:relative;color:#fff;--link:#fff;padding:{height / 3}px 18%;text-align:center"
+        )
+        return div("position:relative", div(photo, region="image"), div(text, words))
     place = t.pick(
         "left:0;right:0;bottom:0", "right:0;top:0;bottom:0;width:34%", "left:4%;bottom:9%;width:45%"
     )
