@@ -59,7 +59,9 @@ def run(options: argparse.Namespace) -> int:
                 counts = Counter(region.label for region in page.regions)
                 found = ", ".join(f"{counts[c]:,} {c}" for c in page.classes if c in counts)
                 say(
-                    f"{file or name}  density {page.density:g}  {found or 'no regions'}", sys.stdout
+                    f"{name}  density {page.density:g}  {found or 'no regions'}"
+                    + f"  {file}" * bool(file),
+                    sys.stdout,
                 )
     if not done:
         return EXIT_USAGE

@@ -127,7 +127,7 @@ class Grouper:
             raise OptionError(f"count is {count}, but only {len(parts)} documents can be grouped")
         if not isinstance(self._method, GroupingModel):
             vectors = self._method.vectors(parts) if parts else np.zeros((0, 1), np.float32)
-            labels = _as_in_the_paper(vectors, count, eps)
+            labels = _as_in_the_paper(vectors, count, eps or self._method.eps)
             return assemble(
                 sources, level, Found(labels, likeness_to_rest(vectors, labels), vectors)
             )

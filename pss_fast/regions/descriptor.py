@@ -6,14 +6,13 @@ import numpy as np
 from scipy import ndimage
 
 from pss_fast.grouping.describing import Description
-from pss_fast.grouping.paper.algorithms import centred_units
 from pss_fast.grouping.reading import Document, DocumentPages, Reader
 from pss_fast.pages.stream import PathLike
 from pss_fast.regions.batch import collect_screenshots
 from pss_fast.regions.finder import RegionFinder
 from pss_fast.regions.result import PageRegions
 from pss_fast.regions.shapes import draw_mask
-from pss_fast.runtime.neighbours import Vectors
+from pss_fast.runtime.neighbours import Vectors, unit_vectors
 from pss_fast.runtime.network import Device
 
 # In CSS pixels. Further down, a page's length follows its text, and its parts drift.
@@ -42,6 +41,8 @@ def describe_layout(page: PageRegions) -> Vectors:
 class LayoutMethod:
     """An encoder for `Grouper`."""
 
+    # DBSCAN's knee would make a group of any five pages. Chosen on invented layouts.
+    eps: float | None = 0.05
     collect = staticmethod(collect_screenshots)
 
     def __init__(self, model: PathLike | None, device: Device) -> None:
@@ -54,4 +55,4 @@ class LayoutMethod:
         return Description((describe_layout(page),) if page.regions else ())
 
     def vectors(self, documents: Sequence[tuple[Vectors, ...]]) -> Vectors:
-        return centred_units(np.stack([parts[0] for parts in documents]))
+        return unit_vectors(np.stack([parts[0] for parts in documents]))

@@ -9,13 +9,14 @@ import numpy as np
 from PIL import Image
 
 from pss_fast.errors import InputError, PageError
+from pss_fast.pages import Pixels
 from pss_fast.pages.stream import Item, PathLike
 from pss_fast.regions.batch import Outcome, find_all
 from pss_fast.regions.boxes import find_boxes
 from pss_fast.regions.model import DEFAULT_MODEL, RegionModel
 from pss_fast.regions.result import PageRegions
 from pss_fast.regions.screenshot import check_density, check_size, read_screenshot, shrink
-from pss_fast.regions.shapes import Region
+from pss_fast.regions.shapes import CLASSES, Region
 from pss_fast.regions.tiles import GRID
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import Progress
@@ -55,6 +56,7 @@ class RegionFinder:
                 chances, _LEAST_GAIN * (traits.scale / step) ** 2
             )
         ]
+        regions = [r for r in regions if not _is_on_nothing(r, pixels, pixels.shape[1] / size[0])]
         cells = None if traits.boxes else Image.fromarray(chances.argmax(0).astype(np.uint8))
         source = Path(source).absolute() if isinstance(source, str | os.PathLike) else source
         return PageRegions(source, size, density, self.model, self.classes, regions, cells)
@@ -71,6 +73,13 @@ class RegionFinder:
         """Files and folders, in order and on all cores. With `output`, each is written there."""
         folder = None if output is None else Path(output)
         return find_all(partial(self.find, density=density), sources, folder, force, progress)
+
+
+def _is_on_nothing(region: Region, pixels: Pixels, scale: float) -> bool:
+    """Such as the far end of a paragraph's box. A user's own class may well be empty."""
+    left, top, right, bottom = (round(side * scale) for side in region.box)
+    part = pixels[top:bottom, left:right]
+    return region.label in CLASSES and bool((part == part[:1, :1]).all())
 
 
 def find_regions(

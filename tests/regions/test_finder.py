@@ -116,3 +116,4 @@ def test_pages_group_by_layout_whatever_their_colours():
     pages = [page(moved, order) for order in ([0, 1, 2], [2, 0, 1]) for moved in (False, True)]
     grouping = pss_fast.Grouper(encoder="regions").group(pages, count=2)
     assert [item.group for item in grouping.items] == [0, 1, 0, 1]
+    assert pss_fast.Grouper(encoder="regions").group([*pages, pages[0]]).groups == []

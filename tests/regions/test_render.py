@@ -43,6 +43,11 @@ def rendered(tmp_path_factory):
         udp.bind(tcp.getsockname())
         address = f"127.0.0.1:{tcp.getsockname()[1]}"
         (site / "traps #1.html").write_text(TRAPS)
+        pane = '<body style="margin:0"><div style="height:100vh; overflow:auto">'
+        (site / "pane.html").write_text(pane + '<p style="margin:0; height:95px">a</p>' * 10)
+        words = '<p style="float:left">Café Müller</p>'
+        (site / "utf8.html").write_text(words, "utf-8")
+        (site / "latin.html").write_text(f'<meta charset="latin1">{words}', "latin-1")
         (site / "calls.html").write_text(CALLS.format(address, outside))
         (site / "away.html").write_text(f'<script>location = "http://{address}/"</script>')
         result = pss_fast.render(site, root / "out", density=2, max_height=1000)
@@ -67,6 +72,14 @@ def test_only_what_shows_is_labelled_and_a_cut_page_is_named(rendered):
     assert [warning.split("/")[-1] for warning in result.warnings] == [
         "traps #1.html is cut off after 2,000 pixels"
     ]
+
+
+def test_a_page_that_scrolls_in_a_pane_is_whole(rendered):
+    assert (rendered[1]["pane"].size, len(rendered[1]["pane"].regions)) == ((2560, 1900), 10)
+
+
+def test_utf8_needs_no_declaration(rendered):
+    assert rendered[1]["utf8"].regions == rendered[1]["latin"].regions
 
 
 def test_a_page_reaches_neither_the_network_nor_files_outside_its_folder(rendered):

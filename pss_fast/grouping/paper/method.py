@@ -15,6 +15,8 @@ from pss_fast.runtime.neighbours import Vectors
 
 
 class PaperMethod:
+    eps: float | None = None  # at the knee
+
     def __init__(
         self,
         name: str,

@@ -52,6 +52,12 @@ _SETTLE = """async (limit) => {
   }
   return document.documentElement.scrollHeight;
 }"""
+# How much a page hides that scrolls in a pane of its own, as web applications do.
+_HIDDEN = """() => document.documentElement.scrollHeight > innerHeight ? 0 : Math.max(0,
+  ...[...document.querySelectorAll("body, body *")]
+    .filter((pane) => pane.clientHeight > innerHeight / 2 && pane.clientWidth > innerWidth / 2)
+    .filter((pane) => /auto|scroll/.test(getComputedStyle(pane).overflowY))
+    .map((pane) => pane.scrollHeight - pane.clientHeight))"""
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,14 @@ async def open_browser() -> AsyncIterator[Any]:
         yield browser
 
 
+def _type_of(file: Path) -> str | None:
+    """Chromium knows UTF-8 in a file that it opens itself, but must be told of it by a server."""
+    if file.suffix.lower() not in (".html", ".htm"):
+        return None
+    data = file.read_bytes()
+    return "text/html" + "; charset=utf-8" * (data.decode(errors="ignore").encode() == data)
+
+
 class Tab:
     """Keeps its process from page to page, since starting one takes longer than a page."""
 
@@ -126,6 +140,10 @@ class Tab:
             )
         limit = min(window.max_height, int(MAX_PIXELS / (window.width * density**2)) - 1)
         full_height = await page.evaluate(_SETTLE, limit)
+        if hidden := await page.evaluate(_HIDDEN):
+            full_height = window.height + hidden
+            await page.set_viewport_size({"width": window.width, "height": min(full_height, limit)})
+            await page.evaluate(_SETTLE, limit)
         height = min(max(full_height, window.height), limit)
         found = await page.evaluate(_REGIONS.read_text("utf-8"))
         if urlsplit(page.url).hostname != _HOST:
@@ -170,6 +188,8 @@ class Tab:
             ).resolve()
             inside = file.relative_to(self._folder).parts  # a ValueError if it is outside
             is_served = file.is_file() and not any(part.startswith(".") for part in inside)
-            await (route.fulfill(path=file) if is_served else route.fulfill(status=404, body=""))
+            if not is_served:
+                raise FileNotFoundError
+            await route.fulfill(path=file, content_type=_type_of(file))
         except (OSError, ValueError, RuntimeError):  # the last is a loop of links
             await route.fulfill(status=404, body="")
