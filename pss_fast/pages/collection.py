@@ -21,6 +21,7 @@ class Collection:
     names: list[str] = field(default_factory=list)  # as given; a number for data in memory
     documents: list[Item] = field(default_factory=list)  # a file by its absolute path
     warnings: list[str] = field(default_factory=list)
+    folders: set[Path] = field(default_factory=set)  # those that were named, by absolute path
 
 
 def collect(sources: Item | Iterable[Item], expected: tuple[str, ...] = ()) -> Collection:
@@ -34,7 +35,7 @@ def collect(sources: Item | Iterable[Item], expected: tuple[str, ...] = ()) -> C
         raise InputError(f"expected paths, bytes or images, not {type(sources).__name__}")
     found, seen = Collection(), set[str]()
     skipped: list[str] = []
-    for name, document in _documents(sources, seen, skipped):
+    for name, document in _documents(sources, seen, skipped, found.folders):
         found.names.append(name)
         found.documents.append(document)
         if len(found.names) > MAX_FILES:
@@ -48,7 +49,7 @@ def collect(sources: Item | Iterable[Item], expected: tuple[str, ...] = ()) -> C
 
 
 def _documents(
-    sources: Iterable[Item], seen: set[str], skipped: list[str]
+    sources: Iterable[Item], seen: set[str], skipped: list[str], folders: set[Path]
 ) -> Iterator[tuple[str, Item]]:
     for number, source in enumerate(sources, 1):
         if not isinstance(source, str | os.PathLike):
@@ -56,6 +57,8 @@ def _documents(
         elif not (name := os.fspath(source)):
             raise InputError("the path is empty")
         else:
+            if os.path.isdir(name):  # noqa: PTH112 - Path.is_dir raises on some names
+                folders.add(Path(name).absolute())
             yield from ((file, Path(file).absolute()) for file in _files(name, seen, skipped))
 
 

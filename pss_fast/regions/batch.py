@@ -1,9 +1,9 @@
 """Many screenshots -> their regions and files, on all cores. One that fails stops no other."""
 
 import logging
-import os
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,8 +29,8 @@ def collect_screenshots(sources: Item | Iterable[Item]) -> Collection:
     """Without the masks and overlays that earlier runs have left among them."""
     found = collect(sources, expected=(".json",))
     kept = [row for row, name in enumerate(found.names) if not name.endswith((MASK, OVERLAY))]
-    return Collection(
-        [found.names[r] for r in kept], [found.documents[r] for r in kept], found.warnings
+    return replace(
+        found, names=[found.names[r] for r in kept], documents=[found.documents[r] for r in kept]
     )
 
 
@@ -41,8 +41,6 @@ def find_all(
     force: bool,
     progress: Progress | None,
 ) -> Iterator[Outcome]:
-    if isinstance(sources, Iterator | Set | tuple):
-        sources = list(sources)
     found = collect_screenshots(sources)
     for warning in found.warnings:
         log.warning("%s", warning)
@@ -61,7 +59,7 @@ def find_all(
         except (InputError, OutputError) as error:
             return Outcome(name, error=str(error))
 
-    jobs = zip(found.names, found.documents, _stems(found, sources), strict=True)
+    jobs = zip(found.names, found.documents, _stems(found), strict=True)
     with closing(Workers(0).map(one, jobs)) as outcomes:
         for done, outcome in enumerate(outcomes, 1):
             yield outcome
@@ -69,15 +67,12 @@ def find_all(
                 progress(done, len(found.names))
 
 
-def _stems(found: Collection, sources: Item | Iterable[Item]) -> Iterator[Path]:
+def _stems(found: Collection) -> Iterator[Path]:
     """A folder's subfolders are kept."""
-    given = sources if isinstance(sources, list) else [sources]
-    paths = (Path(source) for source in given if isinstance(source, str | os.PathLike))
-    folders = {path.absolute() for path in paths if os.path.isdir(path)}  # noqa: PTH112
     stems = FreeStems()
     for name, item in zip(found.names, found.documents, strict=True):
         if isinstance(item, Path):
-            root = next((parent for parent in item.parents if parent in folders), item.parent)
+            root = next((parent for parent in item.parents if parent in found.folders), item.parent)
             yield stems.take(item.parent.relative_to(root) / item.stem)
         else:
             yield stems.take(Path(name))

@@ -17,7 +17,7 @@ from pss_fast.pages.stream import Item, PathLike
 from pss_fast.regions import labelme
 from pss_fast.regions.overlay import draw_overlay
 from pss_fast.regions.screenshot import read_screenshot
-from pss_fast.regions.shapes import Region, draw_mask, empty_mask
+from pss_fast.regions.shapes import Region, draw_mask, palette_for
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class PageRegions:
         if self.cells is None:
             return draw_mask(self.regions, self.size, self.classes)
         mask = self.cells.resize(self.size, Image.Resampling.NEAREST)
-        mask.putpalette(empty_mask((1, 1), len(self.classes)).getpalette() or [])
+        mask.putpalette(palette_for(self.classes))
         return mask
 
     def overlay(self) -> Image.Image:

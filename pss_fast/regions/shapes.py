@@ -55,17 +55,16 @@ def colour_of(number: int) -> tuple[int, ...]:
     return tuple(round(255 * c) for c in colorsys.hsv_to_rgb(number * _GOLDEN_RATIO % 1, 0.7, 0.9))
 
 
-def empty_mask(size: tuple[int, int], classes: int) -> Image.Image:
-    mask = Image.new("P", size)
-    mask.putpalette([value for number in range(classes) for value in colour_of(number)])
-    return mask
+def palette_for(classes: Sequence[str]) -> list[int]:
+    return [value for number in range(len(classes)) for value in colour_of(number)]
 
 
 def draw_mask(
     regions: Iterable[Region], size: tuple[int, int], classes: Sequence[str]
 ) -> Image.Image:
     """Later shapes cover earlier ones. A rectangle takes the pixels whose centres it holds."""
-    mask = empty_mask(size, len(classes))
+    mask = Image.new("P", size)
+    mask.putpalette(palette_for(classes))
     for region in regions:
         number = classes.index(region.label)
         if len(region.points) == 2:

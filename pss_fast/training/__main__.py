@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from pss_fast.training.command import checked_output, recipe_parser, run_recipe
+from pss_fast.runtime.model_folder import check_replaceable
+from pss_fast.training.command import recipe_parser, run_recipe
 from pss_fast.training.recipe import BUNDLED, load_recipe
 
 _STAGES = ("read", "pictures", "finish", "slim")
@@ -20,7 +21,7 @@ def _run(options: argparse.Namespace) -> None:
     recipe, stages = load_recipe(options.recipe), [options.stage] if options.stage else _STAGES
     output = options.output or Path(recipe.name)
     if "finish" in stages:
-        checked_output(options, recipe.name)
+        check_replaceable(output, options.force)
     if "read" in stages:
         from pss_fast.training.corpus import read_sources
 

@@ -5,6 +5,7 @@ import logging
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +33,18 @@ def reading_recipe(path: Path) -> Iterator[dict[str, Any]]:
         raise OptionError(f"{path}: {cause(error)}") from error
 
 
-def checked_output(options: argparse.Namespace, name: str) -> Path:
-    """The folder for the model of this name. One that is taken is refused before the training."""
-    output: Path = options.output or Path(name)
-    check_replaceable(output, options.force)
-    return output
+def build_from_recipe(package: str, description: str) -> int:
+    """The command of a package with `recipe` and `stages`. Only the latter needs the extra."""
+    recipes = import_module(f"{package}.recipe")
+
+    def run(options: argparse.Namespace) -> None:
+        build = import_module(f"{package}.stages").build
+        recipe = recipes.load_recipe(options.recipe)
+        output = options.output or Path(recipe.name)
+        check_replaceable(output, options.force)
+        build(recipe, options.data, options.work, output)
+
+    return run_recipe(recipe_parser(package, description, recipes.BUNDLED), run)
 
 
 def run_recipe(parser: argparse.ArgumentParser, run: Callable[[argparse.Namespace], None]) -> int:

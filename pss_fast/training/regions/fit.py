@@ -1,6 +1,7 @@
 """The training loop of every region network."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -20,8 +21,8 @@ log = logging.getLogger(__name__)
 
 class Measures(NamedTuple):
     loss: float
-    accuracy: float
-    dice: float
+    accuracy: float = math.nan  # the gauge has only a loss
+    dice: float = math.nan
 
 
 class CurvePoint(NamedTuple):

@@ -26,7 +26,6 @@ _BATCH, _ROWS, _RATE = 12, 224, 1.5e-3
 _KINDS_OF_WINDOW = 600, 1100, 1700, 2200, 3000  # the widths between them
 _WIDENED, _WIDEST = 0.15, 4000
 _VARIATION = Variation(brightness=0.2, recolour=0.3, compress=0.3)
-_NEAR = 0.25  # of the logarithm: the right density is then chosen
 
 
 def fit_gauge(
@@ -63,5 +62,4 @@ def fit_gauge(
 
 
 def _measure(estimates: Tensor, targets: Tensor) -> Tensor:
-    near = ((estimates - targets).abs() < _NEAR).float().mean()
-    return torch.stack([functional.smooth_l1_loss(estimates, targets, beta=0.1), near, near])
+    return functional.smooth_l1_loss(estimates, targets, beta=0.1)[None]
