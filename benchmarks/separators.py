@@ -19,6 +19,7 @@ from pss_fast.bench.processes import run_split
 from pss_fast.bench.scans import CODECS, scanned_stream
 from pss_fast.example.codes import faxed, modules, patch_modules, with_code
 from pss_fast.pages import open_stream, read_pages
+from pss_fast.pages.close_up import close_up
 from pss_fast.splitting.code_finder import SIZE, CodeFinder
 
 KINDS = {
@@ -28,6 +29,13 @@ KINDS = {
     ),
     "QR, 15 to 100 mm": lambda r: (modules("PATCHT", "QRCode"), (r.uniform(15, 100),) * 2),
     "Patch-T bars, 50 to 200 mm long": lambda r: (patch_modules(), (20.3, r.uniform(50, 200))),
+}
+LABELS = {
+    "Code 39, 40 to 100 mm wide": lambda r: (
+        modules("PATCHT", "Code39"),
+        (r.uniform(40, 100), r.uniform(8, 25)),
+    ),
+    "QR, 15 to 50 mm": lambda r: (modules("PATCHT", "QRCode"), (r.uniform(15, 50),) * 2),
 }
 
 
@@ -43,10 +51,12 @@ WAYS = {
 }
 
 
-def draw_sheet(kind, random):
+def draw_sheet(kind, random, has_print):
     sheet = Image.new("L", (1700, 2200), 255)
     text = "Separator sheet\n" + "Put it between two documents and use it again.\n" * 4
-    ImageDraw.Draw(sheet).text((250, 150), text[: random.choice((0, 15, 300))], 0, font_size=44)
+    ImageDraw.Draw(sheet).text(
+        (250, 150), text[: random.choice((15, 300)) * has_print], 0, font_size=44
+    )
     place = random.uniform(0.2, 0.8), random.uniform(0.35, 0.7)
     return with_code(sheet, *KINDS[kind](random), place)
 
@@ -54,12 +64,37 @@ def draw_sheet(kind, random):
 def recall(splitter, sheets):
     random, rows = Random(0), []
     for kind in KINDS:
-        rows.append([kind])
-        for spoil in WAYS.values():
-            pages = [spoil(draw_sheet(kind, random), random) for _ in range(sheets)]
-            found = sum(page.role == "separator" for page in splitter.split(pages).pages)
-            rows[-1].append(str(found))
-    print_table([f"Found, of {sheets} sheets", *WAYS], rows)
+        for has_print in (False, True):
+            rows.append([kind + (", with `--printed-separators`" if has_print else "")])
+            finder = splitter.with_rules(Rules(printed_separators=has_print))
+            for spoil in WAYS.values():
+                pages = [spoil(draw_sheet(kind, random, has_print), random) for _ in range(sheets)]
+                rows[-1].append(str(len(finder.split(pages).left_out)))
+    print_table([f"Left out, of {sheets} sheets", *WAYS], rows)
+
+
+def labels_on_real_pages(splitter, data):
+    path, random, rows = data / "streams/train/tobacco800.pdf", Random(0), []
+    roles = [page.role for page in splitter.split(path).pages]
+    refs = [
+        ref for ref, role in zip(open_stream(path).pages, roles, strict=True) if role != "blank"
+    ]
+    for kind, draw in LABELS.items():
+        results = []
+        for start in range(0, len(refs), 50):
+            pages = [
+                with_code(
+                    Image.fromarray(close_up(ref, 200)),
+                    *draw(random),
+                    (random.random(), random.random()),
+                )
+                for ref in refs[start : start + 50]
+            ]
+            results += splitter.split(pages).pages
+        left_out = sum(page.role != "content" for page in results)
+        marked = sum(p.doubtful and any("Patch-T" in r for r in p.reasons) for p in results)
+        rows.append([kind, f"{len(refs):,}", str(left_out), f"{marked:,}"])
+    print_table(["Label", "Pages", "Left out", "Start a document, marked doubtful"], rows)
 
 
 def seconds_to_split(splitter, path):
@@ -121,6 +156,8 @@ def main() -> None:
     print(machine("onnxruntime", "zxing-cpp"), end="\n\n")
     recall(splitter, options.sheets)
     if data := os.environ.get("PSS_FAST_DATA"):
+        print()
+        labels_on_real_pages(splitter, Path(data))
         print()
         false_alarms(splitter, Path(data))
     if options.runs:

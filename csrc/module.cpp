@@ -13,6 +13,7 @@
 #include "cut_chain.hpp"
 #include "decode_g4.hpp"
 #include "downscale_bits.hpp"
+#include "find_components.hpp"
 #include "instructions.hpp"
 #include "jpeg_block_means.hpp"
 #include "link_average.hpp"
@@ -106,6 +107,19 @@ std::optional<Bytes> jpeg_block_means(const py::bytes& data) {
     }
     if (image.pixels.empty()) return std::nullopt;
     return Bytes({image.height, image.width}, image.pixels.data());
+}
+
+Integers find_components(const Bytes& pixels) {
+    if (pixels.ndim() != 2) throw py::value_error("pixels must have two dimensions");
+    const auto height = static_cast<size_t>(pixels.shape(0));
+    const auto width = static_cast<size_t>(pixels.shape(1));
+    std::vector<pss::Component> found;
+    {
+        py::gil_scoped_release release;
+        found = pss::find_components(pixels.data(), width, height);
+    }
+    const std::array<size_t, 2> shape{found.size(), sizeof(pss::Component) / sizeof(int64_t)};
+    return Integers(shape, reinterpret_cast<const int64_t*>(found.data()));
 }
 
 // Sorting with a NaN among the values is undefined behaviour.
@@ -260,6 +274,7 @@ PYBIND11_MODULE(_core, module) {
     module.def("shrink_g4", &shrink_g4, "strips"_a, "columns"_a, "rows"_a, "strip_rows"_a,
                "byte_aligned"_a, "box"_a, "width"_a, "height"_a);
     module.def("jpeg_block_means", &jpeg_block_means, "data"_a);
+    module.def("find_components", &find_components, "pixels"_a);
     module.def("cut_chain", &cut_chain, "gaps"_a, "count"_a);
     module.def("switch_gaps", &switch_gaps, "gaps"_a, "count"_a);
     module.def("merge_neighbours", &merge_neighbours, "units"_a, "reach"_a, "count"_a);

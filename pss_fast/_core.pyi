@@ -26,6 +26,9 @@ def shrink_g4(
 def jpeg_block_means(data: bytes) -> NDArray[np.uint8] | None:
     """The JPEG in grey at an eighth of its size. None for a rarer kind, or a damaged one."""
 
+def find_components(pixels: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """A row for each 8-connected component of pixels over 0: its box, its sum and its peak."""
+
 def cut_chain(gaps: NDArray[np.float64], count: int) -> NDArray[np.bool_]:
     """Starts at page 1 and after the `count - 1` largest gaps; of equal gaps, the earlier."""
 

@@ -21,7 +21,13 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=float, metavar="S", help="for a decoder that hangs; default: 120")
 
     add = parser.add_argument_group("rules that override the model").add_argument
-    add("--separators", action=_SWITCH, help="PATCHT, Patch-T bars, black sheets; default: on")
+    add("--separators", action=_SWITCH, help="PATCHT barcodes and Patch-T bars; default: on")
+    add("--black-separators", action=_SWITCH, help="black sheets are separators too")
+    add(
+        "--printed-separators",
+        action=_SWITCH,
+        help="leave out a separator sheet that has other print too; no real page may have its code",
+    )
     add("--separator-pattern", metavar="REGEX", help="the whole text of other separator barcodes")
     add("--only-separators", action=_SWITCH, help="cut only at separators and start barcodes")
     add("--start-barcode", metavar="REGEX", help="the whole text of a first page's barcode")

@@ -2,42 +2,101 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from pss_fast.pages.page import Pixels
 
+Points = NDArray[np.float64]  # a row of x and y for each
+
 _MIN_SKEW_DEGREES = 1.0
 
 
-def read_barcodes(picture: Pixels, kinds: str = "", *, try_hard: bool = True) -> list[str]:
-    """Their texts, from the top down. `kinds` are zxing-cpp's names; the default is all."""
-    import zxingcpp
+class Barcode(NamedTuple):
+    # First the text as it is printed under the bars, then what else the same bars can stand for.
+    readings: tuple[str, ...]
+    # Clockwise from its top left. Those of a linear code span only the rows that were read.
+    corners: Points
+    is_linear: bool
 
-    formats = zxingcpp.barcode_formats_from_str(kinds) if kinds else None
-    for attempt in _attempts(picture) if try_hard else [picture]:
-        if found := zxingcpp.read_barcodes(attempt, formats, try_invert=False):
-            return [code.text for code in sorted(found, key=lambda code: code.position.top_left.y)]
+
+def read_barcodes(picture: Pixels, kinds: str = "", *, try_hard: bool = True) -> list[Barcode]:
+    """From the top down. `kinds` are zxing-cpp's names; the default is all."""
+    image = Image.fromarray(picture)
+    for attempt, to_picture in _attempts(image) if try_hard else [(image, np.eye(2))]:
+        codes = []
+        for code in _read(attempt, kinds):
+            from_centre = _corners(code) - np.divide(attempt.size, 2)
+            corners = from_centre @ to_picture + np.divide(image.size, 2)
+            codes.append(Barcode(_readings(code, attempt), corners, _is_linear(code)))
+        if codes:
+            return sorted(codes, key=lambda code: code.corners[0, 1])
     return []
 
 
-def _attempts(picture: Pixels) -> Iterator[Pixels | Image.Image]:
-    yield picture
+def _read(image: Image.Image, kinds: str) -> list[Any]:
+    import zxingcpp
+
+    formats = zxingcpp.barcode_formats_from_str(kinds) if kinds else None
+    return list(zxingcpp.read_barcodes(image, formats, try_invert=False))
+
+
+def _is_linear(code: Any) -> bool:
+    import zxingcpp
+
+    return code.format in zxingcpp.barcode_formats_list(zxingcpp.BarcodeFormat.AllLinear)
+
+
+def _corners(code: Any) -> Points:
+    at = code.position
+    return np.array(
+        [(p.x, p.y) for p in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)], float
+    )
+
+
+def _readings(code: Any, image: Image.Image) -> tuple[str, ...]:
+    """zxing-cpp takes plain Code 39 for a variant where it can, and pads UPC to 13 digits."""
+    text, kind = code.text.strip(), code.format.name
+    if kind in ("Code39Ext", "Code32") and (plain := _read(image, "Code39Std")):
+        same = min(plain, key=lambda other: np.abs(_corners(other) - _corners(code)).sum())
+        return same.text.strip(), text
+    if kind == "UPCE":
+        return code.extra["UPCE"], text
+    if kind in ("EAN13", "UPCA") and len(text) == 13 and text.startswith("0"):
+        return text[1:], text
+    return (text,)
+
+
+def _attempts(image: Image.Image) -> Iterator[tuple[Image.Image, Points]]:
+    """Versions of the picture, each with the matrix that takes its points back, centre to centre."""
+    yield image, (back := np.eye(2))
     # A linear code is read along a row of pixels, which must cross all its bars. Averaging
     # along the bars also mends the steps and specks of a fax.
-    image = Image.fromarray(picture)
-    if abs(skew := _skew(picture)) >= _MIN_SKEW_DEGREES:
-        image = image.rotate(skew, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
-        yield image
-    yield (upright := image.reduce((1, 6)))
-    yield (sideways := image.reduce((6, 1)))
+    if abs(degrees := skew(np.asarray(image))) >= _MIN_SKEW_DEGREES:
+        image = image.rotate(degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
+        yield image, (back := turned_axes(degrees))
+
+    def scaled(version: Image.Image) -> tuple[Image.Image, Points]:
+        return version, np.diag(np.divide(image.size, version.size)) @ back
+
+    yield scaled(upright := image.reduce((1, 6)))
+    yield scaled(sideways := image.reduce((6, 1)))
     # Bars of a few pixels are rounded to uneven widths, and at another scale in another way.
-    yield upright.resize((upright.width * 5 // 3, upright.height), Image.Resampling.BICUBIC)
-    yield sideways.resize((sideways.width, sideways.height * 5 // 3), Image.Resampling.BICUBIC)
+    bicubic = Image.Resampling.BICUBIC
+    yield scaled(upright.resize((upright.width * 5 // 3, upright.height), bicubic))
+    yield scaled(sideways.resize((sideways.width, sideways.height * 5 // 3), bicubic))
 
 
-def _skew(picture: Pixels) -> float:
+def turned_axes(degrees: float) -> Points:
+    """The directions of the rows and the columns of print that has this `skew`."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return np.array([(cos, sin), (-sin, cos)])
+
+
+def skew(picture: Pixels) -> float:
     """The direction of the strongest edges, in degrees from the nearest axis."""
     grey = np.asarray(Image.fromarray(picture).reduce(2), np.float32)
     # Scharr's weights, with which a gradient's angle is true for fine bars too.

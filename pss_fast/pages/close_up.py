@@ -11,7 +11,7 @@ _SQUARE_INCHES = 8.5 * 11
 _MAX_STRETCH = 20
 
 
-def close_up(ref: PageRef, dpi: float, window: Window = WHOLE) -> Pixels:
+def close_up(ref: PageRef, dpi: float, window: Window = WHOLE, *, colour: bool = False) -> Pixels:
     """Every sheet is taken to be as large as a letter, since files often misstate their size."""
     if isinstance(ref, PdfPage):
         ratio = ref.width_by_height()
@@ -21,4 +21,5 @@ def close_up(ref: PageRef, dpi: float, window: Window = WHOLE) -> Pixels:
     ratio = min(max(ratio, 1 / _MAX_STRETCH), _MAX_STRETCH)
     height = dpi * math.sqrt(_SQUARE_INCHES / ratio)
     across, down = window.right - window.left, window.bottom - window.top
-    return ref.read(Size(round(height * ratio * across), round(height * down)), window).thumbnail
+    size = Size(round(height * ratio * across), round(height * down))
+    return ref.read(size, window, colour=colour).thumbnail

@@ -71,16 +71,16 @@ class ImagePage:
         assert not isinstance(self.data, np.ndarray)
         return open_file(self.data)
 
-    def read(self, size: Size, window: Window = WHOLE) -> Page:
+    def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
         tags = self.tiff_tags()
         if tags is not None and tiff.is_plain_g4(tags):
             return Page(self._read_g4(tags, size, window))
         with self.open() as image:
             placement = _pending_turn(image).narrowed(window)
             if image.format not in ("JPEG", "MPO"):
-                return Page(thumbnails.shrink_image(image, size, placement))
+                return Page(thumbnails.shrink_image(image, size, placement, colour))
             with self.open_file() as file:
-                return Page(thumbnails.shrink_jpeg(image, file.read(), size, placement))
+                return Page(thumbnails.shrink_jpeg(image, file.read(), size, placement, colour))
 
     def _read_g4(self, tags: tiff.Tags, size: Size, window: Window) -> Pixels:
         with self.open_file() as file:

@@ -55,7 +55,9 @@ class TextLayer(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    thumbnail: Pixels  # grey, as a viewer shows the page, stretched to the size asked for
+    # As a viewer shows the page, stretched to the size asked for. It is grey unless colour was
+    # asked for and the page is stored in colour; then a third axis holds red, green and blue.
+    thumbnail: Pixels
     lines: tuple[TextLine, ...] = ()
     error: str | None = None
 

@@ -1,8 +1,12 @@
 """Finds the four bars of a Patch T code: narrow, wide, narrow, wide, with narrow gaps."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
+from pss_fast.pages.barcodes import Points
 from pss_fast.pages.page import Pixels
 
 # Bars and gaps in fortieths of the whole code, which is 0.8 inches wide. Ink spreads.
@@ -14,31 +18,36 @@ _LINES_PER_INCH, _MIN_LINES = 10, 15  # the standard asks for bars of 2 inches
 _MAX_SLOPE = 0.5
 
 
-def has_patch_t(picture: Pixels, dpi: int) -> bool:
-    """In any direction. So Patch 3 counts too, which is Patch T upside down."""
+def find_patch_t(picture: Pixels, dpi: int) -> list[Points]:
+    """The two ends of a line across each code, in any direction.
+
+    Patch 3 counts too, which is Patch T upside down.
+    """
     step, sample = dpi // _LINES_PER_INCH, picture[::8, ::8]
     threshold = (int(sample.min()) + int(sample.max())) // 2
-    for lines in (picture[::step], picture[:, ::step].T):
-        # Bars that are long enough cross every fifth line three times. Most pictures leave here.
-        if sum(bool(_places(line, dpi)) for line in lines[:: _MIN_LINES // 3] < threshold) < 3:
-            continue
-        lengths: dict[float, int] = {}  # of the bars that cross the line before, by their place
-        for line in lines < threshold:
-            lengths = {
-                place: 1
-                + max(
-                    (n for at, n in lengths.items() if abs(at - place) <= _MAX_SLOPE * step),
-                    default=0,
-                )
-                for place in _places(line, dpi)
-            }
-            if any(length >= _MIN_LINES for length in lengths.values()):
-                return True
-    return False
+    across = _crossings(picture[::step] < threshold, step, dpi)
+    down = _crossings(picture[:, ::step].T < threshold, step, dpi)
+    return [*across, *(ends[:, ::-1] for ends in down)]
 
 
-def _places(is_ink: np.ndarray, dpi: int) -> list[float]:
-    """Where on one line the pattern is centred."""
+def _crossings(lines: NDArray[np.bool_], step: int, dpi: int) -> Iterator[Points]:
+    # Bars that are long enough cross every fifth line three times. Most pictures leave here.
+    if sum(bool(_places(line, dpi)) for line in lines[:: _MIN_LINES // 3]) < 3:
+        return
+    before: dict[float, list[Points]] = {}  # the lines across each code so far, by where it begins
+    for number, line in enumerate(lines):
+        now = {}
+        for start, end in _places(line, dpi):
+            near = (run for at, run in before.items() if abs(at - start) <= _MAX_SLOPE * step)
+            run = now[start] = max(near, key=len, default=[])
+            run.append(np.array([(start, number * step), (end, number * step)]))
+            if len(run) == _MIN_LINES:
+                yield run[_MIN_LINES // 2]
+        before = now
+
+
+def _places(is_ink: np.ndarray, dpi: int) -> list[list[float]]:
+    """Where on one line the pattern begins and ends."""
     edges = np.flatnonzero(np.diff(is_ink, prepend=False, append=False))
     # A speck is no bar, and no gap in one.
     short = np.flatnonzero(np.diff(edges) < dpi / 80)
@@ -52,5 +61,5 @@ def _places(is_ink: np.ndarray, dpi: int) -> list[float]:
     fits = [((r >= _LEAST) & (r <= _MOST)).all(1) for r in (runs[:, 1:8], runs[:, 7:0:-1])]
     found = (fits[0] | fits[1]) & (runs[:, [0, 8]] >= _QUIET).all(1)
     found &= (inches >= _WIDTH_INCHES[0]) & (inches <= _WIDTH_INCHES[1])
-    places: list[float] = spans[found][:, [1, 8]].mean(1).tolist()
+    places: list[list[float]] = spans[found][:, [1, 8]].astype(float).tolist()
     return places

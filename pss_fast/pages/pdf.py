@@ -66,7 +66,7 @@ class PdfPage:
     index: int
     object_id: ObjectId
 
-    def read(self, size: Size, window: Window = WHOLE) -> Page:
+    def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
         with self.source.file.use() as pdf:
             page = pdf.get_object(self.object_id)
             try:
@@ -76,14 +76,14 @@ class PdfPage:
             except QPDF_ERRORS as error:
                 raise PageError(f"the page's content is damaged: {qpdf_cause(error)}") from error
 
-        thumbnail = images[0].thumbnail(size, scan.placement.narrowed(window)) if scan else None
+        thumbnail = scan and images[0].thumbnail(size, scan.placement.narrowed(window), colour)
         if scan and thumbnail is not None:
             with suppress(PageError):  # the picture is enough
                 if scan.has_text and window == WHOLE:
                     return Page(thumbnail, self.source.renderer().read_text(self.index))
             return Page(thumbnail)
 
-        thumbnail, lines = self.source.renderer().render(self.index, size, window)
+        thumbnail, lines = self.source.renderer().render(self.index, size, window, colour)
         if _has_flat_edge(thumbnail):
             for image in images:
                 image.check()
@@ -123,4 +123,4 @@ def list_pdf_pages(data: FileData, password: str) -> list[PdfPage]:
 def _has_flat_edge(pixels: Pixels) -> bool:
     """A decoder that gives up leaves the end of its picture in one colour."""
     edges = pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]
-    return any(edge.min() == edge.max() for edge in edges)
+    return any((edge == edge[0]).all() for edge in edges)

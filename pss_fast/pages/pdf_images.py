@@ -61,7 +61,7 @@ class StoredImage:
             bool(parameters.get("/EncodedByteAlign", False)),
         )
 
-    def thumbnail(self, size: Size, placement: Placement) -> Pixels | None:
+    def thumbnail(self, size: Size, placement: Placement, colour: bool = False) -> Pixels | None:
         """None for a codec, or a JPEG header, that only PDFium can make sense of."""
         if self.codec == "g4":
             g4 = G4Image([self.data], self.width, self.height, self.height, self.byte_aligned)
@@ -75,7 +75,7 @@ class StoredImage:
         if image.size != (self.width, self.height):
             return None
         try:
-            pixels = thumbnails.shrink_jpeg(image, self.data, size, placement)
+            pixels = thumbnails.shrink_jpeg(image, self.data, size, placement, colour)
         except OSError as error:
             raise PageError(f"the JPEG data is damaged: {cause(error)}") from error
         return np.invert(pixels) if self.inverted else pixels

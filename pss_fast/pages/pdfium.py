@@ -50,10 +50,10 @@ class Renderer:
             return _words(page)
 
     def render(
-        self, index: int, size: Size, window: Window = WHOLE
+        self, index: int, size: Size, window: Window = WHOLE, colour: bool = False
     ) -> tuple[Pixels, tuple[TextLine, ...]]:
         with self._page(index) as page:
-            return _render(page, size, window), _text_lines(page)
+            return _render(page, size, window, "RGB" if colour else "L"), _text_lines(page)
 
     def render_colours(self, index: int, size: Size) -> Pixels:
         with self._page(index) as page:

@@ -1,4 +1,4 @@
-"""Stored pixels -> grey thumbnails, decoding as little as each codec allows."""
+"""Stored pixels -> thumbnails, decoding as little as each codec allows."""
 
 import math
 from itertools import chain, repeat
@@ -56,7 +56,7 @@ class Placement(NamedTuple):
 
     def turn(self, pixels: Pixels) -> Pixels:
         pixels = pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
-        return np.ascontiguousarray(pixels.T if self.transpose else pixels)
+        return np.ascontiguousarray(pixels.swapaxes(0, 1) if self.transpose else pixels)
 
 
 UPRIGHT = Placement()
@@ -110,37 +110,42 @@ class G4Image(NamedTuple):
             )
 
 
-def shrink_jpeg(image: Image.Image, data: bytes, size: Size, placement: Placement) -> Pixels:
-    """`image` is `data`, opened but not loaded. It is decoded in grey, at down to 1/8 its size."""
+def shrink_jpeg(
+    image: Image.Image, data: bytes, size: Size, placement: Placement, colour: bool = False
+) -> Pixels:
+    """Decodes at down to 1/8 of the size. `image` is `data`, opened but not loaded."""
     target, (left, top, right, bottom) = placement.stored_size(size), placement.crop
     width = int(_DRAFT_MARGIN * target.width / (right - left))
     height = int(_DRAFT_MARGIN * target.height / (bottom - top))
     # A reduced JPEG rounds its size up, so the picture ends a fraction before its last pixel.
     extent = image.width / 8, image.height / 8
     if (
-        extent[0] >= width
+        not colour
+        and extent[0] >= width
         and extent[1] >= height
         and (means := _core.jpeg_block_means(data)) is not None
     ):
         return _resample(Image.fromarray(means), extent, size, placement)
-    drafted = image.draft("L", (width, height))
-    return _resample(to_grey(image), drafted[1][2:] if drafted else image.size, size, placement)
+    drafted = image.draft(None if colour else "L", (width, height))
+    shown = to_opaque(image) if colour else to_grey(image)
+    return _resample(shown, drafted[1][2:] if drafted else image.size, size, placement)
 
 
-def shrink_image(image: Image.Image, size: Size, placement: Placement) -> Pixels:
+def shrink_image(
+    image: Image.Image, size: Size, placement: Placement, colour: bool = False
+) -> Pixels:
     if image.mode == "1":
         packed = np.frombuffer(image.tobytes("raw", "1;I"), np.uint8).reshape(image.height, -1)
         box = placement.whole_pixels(*image.size)
         return placement.turn(_core.downscale_bits(packed, box, *placement.stored_size(size)))
-    grey = to_grey(image)
-    return _resample(grey, grey.size, size, placement)
+    return _resample(to_opaque(image) if colour else to_grey(image), image.size, size, placement)
 
 
 def _resample(
-    grey: Image.Image, extent: tuple[float, float], size: Size, placement: Placement
+    image: Image.Image, extent: tuple[float, float], size: Size, placement: Placement
 ) -> Pixels:
     target, box = placement.stored_size(size), placement.box(*extent)
-    return placement.turn(np.asarray(grey.resize(target, Image.Resampling.HAMMING, box, 3.0)))
+    return placement.turn(np.asarray(image.resize(target, Image.Resampling.HAMMING, box, 3.0)))
 
 
 def sixteen_bit_grey(image: Image.Image) -> NDArray[np.uint16]:
@@ -149,6 +154,15 @@ def sixteen_bit_grey(image: Image.Image) -> NDArray[np.uint16]:
     tags = getattr(image, "tag_v2", {})
     values <<= 16 - tags.get(Tiff.BITSPERSAMPLE, (16,))[0]
     return np.invert(values) if tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 0 else values
+
+
+def to_opaque(image: Image.Image) -> Image.Image:
+    """Converts to RGB on white paper, or to grey if the image has no colours."""
+    if image.mode == "LAB" or Image.getmodebase(image.mode) == "L":
+        return to_grey(image)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def to_grey(image: Image.Image) -> Image.Image:

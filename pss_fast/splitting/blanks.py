@@ -1,15 +1,20 @@
 """What the pixels say about a blank page or a black one, beside the encoder's opinion."""
 
+from typing import Literal
+
 import numpy as np
 from PIL import Image, ImageFilter
 
 from pss_fast.errors import DecoderError
 from pss_fast.pages import PageRef, Pixels
-from pss_fast.pages.strokes import has_strokes, inside
+from pss_fast.pages.close_up import close_up
+from pss_fast.pages.ink import DPI, find_ink, inside
 from pss_fast.runtime.workers import Workers
 
+Surface = Literal["empty", "show-through", "black", "content"]
+
 _MARGIN, _PRINTER_MARGIN, _PUNCHED_MARGIN = 0.04, 0.07, 0.1
-_BLACK = 70
+_BLACK, _WHITE = 70, 252
 # In grey levels below the paper around them. At thumbnail size, print is about 100 below.
 _SURELY_INK, _INK, _SHADE = 60, 25, 12
 _MAX_INK_PIXELS = 2
@@ -27,7 +32,8 @@ def has_no_ink(thumbnail: Pixels) -> bool:
 
 
 def is_spotless(thumbnail: Pixels) -> bool:
-    return bool(np.ptp(thumbnail) <= _SHADE / 2)
+    """Only white will do: on any other paper, coloured ink can be just as bright."""
+    return bool(thumbnail.min() >= _WHITE)
 
 
 def without_holes(thumbnail: Pixels) -> Pixels | None:
@@ -40,7 +46,7 @@ def without_holes(thumbnail: Pixels) -> Pixels | None:
     return np.where(np.asarray(is_dark.filter(ImageFilter.BoxBlur(1))), paper, thumbnail)
 
 
-def is_black_sheet(thumbnail: Pixels) -> bool:
+def looks_black(thumbnail: Pixels) -> bool:
     """Black up to a printer's margins, with nothing on it. A negative or a photo has something."""
     inner = inside(thumbnail, _PRINTER_MARGIN)
     if inner[::16, ::16].mean() > _BLACK:  # nearly every page leaves here
@@ -50,11 +56,24 @@ def is_black_sheet(thumbnail: Pixels) -> bool:
     return bool(np.ptp(shades) < _INK and specks <= _MAX_INK_PIXELS)
 
 
-def shows_writing(workers: Workers, ref: PageRef, *, is_black: bool = False) -> bool:
-    """In a thumbnail, a pale signature is no darker than what shows through from the front."""
+def surface_of(workers: Workers, ref: PageRef) -> Surface:
+    """Looks closely, and in colour, at a page whose thumbnail is empty.
+
+    In a thumbnail, a pale signature is no darker than what shows through from the front.
+    """
     try:
-        return workers.call(has_strokes, ref, is_black)
+        return workers.call(_surface_of, ref)
     except DecoderError:
         raise
     except Exception:  # Whatever went wrong, the page must not be left out.
-        return True
+        return "content"
+
+
+def _surface_of(ref: PageRef) -> Surface:
+    ink = find_ink(close_up(ref, DPI, colour=True))
+    # Nothing shows through black paper, so there faint marks are print or a picture.
+    if len(ink.boxes) or (ink.shows_through and ink.paper <= _BLACK):
+        return "content"
+    if ink.paper <= _BLACK:
+        return "black"
+    return "show-through" if ink.shows_through else "empty"

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pss_fast.errors import OptionError
 from pss_fast.splitting.decoding import Starts
 from pss_fast.splitting.lengths import cut_within_lengths
-from pss_fast.splitting.marks import Mark
+from pss_fast.splitting.marks import SHOW_THROUGH, Mark
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.scoring import PageScore
 
@@ -44,6 +44,7 @@ class Cuts:
         self._follows_only_blanks = np.zeros(len(scores), bool)
         self._chances = np.array([score.start_probability for score in scores])
         self._ruled: dict[int, float] = {}  # the certainties that are not the method's
+        self._unsure: list[int] = []  # pages that are doubtful whatever the rules say of their cuts
         odds = self._chances.clip(1e-15, 1 - 1e-15)
         self._gains = (np.abs(np.log(odds / (1 - odds))) + 1e-9) * np.where(wanted, 1, -1)
 
@@ -77,7 +78,7 @@ class Cuts:
         certainties[list(self._ruled)] = list(self._ruled.values())
         # Nothing is known about an unreadable page: it may as well begin a document.
         unknown = [i for i, score in enumerate(self.scores) if i and score.role == "unreadable"]
-        certainties[unknown] = _COIN_TOSS
+        certainties[unknown + self._unsure] = _COIN_TOSS
         return certainties
 
     def _set_separators_aside(self, marks: Mapping[int, Mark]) -> None:
@@ -92,7 +93,16 @@ class Cuts:
             if self._rules.has_backs and page ^ 1 < len(self.scores) and self._is_blank[page ^ 1]:
                 set_aside(page ^ 1, "blank side of a separator sheet")
         for pages in self._between_separators() if sheets else ():
-            for page in pages.tolist() if self._is_blank[pages].all() else ():
+            if not self._is_blank[pages].all():
+                continue
+            # These pages would be a whole document, if the marks that seem to show through are print.
+            if faint := [page for page in pages.tolist() if marks.get(page) == SHOW_THROUGH]:
+                self._unsure.append(int(pages[0]))
+                self._is_blank[faint] = False
+                for page in faint:
+                    self.scores[page] = PageScore("content", 0.0, (SHOW_THROUGH.reason,))
+                continue
+            for page in pages.tolist():
                 set_aside(page, "blank page beside a separator sheet, in no document")
 
     def _join_backs(self) -> None:
@@ -125,6 +135,8 @@ class Cuts:
             if mark.kind == "separator":
                 last_value = None
                 continue
+            if mark.kind == "show-through":
+                continue
             self._explain(page, mark.reason)
             if mark.kind == "unread":
                 self._ruled[page] = _COIN_TOSS
@@ -133,9 +145,9 @@ class Cuts:
                 self._gains[last_front + 1 : front + 1] = _FORBIDDEN
                 self._ruled |= dict.fromkeys(range(last_front + 1, front + 1), 1)
             elif not (self._is_separator[front] or self._follows_only_blanks[front]):
-                is_sure = mark.kind == "barcode" or self._gains[front] == _FORCED
                 self._force(front, None if front == page else "its back has the barcode")
-                self._ruled[front] = 1 if is_sure else _COIN_TOSS
+            if mark.kind == "sticker":  # It may be a separator sheet after all.
+                self._unsure.append(page if self._is_separator[front] else front)
             last_value, last_front = mark.value, max(front, page * self._is_separator[front])
 
     def _start_every(self, length: int) -> None:

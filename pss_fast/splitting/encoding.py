@@ -13,8 +13,8 @@ from pss_fast.pages.stream import close_files
 from pss_fast.runtime.child import WorkerCrash
 from pss_fast.runtime.network import CPU_BATCH
 from pss_fast.runtime.workers import Progress, Workers
-from pss_fast.splitting.blanks import has_no_ink, is_spotless, shows_writing, without_holes
-from pss_fast.splitting.marks import Mark, MarkReader
+from pss_fast.splitting.blanks import has_no_ink, is_spotless, surface_of, without_holes
+from pss_fast.splitting.marks import SHOW_THROUGH, Mark, MarkReader
 from pss_fast.splitting.model import Floats, PageEncoder
 from pss_fast.splitting.page_text import PageText, read_page_text
 from pss_fast.splitting.wording import Wording, read_wording
@@ -68,9 +68,12 @@ def encode_batch(
     """With a closer look at the pages whose thumbnails leave a doubt."""
     encoded = encode_pages(encoder, pages)
     for index, (ref, page) in enumerate(zip(refs, pages, strict=True)):
-        is_in_doubt = encoded[index].role == "blank" and not is_spotless(page.thumbnail)
-        if is_in_doubt and shows_writing(workers, ref):
-            encoded[index] = replace(encoded[index], role="content")
+        if encoded[index].role == "blank" and not is_spotless(page.thumbnail):
+            surface = surface_of(workers, ref)
+            if surface == "show-through":
+                encoded[index] = replace(encoded[index], mark=SHOW_THROUGH)
+            elif surface != "empty":  # A black page may be a redacted one.
+                encoded[index] = replace(encoded[index], role="content")
     for index, mark in marks.read(refs, pages, workers) if marks else ():
         role: Role = "separator" if mark.kind == "separator" else "content"
         encoded[index] = replace(encoded[index], role=role, mark=mark)

@@ -4,27 +4,33 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from pss_fast.errors import cause
 from pss_fast.pages import Page, PageRef
-from pss_fast.pages.barcodes import read_barcodes
+from pss_fast.pages.barcodes import Barcode, read_barcodes
 from pss_fast.pages.close_up import close_up
 from pss_fast.pages.page import WHOLE
-from pss_fast.pages.patch_bars import has_patch_t
+from pss_fast.pages.patch_bars import find_patch_t
 from pss_fast.runtime.child import WorkerCrash
 from pss_fast.runtime.workers import Workers
-from pss_fast.splitting.blanks import is_black_sheet, shows_writing
+from pss_fast.splitting.blanks import looks_black, surface_of
 from pss_fast.splitting.code_finder import MUCH_PRINT, CodeFinder, Sighting, printed_share
 from pss_fast.splitting.rules import Rules
+from pss_fast.splitting.separator_sheet import is_separator_sheet
 
 _DPI, _GLANCE_DPI = 300, 200
 _PATCH_TEXT, _PATCH_KINDS = "PATCHT", "Code39,QRCode,Code128"
 
 
 class Mark(NamedTuple):
-    # A sticker is a separator's code on a page that has too much print to be left out.
-    kind: Literal["separator", "sticker", "barcode", "unread"]
+    # A sticker is a separator's code on a page that might be a document, and so is kept.
+    kind: Literal["separator", "sticker", "barcode", "unread", "show-through"]
     reason: str
     value: str | None = None
+
+
+SHOW_THROUGH = Mark("show-through", "its faint marks may be print, so it is kept")
 
 
 class MarkReader:
@@ -39,9 +45,9 @@ class MarkReader:
         for index, (ref, page, sighting) in enumerate(zip(refs, pages, found, strict=True)):
             if page.error is not None:
                 continue
-            if rules.separators and is_black_sheet(page.thumbnail):
-                if not (page.lines or shows_writing(workers, ref, is_black=True)):
-                    yield index, Mark("separator", "black sheet")
+            may_be_black = rules.black_separators and not page.lines and looks_black(page.thumbnail)
+            if may_be_black and surface_of(workers, ref) == "black":
+                yield index, Mark("separator", "black sheet")
             elif sighting := _everywhere(sighting, page) if rules.start_barcode else sighting:
                 try:
                     mark = workers.call_again_if_killed(_look, ref, sighting, rules)
@@ -59,27 +65,43 @@ def _everywhere(sighting: Sighting | None, page: Page) -> Sighting:
 
 
 def _look(ref: PageRef, sighting: Sighting, rules: Rules) -> Mark | None:
+    try:
+        return _find_mark(ref, sighting, rules)
+    except Exception as error:  # Decoders raise all kinds of things on damaged data.
+        return Mark("unread", f"cannot be searched for a barcode: {cause(error)}")
+
+
+def _find_mark(ref: PageRef, sighting: Sighting, rules: Rules) -> Mark | None:
     parts, has_much_print, is_likely = sighting
     kinds = "" if rules.start_barcode or rules.separator_pattern else _PATCH_KINDS
-    separator = None
+    reason, codes = None, list[Barcode]()
     for part in parts:
-        try:
-            picture = close_up(ref, _DPI if is_likely else _GLANCE_DPI, part)
-        except Exception as error:  # Decoders raise all kinds of things on damaged data.
-            return Mark("unread", f"cannot be searched for a barcode: {cause(error)}")
-        for text in map(str.strip, read_barcodes(picture, kinds, try_hard=is_likely)):
-            if rules.start_barcode and (match := re.fullmatch(rules.start_barcode, text)):
-                value = (match.re.groups and match[1]) or text
-                return Mark("barcode", f"barcode {text}", value)
-            if rules.separators and text.upper() == _PATCH_TEXT:
-                separator = "Patch-T barcode"
-            elif rules.separator_pattern and re.fullmatch(rules.separator_pattern, text):
-                separator = f"separator barcode {text}"
-        may_have_bars = rules.separators and is_likely and not (separator or has_much_print)
-        if may_have_bars and has_patch_t(picture, _DPI):
-            separator = "Patch-T bars"
-        if separator and not rules.start_barcode:
+        if reason and not rules.start_barcode and (has_much_print or part == WHOLE):
             break
-    if separator and has_much_print:
-        return Mark("sticker", f"{separator} on a page with other print, which is kept")
-    return Mark("separator", separator) if separator else None
+        picture = close_up(ref, _DPI if is_likely else _GLANCE_DPI, part)
+        for code in read_barcodes(picture, kinds, try_hard=is_likely):
+            if match := _match(rules.start_barcode, code):
+                value = (match.re.groups and match[1]) or match[0]
+                return Mark("barcode", f"barcode {match[0]}", value)
+            if name := _separator_name(code, rules):
+                share = code.corners / picture.shape[::-1] * np.subtract(part[2:], part[:2])
+                reason, codes = name, [*codes, code._replace(corners=part[:2] + share)]
+        if rules.separators and is_likely and not reason and find_patch_t(picture, _DPI):
+            reason = "Patch-T bars"
+    if reason is None:
+        return None
+    if not has_much_print and (rules.printed_separators or is_separator_sheet(ref, codes)):
+        return Mark("separator", reason)
+    return Mark("sticker", f"{reason} on a page with other print, which is kept")
+
+
+def _separator_name(code: Barcode, rules: Rules) -> str | None:
+    if rules.separators and code.readings[0].upper() == _PATCH_TEXT:
+        return "Patch-T barcode"
+    match = _match(rules.separator_pattern, code)
+    return f"separator barcode {match[0]}" if match else None
+
+
+def _match(pattern: str | None, code: Barcode) -> re.Match[str] | None:
+    matches = (re.fullmatch(pattern, text) for text in code.readings) if pattern else ()
+    return next(filter(None, matches), None)

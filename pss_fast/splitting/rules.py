@@ -11,7 +11,9 @@ BLANKS, TWO_PASS = ("keep", "trim", "drop"), ("reversed", "in-order")
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    separators: bool = True  # PATCHT barcodes, Patch-T bars and black sheets
+    separators: bool = True  # PATCHT barcodes and Patch-T bars
+    black_separators: bool = False
+    printed_separators: bool = False  # their sheets have other print, and no real page has a code
     separator_pattern: str | None = None
     only_separators: bool = False
     start_barcode: str | None = None
@@ -58,7 +60,9 @@ class Rules:
 
     @property
     def reads_marks(self) -> bool:
-        return bool(self.separators or self.separator_pattern or self.start_barcode)
+        return bool(
+            self.separators or self.black_separators or self.separator_pattern or self.start_barcode
+        )
 
     @property
     def asks_the_model(self) -> bool:

@@ -41,7 +41,7 @@ class Settler:
         if mark:
             self._marks[len(self._scores)] = mark
         self._scores.append(score)
-        if mark or score.role != "blank":
+        if score.role != "blank" or (mark and mark.kind != "show-through"):
             self._visible = len(self._scores)
             # Looking only now and then keeps a long document from costing the square of its length.
             is_wanted = self._rules.asks_the_model and score.start_probability >= self._start

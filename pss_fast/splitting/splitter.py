@@ -30,7 +30,7 @@ from pss_fast.splitting.decoding import Starts, by_threshold, check_count
 from pss_fast.splitting.embedding import Embedding, collect
 from pss_fast.splitting.encoding import EncodedPage, encode_stream
 from pss_fast.splitting.feed import Feed
-from pss_fast.splitting.marks import Mark, MarkReader
+from pss_fast.splitting.marks import SHOW_THROUGH, Mark, MarkReader
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.rules import Rules, changed_fields
 from pss_fast.splitting.scoring import PageScore, judge, printed, score_pages
@@ -276,7 +276,7 @@ def _warnings(scores: list[PageScore], marks: dict[int, Mark], rules: Rules) -> 
         yield "there are only separator sheets, and so no documents"
     if rules.start_barcode and not any(mark.kind == "barcode" for mark in marks.values()):
         yield f"no barcode's whole text matches {rules.start_barcode}"
-    elif rules.only_separators and not marks:
+    elif rules.only_separators and set(marks.values()) <= {SHOW_THROUGH}:
         yield "no separator sheet was found"
     if rules.duplex and len(scores) % 2:
         yield "the number of pages is odd, so a sheet lacks its back; was a blank page removed?"

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
+from pss_fast import Rules
 from pss_fast.splitting.blanks import has_no_ink
-from samples import letter
+from samples import encoded, labelled, letter
 
 
 def creased():
@@ -60,3 +61,45 @@ def test_one_pale_line_a_signature_or_a_footer_is_not_blank(splitter, dirt):
     )
     pages = splitter.split([scanned_back(draw=mark, **dirt) for mark in marks]).pages
     assert [page.role for page in pages] == ["content"] * len(marks)
+
+
+def with_text(text, place, ink=(0, 0, 0), paper=(250, 250, 250), size=17):
+    page = Image.new("RGB", (1275, 1650), paper)
+    ImageDraw.Draw(page).text(place, text, ink, font_size=size)
+    return page
+
+
+LINES = "Thank you for your letter of the first of May, which came today.\n" * 12
+SPARSE = {
+    "yellow": with_text("Paid", (300, 500), (255, 255, 130), size=24),
+    "as bright as its paper": with_text(LINES, (200, 300), (255, 170, 200), (150, 225, 200), 24),
+    "white on grey": with_text("Annex", (300, 500), (255, 255, 255), (190, 190, 190), 24),
+    "pale": with_text(LINES, (200, 300), (232, 232, 232), size=22),
+    "1 at the foot": with_text("1", (630, 1615)),
+    "7 in a corner": with_text("7", (1235, 1615)),
+    "ii at the side": with_text("ii", (25, 800)),
+    "a line at the top": with_text("From: 0123 456 789", (300, 2)),
+    "dark picture": Image.radial_gradient("L").resize((1275, 1650)).point(lambda v: v // 8),
+}
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "PDF"])
+@pytest.mark.parametrize("page", SPARSE)
+def test_ink_of_any_colour_and_at_any_place_is_content(splitter, page, form):
+    assert splitter.split(encoded(SPARSE[page], form)).pages[0].role == "content"
+
+
+@pytest.mark.parametrize("paper", [(250, 250, 250), (250, 240, 150), (200, 40, 40)])
+def test_empty_paper_of_any_colour_is_blank(splitter, paper):
+    grain = np.random.default_rng(0).normal(0, 3, (1650, 1275, 3))
+    page = Image.fromarray((grain + paper).clip(0, 255).astype(np.uint8))
+    assert splitter.split(encoded(page, "JPEG")).pages[0].role == "blank"
+
+
+def test_only_what_is_surely_blank_is_left_out_between_separators(splitter):
+    between = [scanned_back(), SPARSE["yellow"], scanned_back(shows_through=True)]
+    pages = [page for other in between for page in (labelled(), other)] + [labelled()]
+    result = splitter.split(pages)
+    assert [document.pages for document in result.documents] == [[4], [6]]
+    assert result.pages[5].doubtful
+    assert splitter.with_rules(Rules(duplex=True)).split(pages[4:6]).documents == []

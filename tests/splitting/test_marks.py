@@ -17,8 +17,8 @@ SHEETS = {
     "Code 39": labelled(),
     "QR": labelled(kind="QRCode", size_mm=(25, 25)),
     "bars": with_code(WHITE, patch_modules(), (20.3, 150), (0.1, 0.5)),
-    "black": ImageOps.expand(Image.new("L", (1215, 1590), 20), 30, 255),
 }
+BLACK = ImageOps.expand(Image.new("L", (1215, 1590), 20), 30, 255)
 STATES = {
     "clean": lambda sheet: sheet,
     "upside down": lambda sheet: sheet.rotate(180),
@@ -40,6 +40,87 @@ def test_a_separator_is_known_by_default(splitter, sheet, state):
     result = splitter.split([letter(), STATES[state](SHEETS[sheet]), letter()])
     assert [page.role for page in result.pages] == ["content", "separator", "content"]
     assert ([d.pages for d in result.documents], result.left_out) == ([[1], [3]], [2])
+
+
+@pytest.mark.parametrize("state", STATES)
+def test_a_black_sheet_separates_only_on_request(splitter, state):
+    pages = [letter(), STATES[state](BLACK), letter()]
+    assert splitter.with_rules(Rules(blanks="drop")).split(pages).left_out == []
+    assert splitter.with_rules(Rules(black_separators=True)).split(pages).left_out == [2]
+
+
+def written(page, *texts, size=24, ink=0):
+    page = page.copy()
+    for place, text in texts:
+        ImageDraw.Draw(page).text(place, text, ink, anchor="ma", font_size=size)
+    return page
+
+
+def framed(sides):
+    page = written(WHITE, *(((640, y), "Print this sheet unscaled.") for y in range(400, 600, 40)))
+    for turn in range(sides):
+        page = with_code(page, patch_modules(), (20.3, 140), (0.01, 0.5)).rotate(90, expand=True)
+    return page.rotate(-90 * (turn + 1), expand=True)
+
+
+@pytest.mark.parametrize("state", ["clean", "sideways", "skewed", "grey JPEG"])
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        written(labelled(), ((637, 745), "*PATCHT*")),
+        written(labelled(kind="QRCode", size_mm=(70, 70)), ((640, 200), "Separator"), size=50),
+        labelled(on=labelled(at=(0.5, 0.1)), at=(0.5, 0.9)),
+        framed(4),
+    ],
+    ids=["caption", "large code and heading", "two codes", "frame"],
+)
+def test_what_a_separator_sheet_may_have(splitter, sheet, state):
+    assert splitter.split([STATES[state](sheet)]).left_out == [1]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        labelled(on=letter(), at=(0.5, 0.05)),
+        written(labelled(), ((400, 300), "Approved.")),
+        written(labelled(), ((640, 1590), "7")),
+        written(labelled(), ((637, 745), "Please pay the sum by the first of May.")),
+        written(labelled().convert("RGB"), ((640, 300), "In yellow ink"), ink=(255, 255, 120)),
+        written(labelled(), *(((640, y), "A very pale letter " * 4) for y in (200, 240)), ink=232),
+        written(labelled(kind="QRCode", size_mm=(30, 30)), ((640, 200), "Annex B"), size=50),
+        labelled(kind="QRCode", size_mm=(70, 70), on=letter().crop((0, -900, 1275, 750))),
+        labelled(on=Image.radial_gradient("L").resize(WHITE.size)),
+        framed(1),
+        framed(2),
+    ],
+)
+def test_a_page_that_might_be_a_document_starts_one_and_stays(splitter, page):
+    result = splitter.with_rules(Rules(only_separators=True)).split([page, letter(), page])
+    assert [document.pages for document in result.documents] == [[1, 2], [3]]
+    assert [page.doubtful for page in result.pages] == [True, False, True]
+
+
+def test_sheets_with_instructions_are_left_out_on_request():
+    pages = [letter(), framed(1), labelled(on=letter(), at=(0.5, 0.05))]
+    assert documents(pages, printed_separators=True) == [[1], [3]]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "pattern", "value"),
+    [
+        ("2027/A17", "Code39", ".*", "2027/A17"),
+        ("A+B$C%D", "Code39", ".*", "A+B$C%D"),
+        ("3PRM8N", "Code39", ".*", "3PRM8N"),  # which is a valid Code 32 too
+        ("+A+B-1", "Code39", "[a-z]+-1", "ab-1"),  # Full ASCII, for a pattern that needs it
+        ("036000291452", "UPCA", ".*", "036000291452"),
+        ("036000291452", "UPCA", r"\d{13}", "0036000291452"),
+        ("01234565", "UPCE", ".*", "01234565"),
+        ("9783161484100", "EAN13", ".*", "9783161484100"),
+    ],
+)
+def test_barcode_text_is_what_is_printed(splitter, text, kind, pattern, value):
+    result = splitter.with_rules(Rules(start_barcode=pattern)).split([labelled(text, kind)])
+    assert result.documents[0].barcode == value
 
 
 def test_a_low_barcode_is_read_at_a_steep_angle(splitter):
@@ -67,16 +148,16 @@ def dark(draw):
         dark(lambda pen: pen.text((300, 800), "Exhibit 12", 255, font_size=22)),
         dark(lambda pen: pen.ellipse((300, 300, 900, 900), 60)),
         ImageOps.expand(Image.new("L", (975, 1350), 0), 150, 255),  # redacted whole
+        written(BLACK, ((640, 3), "Case 12, page 3 of 9"), size=20),  # redacted up to its header
+        written(BLACK, ((640, 1560), "Example Works Ltd"), ink=255),
+        written(BLACK, ((640, 500), "Black on black"), size=40),
+        written(Image.new("RGB", WHITE.size, (0, 0, 60)), ((640, 500), "Red"), ink=(25, 0, 0)),
+        dark(lambda pen: [pen.circle((90 * n, 1500 - n**3), 2, 220) for n in range(3, 12)]),
     ],
 )
 def test_a_page_that_only_resembles_a_separator_stays(splitter, page):
-    assert splitter.split([letter(), page]).left_out == []
-
-
-def test_a_letter_with_a_separator_label_starts_a_document_and_stays(splitter):
-    result = splitter.split([letter(), labelled(on=letter(), at=(0.5, 0.05))])
-    assert [document.pages for document in result.documents] == [[1], [2]]
-    assert result.pages[1].doubtful
+    rules = Rules(black_separators=True, blanks="drop")
+    assert splitter.with_rules(rules).split([letter(), page]).left_out == []
 
 
 def test_separators_can_be_turned_off_or_named_by_pattern():

@@ -1,4 +1,6 @@
-"""Streams are written as letters, as in test_cuts. ? is unreadable, and * has a sticker."""
+"""Streams are written as letters, as in test_cuts. ? is unreadable, * has a sticker, and ~ is blank
+but for show-through.
+"""
 
 import numpy as np
 import pytest
@@ -8,16 +10,17 @@ from hypothesis import strategies as st
 from pss_fast import OptionError, Rules
 from pss_fast.splitting import settling
 from pss_fast.splitting.cuts import Cuts
-from pss_fast.splitting.marks import Mark
+from pss_fast.splitting.marks import SHOW_THROUGH, Mark
 from pss_fast.splitting.scoring import PageScore
 from pss_fast.splitting.segmentation import assemble
 from pss_fast.splitting.settling import Settler
 
 CHANCES = {"S": 0.99, "s": 0.6, "f": 0.01, "g": 0.4}
-ROLES = {"_": "blank", "|": "blank", "?": "unreadable"}
+ROLES = {"_": "blank", "|": "blank", "~": "blank", "?": "unreadable"}
 MARKS = {
     "|": Mark("separator", "sheet"),
     "1": Mark("barcode", "code", "1"),
+    "~": SHOW_THROUGH,
     "*": Mark("sticker", "sticker"),
 }
 RULES = st.builds(
@@ -40,7 +43,7 @@ def at_once(stream, rules):
 
 
 @settings(max_examples=1500)
-@given(st.text("Ssfg__||1*?", min_size=1, max_size=24), RULES)
+@given(st.text("Ssfg__||1*?~", min_size=1, max_size=24), RULES)
 def test_page_by_page_gives_what_the_whole_stream_gives(stream, rules):
     settler = Settler(rules, 0.5, 0.9)
     found = [document for letter in stream for document in settler.add(*page(letter))]

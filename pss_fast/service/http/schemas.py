@@ -16,6 +16,8 @@ class SplitOptions(BaseModel):
     name: str | None = Field(None, description="The file's name, which begins those in the ZIP")
     count: int | None = Field(None, description="The number of documents, if known")
     separators: bool | None = None
+    black_separators: bool | None = None
+    printed_separators: bool | None = None
     only_separators: bool | None = None
     fixed_pages: int | None = None
     min_pages: int | None = None
