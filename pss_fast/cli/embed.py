@@ -43,7 +43,7 @@ def add_to(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pss_fast.export.destination import Inputs, check_free
-    from pss_fast.service.batch import named_tasks
+    from pss_fast.service.stream_names import stream_names
     from pss_fast.splitting.model import DEFAULT_MODEL
     from pss_fast.splitting.splitter import embedder
 
@@ -54,7 +54,8 @@ def run(options: argparse.Namespace) -> int:
         raise OptionError(f"{options.output} holds the vectors of one input; name a folder")
     inputs, written, is_sound = Inputs([Path(path) for path in options.inputs]), 0, True
     with embedder(options.model or DEFAULT_MODEL, options.device, options.workers) as splitter:
-        for source, name in named_tasks(options.inputs):
+        names = stream_names(list(map(Path, options.inputs)), None)
+        for source, name in zip(options.inputs, names, strict=True):
             path = options.output if is_file else options.output / f"{name}.npy"
             try:
                 check_free(path, inputs, options.force)

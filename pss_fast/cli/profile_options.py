@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pss_fast.cli.shared_options import given
+from pss_fast.service.choices import choice
 
 if TYPE_CHECKING:
     from pss_fast import Profile
@@ -35,9 +36,14 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
     add("--fixed-pages", type=int, metavar="N", help="cut every N scanned pages")
     add("--min-pages", type=int, metavar="N", help="printed pages in a document")
     add("--max-pages", type=int, metavar="N", help="printed pages in a document")
-    add("--blanks", choices=("keep", "trim", "drop"), help="default: keep")
+    add("--blanks", type=choice, choices=("keep", "trim", "drop"), help="default: keep")
     add("--duplex", action=_SWITCH, help="never cut a front from its back")
-    add("--two-pass", choices=("reversed", "in-order"), help="all fronts, then all backs")
+    add(
+        "--two-pass",
+        type=choice,
+        choices=("reversed", "in-order"),
+        help="all fronts, then all backs",
+    )
     add_layout_options(parser)
 
 
@@ -48,7 +54,7 @@ def add_templates_option(parser: argparse.ArgumentParser) -> None:
 
 def add_layout_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("files").add_argument
-    add("--format", choices=("pdf", "tiff"), help="tiff is for TIFF and image input")
+    add("--format", type=choice, choices=("pdf", "tiff"), help="tiff is for TIFF and image input")
     add(
         "--names",
         metavar="PATTERN",

@@ -9,6 +9,7 @@ from typing import Any
 
 from pss_fast.errors import PasswordError
 from pss_fast.runtime.process import limit_inflation
+from pss_fast.service.choices import choice
 
 METHODS = ("sequence", "classifier", "top-k", "cluster", "switch", "viterbi", "mean-length")
 
@@ -49,7 +50,7 @@ def add_workers_option(parser: argparse.ArgumentParser, more: str = "") -> None:
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:
     help_text = "where the model runs; default: auto"
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), help=help_text)
+    parser.add_argument("--device", type=choice, choices=("auto", "cpu", "cuda"), help=help_text)
 
 
 def add_splitter_options(parser: argparse.ArgumentParser, more_workers: str = "") -> None:
@@ -60,7 +61,7 @@ def add_splitter_options(parser: argparse.ArgumentParser, more_workers: str = ""
         action=argparse.BooleanOptionalAction,
         help="read the pages around doubtful cuts (extra `ocr`)",
     )
-    add("--method", choices=METHODS, help="default: sequence, the best")
+    add("--method", type=choice, choices=METHODS, help="default: sequence, the best")
     add(
         "--linkage",
         type=lambda text: int(text) if text.isdecimal() else text,

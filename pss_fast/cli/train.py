@@ -41,7 +41,11 @@ def add_to(commands: Any) -> None:
     )
     help_text = "default: 10 for encoder, 20 for vgg16 and regions, 500 for the others"
     add("--epochs", type=int, metavar="N", help=help_text)
-    add("--force", action="store_true", help="replace a model in that folder")
+    add(
+        "--force",
+        action="store_true",
+        help="replace a model in that folder, and heed no check of the files or of the result",
+    )
     add("--json", action="store_true", help="print the report as one JSON object")
     add_reading_options(parser)
     add_workers_option(parser)
@@ -72,6 +76,9 @@ def run(options: argparse.Namespace) -> int:
     if not options.json:
         title = f"On {counted(report.held_out_pages, 'held-out page')}"
         print_scores(title, [("Before", report.before), ("After", report.after)], streams=False)
+    if not report.was_written:
+        say(train_regions.NOT_WRITTEN)
+        return EXIT_PARTLY_FAILED
     say(f"{counted(report.documents, 'document')}, {counted(report.pages, 'page')}; {usage}")
     if report.is_worse:
         say(f"pss-fast: the new model is worse on these pages; keep using {options.model}")

@@ -3,11 +3,12 @@
 import argparse
 import json
 
-from pss_fast.cli.console import EXIT_DONE, counted, print_table, say
+from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, print_table, say
 from pss_fast.cli.shared_options import given, model_argument
 from pss_fast.errors import OptionError
 
 NETWORKS = "regions", "seg-unet", "unet", "fcn8"
+NOT_WRITTEN = "pss-fast: the new model is worse, and was not written; --force writes it even so"
 
 _FORMAT = 1
 
@@ -46,6 +47,9 @@ def run(options: argparse.Namespace) -> int:
         )
     else:
         say("pss-fast: with fewer than 5 screenshots, none is held out to score the model on")
+    if not report.was_written:
+        say(NOT_WRITTEN)
+        return EXIT_PARTLY_FAILED
     model = model_argument(options.output)
     say(f"wrote {options.output}, with curves.png; use it with --model {model}")
     if report.is_worse:

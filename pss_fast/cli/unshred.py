@@ -8,8 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, progress_bar, say, show_log
-from pss_fast.cli.shared_options import add_command, add_device_option, add_reading_options, given
-from pss_fast.runtime.process import limit_inflation
+from pss_fast.cli.shared_options import (
+    add_command,
+    add_device_option,
+    add_reading_options,
+    given,
+    prepare_reading,
+)
 
 if TYPE_CHECKING:
     from pss_fast import Unshredding
@@ -34,11 +39,11 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast import unshred
     from pss_fast.export.rebuilt_pages import prepare_folder
 
-    limit_inflation()
+    prepare_reading(options)
     show_log()
     if options.output:  # before the slow part
         prepare_folder(options.output, options.force)
-    settings = given(options, ("method", "model", "device", "password"))
+    settings = given(options, ("method", "model", "device", "password", "workers"))
     with progress_bar("Reading and matching", 0, "steps") as progress:
         result = unshred(options.inputs, progress=progress, **settings)
     for problem in (*(f"{name}: {why}" for name, why in result.errors.items()), *result.warnings):

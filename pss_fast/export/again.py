@@ -12,7 +12,8 @@ from pss_fast.export.layout import Layout
 from pss_fast.export.manifests import Manifest, follow_documents, read_manifest
 from pss_fast.export.staging import Staging
 from pss_fast.export.writer import write_documents
-from pss_fast.pages import Stream, open_stream
+from pss_fast.pages import Stream
+from pss_fast.pages.opening import open_safely
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.workers import Workers
 
@@ -38,13 +39,13 @@ def export_manifest(
     content = read_manifest(path)
     if content.get("held"):
         raise InputError(f"{path} is held by a watch folder, which delivers it after its review")
-    stream = open_source(path, content, source, password)
-    follow_documents(content)
-    stem, stored = _stored_output(path, content)
-    target = Destination(Path(folder or path.parent), stem, replace(stored, **layout), force)
-    Staging(target.folder, stem).recover()
-    target = replace(target, corrects=_may_correct(target, path, content))
     with closing(Workers(workers)) if isinstance(workers, int) else nullcontext(workers) as pool:
+        stream = open_source(path, content, source, password, pool)
+        follow_documents(content)
+        stem, stored = _stored_output(path, content)
+        target = Destination(Path(folder or path.parent), stem, replace(stored, **layout), force)
+        Staging(target.folder, stem).recover()
+        target = replace(target, corrects=_may_correct(target, path, content))
         if templates is not None:
             from pss_fast.grouping.tagging import Tagger
 
@@ -54,7 +55,7 @@ def export_manifest(
 
 
 def open_source(
-    path: Path, manifest: Manifest, given: PathLike | None, password: str | None
+    path: Path, manifest: Manifest, given: PathLike | None, password: str | None, workers: Workers
 ) -> Stream:
     """The scan that the manifest was made from. A changed one is refused."""
     beside = (manifest.get("source_path") or manifest["source"], Path(manifest["source"]).name)
@@ -64,7 +65,7 @@ def open_source(
         hint = "" if given else "; name it with --source"
         raise InputError(f"{path}: its source {os.path.normpath(places[0])} is missing{hint}")
     with naming(source := source.resolve()):
-        stream = open_stream(source, password)
+        stream = open_safely(workers, source, password)
     check_source(path, manifest, stream)
     return stream
 

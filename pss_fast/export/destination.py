@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +13,7 @@ from typing import Any, cast
 import xxhash
 
 from pss_fast.errors import InputError, OptionError, OutputError, cause
-from pss_fast.export.layout import SUFFIXES, Layout
+from pss_fast.export.layout import SUFFIXES, Layout, name_key
 from pss_fast.metrics.labels import labels_of_manifest, read_json
 from pss_fast.pages.files import open_file
 from pss_fast.splitting.rules import changed_fields
@@ -42,6 +42,8 @@ class Destination:
     protect: Inputs = field(default_factory=Inputs)
     corrects: bool = False  # the manifest there is this one, before its correction
     source_at: Path | None = None  # where the source is about to be moved
+    # The `name_key` of each file that this run has delivered for other streams.
+    delivered: Container[str] = frozenset()
 
     def __post_init__(self) -> None:
         if not self.stem or not _is_plain_name(self.manifest_name):
@@ -75,7 +77,9 @@ class Destination:
                         path = self.folder / name
                         found[name] = path.lstat().st_size == entry["size"]
                         # Ours may have been collected, and the name gone to another stream.
-                        if "fingerprint" in entry and entry["fingerprint"] != _fingerprint(path):
+                        if name_key(name) in self.delivered or (
+                            "fingerprint" in entry and entry["fingerprint"] != _fingerprint(path)
+                        ):
                             found[name] = None
         return found
 
@@ -98,6 +102,8 @@ class Destination:
         )
 
     def belongs_to_another_stream(self, name: str) -> bool:
+        if name_key(name) in self.delivered:
+            return True
         if self.layout.is_per_stream or name in self._earlier_files:
             return False
         return os.path.lexists(self.folder / name)

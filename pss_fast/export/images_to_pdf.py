@@ -61,7 +61,7 @@ def _pdf_page(pdf: Pdf, page: ImagePage, *, may_decode: bool) -> Dictionary:
     if image is None:
         if not may_decode:
             raise PageError("the page cannot be decoded")
-        if page.tiff_offset is not None:
+        if page.frame is not None:
             facts = facts.upright()  # Pillow turns a TIFF as it decodes it
         image = encoded_image(pdf, page, facts)
 

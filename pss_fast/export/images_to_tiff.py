@@ -1,5 +1,6 @@
 """Image pages -> one multi-page TIFF. Pillow's own writer would decode and recompress them."""
 
+import re
 import struct
 import zlib
 from itertools import accumulate
@@ -12,6 +13,7 @@ from PIL import TiffImagePlugin as Tiff
 from pss_fast.errors import OutputError, PageError
 from pss_fast.export import placeholder
 from pss_fast.export.image_job import UNCOPYABLE, ImageJob
+from pss_fast.export.private_metadata import plain_jpeg
 from pss_fast.export.samples import Samples, decode_samples, encode_g4
 from pss_fast.pages import tiff
 from pss_fast.pages.image_facts import ImageFacts, read_facts
@@ -20,6 +22,8 @@ from pss_fast.pages.images import ImagePage
 _PAGE_NUMBER, _DEFLATE = 297, 8
 # These point into the source file: free space, sub-directories, EXIF, GPS, old-style JPEG.
 _POINTERS = frozenset({288, 289, 330, 400, 513, 514, 34665, 34853, 40965})
+# XMP and Photoshop's resources, which may repeat the GPS data as text or as a block of EXIF.
+_PACKETS, _PLACE = frozenset({700, 34377}), re.compile(rb"GPS|8BIM\x04\x22")
 _MAX_BYTES = 2**32 - 2**24
 
 
@@ -91,8 +95,12 @@ def _copied_frame(page: ImagePage, tags: tiff.Tags, prefix: bytes) -> _Frame | N
     is_wide = max(tags.get(Tiff.BITSPERSAMPLE, (1,))) > 8
     if tags.get(Tiff.COMPRESSION) == tiff.OLD_JPEG or (is_wide and tags.prefix != prefix):
         return None
+    if page.frame and page.frame.lengths is not None:  # Where its data ends is not known.
+        return None
     with page.open_file() as file:
         blocks = tiff.read_blocks(file, tags)
+    if tags.get(Tiff.COMPRESSION) == tiff.JPEG:
+        blocks = list(map(plain_jpeg, blocks))
     layout = {Tiff.STRIPOFFSETS, Tiff.STRIPBYTECOUNTS, _PAGE_NUMBER, tiff.NEW_SUBFILE_TYPE}
     kept = [
         tag for tag in tags if tag not in _POINTERS | layout and tags.tagtype[tag] != TiffTags.IFD
@@ -103,11 +111,14 @@ def _copied_frame(page: ImagePage, tags: tiff.Tags, prefix: bytes) -> _Frame | N
         for tag in kept
     }
     values = {t: tiff.stored_text(v) if isinstance(v := tags[t], str) else v for t in kept}
+    for tag in _PACKETS & values.keys():
+        if isinstance(values[tag], bytes) and _PLACE.search(values[tag]):
+            del values[tag], types[tag]
     return _Frame(values, types, blocks) if blocks else None
 
 
 def _jpeg_frame(page: ImagePage, facts: ImageFacts) -> _Frame | None:
-    with page.open() as image:
+    with page.open(to_decode=False) as image:
         if not isinstance(image, JpegImagePlugin.JpegImageFile) or "progressive" in image.info:
             return None
         factors = [layer[1:3] for layer in image.layer]
@@ -125,7 +136,7 @@ def _jpeg_frame(page: ImagePage, facts: ImageFacts) -> _Frame | None:
     elif factors != [(1, 1)]:
         return None
     with page.open_file() as file:
-        return _Frame(tags, {}, [file.read()])
+        return _Frame(tags, {}, [plain_jpeg(file.read())])
 
 
 def _encoded_frame(samples: Samples, facts: ImageFacts, prefix: bytes) -> _Frame:

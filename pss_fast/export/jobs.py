@@ -48,7 +48,9 @@ def _pdf_jobs(
 ) -> Iterator[PdfDocument]:
     refs = cast(list[PdfPage], stream.pages)
     is_whole = len(files) == 1 and sum(len(pages) for pages, _ in files[0]) == len(refs)
-    marks, losses, blank = workers.call_again_if_killed(_survey, refs[0].source, is_whole, effort=5)
+    marks, losses, blank = workers.call_again_if_killed(
+        _survey, refs[0].source, is_whole, effort=5, file_bytes=stream.largest_file
+    )
     manifest["warnings"] += [loss for loss in losses if loss not in manifest["warnings"]]
     for content in files:
         pages, outline = [], []

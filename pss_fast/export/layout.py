@@ -60,10 +60,20 @@ class Layout:
                 )
         return [name for _, name, _, _ in parts if name]
 
-    @property
+    @cached_property
     def is_per_stream(self) -> bool:
-        """Whether the names of two streams' files differ by themselves."""
-        return self.bookmarked or "source" in self._fields
+        """Whether the names of two streams' files differ by themselves.
+
+        They do if a name can be read back in only one way. `{source}` alone is not enough: the
+        second document of `scan` would be `scan_2`, as would the first of `scan_2`.
+        """
+        texts = [text for text, name, _, _ in string.Formatter().parse(self._pattern) if name]
+        return self.bookmarked or (
+            self._fields.count("source") == 1
+            and any(map(self.needs, ("number", "first", "last")))
+            and not any(map(self.needs, ("barcode", "template")))
+            and all(text.strip(string.digits) for text in texts[1:])
+        )
 
     def needs(self, field: str) -> bool:
         return field in self._fields

@@ -13,7 +13,8 @@ from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 
 from pss_fast.export.jpeg_strips import join_strips
-from pss_fast.export.samples import decode_samples, encode_g4
+from pss_fast.export.private_metadata import plain_jpeg, plain_jpeg_2000
+from pss_fast.export.samples import decode_samples, encode_g4, encode_packed_g4
 from pss_fast.pages import tiff
 from pss_fast.pages.image_facts import ImageFacts
 from pss_fast.pages.images import ImagePage
@@ -30,13 +31,15 @@ def stored_image(pdf: Pdf, page: ImagePage, facts: ImageFacts) -> Stream | None:
         return None
     if (tags := page.tiff_tags()) is not None:
         return _from_tiff(pdf, page, tags, facts)
-    with page.open() as image, page.open_file() as file:
+    with page.open(to_decode=False) as image, page.open_file() as file:
         if image.format in ("JPEG", "MPO"):
             return _from_jpeg(pdf, file.read(), facts)
         if image.format == "PNG":
             return _from_png(pdf, file.read(), facts)
         if image.format == "JPEG2000" and image.mode in ("L", "RGB"):
-            return _image(pdf, file.read(), facts, Name.JPXDecode, len(image.mode), 8)
+            return _image(
+                pdf, plain_jpeg_2000(file.read()), facts, Name.JPXDecode, len(image.mode), 8
+            )
     return None
 
 
@@ -80,19 +83,22 @@ def _from_g4(pdf: Pdf, data: bytes, facts: ImageFacts, *, inverted: bool = False
 
 def _from_tiff(pdf: Pdf, page: ImagePage, tags: tiff.Tags, facts: ImageFacts) -> Stream | None:
     photometric = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION, 0)
+    has_sound_lengths = page.frame and page.frame.lengths is None
     with page.open_file() as file:
         if tiff.is_plain_g4(tags):
             strips, rows = tiff.read_fax_strips(file, tags), tiff.strip_rows(tags)
-            if rows < facts.height:
+            if rows < facts.height or not has_sound_lengths:
                 # PDF has no strips. A partly damaged page is still worth more than a placeholder.
                 packed = G4Image(strips, facts.width, facts.height, rows).packed(min_sound=0.05)
-                strips = [encode_g4(np.unpackbits(packed, axis=1, count=facts.width) == 0)]
+                strips = [encode_packed_g4(packed, facts.width)]
             return _from_g4(pdf, strips[0], facts, inverted=photometric == 1)
         is_jpeg = tags.get(Tiff.COMPRESSION) == tiff.JPEG and Tiff.STRIPOFFSETS in tags
         colours = {1: 1, 2: 3, 6: 3}.get(photometric)
         if not is_jpeg or colours != tags.get(Tiff.SAMPLESPERPIXEL, 1):
             return None
-        strips = tiff.read_blocks(file, tags)
+        if colours == 3 and tags.get(Tiff.PLANAR_CONFIGURATION) == 2:
+            return None
+        strips = list(map(plain_jpeg, tiff.read_blocks(file, tags)))
     data = join_strips(tags.get(Tiff.JPEGTABLES, b""), strips, tiff.strip_rows(tags), facts.height)
     if data is None:
         return None
@@ -106,7 +112,7 @@ def _from_jpeg(pdf: Pdf, data: bytes, facts: ImageFacts) -> Stream | None:
     header = Image.open(io.BytesIO(data), formats=["JPEG"])
     if header.size != (facts.width, facts.height):
         return None
-    image = _image(pdf, data, facts, Name.DCTDecode, len(header.mode), 8)
+    image = _image(pdf, plain_jpeg(data), facts, Name.DCTDecode, len(header.mode), 8)
     if header.mode == "CMYK" and "adobe" in header.info:
         image.Decode = [1, 0] * 4  # Adobe's programs store CMYK inverted
     return image

@@ -24,6 +24,8 @@ class Samples:
 
 
 def decode_samples(page: ImagePage) -> Samples:
+    if (unusual := page.unusual_samples()) is not None:
+        return Samples(unusual, unusual.shape[2])
     with page.open() as image:
         if image.mode == "F" or (image.mode == "I" and image.format == "TIFF"):
             raise OptionError("PDF cannot hold signed or 32-bit samples; use --format tiff")
@@ -46,11 +48,14 @@ def decode_samples(page: ImagePage) -> Samples:
 
 def encode_g4(white: NDArray[np.bool_]) -> bytes:
     """One strip, in which black runs are the black pixels."""
-    Image.fromarray(~white).save(
-        file := io.BytesIO(), "TIFF", compression="group4", strip_size=2**31 - 1
-    )
-    tags = tiff.read_tags(file, tiff.page_offsets(file.getvalue())[0])
-    return tiff.read_blocks(file, tags)[0]
+    return encode_packed_g4(~np.packbits(white, axis=1), white.shape[1])
+
+
+def encode_packed_g4(black: NDArray[np.uint8], width: int) -> bytes:
+    """The same, from rows in which set bits are black."""
+    image = Image.frombytes("1", (width, len(black)), black.tobytes())
+    image.save(file := io.BytesIO(), "TIFF", compression="group4", strip_size=2**31 - 1)
+    return tiff.read_blocks(file, tiff.read_tags(file, tiff.empty_tags(file).next))[0]
 
 
 def _low_byte_mode(image: Image.Image) -> str | None:

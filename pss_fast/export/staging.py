@@ -7,10 +7,10 @@ seals that folder. After a kill, the next run follows the plan to its end.
 import errno
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import xxhash
 
@@ -19,6 +19,7 @@ from pss_fast.export.durable import lock, move_without_replacing, replace_whole,
 
 # The plan has the first name while earlier files are taken away, and then the second.
 _REMOVING, _PLACING = "removing.plan", "placing.plan"
+_LOCK = "lock"
 
 
 class Staging:
@@ -33,16 +34,30 @@ class Staging:
         """Any `OSError` in the block becomes an `OutputError`. A sealed folder outlasts it."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            if (holder := lock(self.path / "lock")) is None:
+            if (holder := lock(self.path / _LOCK)) is None:
                 raise OutputError(f"another process is writing these files to {self.folder}")
-            with holder:
-                try:
-                    yield self
-                finally:
-                    if not self.is_sealed:
-                        shutil.rmtree(self.path, ignore_errors=True)
+            try:
+                yield self
+            finally:
+                self._release(holder)
         except OSError as error:
             raise OutputError(f"cannot write to {self.folder}: {cause(error)}") from error
+
+    def _release(self, holder: IO[bytes]) -> None:
+        with holder:
+            if self.is_sealed:
+                return
+            # The lock goes while it is held, so that nobody can take it in between.
+            left = [
+                path for path in self.path.glob("*") if path.name != _LOCK and not _removed(path)
+            ]
+            if not _removed(self.path / _LOCK):
+                left.append(self.path / _LOCK)
+        # Windows and SMB remove no open file, and NFS renames one until it is closed.
+        for path in (*left, *self.path.glob(".nfs*")):
+            _removed(path)
+        with suppress(OSError):
+            self.path.rmdir()
 
     @property
     def is_sealed(self) -> bool:
@@ -111,19 +126,21 @@ class Staging:
                 inside.rename(outside)
         self.unseal()
 
-    def recover(self) -> None:
-        """Finishes or clears away what a killed run has left."""
-        if os.path.isdir(self.path):  # noqa: PTH112 - Path.is_dir raises on some names
-            with self.held():
-                if self.is_sealed:
-                    try:
-                        self.publish()
-                    except NameTaken:
-                        # Unless some of its files have been collected, it can begin again.
-                        if not all(a.exists() or b.exists() for a, b in self._plan()[1]):
-                            raise
-                        self.undo()
-                    self.unseal()
+    def recover(self) -> bool:
+        """Finishes or clears away what a killed run has left. False if it has left nothing."""
+        if not os.path.isdir(self.path):  # noqa: PTH112 - Path.is_dir raises on some names
+            return False
+        with self.held():
+            if self.is_sealed:
+                try:
+                    self.publish()
+                except NameTaken:
+                    # Unless some of its files have been collected, it can begin again.
+                    if not all(a.exists() or b.exists() for a, b in self._plan()[1]):
+                        raise
+                    self.undo()
+                self.unseal()
+        return True
 
     def _plan(self) -> list[list[tuple[Path, Path]]]:
         path = self.path / (_REMOVING if (self.path / _REMOVING).exists() else _PLACING)
@@ -135,6 +152,13 @@ class Staging:
             ]
         except (ValueError, KeyError, TypeError) as error:
             raise OutputError(f"{path} is damaged; remove its folder and run again") from error
+
+
+def _removed(path: Path) -> bool:
+    with suppress(OSError):
+        path.unlink()
+        return True
+    return False
 
 
 def _is_linked(inside: Path, outside: Path) -> bool:

@@ -105,7 +105,10 @@ def write_files(
     jobs = plan_jobs(stream, manifest, layout, workers)
     files = ((job, path_of(position)) for position, job in enumerate(jobs))
     batches = _batches(files, min(_PAGES_PER_BATCH, len(stream.pages) // 4))
-    done, results = 0, workers.map(partial(_write_in, workers, durable), batches)
+    done, results = (
+        0,
+        workers.map(partial(_write_in, workers, durable, stream.largest_file), batches),
+    )
     with closing(stream), closing(results):
         try:
             for pages, failures in results:
@@ -160,10 +163,12 @@ def _batches(jobs: Iterator[tuple[Job, Path]], least: int) -> Iterator[list[tupl
 
 
 def _write_in(
-    workers: Workers, durable: bool, batch: list[tuple[Job, Path]]
+    workers: Workers, durable: bool, file_bytes: int, batch: list[tuple[Job, Path]]
 ) -> tuple[int, dict[int, str]]:
     pages = sum(len(job.pages) for job, _ in batch)
-    return pages, workers.call_again_if_killed(_write_batch, batch, durable, effort=pages / 8)
+    return pages, workers.call_again_if_killed(
+        _write_batch, batch, durable, effort=pages / 8, file_bytes=file_bytes
+    )
 
 
 def _write_batch(batch: list[tuple[Job, Path]], durable: bool) -> dict[int, str]:

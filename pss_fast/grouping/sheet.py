@@ -66,6 +66,7 @@ def upright_page(page: PageRef, dpi: float, quarter_turns: int) -> Pixels:
 def _text_layer(page: PageRef) -> TextLayer:
     if isinstance(page, PdfPage):
         with suppress(PageError):  # the picture is enough
+            page.check_cost()
             layer = page.source.renderer().read_words(page.index)
             if len(layer.words) >= LEAST_WORDS:
                 return layer

@@ -17,7 +17,6 @@ from pss_fast.metrics.label_search import (
     stream_name,
 )
 from pss_fast.metrics.labels import labels_of_manifest, read_labels
-from pss_fast.pages import open_stream
 from pss_fast.pages.stream import PathLike
 from pss_fast.splitting.splitter import Splitter
 
@@ -88,7 +87,7 @@ def _split_and_compare(
     scan: LabelledScan, splitter: Splitter, give_count: bool, password: str | None
 ) -> Comparison:
     with naming(scan.path):
-        stream = open_stream(scan.path, password)
+        stream = splitter.open(scan.path, password)
     scan.labels.check_fit(len(stream.pages))  # before the slow part
     result = splitter.split(stream, count=len(scan.labels.documents) if give_count else None)
     return compare(scan.labels, labels_of_manifest(result.manifest(), str(scan.path)))

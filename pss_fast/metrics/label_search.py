@@ -34,6 +34,11 @@ class LabelSearch:
         elif is_alone and self.given and self.given.stem in found:
             name = name if name in found else self.given.stem
         labels = found.get(name)
+        if labels and labels.is_as_split:
+            raise InputError(
+                f"{labels.origin} is as split wrote it, and the model would be measured "
+                'against itself; correct it or, if its cuts are right, add "reviewed": true'
+            )
         if labels:
             place = stream.resolve()
             if (user := self._users.setdefault(labels.origin, place)) != place:

@@ -71,7 +71,7 @@ def _readings(code: Any, image: Image.Image) -> tuple[str, ...]:
 
 
 def _attempts(image: Image.Image) -> Iterator[tuple[Image.Image, Points]]:
-    """Versions of the picture, each with the matrix that takes its points back, centre to centre."""
+    """Versions of the picture, each with the matrix that maps it back around its centre."""
     yield image, (back := np.eye(2))
     # A linear code is read along a row of pixels, which must cross all its bars. Averaging
     # along the bars also mends the steps and specks of a fax.

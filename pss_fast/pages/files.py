@@ -1,14 +1,23 @@
-"""A file on disk and a file in memory, behind one pair of functions."""
+"""A file on disk, a file in memory and a part of either, behind the same functions."""
 
 import io
 import stat
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, NamedTuple, cast
 
 FileData = Path | bytes
 
 
-def open_file(data: FileData) -> IO[bytes]:
+class Span(NamedTuple):
+    """A file's bytes from `start` to before `end`."""
+
+    start: int
+    end: int
+
+
+def open_file(data: FileData, span: Span | None = None) -> IO[bytes]:
+    if span is not None:
+        return io.BufferedReader(_Part(open_file(data), span))
     if isinstance(data, bytes):
         return io.BytesIO(data)
     if not stat.S_ISREG(data.stat().st_mode):  # opening a pipe would wait for ever
@@ -16,5 +25,35 @@ def open_file(data: FileData) -> IO[bytes]:
     return data.open("rb")
 
 
-def file_size(data: FileData) -> int:
+def read_file(data: FileData, span: Span | None = None, size: int = -1) -> bytes:
+    with open_file(data, span) as file:
+        return file.read(size)
+
+
+def file_size(data: FileData, span: Span | None = None) -> int:
+    if span is not None:
+        return span.end - span.start
     return data.stat().st_size if isinstance(data, Path) else len(data)
+
+
+class _Part(io.RawIOBase):
+    def __init__(self, file: IO[bytes], span: Span) -> None:
+        self._file, self._span = cast(io.BufferedIOBase, file), span
+        file.seek(span.start)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._file.readinto(memoryview(buffer)[: max(self._span.end - self._file.tell(), 0)])
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origin = (self._span.start, self._file.tell(), self._span.end)[whence]
+        return self._file.seek(max(origin + offset, self._span.start)) - self._span.start
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()

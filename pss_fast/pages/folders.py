@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 from pathlib import Path
 
-from PIL import Image
-
 from pss_fast.errors import InputError, cause
-from pss_fast.pages.images import FORMATS
+from pss_fast.pages.files import read_file
+from pss_fast.pages.formats import HEAD_BYTES, format_of
 
 # A file with one of these endings is a page even if it cannot be decoded, so that it is reported.
 _PAGE_SUFFIXES = frozenset(
@@ -37,6 +37,7 @@ _PAGE_SUFFIXES = frozenset(
         ".webp",
     }
 )
+SCAN_SUFFIXES = _PAGE_SUFFIXES | {".pdf"}
 _SYSTEM_FILES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", "__macosx"})
 
 
@@ -72,7 +73,7 @@ def files_below(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
 
 
 def is_named_like_scan(path: Path) -> bool:
-    return path.suffix.lower() in (".pdf", *_PAGE_SUFFIXES)
+    return path.suffix.lower() in SCAN_SUFFIXES
 
 
 def is_scan(path: Path) -> bool:
@@ -99,13 +100,14 @@ def list_folder(folder: Path) -> tuple[list[Path], list[str]]:
     return pages, skipped
 
 
+def added_pages(folder: Path, known: Container[Path]) -> list[Path]:
+    unknown = (path for path in folder.iterdir() if path not in known and is_visible(path))
+    return sorted(path for path in unknown if not path.is_dir() and is_scan(path))
+
+
 def _is_image(path: Path) -> bool:
-    if not path.is_file():
-        return False
+    """One that is damaged counts too, since reading it will name the cause."""
     try:
-        Image.open(path, formats=FORMATS).close()
-    except (OSError, ValueError):
+        return format_of(read_file(path, size=HEAD_BYTES)) not in (None, "PDF", "archive")
+    except OSError:
         return False
-    except Exception:  # Recognised, but too large or damaged: reading it will name the cause.
-        return True
-    return True

@@ -41,7 +41,7 @@ def read_facts(page: ImagePage) -> ImageFacts:
             _orientation(tags.get(tiff.ORIENTATION)),
             tags.get(Tiff.ICCPROFILE),
         )
-    with page.open() as image:
+    with page.open(to_decode=False) as image:
         return ImageFacts(
             image.width,
             image.height,

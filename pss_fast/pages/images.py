@@ -1,30 +1,37 @@
 """Pages that are image files, TIFF frames or arrays."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, TiffTags, UnidentifiedImageError
 from PIL import TiffImagePlugin as Tiff
 
 from pss_fast.errors import PageError, PssFastError, cause
-from pss_fast.pages import thumbnails, tiff
-from pss_fast.pages.files import FileData, file_size, open_file
+from pss_fast.pages import jpeg, libtiff, thumbnails, tiff
+from pss_fast.pages.files import FileData, open_file
+from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
+from pss_fast.pages.image_files import Picture
+from pss_fast.pages.limits import check_decodable
 from pss_fast.pages.page import WHOLE, Page, Pixels, Size, Window
 from pss_fast.pages.thumbnails import ORIENTATIONS, UPRIGHT, Placement
+from pss_fast.pages.tiff_frames import Frame
 
-# Pillow would hand some other formats to outside programs.
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "PPM", "GIF", "AVIF")
+NO_IMAGE = "the file is not in a supported image format"
+# The memory that these decoders take for each sample, beside the decoded image.
+_WORKING_BYTES = {"JPEG2000": 5, "WEBP": 4, "AVIF": 3}
 
 
 @dataclass(frozen=True, slots=True)
 class ImagePage:
     data: FileData | NDArray[Any]
-    tiff_offset: int | None = None  # where the frame's tags begin, if the file is a TIFF
+    frame: Frame | None = None  # if the file is a TIFF
+    picture: Picture = field(default_factory=Picture)  # if it is not
     array_dpi: tuple[float, float] = (0, 0)  # files state their own
 
     @property
@@ -32,44 +39,61 @@ class ImagePage:
         return self.data.name if isinstance(self.data, Path) else None
 
     @contextmanager
-    def open(self) -> Iterator[Image.Image]:
-        """The page in Pillow, not yet decoded. A decoder's failure becomes a `PageError`."""
+    def open(self, *, to_decode: bool = True) -> Iterator[Image.Image]:
+        """The page in Pillow, as a rule not yet decoded. A failure becomes a `PageError`.
+
+        With `to_decode`, one that is too large for that is refused.
+        """
         if isinstance(self.data, np.ndarray):
             image = Image.fromarray(self.data)
             image.info["dpi"] = self.array_dpi
             yield image
             return
-        offset = self.tiff_offset
-        opened = open_file(self.data) if offset is None else tiff.frame_file(self.data, offset)
-        with opened as file:
-            try:
-                image = Image.open(file, formats=FORMATS)
-                # A camera's extra frames (MPO) are previews. Any others would be lost pages.
-                if image.format not in ("TIFF", "MPO") and getattr(image, "is_animated", False):
-                    raise PageError(f"the {image.format} has several frames; save them as a TIFF")
-                yield image
-            except UnidentifiedImageError as error:
-                problem = (
-                    "is not in a supported image format" if file_size(self.data) else "is empty"
+        if (values := self.unusual_samples()) is not None:
+            if values.shape[2] == 3 and values.itemsize == 2:  # which Pillow cannot hold
+                values = (values >> 8).astype(np.uint8)
+            yield Image.fromarray(values if values.shape[2] == 3 else values[:, :, 0])
+            return
+        opened = tiff.frame_file(self.data, self.frame.offset) if self.frame else self.open_file()
+        with opened as file, self._decoding():
+            image = Image.open(file, formats=IMAGE_FORMATS)
+            # The other frames of these two formats are pages of their own, or previews.
+            if image.format not in ("TIFF", "MPO") and getattr(image, "is_animated", False):
+                raise PageError(f"the {image.format} has several frames; save them as a TIFF")
+            if to_decode and image.format in _WORKING_BYTES:
+                check_decodable(
+                    *image.size, 4 + _WORKING_BYTES[image.format] * len(image.getbands())
                 )
-                raise PageError(f"the file {problem}") from error
-            except Image.DecompressionBombError as error:
-                limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
-                raise PageError(f"the image is over the limit of {limit:,} pixels") from error
-            except PssFastError:
-                raise
-            except Exception as error:  # Each decoder has exceptions of its own.
-                raise PageError(f"the {self._codec()} cannot be decoded: {cause(error)}") from error
+            yield image
+
+    def unusual_samples(self) -> NDArray[Any] | None:
+        """Decodes a TIFF frame that only libtiff reads right. None for any other page."""
+        if (tags := self.tiff_tags()) is None:
+            return None
+        assert self.frame and not isinstance(self.data, np.ndarray)
+        with self._decoding():
+            if self.frame.lengths is None and libtiff.pillow_reads(tags):
+                return None
+            return libtiff.decode_frame(self.data, self.frame.offset, tags)
 
     def tiff_tags(self) -> tiff.Tags | None:
-        if self.tiff_offset is None or isinstance(self.data, np.ndarray):
+        if self.frame is None:
             return None
-        with open_file(self.data) as file:
-            return tiff.read_tags(file, self.tiff_offset)
+        with self.open_file() as file:
+            tags = tiff.read_tags(file, self.frame.offset)
+        if self.frame.lengths and Tiff.STRIPOFFSETS in tags:
+            tags.tagtype[Tiff.STRIPBYTECOUNTS] = TiffTags.LONG8
+            tags[Tiff.STRIPBYTECOUNTS] = self.frame.lengths
+        return tags
 
     def open_file(self) -> IO[bytes]:
+        """The page's own part of its file, or the whole of a TIFF."""
         assert not isinstance(self.data, np.ndarray)
-        return open_file(self.data)
+        file = open_file(self.data, self.picture.span)
+        if not self.picture.has_late_height:
+            return file
+        with file:
+            return io.BytesIO(jpeg.with_height_in_front(file.read()))
 
     def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
         tags = self.tiff_tags()
@@ -91,6 +115,21 @@ class ImagePage:
         inverted = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 1
         return image.thumbnail(size, placement, inverted=inverted)
 
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except UnidentifiedImageError as error:
+            with self.open_file() as file:
+                raise PageError(_why_unidentified(file.read(HEAD_BYTES))) from error
+        except Image.DecompressionBombError as error:
+            limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
+            raise PageError(f"the image is over the limit of {limit:,} pixels") from error
+        except PssFastError:
+            raise
+        except Exception as error:  # Each decoder has exceptions of its own.
+            raise PageError(f"the {self._codec()} cannot be decoded: {cause(error)}") from error
+
     def _codec(self) -> str:
         tags = self.tiff_tags()
         if tags is None:
@@ -99,6 +138,14 @@ class ImagePage:
         if compression == tiff.OLD_JPEG:
             return "old-style JPEG in this TIFF"
         return f"TIFF page (compression {Tiff.COMPRESSION_INFO.get(compression, compression)})"
+
+
+def _why_unidentified(head: bytes) -> str:
+    if (kind := format_of(head)) in ("HEIC", "JPEG XL"):
+        return f"the file is {kind}, a format that is not supported; save it as JPEG or TIFF"
+    if kind in IMAGE_FORMATS:
+        return f"the file is a damaged {kind}, or one of an unsupported kind"
+    return NO_IMAGE if head else "the file is empty"
 
 
 def _pending_turn(image: Image.Image) -> Placement:

@@ -131,18 +131,18 @@ def _strokes(depth: Pixels, least: float) -> Boxes:
     sides, pixels = found[:, 2:4] - found[:, :2], found[:, 4] / found[:, 5]
     boxes = found[(sides.max(1) >= _LEAST_LENGTH) & (pixels >= _LEAST_PIXELS), :4]
     boxes = boxes[~_is_edge_shadow(boxes, depth.shape)]
-    return boxes[~_is_registration_mark(boxes, depth.shape)]
+    strokes: Boxes = boxes[~_is_registration_mark(boxes, depth.shape)]
+    return strokes
 
 
 def _touches_border(boxes: Boxes, shape: tuple[int, ...]) -> Mask:
-    touches: Mask = ((boxes[:, :2] <= 1) | (boxes[:, 2:] >= np.array(shape[::-1]) - 1)).any(1)
-    return touches
+    return np.asarray(((boxes[:, :2] <= 1) | (boxes[:, 2:] >= np.array(shape[::-1]) - 1)).any(1))
 
 
 def _is_near_edge(boxes: Boxes, shape: tuple[int, ...], share: float) -> Mask:
     """Two columns: whether each lies wholly so near the left or right, and the top or bottom."""
     size = np.array(shape[::-1])
-    return (boxes[:, 2:] <= share * size) | (boxes[:, :2] >= (1 - share) * size)
+    return np.asarray((boxes[:, 2:] <= share * size) | (boxes[:, :2] >= (1 - share) * size))
 
 
 def _is_edge_shadow(boxes: Boxes, shape: tuple[int, ...]) -> Mask:
@@ -151,13 +151,12 @@ def _is_edge_shadow(boxes: Boxes, shape: tuple[int, ...]) -> Mask:
     is_long = _is_near_edge(boxes, shape, _SKEWED_EDGE) & (sides[:, ::-1] > _LONG_SHADOW)
     is_long &= sides < _LEAST_LENGTH + sides[:, ::-1] / 20  # as a skewed line is, and no word
     is_fold = _is_near_edge(boxes, shape, _MARGIN) & _touches_border(boxes, shape)[:, None]
-    is_shadow: Mask = (is_thin | is_long | is_fold).any(1)
-    return is_shadow
+    return np.asarray((is_thin | is_long | is_fold).any(1))
 
 
 def _is_registration_mark(boxes: Boxes, shape: tuple[int, ...]) -> Mask:
     """Some paper has a mark in each corner. A mark in one or two may be a page number."""
-    in_corner: Mask = _is_near_edge(boxes, shape, _SKEWED_EDGE).all(1)
+    in_corner = np.asarray(_is_near_edge(boxes, shape, _SKEWED_EDGE).all(1))
     corners = np.unique(boxes[in_corner, :2] > np.array(shape[::-1]) / 2, axis=0)
     return in_corner & (len(corners) >= 3)
 

@@ -26,7 +26,7 @@ def find_patch_t(picture: Pixels, dpi: int) -> list[Points]:
     step, sample = dpi // _LINES_PER_INCH, picture[::8, ::8]
     threshold = (int(sample.min()) + int(sample.max())) // 2
     across = _crossings(picture[::step] < threshold, step, dpi)
-    down = _crossings(picture[:, ::step].T < threshold, step, dpi)
+    down = _crossings(threshold > picture[:, ::step].T, step, dpi)
     return [*across, *(ends[:, ::-1] for ends in down)]
 
 

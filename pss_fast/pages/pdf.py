@@ -2,20 +2,28 @@
 
 import threading
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from pikepdf import Object
 
 from pss_fast.errors import PageError
 from pss_fast.pages import pdf_content
 from pss_fast.pages.files import FileData
 from pss_fast.pages.page import WHOLE, Page, Pixels, Size, Window
-from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, qpdf_cause
+from pss_fast.pages.pdf_bounds import find_bounds
+from pss_fast.pages.pdf_cost import PageCost
+from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, inherited, qpdf_cause
 from pss_fast.pages.pdf_images import StoredImage
-from pss_fast.runtime.child import is_child
+from pss_fast.runtime.child import keep_open, time_limit
 
 if TYPE_CHECKING:
     from pss_fast.pages.pdfium import Renderer
+
+# More than any text layer has. Following so many operators in Python would take seconds.
+_MAX_SCAN_OPERATORS = 2 << 20
 
 
 class PdfSource:
@@ -28,8 +36,7 @@ class PdfSource:
         self._renderer: Renderer | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        file = self.file
-        return _source_in_worker, (file.data, file.password, file.page_count, self._token)
+        return _unpickled_source, (self.file, self._token)
 
     def renderer(self) -> "Renderer":
         # A scan without a text layer never pays for loading PDFium.
@@ -37,7 +44,7 @@ class PdfSource:
 
         with self._lock:
             if self._renderer is None:
-                self._renderer = Renderer(self.file.data, self.file.password, self.file.page_count)
+                self._renderer = Renderer(self.file)
             return self._renderer
 
     def close(self) -> None:
@@ -46,18 +53,9 @@ class PdfSource:
             self._renderer.close()
 
 
-_open_in_worker: dict[str, PdfSource] = {}
-
-
-def _source_in_worker(data: FileData, password: str, page_count: int, token: str) -> PdfSource:
+def _unpickled_source(file: PdfFile, token: str) -> PdfSource:
     """A worker process keeps its file open from one batch to the next."""
-    if not is_child():  # A stream has come back from one.
-        return PdfSource(PdfFile(data, password, page_count))
-    if token not in _open_in_worker:
-        while _open_in_worker:  # now, since the collector knows nothing of the libraries' memory
-            _open_in_worker.popitem()[1].close()
-        _open_in_worker[token] = PdfSource(PdfFile(data, password, page_count))
-    return _open_in_worker[token]
+    return keep_open(token, PdfSource(file))
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,55 +65,78 @@ class PdfPage:
     object_id: ObjectId
 
     def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
-        with self.source.file.use() as pdf:
-            page = pdf.get_object(self.object_id)
-            try:
-                images = [StoredImage.of(image) for image in pdf_content.drawn_images(page)]
-                is_candidate = len(images) == 1 and images[0].is_plain
-                scan = pdf_content.find_full_page_image(page) if is_candidate else None
-            except QPDF_ERRORS as error:
-                raise PageError(f"the page's content is damaged: {qpdf_cause(error)}") from error
+        with self._object() as page:
+            cost = PageCost(page)
+            is_simple = len(cost.images) == 1 and cost.operator_bytes < _MAX_SCAN_OPERATORS
+            image = StoredImage.of(cost.images[0]) if is_simple else None
+            scan = pdf_content.find_full_page_image(page) if image and image.is_plain else None
+            reads_text = bool(scan and scan.has_text) and window == WHOLE and _may_read_text(cost)
+            if scan is None:
+                cost.check_for_pdfium()
 
-        thumbnail = scan and images[0].thumbnail(size, scan.placement.narrowed(window), colour)
-        if scan and thumbnail is not None:
-            with suppress(PageError):  # the picture is enough
-                if scan.has_text and window == WHOLE:
-                    return Page(thumbnail, self.source.renderer().read_text(self.index))
-            return Page(thumbnail)
+        if image and scan:
+            with time_limit():
+                thumbnail = image.thumbnail(size, scan.placement.narrowed(window), colour)
+            if thumbnail is not None:
+                with suppress(PageError):  # the picture is enough
+                    if reads_text:
+                        return Page(thumbnail, self.source.renderer().read_text(self.index))
+                return Page(thumbnail)
+            self.check_cost()
 
         thumbnail, lines = self.source.renderer().render(self.index, size, window, colour)
         if _has_flat_edge(thumbnail):
+            with self._object(0) as page:
+                images = [image] if image else list(map(StoredImage.of, PageCost(page).images))
             for image in images:
                 image.check()
         if thumbnail.min() == thumbnail.max():
             self._check_really_empty()
         return Page(thumbnail, lines)
 
+    def check_cost(self) -> None:
+        """Raises `PageError` if the page is too much to hand to PDFium."""
+        with self._object(0) as page:
+            PageCost(page).check_for_pdfium()
+
     def width_by_height(self) -> float:
-        with self.source.file.use(0) as pdf:
-            page = pdf.get_object(self.object_id)
-            box, turn = pdf_content.visible_box(page), pdf_content.inherited(page, "/Rotate")
+        with self._object(0) as page:
+            box, turn = pdf_content.visible_box(page), inherited(page, "/Rotate")
             sides = max(box.width, 1), max(box.height, 1)
             is_sideways = isinstance(turn, int) and turn % 180 == 90
         return sides[is_sideways] / sides[not is_sideways]
 
+    @contextmanager
+    def _object(self, pages: int = 1) -> Iterator[Object]:
+        with self.source.file.use(pages) as pdf:
+            try:
+                yield pdf.get_object(self.object_id)
+            except QPDF_ERRORS as error:
+                raise PageError(f"the page's content is damaged: {qpdf_cause(error)}") from error
+
     def _check_really_empty(self) -> None:
-        with self.source.file.use(0) as pdf:
-            if pdf_content.draws_missing_object(pdf.get_object(self.object_id)):
+        with self._object(0) as page:
+            if pdf_content.draws_missing_object(page):
                 raise PageError("the page's image is missing from the file")
         if self.source.renderer().has_undecodable_image(self.index):
             raise PageError("the page's image cannot be decoded")
 
 
+def _may_read_text(cost: PageCost) -> bool:
+    with suppress(PageError):
+        cost.check_for_pdfium(text_only=True)
+        return True
+    return False
+
+
 def list_pdf_pages(data: FileData, password: str) -> list[PdfPage]:
-    file = PdfFile(data, password)
+    file = PdfFile(data, find_bounds(data), password)
     if password:
         file.drop_needless_password()
     try:
         object_ids = file.page_ids()
     finally:
         file.close()
-    file.page_count = len(object_ids)
     source = PdfSource(file)
     return [PdfPage(source, index, object_id) for index, object_id in enumerate(object_ids)]
 

@@ -1,39 +1,33 @@
 """What a PDF page draws, and whether that is just one image that fills the page."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
+from urllib.parse import unquote
 
 import pikepdf
 from pikepdf import Array, Dictionary, Matrix, Name, Object, Rectangle, Stream
 
 from pss_fast.errors import PageError
 from pss_fast.pages.page import Window
-from pss_fast.pages.pdf_file import QPDF_ERRORS
+from pss_fast.pages.pdf_file import QPDF_ERRORS, inherited
+from pss_fast.pages.pdf_streams import decoded
 from pss_fast.pages.thumbnails import Placement
 
 MAX_FORM_DEPTH = 32
 # As a share of the page: how far a scan may fall short of an edge, or be out of square.
 _TOLERANCE = 0.002
-_DRAWN_NAME = re.compile(rb"(/[^\s/<>\[\](){}%]+)\s+Do\b")
+_NAME = re.compile(rb"/[^\s\0/<>\[\](){}%]*")
+_STRAY_HASH = re.compile(rb"#(?![0-9A-Fa-f]{2})")
+_BLOCK, _MAX_NAMES = 1 << 20, 500_000
 _SHOW_TEXT = {"Tj", "TJ", "'", '"'}
 _PAINT = {"f", "F", "f*", "B", "B*", "b", "b*", "S", "s", "sh", "INLINE IMAGE"}
 _OPERATORS = "q Q cm Do Tr gs BDC re m n W W* BI ID EI " + " ".join(_SHOW_TEXT | _PAINT)
 _INVISIBLE_TEXT = 3
 _LETTER = Rectangle(0, 0, 612, 792)
-
-
-def inherited(page: Object, key: str) -> Object | None:
-    """A page attribute, which may stand on any ancestor in the page tree."""
-    node: Object | None = page
-    for _ in range(64):
-        if not isinstance(node, Dictionary):
-            break
-        if (value := node.get(key)) is not None:
-            return value
-        node = node.get("/Parent")
-    return None
 
 
 def resource(resources: Object | None, category: str, name: Any) -> Object | None:
@@ -44,10 +38,11 @@ def resource(resources: Object | None, category: str, name: Any) -> Object | Non
 
 def parse_name(token: bytes) -> Name | None:
     """A name as it stands in a content stream, with its #xx escapes. None if it is malformed."""
-    try:
+    with suppress(*QPDF_ERRORS):
         return cast(Name, Object.parse(token))
-    except QPDF_ERRORS:
-        return None
+    with suppress(ValueError):  # Early PDF had no escapes. qpdf holds such a # as a zero.
+        return Name(unquote(_STRAY_HASH.sub(b"#00", token).replace(b"#", b"%"), errors="strict"))
+    return None
 
 
 def content_streams(page: Object) -> list[Stream]:
@@ -56,29 +51,30 @@ def content_streams(page: Object) -> list[Stream]:
     return [part for part in parts if isinstance(part, Stream)]
 
 
-def decoded(stream: Object) -> bytes:
-    return stream.read_bytes(pikepdf.StreamDecodeLevel.specialized)
+def joined_content(streams: Iterable[Object], limit: int) -> bytes:
+    """Raises `TooLarge` if they come to more than `limit` bytes together."""
+    parts = []
+    for stream in streams:
+        parts.append(decoded(stream, limit))
+        limit -= len(parts[-1]) + 1
+    return b"\n".join(parts)
 
 
-def drawn_images(page: Object) -> list[Stream]:
-    """The image objects that the page names in a `Do`, also through forms. Each comes once."""
-    seen: set[tuple[int, int]] = set()
-
-    def search(content: bytes, resources: Object | None, depth: int) -> Iterator[Stream]:
-        if depth > MAX_FORM_DEPTH:
-            raise PageError(f"the page nests forms deeper than the limit of {MAX_FORM_DEPTH}")
-        for name in _DRAWN_NAME.findall(content):
-            drawn = resource(resources, "/XObject", parse_name(name))
-            if not isinstance(drawn, Stream) or drawn.objgen in seen:
-                continue
-            seen.add(drawn.objgen)
-            if drawn.get("/Subtype") == Name.Image:
-                yield drawn
-            else:
-                yield from search(decoded(drawn), drawn.get("/Resources", resources), depth + 1)
-
-    content = b"\n".join(map(decoded, content_streams(page)))
-    return list(search(content, inherited(page, "/Resources"), 0))
+def mentioned_names(content: bytes) -> Counter[Name]:
+    """Every name that it uses, and also what only looks like one, in a string or a comment."""
+    tokens: Counter[bytes] = Counter()
+    start = 0
+    while start < len(content):  # in blocks, since a list of all would take twenty times the memory
+        end = content.find(b"/", start + _BLOCK) % (len(content) + 1)
+        tokens.update(_NAME.findall(content, start, end))
+        start = end
+        if len(tokens) > _MAX_NAMES:
+            raise PageError(f"the page's content is over the limit of {_MAX_NAMES:,} names")
+    names: Counter[Name] = Counter()
+    for token, count in tokens.items():
+        if (name := parse_name(token)) is not None:
+            names[name] += count
+    return names
 
 
 def draws_missing_object(page: Object) -> bool:

@@ -2,44 +2,59 @@
 
 import re
 import threading
+import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from io import SEEK_CUR, BufferedReader
+from io import SEEK_CUR, BufferedReader, BytesIO
 from typing import IO, Any
 
 import pikepdf
-from pikepdf import Array, Dictionary, Name
+from pikepdf import Array, Dictionary, Name, Object, Stream
 
 from pss_fast.errors import InputError, PasswordError, cause
-from pss_fast.pages.files import FileData, file_size, open_file
+from pss_fast.pages.files import FileData, open_file
+from pss_fast.pages.limits import MAX_PAGES, MAX_XMP_BYTES, too_many_pages
+from pss_fast.pages.pdf_bounds import Bounds, refuse_second_pdf
+from pss_fast.pages.pdf_streams import TooLarge, decoded_size, worst_size
 
 ObjectId = tuple[int, int]
 
 # What qpdf raises on a damaged file.
 QPDF_ERRORS = (pikepdf.PdfError, pikepdf.DataDecodingError, RuntimeError)
 
-_TAIL_BYTES = 1 << 16
-_OBJECT_START = re.compile(rb"\d{1,10}\s+\d{1,5}\s+obj\b")
-_END_OR_START = re.compile(rb"%(?:%EOF|PDF-\d\.\d)")
-_TABLE_PLACE = re.compile(rb"startxref\s+(\d{1,18})")
-_LINEARISED_LENGTH = re.compile(rb"/Linearized[^>]*?/L\s+(\d+)")
 _REFERENCE = re.compile(rb"(\d+) (\d+) R")
 # qpdf keeps every object that it has parsed until the file is closed. Opening takes time in
 # proportion to the file's objects, so the pages between two opens grow with those too.
-_MIN_PAGES_PER_OPEN, _OPENS_PER_FILE = 2000, 32
+_MIN_PAGES_PER_OPEN, _OPENS_PER_FILE = 2000, 8
+
+
+class _IrregularTree(Exception):
+    """The page tree breaks the rules in a way that qpdf may be able to mend."""
 
 
 class PdfFile:
     """A PDF that is opened on first use. Threads take turns with it."""
 
-    def __init__(self, data: FileData, password: str, page_count: int = 0) -> None:
-        self.data, self.password, self.page_count = data, password, page_count
+    def __init__(
+        self,
+        data: FileData,
+        bounds: Bounds,
+        password: str,
+        page_count: int = 0,
+        has_irregular_tree: bool = False,
+    ) -> None:
+        self.data, self.bounds, self.password = data, bounds, password
+        self.page_count, self.has_irregular_tree = page_count, has_irregular_tree
         self._lock = threading.RLock()
         self._pdf: pikepdf.Pdf | None = None
         self._handles = ExitStack()
         self._pages_used = 0
         self._was_repaired = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self.data, self.bounds, self.password, self.page_count, self.has_irregular_tree
+        return PdfFile, state
 
     @contextmanager
     def use(self, pages: int = 1) -> Iterator[pikepdf.Pdf]:
@@ -64,27 +79,52 @@ class PdfFile:
     @contextmanager
     def open(self) -> Iterator[pikepdf.Pdf]:
         """A handle of the caller's own."""
-        with open_file(self.data) as file:
+        with open_file(self.data, self.bounds.span) as file:
             # qpdf asks for its place at every token. Unlike `tell`, this needs no system call.
             if isinstance(file, BufferedReader):
                 file.tell = partial(file.seek, 0, SEEK_CUR)  # type: ignore[method-assign]
-            file.seek(max(file_size(self.data) - _TAIL_BYTES, 0))
-            _, end_marker, after_end = file.read().rpartition(b"%%EOF")
-            if end_marker and _OBJECT_START.search(after_end):
-                raise InputError("the PDF is truncated: it ends in the middle of an update")
             try:
                 # Recovery mends the wrong offsets that scanners write, but also opens half a file.
-                pdf = open_with_password(file, self.password, attempt_recovery=bool(end_marker))
+                pdf = open_with_password(file, self.password, attempt_recovery=self.bounds.has_end)
             except QPDF_ERRORS as error:
-                if not end_marker:
+                if not self.bounds.has_end:
                     raise InputError("the PDF is truncated: its end is missing") from error
                 raise InputError(f"the PDF is damaged: {qpdf_cause(error)}") from error
             with pdf:
+                if self.has_irregular_tree:
+                    len(pdf.pages)  # qpdf mends the tree as it lists them, each time alike
                 yield pdf
+
+    def suits_pdfium(self) -> bool:
+        """PDFium inflates the metadata, without any limit, as it opens a file."""
+        with self.use(0) as pdf, suppress(*QPDF_ERRORS):
+            metadata = pdf.Root.get("/Metadata")
+            try:
+                if isinstance(metadata, Stream) and worst_size(metadata) > MAX_XMP_BYTES:
+                    decoded_size(metadata, MAX_XMP_BYTES)
+            except TooLarge:
+                return False
+        return not self.has_irregular_tree
+
+    def rewritten(self) -> bytes:
+        """As qpdf understands it, without encryption and metadata, for PDFium to read."""
+        with self.open() as pdf:
+            pdf.Root.Metadata = Dictionary()
+            pages = [page.obj for page in pdf.pages]
+            for page in pages:
+                for key in ("/MediaBox", "/CropBox", "/Rotate", "/Resources"):
+                    if (value := inherited(page, key)) is not None:
+                        page[key] = value
+            tree = Dictionary(Type=Name.Pages, Kids=pages, Count=len(pages))
+            pdf.Root.Pages = pdf.make_indirect(tree)
+            for page in pages:
+                page.Parent = pdf.Root.Pages
+            pdf.save(copy := BytesIO(), compress_streams=False, fix_metadata_version=False)
+        return copy.getvalue()
 
     def drop_needless_password(self) -> None:
         """One password serves a whole batch, in which some files open without it."""
-        with suppress(PasswordError), PdfFile(self.data, "").open():
+        with suppress(PasswordError), PdfFile(self.data, self.bounds, "").open():
             self.password = ""
 
     def _is_repaired(self, pdf: pikepdf.Pdf) -> bool:
@@ -92,24 +132,20 @@ class PdfFile:
         return self._was_repaired
 
     def page_ids(self) -> list[ObjectId]:
-        """Walks the page tree. pikepdf's own list keeps every page, and skips missing ones."""
+        """Lists the pages, and refuses a file that has fewer than it declares."""
         try:
             with self.use() as pdf:
-                declared = int(pdf.Root.Pages.get("/Count", 0))
-                pending = [pdf.Root.Pages.objgen]
-            pages: list[ObjectId] = []
-            branches: set[ObjectId] = set()
-            while pending:
-                node_id = pending.pop()
+                count = pdf.Root.Pages.get("/Count")
+                self.page_count = declared = count if isinstance(count, int) else 0
+            if declared > MAX_PAGES:
+                raise too_many_pages()
+            try:
+                pages = self._walk_tree()
+            except _IrregularTree:
+                self.close()
+                self.has_irregular_tree = True
                 with self.use() as pdf:
-                    kids = _kids(pdf.get_object(node_id), len(pages) + 1)
-                if kids is None:
-                    pages.append(node_id)
-                elif node_id in branches:
-                    raise InputError("the PDF is damaged: its page tree has a loop")
-                else:
-                    branches.add(node_id)
-                    pending += reversed(kids)
+                    pages = [page.obj.objgen for page in pdf.pages]
         except (*QPDF_ERRORS, AttributeError, TypeError, ValueError) as error:
             raise InputError(f"the PDF's page tree is damaged: {qpdf_cause(error)}") from error
         if len(pages) < declared:
@@ -118,56 +154,76 @@ class PdfFile:
             raise InputError("the PDF has no pages")
         with self.use(0) as pdf:
             is_repaired = self._is_repaired(pdf)
-        _refuse_second_file(self.data, is_repaired)
+        refuse_second_pdf(self.data, self.bounds.span, is_repaired)
+        self.page_count = len(pages)
+        return pages
+
+    def _walk_tree(self) -> list[ObjectId]:
+        """pikepdf's own list keeps every page in memory, and skips missing ones."""
+        with self.use() as pdf:
+            if not pdf.Root.Pages.is_indirect or "/Parent" in pdf.Root.Pages:
+                raise _IrregularTree
+            pending = [pdf.Root.Pages.objgen]
+        pages: list[ObjectId] = []
+        branches: set[ObjectId] = set()
+        while pending:
+            node_id = pending.pop()
+            with self.use() as pdf:
+                kids = _kids(pdf.get_object(node_id), len(pages) + 1)
+            if kids is None:
+                pages.append(node_id)
+            elif node_id in branches:
+                raise InputError("the PDF is damaged: its page tree has a loop")
+            else:
+                branches.add(node_id)
+                pending += reversed(kids)
+            # The declared count may be too low.
+            self.page_count = max(self.page_count, len(pages) + len(pending))
+            if self.page_count > MAX_PAGES:
+                raise too_many_pages()
         return pages
 
 
 def open_with_password(file: IO[bytes], password: str, **options: Any) -> pikepdf.Pdf:
-    # Passwords are UTF-8 under AES-256, and Latin-1 under the older schemes.
-    for encoding in ("utf-8", "latin-1"):
-        with suppress(pikepdf.PasswordError, UnicodeEncodeError):
-            key = password.encode(encoding)
+    # Passwords are UTF-8 under AES-256 and PDFDocEncoding before it, but some writers take their
+    # system's encoding. An accent can be typed as a character of its own.
+    keys = []
+    for form in (password, unicodedata.normalize("NFKC", password)):
+        for encoding in ("utf-8", "pdfdoc_pikepdf", "cp1252", "latin-1"):
+            with suppress(UnicodeEncodeError):
+                keys.append(form.encode(encoding))
+    for key in dict.fromkeys(keys):
+        with suppress(pikepdf.PasswordError):
             return pikepdf.open(file, password=key, inherit_page_attributes=False, **options)  # type: ignore[arg-type]
     raise PasswordError("the password is wrong" if password else "the PDF needs a password")
 
 
-def _refuse_second_file(data: FileData, is_repaired: bool) -> None:
-    """Two files need no repair if the last one's table lies where the first one's does."""
-    size = file_size(data)
-    with open_file(data) as file:
-        if b"%d" % size in _LINEARISED_LENGTH.findall(file.read(1024)):
-            return  # Its table is at the front, but it says that this is its whole length.
-        file.seek(max(size - _TAIL_BYTES, 0))
-        table = int([b"0", *_TABLE_PLACE.findall(file.read())][-1])
-        file.seek(0 if is_repaired else min(table, size))
-        block, has_ended = b"", False
-        while more := file.read(1 << 20):
-            block = block[-32:] + more
-            for mark in _END_OR_START.finditer(block):
-                if mark[0] == b"%%EOF":
-                    has_ended = True
-                elif mark.end() <= len(block) - len(more):
-                    continue  # seen in the last block
-                elif block.endswith((b"stream\n", b"stream\r\n"), 0, mark.start()):
-                    if is_repaired:  # The repair takes an attachment's objects for the file's own.
-                        raise InputError("the PDF is damaged, and mixed up with one attached to it")
-                elif has_ended:
-                    raise InputError(
-                        "the file is several PDFs end to end; a viewer shows only one of them"
-                    )
+def inherited(page: Object, key: str) -> Object | None:
+    """A page attribute, which may stand on any ancestor in the page tree."""
+    node: Object | None = page
+    for _ in range(64):
+        if not isinstance(node, Dictionary):
+            break
+        if (value := node.get(key)) is not None:
+            return value
+        node = node.get("/Parent")
+    return None
 
 
-def _kids(node: pikepdf.Object, next_page: int) -> list[ObjectId] | None:
+def _kids(node: Object, next_page: int) -> list[ObjectId] | None:
     """None for a page."""
     if isinstance(node, Dictionary):
         kids = node.get("/Kids")
         if isinstance(kids, Array):
             # From the array's text, because iterating over it would parse every page at once.
             text = kids.unparse(resolved=True)
-            if b"<<" not in text:
-                return [(int(number), int(age)) for number, age in _REFERENCE.findall(text)]
-        elif node.get("/Type", Name.Page) == Name.Page:
+            if b"<<" in text:  # a page that is no object of its own
+                raise _IrregularTree
+            return [(int(number), int(age)) for number, age in _REFERENCE.findall(text)]
+        if node.get("/Type", Name.Page) == Name.Page:
             return None
+        if "/Contents" in node:
+            raise _IrregularTree
     raise InputError(f"the PDF is damaged or truncated: page {next_page} is missing")
 
 

@@ -12,6 +12,7 @@ from PIL import Image, UnidentifiedImageError
 
 from pss_fast.errors import PageError, cause
 from pss_fast.pages import thumbnails
+from pss_fast.pages.limits import check_pixel_count
 from pss_fast.pages.page import Pixels, Size
 from pss_fast.pages.thumbnails import UPRIGHT, G4Image, Placement
 
@@ -35,7 +36,7 @@ class StoredImage:
     @classmethod
     def of(cls, image: Stream) -> "StoredImage":
         width, height = int(image.get("/Width", 0)), int(image.get("/Height", 0))
-        thumbnails.check_pixel_count(width, height)
+        check_pixel_count(width, height)
         parameters = _single(image.get("/DecodeParms"))
         if not isinstance(parameters, Dictionary):
             parameters = Dictionary()

@@ -6,7 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 
 import numpy as np
@@ -14,8 +14,10 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from pss_fast.errors import PageError, cause
-from pss_fast.pages.files import FileData, file_size
+from pss_fast.pages.files import file_size, open_file
 from pss_fast.pages.page import WHOLE, Pixels, Size, TextLayer, TextLine, Window, Word
+from pss_fast.pages.pdf_file import QPDF_ERRORS, PdfFile
+from pss_fast.runtime.child import time_limit
 
 # Only one thread may be inside PDFium, even for different files.
 _LOCK = threading.RLock()
@@ -34,10 +36,12 @@ _GRID = 10_000  # PDFium gives places on a device in whole pixels
 
 
 class Renderer:
-    def __init__(self, data: FileData, password: str, page_count: int) -> None:
-        self._data, self._password, self._page_count = data, password, page_count
+    def __init__(self, file: PdfFile) -> None:
+        self._file = file
         self._document: pdfium.PdfDocument | None = None
-        pages_in_budget = _BYTES_BETWEEN_REOPENS * page_count // file_size(data)
+        self._takes_original = file.suits_pdfium()
+        self._rewritten: bytes | None = None
+        pages_in_budget = _BYTES_BETWEEN_REOPENS * file.page_count // file_size(file.data)
         self._pages_per_open = min(max(pages_in_budget, 8), _MAX_PAGES_BETWEEN_REOPENS)
         self._pages_left = 0
 
@@ -78,21 +82,36 @@ class Renderer:
     def _page(self, index: int) -> Iterator[pdfium.PdfPage]:
         with _LOCK:
             try:
-                with closing(self._open()[index]) as page:
+                with closing(self._load(index)) as page, time_limit():
                     yield page
-            except pdfium.PdfiumError as error:
+            except (pdfium.PdfiumError, *QPDF_ERRORS) as error:
                 raise PageError(f"PDFium cannot read the page: {cause(error)}") from error
 
-    def _open(self) -> pdfium.PdfDocument:
+    def _load(self, index: int) -> pdfium.PdfPage:
+        """Where PDFium cannot read a file that qpdf can, it gets qpdf's version."""
+        if self._rewritten is None:
+            if self._takes_original:
+                with suppress(pdfium.PdfiumError):
+                    return self._load_from_open(index)
+            self.close()
+            self._rewritten = self._file.rewritten()
+        return self._load_from_open(index)
+
+    def _load_from_open(self, index: int) -> pdfium.PdfPage:
         if self._document is None or self._pages_left == 0:
             self.close()
-            self._document = pdfium.PdfDocument(self._data, password=self._password or None)
+            file = self._file
+            source = self._rewritten or (
+                open_file(file.data, file.bounds.span) if file.bounds.span else file.data
+            )
+            self._document = pdfium.PdfDocument(source, file.password or None, autoclose=True)
             self._document.init_forms()
             self._pages_left = self._pages_per_open
-        if len(self._document) != self._page_count:
-            raise PageError("the page tree is damaged, so this page cannot be found for certain")
+        if len(self._document) != self._file.page_count:
+            raise pdfium.PdfiumError("it finds another number of pages")
         self._pages_left -= 1
-        return self._document
+        with time_limit():
+            return self._document[index]
 
 
 def _render(page: pdfium.PdfPage, size: Size, window: Window, mode: str = "L") -> Pixels:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,17 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pss_fast.errors import InputError, PageError, cause
-from pss_fast.pages import folders, tiff
+from pss_fast.pages import folders
 from pss_fast.pages.arrays import array_page, is_one_page
-from pss_fast.pages.files import FileData, open_file
-from pss_fast.pages.images import ImagePage
+from pss_fast.pages.files import FileData, open_file, read_file
+from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
+from pss_fast.pages.image_files import list_pictures
+from pss_fast.pages.images import NO_IMAGE, ImagePage
+from pss_fast.pages.limits import MAX_PAGES, too_many_pages
 from pss_fast.pages.page import Size
 from pss_fast.pages.pdf import PdfPage, list_pdf_pages
-
-MAX_PAGES = 200_000
-_ARCHIVES = b"PK\x03\x04", b"Rar!", b"7z\xbc\xaf", b"\x1f\x8b"
+from pss_fast.pages.pdf_bounds import find_header
+from pss_fast.pages.tiff_frames import list_frames
 
 PathLike = str | os.PathLike[str]
 Buffer = bytes | bytearray | memoryview
@@ -44,6 +47,11 @@ class Stream:
     def on_disk(self) -> bool:
         return self.path is not None
 
+    @property
+    def largest_file(self) -> int:
+        """Its size in bytes."""
+        return max((size for size, _ in self.files.values()), default=0)
+
     def image_names(self) -> Iterator[str | None]:
         """For each page, the name of its own file, if it is one of several."""
         for page in self.pages:
@@ -54,27 +62,38 @@ class Stream:
         for path, version in self.files.items():
             if _version(path) != version:
                 raise InputError(f"{path.name} has changed since it was read")
+        if self.path and self.path not in self.files:  # a folder
+            with suppress(OSError):
+                if added := folders.added_pages(self.path, self.files):
+                    raise InputError(f"{added[0].name} was added to the folder after it was read")
 
     def fingerprint(self) -> str | None:
         """Changes with the content, and not with the name or the date. Arrays have none."""
-        digest = xxhash.xxh3_128()
-        held = (p.source.file.data if isinstance(p, PdfPage) else p.data for p in self.pages)
-        previous = None
-        for data in held:
-            if isinstance(data, np.ndarray):
-                return None
-            if data is not previous:
-                # A file that cannot be read is an unreadable page, and counts as empty.
-                with suppress(OSError), open_file(data) as file:
-                    while block := file.read(1 << 20):
-                        digest.update(block)
-                digest.update(b"\0")
-            previous = data
-        return digest.hexdigest()
+        held = [p.source.file.data if isinstance(p, PdfPage) else p.data for p in self.pages]
+        files = [data for data in held if not isinstance(data, np.ndarray)]
+        if len(files) < len(held):
+            return None
+        return _fingerprint(next(same) for _, same in groupby(files, id))
 
     def close(self) -> None:
         """Gives up the open file. A later read opens it again."""
         close_files(self.pages[:1])
+
+
+def fingerprint_of(path: Path) -> str:
+    """That of the stream in this file or folder, without parsing it."""
+    return _fingerprint(folders.list_folder(path)[0] if path.is_dir() else [path])
+
+
+def _fingerprint(files: Iterable[FileData]) -> str:
+    digest = xxhash.xxh3_128()
+    for data in files:
+        # A file that cannot be read is an unreadable page, and counts as empty.
+        with suppress(OSError), open_file(data) as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+        digest.update(b"\0")
+    return digest.hexdigest()
 
 
 def close_files(refs: Iterable[PageRef], keep: PageRef | None = None) -> None:
@@ -98,7 +117,7 @@ def open_stream(source: Source, password: str | None = None, *, probe: bool = Tr
     except OSError as error:
         raise InputError(cause(error)) from error
     if len(stream.pages) > MAX_PAGES:
-        raise InputError(f"{len(stream.pages):,} pages are over the limit of {MAX_PAGES:,}")
+        raise too_many_pages()
     return stream
 
 
@@ -110,10 +129,8 @@ def open_delivery(item: Item, number: int, password: str | None, *, copy: bool) 
         return Stream("stream", "stream", [array_page(item, number, copy=copy)])
     data = bytes(item) if isinstance(item, Buffer) else Path(item)
     try:
-        if copy:
-            with open_file(data) as file:
-                data = file.read()
-        is_pdf = _is_pdf(_head(data))
+        data = read_file(data) if copy else data
+        is_pdf = _is_pdf(data)
     except OSError as error:
         raise InputError(f"{item!s}: {cause(error)}") from error
     return open_stream(data if is_pdf else [data], password)
@@ -162,7 +179,7 @@ def _open_sequence(source: Any) -> Stream:
             if not data.is_file():
                 raise InputError(f"{item!s}: no such file")
             versions[data] = _version(data)
-        if _is_pdf(_head(data)):
+        if _is_pdf(data):
             raise InputError(
                 f"item {number} is a PDF, and a list holds page images; split it alone"
             )
@@ -172,49 +189,43 @@ def _open_sequence(source: Any) -> Stream:
     return Stream("stream", "stream", pages, files=versions)
 
 
-def _is_pdf(head: bytes) -> bool:
-    """A PDF may begin with junk, and an image may mention PDF in its comment."""
-    return b"%PDF-" in head and not head.startswith((b"\xff\xd8", b"\x89PNG", *tiff.SIGNATURES))
-
-
-def _head(data: FileData) -> bytes:
-    with open_file(data) as file:
-        return file.read(1024)
+def _is_pdf(data: FileData) -> bool:
+    return find_header(data) is not None
 
 
 def _pages_of_member(data: FileData) -> list[ImagePage]:
     """One file among many. A broken one is an unreadable page, unless it may hold several."""
     try:
-        is_tiff = _head(data).startswith(tiff.SIGNATURES)
+        return _image_pages(data)
     except OSError:
-        is_tiff = False
-    if not is_tiff:
         return [ImagePage(data)]
-    try:
-        return [ImagePage(data, offset) for offset in tiff.page_offsets(data)]
     except InputError as error:
         raise InputError(f"{data.name}: {error}" if isinstance(data, Path) else error) from error
 
 
+def _image_pages(data: FileData) -> list[ImagePage]:
+    kind = format_of(read_file(data, size=HEAD_BYTES))
+    if kind == "TIFF":
+        return [ImagePage(data, frame) for frame in list_frames(data)]
+    if kind not in IMAGE_FORMATS:
+        return [ImagePage(data)]
+    return [ImagePage(data, picture=picture) for picture in list_pictures(read_file(data))]
+
+
 def _pages_of_file(data: FileData, password: str, probe: bool) -> Sequence[PageRef]:
-    head = _head(data)
-    if not head:
-        raise InputError("the file is empty")
-    if head.startswith(tiff.SIGNATURES):
-        return [ImagePage(data, offset) for offset in tiff.page_offsets(data)]
-    # An archive that is not compressed would pass for one of the PDFs in it.
-    if head.startswith(_ARCHIVES) or head[257:262] == b"ustar":
+    if format_of(read_file(data, size=HEAD_BYTES)) == "archive":
+        # One that is not compressed would pass for one of the PDFs in it.
         raise InputError("the file is an archive; unpack it first")
-    if _is_pdf(head):
+    if _is_pdf(data):
         return list_pdf_pages(data, password)
-    page = ImagePage(data)
+    pages = _image_pages(data)
     try:
-        if probe:
-            page.read(Size(8, 8))
-        else:
-            with page.open():  # which reads only its head
+        if probe and not pages[-1].frame:  # If the file is truncated, its last page shows it.
+            pages[-1].read(Size(8, 8))
+        elif not pages[-1].frame:
+            with pages[-1].open(to_decode=False):
                 pass
     except PageError as error:
-        message = str(error).replace("in a supported image format", "a PDF, TIFF or image")
+        message = "the file is not a PDF, TIFF or image" if str(error) == NO_IMAGE else str(error)
         raise InputError(message) from error
-    return [page]
+    return pages

@@ -2,7 +2,7 @@
 
 import math
 from itertools import chain, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,14 @@ from PIL import TiffImagePlugin as Tiff
 
 from pss_fast import _core
 from pss_fast.errors import PageError
+from pss_fast.pages.limits import check_pixel_count
 from pss_fast.pages.page import WHOLE, Pixels, Size, Window
 
-MAX_PIXELS = 1_200_000_000  # twice A0 at 600 dpi
 # Some scanners end their G4 data a few rows early, in the margin. That is not damage.
 MIN_SOUND_ROWS = 0.98
 # A draft barely larger than the thumbnail would blur it. Letter and A4 at 300 dpi still get 1/8.
 _DRAFT_MARGIN = 1.5
+_BAND_PIXELS = 4_000_000
 
 
 class Placement(NamedTuple):
@@ -54,7 +55,7 @@ class Placement(NamedTuple):
         left, top, right, bottom = self.box(width, height)
         return math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)
 
-    def turn(self, pixels: Pixels) -> Pixels:
+    def turn(self, pixels: NDArray[Any]) -> NDArray[Any]:
         pixels = pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
         return np.ascontiguousarray(pixels.swapaxes(0, 1) if self.transpose else pixels)
 
@@ -70,11 +71,6 @@ ORIENTATIONS = {
     7: Placement(flip_x=True, flip_y=True, transpose=True),
     8: Placement(flip_x=True, transpose=True),
 }
-
-
-def check_pixel_count(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise PageError(f"the image has {width} x {height} pixels; the limit is {MAX_PIXELS:,}")
 
 
 class G4Image(NamedTuple):
@@ -156,12 +152,21 @@ def sixteen_bit_grey(image: Image.Image) -> NDArray[np.uint16]:
     return np.invert(values) if tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 0 else values
 
 
+def _on_white(image: Image.Image, mode: str) -> Image.Image:
+    """In bands, which spares a large image its copies."""
+    paper, rows = Image.new(mode, image.size, "white"), _BAND_PIXELS // image.width + 1
+    for top in range(0, image.height, rows):
+        band = image.crop((0, top, image.width, min(top + rows, image.height))).convert("RGBA")
+        paper.paste(band.convert(mode), (0, top), band)
+    return paper
+
+
 def to_opaque(image: Image.Image) -> Image.Image:
     """Converts to RGB on white paper, or to grey if the image has no colours."""
     if image.mode == "LAB" or Image.getmodebase(image.mode) == "L":
         return to_grey(image)
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        return _on_white(image, "RGB")
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
@@ -172,10 +177,11 @@ def to_grey(image: Image.Image) -> Image.Image:
         # The samples may use fewer bits than they are stored in, as those of 12-bit sensors do.
         peak = max(float(values.max()), 1.0)
         white = 1.0 if image.mode == "F" and peak == 1 else max(2 ** int(peak).bit_length(), 256)
-        return Image.fromarray((values * np.float32(255.9 / white)).clip(0).astype(np.uint8))
+        grey = np.empty(values.shape, np.uint8)
+        np.multiply(values.clip(0), np.float32(255.9 / white), grey, casting="unsafe")
+        return Image.fromarray(grey)
     if image.mode == "LAB":
         return image.getchannel("L")
     if image.has_transparency_data:
-        grey, alpha = image.convert("RGBA").convert("LA").split()
-        return Image.composite(grey, Image.new("L", image.size, 255), alpha)
+        return _on_white(image, "L")
     return image if image.mode == "L" else image.convert("L")

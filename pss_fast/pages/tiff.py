@@ -1,34 +1,36 @@
-"""The frames of a TIFF file, each reachable without reading the ones before it."""
+"""The tags and the data of a TIFF frame, reachable without reading the frames before it."""
 
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, repeat
 from typing import IO, Any, cast
 
 from PIL import TiffImagePlugin as Tiff
 
-from pss_fast.errors import InputError
-from pss_fast.pages.files import FileData, file_size, open_file
+from pss_fast.pages.files import FileData, open_file
 
 Tags = Tiff.ImageFileDirectory_v2
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 NEW_SUBFILE_TYPE, ORIENTATION, T6_OPTIONS = 254, 274, 293
-GROUP_4, OLD_JPEG, JPEG = 4, 6, 7
+UNCOMPRESSED, GROUP_4, OLD_JPEG, JPEG = 1, 4, 6, 7
 REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
-class _WholeReads:
+class WholeReads:
     """Raises at the end of the file, where Pillow would warn and end the list of frames."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self.seek, self.tell = file.seek, file.tell
+        self.furthest = 0  # the end of all that has been read
 
     def read(self, size: int) -> bytes:
         data = self._file.read(size)
         if len(data) < size:
             raise EOFError
+        self.furthest = max(self.furthest, self.tell())
         return data
 
 
@@ -36,10 +38,7 @@ class _StartingAt:
     """The file with a header that points at another frame. Pillow's `seek` is linear."""
 
     def __init__(self, file: IO[bytes], offset: int) -> None:
-        self._file = file
-        header = _read_header(file)
-        pointer = ("<" if header[:2] == b"II" else ">") + ("Q" if len(header) == 16 else "L")
-        self._header = header[: len(header) // 2] + struct.pack(pointer, offset)
+        self._file, self._header = file, header_for(file, offset)
         file.seek(0)
 
     def read(self, size: int = -1) -> bytes:
@@ -52,24 +51,38 @@ class _StartingAt:
         return getattr(self._file, name)
 
 
-def _read_header(file: IO[bytes]) -> bytes:
+def _read_header(file: IO[bytes] | WholeReads) -> bytes:
     file.seek(0)
-    header = file.read(16)
-    return header if b"+" in header[2:4] else header[:8]
+    header = file.read(8)
+    return header + file.read(8) if b"+" in header[2:4] else header
 
 
-def read_tags(file: IO[bytes], offset: int) -> Tags:
-    tags = Tags(_read_header(file))
+def header_for(file: IO[bytes], offset: int) -> bytes:
+    """The file's header as it would be if the frame at `offset` were its first."""
+    header = _read_header(file)
+    pointer = ("<" if header[:2] == b"II" else ">") + ("Q" if len(header) == 16 else "L")
+    return header[: len(header) // 2] + struct.pack(pointer, offset)
+
+
+def empty_tags(file: IO[bytes] | WholeReads) -> Tags:
+    """In the file's format. Their `next` is the offset of the first frame."""
+    header = _read_header(file)
+    # Pillow knows a BigTIFF only by the little-endian signature.
+    return Tags(b"II+\0" + header[4:] if len(header) == 16 else header, header[:2])
+
+
+def read_tags(file: IO[bytes] | WholeReads, offset: int) -> Tags:
+    tags = empty_tags(file)
     file.seek(offset)
-    tags.load(cast(IO[bytes], _WholeReads(file)))
+    tags.load(cast(IO[bytes], file if isinstance(file, WholeReads) else WholeReads(file)))
     return tags
 
 
 def block_ranges(tags: Tags) -> list[tuple[int, int]]:
-    """Offset and length of each strip or tile."""
+    """Offset and length of each strip or tile. A length that is not stated is 0."""
     offsets = tags.get(Tiff.STRIPOFFSETS) or tags.get(Tiff.TILEOFFSETS, ())
     lengths = tags.get(Tiff.STRIPBYTECOUNTS) or tags.get(Tiff.TILEBYTECOUNTS, ())
-    return list(zip(offsets, lengths, strict=False))
+    return list(zip(offsets, chain(lengths, repeat(0)), strict=False))
 
 
 def read_blocks(file: IO[bytes], tags: Tags) -> list[bytes]:
@@ -107,40 +120,6 @@ def stored_text(value: str) -> bytes:
 def strip_rows(tags: Tags) -> int:
     height = int(tags[Tiff.IMAGELENGTH])
     return min(int(tags.get(Tiff.ROWSPERSTRIP) or height), height)
-
-
-def page_offsets(data: FileData) -> list[int]:
-    """Where each page's tags begin. Refuses a file that ends before its last page does."""
-    size = file_size(data)
-    offsets: dict[int, None] = {}
-    pages: list[int] = []
-    page_width = 0
-    with open_file(data) as file:
-        if file.read(4) == b"MM\0+":
-            raise InputError("big-endian BigTIFF is not supported; `tiffcp -L` converts it")
-        try:
-            offset = Tags(_read_header(file)).next
-            while offset and offset not in offsets:
-                offsets[offset] = None
-                tags = read_tags(file, offset)
-                if any(start + length > size for start, length in block_ranges(tags)):
-                    raise EOFError
-                width = tags[Tiff.IMAGEWIDTH]
-                is_reduced = tags.get(NEW_SUBFILE_TYPE, 0) & 1
-                # Some writers set that flag on every frame, so the size must bear it out.
-                if not (is_reduced and 2 * width <= page_width):
-                    pages.append(offset)
-                    page_width = 0 if is_reduced else width
-                offset = tags.next
-        except (EOFError, struct.error) as error:
-            raise InputError(f"the TIFF is truncated at page {len(pages) + 1}") from error
-        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
-            raise InputError(
-                f"the TIFF is damaged or truncated at page {len(pages) + 1}"
-            ) from error
-    if not pages:
-        raise InputError("the TIFF has no pages, so it is probably truncated")
-    return pages
 
 
 @contextmanager

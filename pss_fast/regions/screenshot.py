@@ -1,6 +1,9 @@
 """A screenshot, decoded once and then shrunk to the sizes that networks take."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,8 @@ from pss_fast.errors import InputError, OptionError, PageError
 from pss_fast.pages import Pixels
 from pss_fast.pages.image_facts import read_facts
 from pss_fast.pages.images import ImagePage
-from pss_fast.pages.stream import Item, open_stream
+from pss_fast.pages.pdf_bounds import find_header
+from pss_fast.pages.stream import Buffer, Item, open_stream
 from pss_fast.pages.thumbnails import to_grey
 
 MAX_PIXELS = 175_000_000  # 3840 x 45,000
@@ -90,10 +94,16 @@ def shrink(image: Image.Image, scale: float, rows: int | None = None) -> Pixels:
 
 
 def _page(item: Item) -> ImagePage:
+    with suppress(OSError, ValueError):  # which opening it reports
+        # Before it is parsed, which nothing here would limit.
+        if (
+            isinstance(item, str | os.PathLike | Buffer)
+            and find_header(bytes(item) if isinstance(item, Buffer) else Path(item)) is not None
+        ):
+            raise InputError("the file is a PDF, and regions are found in screenshots")
     stream = open_stream(item, probe=False)
-    stream.close()
-    if not isinstance(page := stream.pages[0], ImagePage):
-        raise InputError("the file is a PDF, and regions are found in screenshots")
+    page = stream.pages[0]
+    assert isinstance(page, ImagePage)
     if len(stream.pages) > 1:
         raise InputError(f"there are {len(stream.pages):,} pictures in it, and a screenshot is one")
     return page

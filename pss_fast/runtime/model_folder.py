@@ -85,17 +85,35 @@ def write_card(card: dict[str, Any], folder: Path) -> None:
 
 
 @contextmanager
-def writing_model(path: Path, card: dict[str, Any]) -> Iterator[Path]:
-    """Yields a scratch folder, whose files move to `path` when all are written, the card last."""
+def drafting_model(path: Path) -> Iterator[Path]:
+    """Yields a scratch folder of the same name and on the same disk. Nothing of it is kept."""
     try:
+        was_there = path.exists()
         path.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=path) as scratch:
-            yield Path(scratch)
-            write_card(card, Path(scratch))
-            for earlier in path.glob("*.onnx"):  # or a GPU would go on running it
-                if not Path(scratch, earlier.name).exists():
-                    earlier.unlink()
-            for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == CARD):
-                file.replace(path / file.name)
+        try:
+            with tempfile.TemporaryDirectory(prefix=".", dir=path) as scratch:
+                (draft := Path(scratch, path.resolve().name)).mkdir()
+                yield draft.absolute()
+        finally:
+            if not (was_there or any(path.iterdir())):
+                path.rmdir()
     except OSError as error:
         raise OutputError(f"{path}: {cause(error)}") from error
+
+
+def move_model(draft: Path, path: Path) -> None:
+    """Replaces the model in `path`, the card last."""
+    for earlier in path.glob("*.onnx"):  # or a GPU would go on running it
+        if not (draft / earlier.name).exists():
+            earlier.unlink()
+    for file in sorted(draft.iterdir(), key=lambda file: file.name == CARD):
+        file.replace(path / file.name)
+
+
+@contextmanager
+def writing_model(path: Path, card: dict[str, Any]) -> Iterator[Path]:
+    """Yields a scratch folder, whose files move to `path` when all are written."""
+    with drafting_model(path) as draft:
+        yield draft
+        write_card(card, draft)
+        move_model(draft, path)

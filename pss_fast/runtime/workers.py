@@ -1,6 +1,7 @@
 """Spreads batches over the cores: threads in this process, each of which may borrow a child."""
 
 import contextlib
+import multiprocessing
 import os
 import queue
 import sys
@@ -15,10 +16,12 @@ from pss_fast.errors import OptionError
 from pss_fast.runtime.child import MAX_TIMEOUT, Child, WorkerCrash
 from pss_fast.runtime.forks import PerProcess
 from pss_fast.runtime.jobs import Job, current_job
+from pss_fast.runtime.memory import memory_limit
 from pss_fast.runtime.threads import SharedThreads, core_count
 
 MAX_WORKERS = 256
 DEFAULT_TIMEOUT = 120.0
+_MEMORY_PER_FILE_BYTE = 8
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -42,6 +45,12 @@ class Workers:
             raise OptionError(f"threads must be at least 1, not {threads}")
         if not 0 <= processes <= MAX_WORKERS:
             raise OptionError(f"workers must be between 0 and {MAX_WORKERS}, not {processes}")
+        if processes and multiprocessing.current_process().daemon:
+            raise OptionError(
+                "a daemonic process, such as a worker of Celery or of a multiprocessing pool, "
+                "cannot have child processes; leave workers at 0"
+            )
+        memory_limit()  # a wrong setting is refused now
         self.processes, self._timeout = processes, timeout
         self.threads = threads or max(core_count(), processes)
         # Jobs queue for the threads with only so many items each, and so take turns.
@@ -54,7 +63,7 @@ class Workers:
         # Whoever limits ours, as a Ray actor does, may have some that Python cannot see.
         can_fork = sys.platform == "linux" and threading.active_count() == 1 and threads is None
         for _ in range(processes):
-            self._idle.put(Child(can_fork=can_fork))
+            self._idle.put(Child(can_fork=can_fork, timeout=timeout))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A result that goes to another process is written there on threads."""
@@ -90,17 +99,42 @@ class Workers:
             finally:
                 job.abandon()
                 wait([future for future in pending if not future.cancel()])
+                self.close_files()
+
+    def close_files(self) -> None:
+        """Makes the children close their inputs. Windows and SMB move no file that is open.
+
+        A busy child needs no telling, since it keeps only the files of its call.
+        """
+        for _ in range(self._idle.qsize() if self.processes and os.getpid() == self._owner else 0):
+            try:
+                child = self._idle.get_nowait()
+            except queue.Empty:
+                return
+            is_sound = False
+            try:
+                is_sound = child is not None and (not child.keeps_files or child.answers())
+            finally:
+                if child and not is_sound:
+                    child.stop()
+                self._idle.put(child if is_sound else None)
 
     def call(
         self,
         function: Callable[..., Result],
         *arguments: Any,
         effort: float = 1,
+        file_bytes: int = 0,
         is_retry: bool = False,
     ) -> Result:
-        """Runs the function in a child, or here if there are none. `effort` scales the timeout."""
+        """Runs the function in a child, or here if there are none.
+
+        `effort` scales the timeout. `file_bytes` is the size of a file that the function works
+        through whole, for which it may take more memory.
+        """
         if not self.processes or os.getpid() != self._owner:
             return function(*arguments)
+        seconds, more_bytes = self._timeout * max(effort, 1), _MEMORY_PER_FILE_BYTE * file_bytes
         job, child = current_job(), self._idle.get()
         if not self.processes:  # closed meanwhile
             self._idle.put(child)
@@ -109,9 +143,12 @@ class Workers:
             job.check()
             # What killed one child may have killed the next, which is not yet seen to be dead.
             if child is None or not child.process.is_alive() or (is_retry and not child.answers()):
-                child = Child(can_fork=False)
+                child = Child(can_fork=False, timeout=self._timeout)
             with job.stopping_with(child.process.kill):
-                result, error = child.call(function, arguments, self._timeout * max(effort, 1))
+                result, error = child.call(function, arguments, seconds, more_bytes)
+            if child.is_bloated(more_bytes):
+                child.stop()
+                child = None
         except BaseException:
             # Also after an interrupt, or its late answer would be taken for the next call's.
             if child:
@@ -125,12 +162,16 @@ class Workers:
         return result  # type: ignore[no-any-return]
 
     def call_again_if_killed(
-        self, function: Callable[..., Result], *arguments: Any, effort: float = 1
+        self,
+        function: Callable[..., Result],
+        *arguments: Any,
+        effort: float = 1,
+        file_bytes: int = 0,
     ) -> Result:
         """A child can be killed from outside, through no fault of this call."""
         with contextlib.suppress(WorkerCrash):
-            return self.call(function, *arguments, effort=effort)
-        return self.call(function, *arguments, effort=effort, is_retry=True)
+            return self.call(function, *arguments, effort=effort, file_bytes=file_bytes)
+        return self.call(function, *arguments, effort=effort, file_bytes=file_bytes, is_retry=True)
 
     def close(self) -> None:
         count, self.processes = self.processes * (os.getpid() == self._owner), 0

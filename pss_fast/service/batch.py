@@ -1,7 +1,7 @@
 """Many streams into one folder. A batch that was stopped goes on where it was."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from pss_fast.errors import InputError, OptionError, OutputError, PssFastError, cause
 from pss_fast.export import Destination, Inputs, check_writable, write_documents
-from pss_fast.export.layout import free_name, name_key
+from pss_fast.export.layout import name_key
 from pss_fast.export.manifests import Manifest, read_manifest
 from pss_fast.export.staging import Staging
-from pss_fast.metrics.label_search import stream_name
 from pss_fast.pages import Stream
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.workers import Progress
 from pss_fast.service.profile import Profile
+from pss_fast.service.stream_names import stream_names
 from pss_fast.splitting.splitter import Splitter
 
 # Given a label and a number of pages, it shows a step's progress.
@@ -47,15 +47,31 @@ class Batch:
     resume: bool
     password: str | None = field(repr=False)
     protect: Inputs
+    _delivered: set[str] = field(default_factory=set, repr=False)
 
     def run(self, splitter: Splitter, task: Task, meter: Meter = _no_meter, **own: Any) -> Outcome:
+        outcome = self._run(splitter, task, meter, **own)
+        for document in outcome.manifest["documents"] if outcome.manifest else ():
+            if isinstance(name := document.get("file"), str):
+                self._delivered.add(name_key(name))
+        return outcome
+
+    def _run(self, splitter: Splitter, task: Task, meter: Meter, **own: Any) -> Outcome:
         try:
             stream, destination = splitter.open(task.source, self.password), None
             if self.folder is not None:
-                Staging(self.folder, task.name).recover()
+                was_killed = Staging(self.folder, task.name).recover()
+                resumes = self.resume or (was_killed and not self.force)
                 layout = self.profile.layout
-                destination = Destination(self.folder, task.name, layout, self.force, self.protect)
-                if self.resume and (manifest := self._done_before(splitter, stream, destination)):
+                destination = Destination(
+                    self.folder,
+                    task.name,
+                    layout,
+                    self.force,
+                    self.protect,
+                    delivered=self._delivered,
+                )
+                if resumes and (manifest := self._done_before(splitter, stream, destination)):
                     return Outcome(task.source, manifest, was_done=True)
                 check_writable(stream, destination)
             with meter(f"Reading {stream.name}", len(stream.pages)) as progress:
@@ -112,7 +128,8 @@ def split_batch(
         inputs = [inputs]
     if folder is not None:  # An input that is named twice is delivered once.
         inputs = list({os.path.realpath(path): path for path in inputs}.values())
-    tasks, out = list(named_tasks(inputs)), None if folder is None else Path(folder)
+    sources, out = [os.fspath(path) for path in inputs], None if folder is None else Path(folder)
+    tasks = list(map(Task, sources, stream_names(list(map(Path, sources)), out)))
     resume = not force if resume is None else resume
     batch = Batch(out, profile or Profile(), force, resume, password, _inputs_in(out, tasks))
     if ray is None:
@@ -127,17 +144,6 @@ def split_batch(
     batch = replace(batch, resume=resume or not force)
     batch = replace(batch, folder=out and out.absolute(), profile=batch.profile.anywhere())
     yield from run_on_ray(batch, tasks, ray, workers)
-
-
-def named_tasks(sources: Iterable[PathLike]) -> Iterator[Task]:
-    """Two inputs called scan must not share outputs."""
-    used: set[str] = set()
-    for source in sources:
-        path = Path(source)
-        stem = (stream_name(path) if os.path.lexists(path) else path.stem) or "stream"
-        name = free_name(stem, lambda name: name_key(name) in used)
-        used.add(name_key(name))
-        yield Task(os.fspath(source), name)
 
 
 def _inputs_in(folder: Path | None, tasks: list[Task]) -> Inputs:

@@ -1,6 +1,9 @@
 """A job profile: how streams are split and delivered, from flags or from a TOML file."""
 
 import difflib
+import io
+import json
+import re
 import tomllib
 import typing
 from dataclasses import dataclass, field, fields, replace
@@ -12,6 +15,7 @@ from pss_fast.export.layout import Layout
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT
+from pss_fast.service.choices import choice
 from pss_fast.splitting.model import DEFAULT_MODEL
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.splitter import Method, Splitter
@@ -19,6 +23,8 @@ from pss_fast.splitting.vector_methods import Linkage
 
 _FORMAT = 1
 _MAX_BYTES = 1 << 20
+# TOML knows these two words only in lower case.
+_SWITCH = re.compile(r"^[ \t]*[\w-]+[ \t]*=[ \t]*(?:true|false)\b", re.IGNORECASE | re.MULTILINE)
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a text in quotes"}
 
 
@@ -63,6 +69,7 @@ class Profile:
         """From the keys of a profile file, which are the command's options."""
         if unknown := settings.keys() - KEYS.keys():
             raise OptionError(f"there is no setting {unknown.pop()}")
+        settings = {key: _as_listed(key, value) for key, value in settings.items()}
         rules, layout = (
             {key.name: settings.pop(key.name) for key in fields(part) if key.name in settings}
             for part in (Rules, Layout)
@@ -100,21 +107,32 @@ KEYS = {
 }
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
+def _read_table(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise OptionError(f"{path}: a profile is limited to 1 MB")
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        data = path.read_bytes()
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+        return tomllib.loads(_SWITCH.sub(lambda line: line[0].lower(), text))
     except UnicodeError as error:
-        raise OptionError(f"{path} is not text in UTF-8: {cause(error)}") from error
-    except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = "; put a text with backslashes in single quotes" * ("Unescaped" in str(error))
-        raise OptionError(f"{path}: {cause(error)}{hint}") from error
-    if (version := table.pop("version", _FORMAT)) != _FORMAT:
-        raise OptionError(f"{path} has version {version!r}; this release reads {_FORMAT}")
+        raise OptionError(f"{path} is not text in UTF-8 or UTF-16: {cause(error)}") from error
+    except (OSError, RecursionError) as error:
+        raise OptionError(f"{path}: {cause(error)}") from error
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+        hint = "; put a text with backslashes in single quotes" if "\\" in line else ""
+        raise OptionError(f"{path}: {cause(error)}: {line.strip()[:200]}{hint}") from error
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
     settings = {}
-    for written, value in table.items():
+    for written, value in _read_table(path).items():
         key = written.lower().replace("-", "_")
+        if key == "version":
+            if value != _FORMAT:
+                raise OptionError(f"{path} has version {value!r}; this release reads {_FORMAT}")
+            continue
         if isinstance(value, dict):
             raise OptionError(f"{path}: a profile has no sections; remove the line [{written}]")
         if key not in KEYS:
@@ -126,7 +144,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
             raise OptionError(
                 f"{path}: put {written} in single quotes, or its backslashes are lost"
             )
-        allowed = _allowed(KEYS[key])
+        allowed, value = _allowed(KEYS[key]), _as_listed(key, value)
         if not any(
             value == a or type(value) is a or (type(value), a) == (int, float) for a in allowed
         ):
@@ -134,6 +152,12 @@ def _read_settings(path: Path) -> dict[str, Any]:
             raise OptionError(f"{path}: {written} must be {wanted}, not {value!r}")
         settings[key] = value
     return settings
+
+
+def _as_listed(key: str, value: Any) -> Any:
+    """One of a setting's fixed words, however it is written. Any other value stays as it is."""
+    word = choice(value) if isinstance(value, str) else None
+    return word if word in _allowed(KEYS[key]) else value
 
 
 def _allowed(kind: Any) -> list[Any]:

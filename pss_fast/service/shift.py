@@ -1,8 +1,11 @@
 """One round of a watch folder: each scan goes on from wherever it was left."""
 
+import errno
 import logging
+import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -25,12 +28,13 @@ from pss_fast.export.writer import stage_documents, with_source_path
 from pss_fast.pages import Stream
 from pss_fast.service.inbox import Arrival, Inbox, Version, version_of
 from pss_fast.service.profile import Profile
-from pss_fast.service.trays import Claim, Trays
+from pss_fast.service.trays import Claim, Content, Trays
 from pss_fast.splitting.encoding import CRASHED
 from pss_fast.splitting.splitter import Splitter
 
 _SECONDS_BETWEEN_MOVES = 10
 _GREW = "it grew after it was split, so only its first pages were delivered; raise --settle"
+_CHANGED = "it changed after it was split, so the delivered pages may be wrong; raise --settle"
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +46,11 @@ class Event(NamedTuple):
     reason: str | None = None
 
 
-class _Retired(NamedTuple):
+@dataclass(eq=False)
+class _Retired:
     scan: Path
-    size: int  # as it was split
+    content: Content  # as it was split
+    stamp: tuple[int, ...] | None  # when it was last found to be so
     since: float
 
 
@@ -99,25 +105,40 @@ class Shift:
             version = version_of(scan)
             try:
                 event = None if refusal else self._deliver(claim, scan, staging)
-            except NameTaken as error:  # It is half delivered, and only this scan need wait.
-                if self._blocked.get(claim) != str(error):
-                    self._blocked[claim] = str(error)
-                    yield Event("waiting", scan, reason=str(error))
-                return
             except Exception as error:  # No one file may stop the work.
+                # If it is half delivered, or another program has it open, only this scan need wait.
+                if isinstance(error, NameTaken) or _is_in_use(error, claim):
+                    yield from self._wait(claim, scan, error)
+                    return
                 if claim.commit_mark.exists() or _is_disk_trouble(error):
                     raise
                 refusal = str(error) if isinstance(error, PssFastError) else cause(error)
             if refusal and version_of(scan) != version:
                 self.trays.put_back(scan)  # the scanner had not finished after all
             elif refusal:
-                event = self._set_aside(scan, refusal.partition("; use --force")[0])
+                try:
+                    event = self._set_aside(scan, refusal.partition("; use --force")[0])
+                except OSError as error:
+                    if not _is_in_use(error, claim):
+                        raise
+                    yield from self._wait(claim, scan, error)
+                    return
         if claim.commit_mark.exists():
             with staging.held():
                 staging.unseal()
-        self.trays.clear(claim)
+        if not (event and event.kind == "held"):
+            self.trays.clear(claim)
+        self._blocked.pop(claim, None)
         if event:
             yield event
+
+    def _wait(self, claim: Claim, scan: Path, error: Exception) -> Iterator[Event]:
+        reason = (
+            str(error) if isinstance(error, NameTaken) else f"it cannot be moved: {cause(error)}"
+        )
+        if self._blocked.get(claim) != reason:
+            self._blocked[claim] = reason
+            yield Event("waiting", scan, reason=reason)
 
     def _deliver(self, claim: Claim, scan: Path, staging: Staging) -> Event:
         manifest = None  # if an earlier run has written it
@@ -141,12 +162,13 @@ class Shift:
                 ):
                     return self._hold_back(claim, scan, manifest)
                 manifest = stage_documents(stream, manifest, target, self.splitter.workers, staging)
-                claim.commit(size=stream.files[scan.absolute()][0])
+                claim.commit(Content(stream.largest_file, manifest["fingerprint"]))
             staging.publish(names_are_reserved=True)
-        if scan.stat().st_size != (size := claim.committed_size):
-            return self._set_aside(scan, _GREW)
-        self._retired.append(_Retired(self.trays.retire(scan), size, time.monotonic()))
-        return Event("delivered", self._retired[-1].scan, manifest)
+        if not (content := claim.committed).is_in(scan):
+            return self._set_changed_aside(scan, content)
+        scan = self.trays.retire(scan)
+        self._retired.append(_Retired(scan, content, None, time.monotonic()))
+        return Event("delivered", scan, manifest)
 
     def _split(self, stream: Stream) -> Manifest:
         result = self.splitter.split(stream, count=self.profile.count)
@@ -162,6 +184,9 @@ class Shift:
 
     def _set_aside(self, scan: Path, reason: str) -> Event:
         return Event("failed", self.trays.set_aside(scan, reason), reason=reason)
+
+    def _set_changed_aside(self, scan: Path, content: Content) -> Event:
+        return self._set_aside(scan, _GREW if scan.stat().st_size > content.size else _CHANGED)
 
     def _release_reviewed(self) -> None:
         known, self._unreviewed = self._unreviewed, {}
@@ -179,18 +204,48 @@ class Shift:
 
     def _late_changes(self) -> Iterator[Event]:
         """A writer that was only pausing goes on writing to the file, wherever that has moved."""
-        recent, self._retired = self._retired, []
-        for retired in recent:
-            if (version := version_of(retired.scan)) and version[0] != retired.size:
-                yield self._set_aside(retired.scan, _GREW)
-            elif time.monotonic() - retired.since < self.patience:
-                self._retired.append(retired)
+        for retired in list(self._retired):
+            # At the end it is read once more, since a share may keep times to two seconds only.
+            is_over, stamp = time.monotonic() - retired.since >= self.patience, _stamp(retired.scan)
+            event = None
+            if stamp and (is_over or stamp != retired.stamp):
+                try:
+                    if not retired.content.is_in(retired.scan):
+                        event = self._set_changed_aside(retired.scan, retired.content)
+                except (
+                    PermissionError,
+                    FileNotFoundError,
+                ):  # Its writer still has it, or it has gone.
+                    continue
+            retired.stamp = stamp
+            if event or is_over or not stamp:
+                self._retired.remove(retired)
+            if event:
+                yield event
 
 
 def _let_wait(arrival: Arrival, problem: str) -> None:
     if arrival.problem != problem:
         log.info("%s: waiting, since %s", arrival.path.name, problem)
     arrival.problem = problem
+
+
+def _is_in_use(error: Exception, claim: Claim) -> bool:
+    """Windows and SMB refuse to move a file that is open, and a folder with one in it."""
+    if not isinstance(error, OSError) or not (
+        isinstance(error, PermissionError) or error.errno == errno.EBUSY
+    ):
+        return False
+    path = Path(os.fsdecode(error.filename or "")).absolute()
+    return claim.folder.absolute() in (path, path.parent)
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    """Unlike the date of a file, its time of change cannot be set back."""
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return None
 
 
 def _is_disk_trouble(error: Exception) -> bool:

@@ -4,20 +4,38 @@ A scan in work has a folder of its own, named like its outputs. Every step is on
 at any moment leaves it in exactly one place.
 """
 
+import errno
+import filecmp
 import os
 import shutil
+import socket
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from pss_fast.errors import InputError, OptionError, OutputError
+import xxhash
+
+from pss_fast.errors import InputError, NameTaken, OptionError, OutputError
 from pss_fast.export.durable import durable_file, move_without_replacing, replace_whole, sync_folder
 from pss_fast.export.layout import free_name
 from pss_fast.export.manifests import manifest_bytes, read_manifest
 from pss_fast.export.staging import Staging
-from pss_fast.pages.folders import is_named_like_scan, is_visible
+from pss_fast.pages.folders import SCAN_SUFFIXES, is_named_like_scan, is_visible
+from pss_fast.pages.stream import fingerprint_of
 
 _MAX_STEM_BYTES = 180  # leaves room for numbers and endings
+# Asking for each is quicker than listing a folder that holds years of scans.
+_SUFFIXES = {form for s in SCAN_SUFFIXES for form in (s, s.upper(), s.title())}
+
+
+class Content(NamedTuple):
+    size: int
+    fingerprint: str | None  # A scan that release 0.1.0 left in work has none.
+
+    def is_in(self, scan: Path) -> bool:
+        scan.open("rb").close()  # One that cannot be read now is not known to have changed.
+        return scan.stat().st_size == self.size and self.fingerprint in (None, fingerprint_of(scan))
 
 
 @dataclass(frozen=True)
@@ -44,12 +62,13 @@ class Claim:
         return self.folder / ".committed"
 
     @property
-    def committed_size(self) -> int:
-        return int(self.commit_mark.read_bytes())
+    def committed(self) -> Content:
+        size, _, fingerprint = self.commit_mark.read_text().partition(" ")
+        return Content(int(size), fingerprint or None)
 
-    def commit(self, size: int) -> None:
-        """`size` is that of the scan when it was split."""
-        replace_whole(self.commit_mark, b"%d" % size)
+    def commit(self, content: Content) -> None:
+        """`content` is that of the scan when it was split."""
+        replace_whole(self.commit_mark, f"{content.size} {content.fingerprint}".encode())
 
     def moved_to(self, tray: Path) -> "Claim":
         move_without_replacing(self.folder, tray / self.name, in_one_step=True)
@@ -63,6 +82,10 @@ class Trays:
         self.done, self.failed = done or inbox / "done", failed or inbox / "failed"
         self.all = [out, self.working, self.held, self.done, self.failed]
         self._mounted: list[Path] = []
+        # Tells this watcher's files from those of another that shares `done` or `failed`.
+        self._id = xxhash.xxh3_64_hexdigest(
+            os.fsencode(f"{socket.gethostname()} {inbox.resolve()}")
+        )
         if not inbox.is_dir():
             raise OptionError(f"{inbox} is not a folder")
         if len({path.resolve() for path in (inbox, *self.all)}) <= len(self.all):
@@ -94,20 +117,27 @@ class Trays:
         def is_taken(name: str) -> bool:
             places = [self.working / name, self.held / name, self.out / f"{name}.json"]
             places.append(self.out / f"{name}-001.pdf")
-            places += [tray / (name + scan.suffix) for tray in (self.done, self.failed)]
-            places.append(Staging(self.out, name).path)  # of another watcher
+            places += Staging(self.out, name).path, self._reservation(name)  # of another watcher
+            for suffix in (scan.suffix, *_SUFFIXES):
+                places += self.done / (name + suffix), self.failed / (name + suffix)
             return any(map(os.path.lexists, places))
 
         stem = scan.stem
         while len(os.fsencode(stem)) > _MAX_STEM_BYTES:
             stem = stem[:-1]
-        claim = Claim(self.working / free_name(stem, is_taken))
-        claim.folder.mkdir()
-        try:
-            scan.rename(claim.folder / f"{claim.name}{scan.suffix}")
-        except OSError:
-            claim.folder.rmdir()
-            raise
+        while True:
+            claim = Claim(self.working / free_name(stem, is_taken))
+            claim.folder.mkdir()
+            try:
+                with self._reservation(claim.name).open("x") as reservation:
+                    reservation.write(self._id)
+                scan.rename(claim.folder / f"{claim.name}{scan.suffix}")
+                break
+            except FileExistsError:  # Another watcher was quicker.
+                claim.folder.rmdir()
+            except OSError:
+                self.clear(claim)
+                raise
         sync_folder(claim.folder)
         return claim
 
@@ -116,39 +146,77 @@ class Trays:
         move_without_replacing(scan, self.inbox / (name + scan.suffix), in_one_step=True)
 
     def retire(self, scan: Path) -> Path:
-        return _move(scan, self.done / scan.name)
+        return self._move(scan, self.done)
 
     def set_aside(self, scan: Path, reason: str) -> Path:
-        replace_whole(self.failed / f"{scan.name}.txt", f"{reason}\n".encode(errors="replace"))
-        if (reviewed := scan.with_suffix(".json")).exists():
+        name = _name_in(self.failed, scan)
+        replace_whole(self.failed / f"{name}.txt", f"{reason}\n".encode(errors="replace"))
+        if scan.parent != self.done and (reviewed := scan.with_suffix(".json")).exists():
             with suppress(InputError):  # so that `export` takes it
                 replace_whole(reviewed, manifest_bytes(read_manifest(reviewed) | {"held": False}))
-            _move(reviewed, self.failed / reviewed.name)
-        return _move(scan, self.failed / scan.name)
+            self._move(reviewed, self.failed)
+        return self._move(scan, self.failed)
 
     def clear(self, claim: Claim) -> None:
         """Once its scan has left. Anything that someone else has put there stays."""
+        with suppress(OSError):
+            if self._reservation(claim.name).read_text() in (self._id, ""):
+                self._reservation(claim.name).unlink()
         for path in (claim.manifest, *claim.folder.glob(".*")):
             with suppress(OSError):
                 path.unlink()
         with suppress(OSError):
             claim.folder.rmdir()
 
+    def _reservation(self, name: str) -> Path:
+        """Keeps a name in `done` free while its scan is in work. The manifest points there."""
+        return self.done / f".{name}.reserved"
 
-def _move(file: Path, target: Path) -> Path:
-    """Also to another disk. The name is reserved, so a file there is a copy from a killed run."""
-    try:
-        file.rename(target)
-    except OSError:
-        with (
-            file.open("rb") as origin,
-            durable_file(partial := target.with_name(".moving")) as copy,
-        ):
-            shutil.copyfileobj(origin, copy)
-        with suppress(OSError):
-            shutil.copystat(file, partial)
-        partial.replace(target)
-        sync_folder(target.parent)
-        file.unlink()
-    sync_folder(target.parent)
-    return target
+    def _move(self, file: Path, folder: Path) -> Path:
+        """Also to another disk, and never over another file."""
+        while True:
+            target = folder / _name_in(folder, file)
+            with suppress(NameTaken):
+                if not os.path.lexists(target):
+                    self._place(file, target)
+                elif not _is_copy(target, file):
+                    continue
+                sync_folder(folder)
+                file.unlink(missing_ok=True)
+                self._partial_in(folder).unlink(missing_ok=True)
+                return target
+
+    def _partial_in(self, folder: Path) -> Path:
+        return folder / f".pss-fast-{self._id}.part"
+
+    def _place(self, file: Path, target: Path) -> None:
+        try:
+            return move_without_replacing(file, target)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+        partial = self._partial_in(target.parent)
+        partial.unlink(missing_ok=True)  # After a kill, it may be a second name of a finished copy.
+        try:
+            with file.open("rb") as origin, durable_file(partial) as copy:
+                shutil.copyfileobj(origin, copy)
+            with suppress(OSError):
+                shutil.copystat(file, partial)
+            move_without_replacing(partial, target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _name_in(folder: Path, file: Path) -> str:
+    """Its own, unless another file has that. A killed run may have left a copy of this one."""
+
+    def is_taken(stem: str) -> bool:
+        path = folder / (stem + file.suffix)
+        return os.path.lexists(path) and not _is_copy(path, file)
+
+    return free_name(file.stem, is_taken) + file.suffix
+
+
+def _is_copy(path: Path, original: Path) -> bool:
+    filecmp.clear_cache()  # which knows files only by their size and date
+    return not path.is_symlink() and filecmp.cmp(path, original, shallow=False)

@@ -10,13 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pss_fast.errors import InputError, PssFastError
-from pss_fast.pages import PageRef, open_stream
+from pss_fast.errors import InputError, PageError, PssFastError
+from pss_fast.pages import PageRef
 from pss_fast.pages.collection import collect
-from pss_fast.pages.colours import read_picture
+from pss_fast.pages.colours import Picture, read_picture
 from pss_fast.pages.image_facts import DEFAULT_DPI
+from pss_fast.pages.opening import open_safely
 from pss_fast.pages.stream import Item
-from pss_fast.runtime.workers import Progress
+from pss_fast.runtime.child import WorkerCrash
+from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.shreds.earlier import written_files
 from pss_fast.shreds.pieces import find_pieces
 from pss_fast.shreds.straighten import straighten
@@ -40,13 +42,19 @@ class Pile:
 
 
 def read_pile(
-    sources: Item | Iterable[Item], password: str | None, threads: Executor, progress: Progress
+    sources: Item | Iterable[Item],
+    password: str | None,
+    threads: Executor,
+    workers: Workers,
+    progress: Progress,
 ) -> Pile:
     pile = Pile()
     files = _named_files(sources, pile)
     if len(files) > MAX_STRIPS:
         raise _too_many()
-    for done, part in enumerate(threads.map(lambda f: _read_file(f[0], f[1], password), files), 1):
+    for done, part in enumerate(
+        threads.map(lambda f: _read_file(f[0], f[1], password, workers), files), 1
+    ):
         pile.strips += part.strips
         pile.short += part.short
         pile.errors |= part.errors
@@ -103,16 +111,17 @@ def _check_kind(pile: Pile) -> None:
         raise InputError(next(causes, "there is no image"))
 
 
-def _read_file(file: str, source: Item, password: str | None) -> Pile:
+def _read_file(file: str, source: Item, password: str | None, workers: Workers) -> Pile:
     pile = Pile()
+    workers = workers if isinstance(source, Path) else workers.without_children()
     try:
-        with closing(open_stream(source, password, probe=False)) as stream:
+        with closing(open_safely(workers, source, password, probe=False)) as stream:
             for number, ref in enumerate(stream.pages, 1):
                 name = f"{file}#p{number}" if len(stream.pages) > 1 else file
                 try:
-                    for strip in _strips_of(ref, name, file, number):
+                    for strip in _strips_of(_decoded(ref, workers), name, file, number):
                         (pile.short if _is_short(strip) else pile.strips).append(strip)
-                except PssFastError as error:
+                except PageError as error:
                     pile.errors[name] = str(error)
                 if len(pile.strips) + len(pile.short) > MAX_STRIPS:
                     break
@@ -127,8 +136,14 @@ def _is_short(strip: Strip) -> bool:
     return strip.length < least
 
 
-def _strips_of(ref: PageRef, name: str, file: str, page: int) -> Iterator[Strip]:
-    picture = read_picture(ref)
+def _decoded(ref: PageRef, workers: Workers) -> Picture:
+    try:
+        return workers.call_again_if_killed(read_picture, ref)
+    except WorkerCrash as error:
+        raise PageError("the decoder crashed on this page") from error
+
+
+def _strips_of(picture: Picture, name: str, file: str, page: int) -> Iterator[Strip]:
     pieces = find_pieces(picture.pixels)
     for number, (pixels, box) in enumerate(pieces, 1):
         own = f"{name}#{number}" if len(pieces) > 1 else name

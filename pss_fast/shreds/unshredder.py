@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import get_args
 
 import numpy as np
@@ -13,7 +13,7 @@ from pss_fast.pages import Pixels
 from pss_fast.pages.stream import Item
 from pss_fast.runtime.network import Device, Network
 from pss_fast.runtime.threads import core_count
-from pss_fast.runtime.workers import Progress
+from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.shreds.assembly import Assembly, assemble
 from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.compose import Laid
@@ -37,15 +37,21 @@ def unshred(
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     device: Device = "auto",
     password: str | None = None,
+    workers: int = 0,
     progress: Progress | None = None,
 ) -> Unshredding:
-    """`sources` are folders, files or images: one strip each, or many on a coloured backing."""
+    """`sources` are folders, files or images: one strip each, or many on a coloured backing.
+
+    `workers` is the number of child processes that decode files, as for a `Splitter`.
+    """
     if method not in get_args(Method):
         raise OptionError(f"method must be seams or layout, not {method!r}")
-    seam_model = SeamModel.load(model, device)
     report = progress or (lambda *_: None)
-    with _threads() as threads:
-        pile = read_pile(sources, password, threads, lambda done, all: report(done, 2 * all))
+    with closing(Workers(workers)) as decoders, _threads() as threads:
+        seam_model = SeamModel.load(model, device)
+        pile = read_pile(
+            sources, password, threads, decoders, lambda done, all: report(done, 2 * all)
+        )
         if method == "layout" and len(pile.strips) > _MOST_FOR_LAYOUT:
             raise InputError(f"the method layout is limited to {_MOST_FOR_LAYOUT:,} strips")
         kept, parts, unplaced = _describe(

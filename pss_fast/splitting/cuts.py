@@ -95,7 +95,7 @@ class Cuts:
         for pages in self._between_separators() if sheets else ():
             if not self._is_blank[pages].all():
                 continue
-            # These pages would be a whole document, if the marks that seem to show through are print.
+            # If what seems to show through is pale print, these pages are a whole document.
             if faint := [page for page in pages.tolist() if marks.get(page) == SHOW_THROUGH]:
                 self._unsure.append(int(pages[0]))
                 self._is_blank[faint] = False

@@ -7,19 +7,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pss_fast.errors import DecoderError, OptionError
+from pss_fast.errors import OptionError
 from pss_fast.metrics.labels import front_page
-from pss_fast.pages import PageRef, Source, Stream, open_stream
+from pss_fast.pages import PageRef, Source, Stream
 from pss_fast.pages.ocr import OcrEngine
+from pss_fast.pages.opening import open_safely
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.awaiting import Awaiter
-from pss_fast.runtime.child import WorkerCrash
 from pss_fast.runtime.forks import PerProcess
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT, Progress, Workers
@@ -119,14 +118,7 @@ class Splitter:
 
     def open(self, source: Source, password: str | None = None) -> Stream:
         """Lists the pages, in a child if there is one, since a parser too can crash or hang."""
-        if not isinstance(source, str | os.PathLike):
-            return open_stream(source, password)
-        try:
-            # A child keeps the working folder that it was started in.
-            path = os.fspath(source) and Path(source).absolute()
-            return self.workers.call_again_if_killed(open_stream, path, password, effort=5)
-        except WorkerCrash as error:
-            raise DecoderError("the parser crashed on this file") from error
+        return open_safely(self.workers, source, password)
 
     def recipe(self, count: int | None) -> dict[str, Any]:
         """The keys of a manifest that say how its stream was split."""

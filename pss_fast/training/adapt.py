@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
@@ -35,7 +36,12 @@ class Examples(NamedTuple):
 
 
 def adapt_scorer(
-    model: SplittingModel, lessons: Sequence[Lesson], output: Path, workers: Workers
+    model: SplittingModel,
+    lessons: Sequence[Lesson],
+    output: Path,
+    workers: Workers,
+    *,
+    keeps_worse: bool,
 ) -> TrainingReport:
     earlier, streams, unreadable = model.scorer.adapter, [], 0
     for lesson in lessons:
@@ -61,6 +67,8 @@ def adapt_scorer(
         after=score_boundaries(examples.starts, sigmoid(held_out) >= model.start_threshold),
     )
 
+    if report.is_worse and not keeps_worse:
+        return replace(report, was_written=False)
     adapter = fit_adapter(examples, np.ones(len(documents), bool))
     card = model.folder.card
     card = card | {

@@ -16,7 +16,7 @@ from pss_fast.errors import InputError, ModelError
 from pss_fast.metrics import BoundaryScores, score_boundaries
 from pss_fast.metrics.labels import LEFT_OUT, starts_of
 from pss_fast.pages import Page, PageRef, Size
-from pss_fast.runtime.model_folder import write_card, writing_model
+from pss_fast.runtime.model_folder import drafting_model, move_model, write_card, writing_model
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.encoding import EncodedPage, encode_stream, in_batches
 from pss_fast.splitting.logistic import sigmoid
@@ -110,6 +110,8 @@ def tune_encoder(
     output: Path,
     workers: Workers,
     epochs: int | None,
+    *,
+    keeps_worse: bool,
 ) -> TrainingReport:
     networks = load_network(base.folder)
     if not isinstance(networks, SplittingNetworks):
@@ -131,7 +133,7 @@ def tune_encoder(
     # An adapter belongs to the vectors that it was fitted to.
     card = base.folder.card | {"scorer": base.folder.card["scorer"] | {"adapted": False}}
     export = partial(export_networks, networks, calibration_batches(material))
-    return _write(export, card, "encoder", base, own, output)
+    return _write(export, card, "encoder", base, own, output, keeps_worse)
 
 
 def tune_vgg16(
@@ -147,7 +149,7 @@ def tune_vgg16(
     pages, starts = own.to_learn(Size(vgg16.SIDE, vgg16.SIDE))
     vgg16.fine_tune(network, [page.thumbnail for page in pages], starts, epochs)
     card = _vgg16_card(output, epochs)
-    return _write(partial(export_vgg16, network), card, "vgg16", base, own, output)
+    return _write(partial(export_vgg16, network), card, "vgg16", base, own, output, True)
 
 
 def save_vgg16(network: vgg16.Vgg16, output: Path, epochs: int) -> None:
@@ -175,12 +177,18 @@ def _write(
     base: SplittingModel,
     own: _OwnPages,
     output: Path,
+    keeps_worse: bool,
 ) -> TrainingReport:
     """The score after is that of the exported files, as they will be used."""
     card = card | {"name": output.resolve().name}
-    with writing_model(output, card) as folder:
-        export(folder)
-        write_card(card, folder)
-        report = own.report(base, SplittingModel(folder))
-        card["own_data"] = {"from": base.name, "fitted": fitted, **report.as_json()}
+    with drafting_model(output) as draft:
+        export(draft)
+        write_card(card, draft)
+        report = own.report(base, SplittingModel(draft))
+        if report.is_worse and not keeps_worse:
+            return replace(report, was_written=False)
+        write_card(
+            card | {"own_data": {"from": base.name, "fitted": fitted, **report.as_json()}}, draft
+        )
+        move_model(draft, output)
     return report

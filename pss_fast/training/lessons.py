@@ -6,13 +6,19 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pss_fast.errors import InputError, naming
 from pss_fast.metrics.label_search import LabelSearch, list_json, list_scans, stream_name
 from pss_fast.metrics.labels import Labels, read_labels
-from pss_fast.pages import PageRef, open_stream
+from pss_fast.pages import PageRef
+from pss_fast.pages.opening import open_safely
+from pss_fast.runtime.workers import Workers
 
 MAX_PAGES = 50_000
 MIN_DOCUMENTS = 5
+_FEW_CUTS, _MANY_CUTS, _PAGES_FOR_A_CUT = 3, 5, 20
 
 log = logging.getLogger(__name__)
 
@@ -21,19 +27,22 @@ log = logging.getLogger(__name__)
 class Lesson:
     refs: Sequence[PageRef]  # in the order of the paper
     labels: Labels
+    files: Sequence[Path] = ()  # if it has no labels: the file that is taken for each document
 
 
-def find_lessons(paths: Sequence[Path], search: LabelSearch, password: str | None) -> list[Lesson]:
+def find_lessons(
+    paths: Sequence[Path], search: LabelSearch, password: str | None, workers: Workers
+) -> list[Lesson]:
     lessons: dict[Path, Lesson] = {}
     for path in paths:
         scans = search.scans(path, is_alone=len(paths) == 1)
         for scan in scans:
             log.info("%s: labelled by %s", scan.path, scan.labels.origin)
-            refs = _pages(scan.path, password)
+            refs = _pages(scan.path, password, workers)
             scan.labels.check_fit(len(refs))
             lessons[scan.path.resolve()] = Lesson(scan.labels.in_order(refs), scan.labels)
         if not scans:
-            lessons[path.resolve()] = _join_documents(path, password)
+            lessons[path.resolve()] = _join_documents(path, password, workers)
             if search.given is not None:
                 raise search.missing(path, stream_name(path))
             log.info("%s: no labels, so each file is one document", path)
@@ -52,13 +61,34 @@ def check_enough(documents: int) -> None:
         )
 
 
-def _join_documents(folder: Path, password: str | None) -> Lesson:
-    documents = [_pages(path, password) for path in _document_files(folder)]
+def check_single_documents(lesson: Lesson, chances: NDArray[np.float64], sure: float) -> None:
+    """Refuses unlabelled files that are evidently scans of several documents.
+
+    `chances` are the model's start probabilities. It finds about one sure cut in fifty single
+    documents, and these limits leave room for paper on which it errs far more often.
+    """
+    if not lesson.files:
+        return
+    inner = [np.array(pages[1:], int) - 1 for pages in lesson.labels.documents]
+    cuts = np.array([np.count_nonzero(chances[pages] >= sure) for pages in inner])
+    is_scan = cuts >= np.maximum(_MANY_CUTS, np.array(list(map(len, inner))) / _PAGES_FOR_A_CUT)
+    if is_scan.any() or cuts.sum() >= max(_FEW_CUTS, len(cuts) / 2):
+        worst = int(np.argmax(cuts * (1 + is_scan)))
+        raise InputError(
+            f"{lesson.files[worst]} has no labels and would be taken for one document, but seems "
+            f"to hold {cuts[worst] + 1} or more; split and review such scans, and train on their "
+            "manifests. If each file really is one document, use --force"
+        )
+
+
+def _join_documents(folder: Path, password: str | None, workers: Workers) -> Lesson:
+    files = list(_document_files(folder))
+    documents = [_pages(path, password, workers) for path in files]
     if not documents:
         raise InputError(f"{folder}: the folder holds no PDF, TIFF or image")
     bounds = pairwise(accumulate(map(len, documents), initial=1))
     labels = Labels(str(folder), [list(range(*pair)) for pair in bounds])
-    return Lesson([page for document in documents for page in document], labels)
+    return Lesson([page for document in documents for page in document], labels, files)
 
 
 def _document_files(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
@@ -89,8 +119,9 @@ def _refuse_stray_labels(file: Path, scans: frozenset[str]) -> None:
         raise InputError(
             f"{file.parent} holds the documents of the scan {file.stem}; name only one"
         )
+    log.warning("%s has not been reviewed, so the files beside it repeat the model's errors", file)
 
 
-def _pages(path: Path, password: str | None) -> Sequence[PageRef]:
+def _pages(path: Path, password: str | None, workers: Workers) -> Sequence[PageRef]:
     with naming(path):
-        return open_stream(path, password).pages
+        return open_safely(workers, path, password).pages

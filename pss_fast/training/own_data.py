@@ -5,14 +5,18 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from pss_fast.errors import OptionError, needs_extra
 from pss_fast.metrics.label_search import Inputs, LabelSearch, distinct_paths
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.model_folder import check_replaceable
 from pss_fast.runtime.workers import Workers
+from pss_fast.splitting.encoding import encode_stream
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
+from pss_fast.splitting.scoring import judge, printed, score_pages
 from pss_fast.training.adapt import adapt_scorer
-from pss_fast.training.lessons import find_lessons
+from pss_fast.training.lessons import Lesson, check_single_documents, find_lessons
 from pss_fast.training.report import TrainingReport
 
 Part = Literal["scorer", "encoder", "vgg16"]
@@ -37,7 +41,8 @@ def train(
     """Writes a model folder, and returns its scores on pages that it did not learn from.
 
     An input is a labelled scan, a folder of those, or a folder in which each file is one
-    document. `fit="vgg16"` without inputs exports the pretrained network, and returns None.
+    document. A model that scores worse than `model` is written only with `force`.
+    `fit="vgg16"` without inputs exports the pretrained network, and returns None.
     """
     paths = distinct_paths(inputs)
     if fit not in ("scorer", "encoder", "vgg16"):
@@ -48,19 +53,32 @@ def train(
         raise OptionError("name the labelled scans, or a folder of documents, to learn from")
     folder = Path(output)
     check_replaceable(folder, force)
-    lessons = find_lessons(paths, LabelSearch(labels), password) if paths else []
     with closing(Workers(workers)) as pool:
+        lessons = find_lessons(paths, LabelSearch(labels), password, pool) if paths else []
         base = SplittingModel(model)
         if "own_data" in base.folder.card:
             log.warning(
                 "%s has been trained before; if on these pages, the scores are too good", model
             )
+        if not force:
+            _check_unlabelled(base, lessons, pool)
         if fit == "scorer":
-            return adapt_scorer(base, lessons, folder, pool)
+            return adapt_scorer(base, lessons, folder, pool, keeps_worse=force)
         with needs_extra("train"):
             from pss_fast.training import fine_tune
         if not lessons:
             fine_tune.export_pretrained_vgg16(folder)
             return None
-        tune = fine_tune.tune_encoder if fit == "encoder" else fine_tune.tune_vgg16
-        return tune(base, lessons, folder, pool, epochs)
+        if fit == "vgg16":  # It is there to be compared with, and is expected to be worse.
+            return fine_tune.tune_vgg16(base, lessons, folder, pool, epochs)
+        return fine_tune.tune_encoder(base, lessons, folder, pool, epochs, keeps_worse=force)
+
+
+def _check_unlabelled(base: SplittingModel, lessons: list[Lesson], workers: Workers) -> None:
+    for lesson in lessons:
+        if lesson.files and len(lesson.refs) > len(lesson.files):
+            model = base if "scorer" in base.folder.card else SplittingModel(DEFAULT_MODEL)
+            pages = printed(encode_stream(model.encoder, lesson.refs, workers))
+            scores = score_pages(judge(model.scorer, pages), len(lesson.refs))
+            chances = np.array([score.start_probability for score in scores])
+            check_single_documents(lesson, chances, model.sure_threshold)

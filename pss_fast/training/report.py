@@ -14,6 +14,7 @@ class TrainingReport:
     unreadable_pages: int
     before: BoundaryScores
     after: BoundaryScores
+    was_written: bool = True  # A model that is worse is not, unless that is forced.
 
     @property
     def is_worse(self) -> bool:

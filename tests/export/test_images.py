@@ -13,6 +13,7 @@ from PIL import Image
 from pss_fast import OptionError
 from pss_fast.export.samples import decode_samples
 from pss_fast.pages import open_stream, tiff
+from pss_fast.pages.tiff_frames import list_frames
 from samples import difference, encoded, read, saved, scanned_pdf, sheet, tiff_of
 
 NOISE = np.random.default_rng(0).integers(0, 256, (70, 90, 4), np.uint8)
@@ -70,7 +71,7 @@ def test_tiff_holds_the_same_pixels(cut, kind):
 
 
 def blocks(file):
-    offset = tiff.page_offsets(file)[0]
+    offset = list_frames(file)[0].offset
     return tiff.read_blocks(stream := io.BytesIO(file), tiff.read_tags(stream, offset))
 
 

@@ -156,3 +156,121 @@ def test_what_hangs_on_an_image(pdf, first):
     image = pdf.pages[0].Resources.XObject.Scan
     image.PieceInfo, image.Origin = Dictionary(Private="SECRET"), pdf.pages[2].obj
     assert "/Origin" not in first().pages[0].Resources.XObject.Scan
+
+
+def share_resources(pdf, **entries):
+    """Page 3 alone uses /Theirs, of which each category can have one."""
+    shared = pdf.make_indirect(Dictionary(XObject=Dictionary(Theirs=form(pdf, b"% SECRET"))))
+    shared.update({f"/{key}": value for key, value in entries.items()})
+    for number, page in enumerate(pdf.pages):
+        shared.XObject[f"/Im{number}"] = page.Resources.XObject.Scan
+        content = page.Contents.read_bytes().replace(b"/Scan", b"/Im%d" % number)
+        page.Contents.write(b"/Theirs Do " * (number == 2) + content)
+        page.Resources = shared
+
+
+def before_the_scan(page, operators):
+    page.Contents.write(operators + page.Contents.read_bytes())
+
+
+@pytest.mark.parametrize(
+    "operators",
+    [
+        b"BT (see /Theirs Do) Tj ET ",
+        b"BT (nested (/Theirs Do) and \\) /Theirs Do) Tj ET ",
+        b"% /Theirs Do\n",
+        b"q 0 0 0 0 0 0 cm BI /W 12 /H 1 /BPC 8 /CS /G ID  /Theirs Do  EI Q ",
+        b"/Theirs <</Alt (/Theirs Do)>> BDC EMC ",
+        b"BT (1/2 % of it) Tj ET ",
+    ],
+)
+def test_only_operators_use_resources(pdf, first, operators):
+    share_resources(pdf, Properties=Dictionary(Theirs=Dictionary(ActualText="SECRET")))
+    before_the_scan(pdf.pages[0], operators)
+    assert list(first().pages[0].Resources.XObject.keys()) == ["/Im0"]
+
+
+@pytest.mark.parametrize(
+    ("name", "operators"),
+    [
+        (b"/Scan", b") ) ) ] >> " * 20),
+        (b"/Sca#", b""),
+        (b"/#E9x", b""),
+        (b"/Scan", b"BT /F#xy 9 Tf ET "),
+    ],
+)
+def test_malformed_content_keeps_its_scan(cut, name, operators):
+    before_the_scan((pdf := scanned_pdf()).pages[0], operators)
+    (file,) = cut(saved(pdf, compress_streams=False).replace(b"/Scan", name), [[1]])
+    assert read(file)[0].thumbnail.std() > 20
+
+
+def test_layers_with_their_groups_and_views(pdf, first):
+    ours, theirs = (pdf.make_indirect(Dictionary(Type=Name.OCG, Name=n)) for n in ("A", "SECRET"))
+    share_resources(pdf, Properties=Dictionary(A=ours, B=theirs))
+    before_the_scan(pdf.pages[0], b"/OC /A BDC EMC ")
+    before_the_scan(pdf.pages[2], b"/OC /B BDC EMC ")
+    annotate(pdf, 0, Name.Link, A=Dictionary(S=Name.SetOCGState, State=[Name.ON, ours, theirs]))
+    default = Dictionary(Name="SECRET", Order=[["Ours", ours], ["SECRET", ["SECRET", theirs]]])
+    views = [Dictionary(Name="SECRET", ON=[theirs])]
+    pdf.Root.OCProperties = Dictionary(OCGs=[ours, theirs], D=default, Configs=views)
+    copy = first()
+    assert [(group[0], group[1].Name) for group in copy.Root.OCProperties.D.Order] == [
+        ("Ours", "A")
+    ]
+    assert copy.pages[0].Annots[0].A.State[1].Name == "A"
+
+
+@pytest.mark.parametrize(("chosen", "kept"), [("/SECRET", "/Off"), ("/Ours", "/Ours")])
+def test_the_value_of_radio_buttons(pdf, first, chosen, kept):
+    group = pdf.make_indirect(Dictionary(T="r", FT=Name.Btn, V=Name(chosen), Opt=["a", "SECRET"]))
+    group.Kids = [
+        annotate(pdf, index, Name.Widget, Parent=group, AP=Dictionary(N={state: form(pdf, b"")}))
+        for index, state in ((0, "/Ours"), (2, "/SECRET"))
+    ]
+    pdf.Root.AcroForm = Dictionary(Fields=[group])
+    (field,) = first().Root.AcroForm.Fields
+    assert (field.V, list(field.Opt)) == (Name(kept), ["a", ""])
+
+
+def test_an_inherited_value_and_a_signature(pdf, first):
+    group = pdf.make_indirect(Dictionary(T="all", FT=Name.Tx, V="SECRET"))
+    group.Kids = [
+        annotate(pdf, 0, Name.Widget, T="own", V="Ours", Parent=group),
+        annotate(pdf, 2, Name.Widget, T="heir", Parent=group),
+    ]
+    value = Dictionary(ByteRange=[0, 1, 2, 3], Contents="SECRET")
+    signature = annotate(pdf, 0, Name.Widget, T="signature", FT=Name.Sig, V=value)
+    pdf.Root.AcroForm = Dictionary(Fields=[group, signature])
+    assert first().pages[0].Annots[0].V == "Ours"
+
+
+def test_attributes_of_a_table_that_runs_on(pdf, first):
+    root = pdf.make_indirect(Dictionary(Type=Name.StructTreeRoot))
+    table = pdf.make_indirect(Dictionary(S=Name.Table, P=root, A=Dictionary(Summary="SECRET")))
+    rows = []
+    for index, name in (0, Name.Ours), (2, Name.Theirs):
+        pdf.pages[index].StructParents = index
+        entries = Dictionary(S=Name.TR, P=table, Pg=pdf.pages[index].obj, K=0, C=name)
+        rows.append(pdf.make_indirect(entries))
+    root.K, table.K, root.ParentTree = table, rows, Dictionary(Nums=[0, rows[:1], 2, rows[1:]])
+    root.ClassMap = Dictionary(Ours=Dictionary(O=Name.Layout), Theirs=Dictionary(Summary="SECRET"))
+    pdf.Root.StructTreeRoot = root
+    assert first().Root.StructTreeRoot.ClassMap.keys() == {"/Ours"}
+
+
+def test_an_empty_structure_tree_is_kept(pdf, first):
+    pdf.Root.StructTreeRoot = pdf.make_indirect(Dictionary(Type=Name.StructTreeRoot))
+    assert first().Root.StructTreeRoot.Type == Name.StructTreeRoot
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_previews_under_any_prefix(pdf, first, encoding):
+    packet = (
+        '<?xpacket begin=""?><x xmlns:a="http://ns.adobe.com/xap/1.0/" a:Label="Ours" '
+        'xmlns:b="http://ns.adobe.com/xap/1.0/g/img/"><y b:image="SECRET"/>'
+        '<a:Thumbnails>SECRET</a:Thumbnails></x><?xpacket end="w"?>'
+    )
+    pdf.Root.Metadata = pdf.pages[0].Metadata = pdf.make_stream(packet.encode(encoding))
+    kept = first().Root.Metadata.read_bytes()
+    assert (kept[:9], b'a:Label="Ours"' in kept) == (b"<?xpacket", True)

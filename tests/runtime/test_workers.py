@@ -1,4 +1,5 @@
 import asyncio
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from pss_fast import OptionError
+from pss_fast import DecoderError, OptionError
 from pss_fast.runtime.awaiting import Awaiter
 from pss_fast.runtime.child import WorkerCrash
 from pss_fast.runtime.threads import core_count
@@ -107,3 +108,48 @@ assert splitter.workers.call(os.getpid) == child
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, "Error" in done.stderr) == (0, False)
+
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+@linux_only
+def test_a_child_that_takes_too_much_memory_is_stopped(monkeypatch):
+    monkeypatch.setenv("PSS_FAST_MEMORY_MB", "100")
+    hoard = "import time; kept = b'x' * 250_000_000; time.sleep(0.3)"
+    with closing(Workers(1)) as workers:
+        with pytest.raises(DecoderError, match="memory limit of 100 MB"):
+            workers.call(exec, hoard)
+        assert workers.call(exec, hoard, file_bytes=50_000_000) is None
+
+
+@linux_only
+def test_a_decoder_that_computes_too_long_is_stopped(monkeypatch):
+    monkeypatch.setattr("pss_fast.runtime.child._LEAST_PAGE_SECONDS", 0.1)
+    endless = "from pss_fast.runtime.child import time_limit\nwith time_limit(): sum(range(10**15))"
+    with (
+        closing(Workers(1, timeout=8)) as workers,
+        pytest.raises(DecoderError, match="page is over the time limit of 1 "),
+    ):
+        workers.call(exec, endless)
+
+
+@linux_only
+@pytest.mark.parametrize("threads", [None, 1], ids=["forked", "spawned"])
+def test_a_busy_child_ends_with_its_parent(threads):
+    script = f"""
+from pss_fast.runtime.workers import Workers
+Workers(2, threads={threads}).call(exec, "print(flush=True); sum(range(10**15))")
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        parent.kill()
+        assert parent.communicate(timeout=30)[0] == b""  # The children share that pipe.
+
+
+def test_a_daemonic_process_is_told_that_it_cannot_have_workers():
+    with (
+        multiprocessing.get_context("spawn").Pool(1) as pool,
+        pytest.raises(OptionError, match="daemonic"),
+    ):
+        pool.apply(Workers, (1,))

@@ -12,7 +12,7 @@ import time
 import urllib.request
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Queue
 
@@ -21,6 +21,7 @@ import pikepdf
 import pytest
 
 import pss_fast
+from inflating import doubling_forms, inflating
 from samples import COMMAND, encoded, saved, scanned_pdf, scans_in, sheet, tiff_of
 
 pytest.importorskip("fastapi", reason="needs the extra `serve`")
@@ -331,3 +332,28 @@ def test_a_trickle_holds_neither_its_place_nor_the_drain(monkeypatch):
         until(lambda: metric(server, "pss_fast_requests_in_hand"))
         server.stop.set()
         assert trickle(steady, bytes(10_000)) == 503
+
+
+def test_stalled_connections_are_closed(monkeypatch):
+    monkeypatch.setattr("pss_fast.service.http.stalled.STALL_SECONDS", 0.5)
+    health = b"GET /health HTTP/1.1\r\nHost: localhost\r\n"
+    beginnings = [b"", health, health + b"Content-Length: 99\r\n\r\n"]
+    with serving_here(workers=1) as server:
+        address = server.base_url.host, server.base_url.port
+        idle, *stalled = (socket.create_connection(address, 30) for _ in range(4))
+        for connection, data in zip([idle, *stalled], [health + b"\r\n", *beginnings], strict=True):
+            connection.sendall(data)
+        stalled[-1].recv(1, socket.MSG_PEEK)
+        stalled[-1].sendall(b"x")  # a body that goes on after its answer
+        for connection in stalled:
+            with connection, suppress(ConnectionResetError):
+                while connection.recv(1 << 16):
+                    pass
+        assert idle.recv(1 << 16).startswith(b"HTTP/1.1 200")
+        idle.sendall(health + b"\r\n")
+        assert status_of(idle) == 200
+
+
+def test_a_file_that_inflates_names_the_limit(server):
+    answer = server.post("/v1/split?output=manifest", content=inflating(doubling_forms))
+    assert "limit of 32 MiB" in answer.json()["pages"][0]["reasons"][-1]

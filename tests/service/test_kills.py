@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import pss_fast
+import shares
 from samples import edit, listing, saved, scanned_pdf, scans_in
 
 pytestmark = [
@@ -50,7 +51,10 @@ def collect(out):
     return pages
 
 
-def test_the_watch_folder(tmp_path):
+@pytest.mark.parametrize("is_on_another_disk", [False, True])
+def test_the_watch_folder(tmp_path, monkeypatch, is_on_another_disk):
+    if is_on_another_disk:
+        shares.with_disk_of_its_own(monkeypatch, "done")
     for step, folder, pages in fresh_folders(tmp_path):
         out = folder / "out"
 
@@ -67,15 +71,18 @@ def test_the_watch_folder(tmp_path):
     assert step > 15
 
 
-def test_a_batch(tmp_path):
+@pytest.mark.parametrize("resume", [True, False], ids=["a batch", "one input"])
+def test_a_split_that_is_run_again(tmp_path, resume):
     for step, folder, pages in fresh_folders(tmp_path):
 
         def work(folder=folder):
-            (outcome,) = pss_fast.split_batch(folder / "scan.pdf", folder / "out", EVERY_PAGE)
+            scan, out = folder / "scan.pdf", folder / "out"
+            (outcome,) = pss_fast.split_batch(scan, out, EVERY_PAGE, resume=resume)
             assert outcome.error is None
 
         was_killed = dies_at(step, work)
-        work()
+        if was_killed or resume:
+            work()
         assert listing(folder / "out") == ["scan-001.pdf", "scan-002.pdf", "scan.json"]
         assert collect(folder / "out") == pages
         if not was_killed:

@@ -58,9 +58,9 @@ def written(page, *texts, size=24, ink=0):
 
 def framed(sides):
     page = written(WHITE, *(((640, y), "Print this sheet unscaled.") for y in range(400, 600, 40)))
-    for turn in range(sides):
+    for _ in range(sides):
         page = with_code(page, patch_modules(), (20.3, 140), (0.01, 0.5)).rotate(90, expand=True)
-    return page.rotate(-90 * (turn + 1), expand=True)
+    return page.rotate(-90 * sides, expand=True)
 
 
 @pytest.mark.parametrize("state", ["clean", "sideways", "skewed", "grey JPEG"])

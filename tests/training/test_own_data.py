@@ -11,7 +11,7 @@ import pss_fast
 from pss_fast.example import example_stream
 from pss_fast.metrics import score_boundaries
 from pss_fast.splitting.logistic import fit_logistic
-from samples import write_labels
+from samples import edit, write_labels
 
 
 def every_page_alone(folder, name, seed):
@@ -92,6 +92,33 @@ def test_a_worse_model_is_called_so(monkeypatch, capsys):
         monkeypatch.setattr(f"pss_fast.cli.{process_wide}", lambda *_: None)
     assert main(["train", "scans", "-o", "mine"]) == 0
     assert "the new model is worse" in capsys.readouterr().err
+
+
+def test_a_worse_model_is_written_only_when_forced(labelled_scan, tmp_path, monkeypatch):
+    monkeypatch.setattr(pss_fast.TrainingReport, "is_worse", True)
+    assert not pss_fast.train(labelled_scan, tmp_path / "mine").was_written
+    assert not (tmp_path / "mine").exists()
+    assert pss_fast.train(labelled_scan, tmp_path / "mine", force=True).was_written
+    assert pss_fast.Splitter(tmp_path / "mine").model == "mine"
+
+
+@pytest.mark.parametrize("command", [["evaluate"], ["train", "-o", "mine"]])
+def test_a_manifest_is_a_label_only_once_it_is_reviewed(run, scan, out, command):
+    run("split", scan)
+    refused = run(*command, scan, "--labels", out)
+    assert (refused.returncode, "as split wrote it" in refused.stderr) == (2, True)
+    edit(out / "scan.json", reviewed=True)
+    assert run(*command, scan, "--labels", out).returncode == 0
+
+
+def test_unlabelled_scans_of_many_documents_are_not_taken_for_one_each(tmp_path):
+    (scans := tmp_path / "scans").mkdir()
+    for seed in range(5):
+        (scans / f"{seed}.pdf").write_bytes(example_stream(4, seed)[0])
+    with pytest.raises(pss_fast.InputError, match="seems to hold"):
+        pss_fast.train(scans, tmp_path / "mine")
+    assert not (tmp_path / "mine").exists()
+    assert pss_fast.train(scans, tmp_path / "mine", force=True).documents == 5
 
 
 @pytest.mark.parametrize(

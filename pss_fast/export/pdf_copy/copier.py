@@ -7,7 +7,8 @@ from typing import Any
 from pikepdf import Array, Dictionary, Name, Object, Pdf, Stream
 
 from pss_fast.export.pdf_copy.destinations import explicit_destination
-from pss_fast.export.pdf_copy.resources import used_resources
+from pss_fast.export.pdf_copy.metadata import clean_image, copy_xmp
+from pss_fast.export.pdf_copy.resources import ResourcePruner
 from pss_fast.pages.pdf_file import ObjectId
 
 # Objects of these types tie pages together. Only those that were claimed are copied.
@@ -28,7 +29,7 @@ _STRUCTURAL_TYPES = frozenset(
         "/DocTimeStamp",
     }
 )
-_STRUCTURAL_KEYS = ("/Parent", "/Kids", "/Rect", "/FT", "/MediaBox")
+_STRUCTURAL_KEYS = ("/Parent", "/Kids", "/Rect", "/FT", "/MediaBox", "/ByteRange")
 # Editors keep a private copy of the whole file in /PieceInfo.
 _PRIVATE_DATA = "/PieceInfo"
 
@@ -43,6 +44,9 @@ class Copier:
         self.source, self.target = source, target
         self.copies: dict[ObjectId, Object] = {}
         self.layers: list[Object] = []
+        # Actions that switch layers, with their lists of those. They may name other pages' too.
+        self.layer_switches: list[tuple[Object, Object]] = []
+        self.pruner = ResourcePruner()
         self.structure_keys: list[int] = []  # into the parent tree, in the order met
         self.closed_types = set(_STRUCTURAL_TYPES)
         self._unfilled: deque[tuple[Object, Object]] = deque()
@@ -128,11 +132,17 @@ class Copier:
             items = (self._begin(item) for item in original.as_list())
             copy.extend(item for item in items if item is not LEFT_OUT)
             return
+        value: Any
         for key, value in list(original.items()):
             if key in without or (key == "/Length" and isinstance(original, Stream)):
                 continue
             if key == _PRIVATE_DATA:
                 value = LEFT_OUT
+            elif key == "/Metadata":
+                value = copy_xmp(value, self.target)
+            elif key == "/State" and original.get("/S") == Name.SetOCGState:
+                self.layer_switches.append((copy, value))
+                value = Array()
             elif key == "/Resources":
                 value = self._resources(original, value)
             elif key == "/Dest" or (key == "/D" and original.get("/S") == Name.GoTo):
@@ -145,10 +155,12 @@ class Copier:
                 copy[key] = value
             elif copy is original:
                 del copy[key]
+        if isinstance(original, Stream):
+            clean_image(copy, original)
 
     def _resources(self, owner: Object, resources: Object | None) -> Dictionary:
         copy = Dictionary()
-        for category, entries in used_resources(owner, resources).items():
+        for category, entries in self.pruner.used(owner, resources).items():
             copy[category] = Dictionary()
             for name, entry in entries.items():
                 if (value := self._begin(entry)) is not LEFT_OUT:

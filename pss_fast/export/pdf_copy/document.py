@@ -8,6 +8,7 @@ from typing import IO
 import pikepdf
 from pikepdf import Array, Dictionary, Name, Object
 
+from pss_fast.errors import PageError
 from pss_fast.export import placeholder
 from pss_fast.export.pdf_copy import bookmarks, catalog, encryption, forms, structure
 from pss_fast.export.pdf_copy.bookmarks import Bookmark
@@ -15,8 +16,7 @@ from pss_fast.export.pdf_copy.copier import Copier
 from pss_fast.export.pdf_copy.saving import save_pdf
 from pss_fast.pages.files import file_size
 from pss_fast.pages.pdf import PdfPage
-from pss_fast.pages.pdf_content import inherited
-from pss_fast.pages.pdf_file import QPDF_ERRORS, open_with_password, qpdf_cause
+from pss_fast.pages.pdf_file import QPDF_ERRORS, inherited, open_with_password, qpdf_cause
 
 # A copy holds its pages' data in memory. Past this size it is built inside a handle on the source
 # instead, which streams the data but costs a pass over all of the source's objects.
@@ -65,7 +65,7 @@ class PdfDocument:
             try:
                 _copy_page(copier, original, copy)
                 widgets += _copy_annotations(copier, pairs, copy)
-            except (*QPDF_ERRORS, TypeError, ValueError) as error:
+            except (*QPDF_ERRORS, PageError, TypeError, ValueError) as error:
                 reason = failures[ref.index + 1] = f"the page cannot be copied: {qpdf_cause(error)}"
                 copier.abandon()
                 stand_in = placeholder.pdf_page(
@@ -103,6 +103,7 @@ def _annotations(page: Object) -> list[Object]:
 
 
 def _copy_page(copier: Copier, original: Object, copy: Object) -> None:
+    copier.pruner.begin_page()
     copier.fill(copy, original, without=_REBUILT)
     for key in _INHERITED:
         if (value := inherited(original, key)) is not None:

@@ -2,6 +2,7 @@
 
 import io
 import secrets
+import unicodedata
 
 import pikepdf
 from pikepdf import Dictionary, Name
@@ -30,7 +31,9 @@ def settings_for_copies(pdf: pikepdf.Pdf, password: str) -> pikepdf.Encryption |
     if pdf.encryption.stream_method.name in ("aes", "aesv3"):
         return True
     # Files that share an RC4 key share key streams, and each would help to read the others.
-    user = password if pdf.user_password_matched else pdf.encryption.user_password.decode("latin-1")
+    password = unicodedata.normalize("NFKC", password)  # as AES-256 asks
+    known = pdf.encryption.user_password.decode("pdfdoc_pikepdf", "replace")
+    user = password if pdf.user_password_matched else known
     owner = password if pdf.owner_password_matched else secrets.token_hex(15)
     return pikepdf.Encryption(owner=owner, user=user, R=6, allow=pdf.allow)
 

@@ -1,11 +1,15 @@
 """The form fields of a document's widgets, without their siblings on other pages."""
 
-from pikepdf import Array, Dictionary, Object
+from collections.abc import Iterator
+
+from pikepdf import Array, Dictionary, Name, Object
 
 from pss_fast.export.pdf_copy.copier import Copier
-from pss_fast.pages.pdf_file import ObjectId
+from pss_fast.pages.pdf_content import resource
+from pss_fast.pages.pdf_file import ObjectId, inherited
 
 _MAX_DEPTH = 64
+_VALUES = ("/V", "/DV", "/RV")
 
 
 def copy_form(copier: Copier, widgets: list[tuple[Object, Object]]) -> Object | None:
@@ -32,6 +36,8 @@ def copy_form(copier: Copier, widgets: list[tuple[Object, Object]]) -> Object | 
             original, copy = parent, copy.Parent
     for parent, copy in parents.values():
         copier.fill(copy, parent, without=("/Parent", "/Kids"))
+    for parent, copy in parents.values():
+        _drop_values_of_others(copier, parent, copy)
 
     result = copier.target.make_indirect(Dictionary(Fields=roots))
     if isinstance(form, Dictionary):
@@ -39,5 +45,43 @@ def copy_form(copier: Copier, widgets: list[tuple[Object, Object]]) -> Object | 
         copier.fill(result, form, without=("/Fields", "/XFA", "/SigFlags", "/DR"))
         if isinstance(defaults := form.get("/DR"), Dictionary):
             result.DR = Dictionary()
-            copier.fill(result.DR, defaults, without=("/XObject", "/Pattern", "/ExtGState"))
+            copier.fill(result.DR, defaults, without=defaults.keys() - {"/Font", "/Encoding"})
     return result
+
+
+def _drop_values_of_others(copier: Copier, field: Object, copy: Object) -> None:
+    """A field's value is handed down to its widgets, and may be meant for one on another page."""
+    if inherited(field, "/FT") != Name.Btn:
+        for key in _VALUES:
+            if key in copy and next(_widgets(copy, without=key), None) is None:
+                del copy[key]
+        return
+    kids = field.get("/Kids")
+    if not isinstance(kids, Array) or len(kids) <= len(copy.Kids):
+        return
+    # The value of a group of buttons names the chosen one.
+    widgets = list(_widgets(copy))
+    states = {str(widget.get("/AS")) for widget in widgets}
+    for widget in widgets:
+        if isinstance(looks := resource(widget, "/AP", Name.N), Dictionary):
+            states |= looks.keys()
+    for key in _VALUES:
+        if key in copy and str(copy[key]) not in states:
+            copy[key] = Name.Off
+    if isinstance(options := copy.get("/Opt"), Array):  # one for each button, in order
+        pairs = zip(kids.as_list(), options.as_list(), strict=False)
+        copy.Opt = [
+            o if isinstance(k, Dictionary) and k.objgen in copier.copies else "" for k, o in pairs
+        ]
+
+
+def _widgets(field: Object, without: str = "/Nothing") -> Iterator[Object]:
+    """Those below a field, but not through a descendant that has the key `without`."""
+    pending, seen = list(field.Kids.as_list()), {field.objgen}
+    while pending:
+        if (kid := pending.pop()).objgen not in seen and without not in kid:
+            seen.add(kid.objgen)
+            if "/Kids" in kid:
+                pending += kid.Kids.as_list()
+            else:
+                yield kid

@@ -13,15 +13,29 @@ from pss_fast.pages.pdf_file import ObjectId
 
 # Reading a longer list of children again for every document would take quadratic time.
 _MAX_CHILDREN_SCANNED = 500
-_TEXT_KEYS = ("/T", "/Alt", "/ActualText", "/E", "/AF")
+# All that is kept of an element that reaches into other documents, or of the root.
+_NEUTRAL_KEYS = {
+    "/Type",
+    "/S",
+    "/P",
+    "/K",
+    "/Pg",
+    "/Lang",
+    "/NS",
+    "/Namespaces",
+    "/RoleMap",
+    "/ClassMap",
+}
 
 
 def copy_structure(copier: Copier) -> Object | None:
     root = copier.source.Root.get("/StructTreeRoot")
-    if not isinstance(root, Dictionary) or not isinstance(root.get("/ParentTree"), Dictionary):
+    if not isinstance(root, Dictionary):
         return None
-    parent_tree = NumberTree(root.ParentTree)
-    entries = {key: parent_tree[key] for key in copier.structure_keys if key in parent_tree}
+    entries = {}
+    if isinstance(root.get("/ParentTree"), Dictionary):  # The tree of a scan may be empty.
+        parent_tree = NumberTree(root.ParentTree)
+        entries = {key: parent_tree[key] for key in copier.structure_keys if key in parent_tree}
 
     # Every element that holds marked content of these pages, and the ancestors of those.
     result = copier.claim(root)
@@ -39,14 +53,17 @@ def copy_structure(copier: Copier) -> Object | None:
 
     partial: list[Object] = []
     for object_id, element in elements.items():
-        copy, kids = copier.copies[object_id], element.get("/K")
+        copy = result if element is root else copier.copies[object_id]
+        kids = element.get("/K")
         copier.fill(copy, element, without=("/K", "/ParentTree", "/IDTree", "/ID"))
         count = len(kids) if isinstance(kids, Array) else int(kids is not None)
         is_long = count > _MAX_CHILDREN_SCANNED and object_id in children
         copy.K = Array(_kept(copier, children[object_id] if is_long else _as_list(kids), copy))
         if len(copy.K) < count:
             partial.append(copy)
-    _drop_shared_text(partial)
+    if partial:
+        _drop_shared_text(partial)
+        _prune_maps(result, [copier.copies[key] for key in elements if key != root.objgen])
 
     numbers: list[Any] = []
     for key, entry in sorted(entries.items()):
@@ -83,14 +100,26 @@ def _kept(copier: Copier, kids: list[Any], parent_copy: Object) -> Iterator[Any]
 
 
 def _drop_shared_text(partial: list[Object]) -> None:
-    """The title or description of an element that reaches into other documents is theirs too."""
+    """The title and attributes of an element that reaches into other documents are theirs too."""
     done: set[ObjectId] = set()
     while partial:
         element = partial.pop()
         if element.objgen not in done:
             done.add(element.objgen)
-            for key in _TEXT_KEYS:
-                if key in element:
-                    del element[key]
+            for key in element.keys() - _NEUTRAL_KEYS:
+                del element[key]
             if "/P" in element:
                 partial.append(element.P)
+
+
+def _prune_maps(root: Object, elements: list[Object]) -> None:
+    """Keeps the classes of attributes, and the roles, that these elements name."""
+    for map_key, key in ("/ClassMap", "/C"), ("/RoleMap", "/S"):
+        if isinstance(entries := root.get(map_key), Dictionary):
+            pending = [name for element in elements for name in _as_list(element.get(key))]
+            root[map_key] = Dictionary()
+            while pending:
+                name = pending.pop()
+                if isinstance(name, Name) and name in entries and name not in root[map_key]:
+                    root[map_key][name] = entries[name]
+                    pending.append(entries[name])  # A role may stand for another.

@@ -13,6 +13,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from pss_fast.service.http.reception import Reception
+from pss_fast.service.http.stalled import StalledConnections
 
 # Longer than a load balancer keeps an idle connection, or it would send into one that is closing.
 _KEEP_ALIVE_SECONDS = 75
@@ -41,6 +42,7 @@ class DrainingServer(uvicorn.Server):
         )
         super().__init__(config)
         self._reception, self._stop, self._on_ready = reception, stop, on_ready
+        self._stalled = StalledConnections()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -64,6 +66,7 @@ class DrainingServer(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         reception = self._reception
+        self._stalled.close(self.server_state.connections)
         if self._stop.is_set() and reception.draining_since is None:
             reception.draining_since = time.monotonic()
             log.info("stopping; requests in hand: %d", reception.in_hand)

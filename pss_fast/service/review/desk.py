@@ -84,6 +84,7 @@ class Desk:
             correct(manifest, decisions.lower() if finish and type(decisions) is str else decisions)
             if finish:
                 manifest["reviewed"] = True
+                self._close_scan(key)  # or a share would not let the watch folder move it
             answer = {"revision": _store(path, manifest), "documents": len(manifest["documents"])}
             if finish and not manifest.get("held"):
                 options: dict[str, Any] = {"source": self._source, "password": self._password}
@@ -94,9 +95,14 @@ class Desk:
                 answer["revision"] = _revision(path)
             return answer
 
+    def _close_scan(self, key: str) -> None:
+        with suppress(InputError):
+            self._stream(key).close()
+        self._workers.close_files()
+
     def _open(self, key: str) -> Stream:
         path = self._known[key]
-        return open_source(path, read_manifest(path), self._source, self._password)
+        return open_source(path, read_manifest(path), self._source, self._password, self._workers)
 
 
 def _waits_for_review(path: Path) -> bool:

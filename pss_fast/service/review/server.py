@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.errors import OptionError, PssFastError, cause
-from pss_fast.pages.stream import MAX_PAGES, PathLike
+from pss_fast.pages.limits import MAX_PAGES
+from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.workers import Workers
 from pss_fast.service.review.desk import Conflict, Desk
 

@@ -1,7 +1,7 @@
 """`pss-fast train` on labelled screenshots. Importing this loads no torch."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -13,7 +13,7 @@ from pss_fast.pages.stream import PathLike
 from pss_fast.regions.finder import RegionFinder
 from pss_fast.regions.labelme import class_names, find_labels
 from pss_fast.regions.model import DEFAULT_MODEL
-from pss_fast.runtime.model_folder import check_replaceable, find_model
+from pss_fast.runtime.model_folder import check_replaceable, drafting_model, find_model, move_model
 from pss_fast.training.own_data import MAX_EPOCHS
 
 Architecture = Literal["regions", "seg-unet", "unet", "fcn8"]
@@ -32,6 +32,7 @@ class RegionReport:
     held_out: int
     before: RegionScores | None  # on the held-out screenshots, if there are any
     after: RegionScores | None
+    was_written: bool = True  # A model that is worse is not, unless that is forced.
 
     @property
     def is_worse(self) -> bool:
@@ -80,6 +81,8 @@ def train_regions(
         raise InputError("no screenshot has a labelled shape to learn from")
     if set(classes) <= set(finder.classes):  # so that a mask's numbers keep their meaning
         classes = finder.classes
+    if all(file.is_prediction for file in files) and not force:
+        raise InputError("every file is as regions wrote it, and so no label; correct them first")
     if uncorrected := sum(file.is_prediction for file in files):
         log.warning(
             "%d of %d files are as regions wrote them, and teach its errors too",
@@ -95,9 +98,15 @@ def train_regions(
     before = score_finder(finder, held_out) if held_out else None
     teacher = Teacher(base, taught, held_out, classes)
     log.info("learning %s from %d screenshots", ", ".join(classes), len(taught))
-    if fit == "regions":
-        teacher.tune(folder, epochs)
-    else:
-        teacher.teach_as_in_the_paper(folder, fit, optimiser or "adam", channels, epochs)
-    after = score_finder(RegionFinder(folder.absolute()), held_out) if held_out else None
-    return RegionReport(classes, len(taught), len(held_out), before, after)
+    with drafting_model(folder) as draft:
+        if fit == "regions":
+            teacher.tune(draft, epochs)
+        else:
+            teacher.teach_as_in_the_paper(draft, fit, optimiser or "adam", channels, epochs)
+        after = score_finder(RegionFinder(draft), held_out) if held_out else None
+        report = RegionReport(classes, len(taught), len(held_out), before, after)
+        # The paper's networks are there to be compared with, and are expected to be worse.
+        if report.is_worse and fit == "regions" and not force:
+            return replace(report, was_written=False)
+        move_model(draft, folder)
+    return report

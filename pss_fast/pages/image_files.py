@@ -1,0 +1,150 @@
+"""Finds every page in an image file that is no TIFF.
+
+MPO and PNM can hold several, and files of any format get joined end to end. A decoder gives the
+first picture and says nothing of the others.
+"""
+
+import io
+import re
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pss_fast.errors import InputError
+from pss_fast.pages import jpeg
+from pss_fast.pages.files import Span
+from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
+from pss_fast.pages.limits import MAX_PAGES, MAX_SCANS, too_many_pages
+
+_PADDING = re.compile(rb"[\0\s\x1a]*")
+_GAP = rb"(?:\s|#[^\r\n]*[\r\n])+"
+_PNM_HEADER = re.compile(
+    rb"P([56])%s(\d{1,9})%s(\d{1,9})%s(\d{1,5})\s|P4%s(\d{1,9})%s(\d{1,9})\s" % ((_GAP,) * 5)
+)
+_PLAIN_PNM = re.compile(rb"P[1-3](?:[\d\s]++|#[^\r\n]*+)*+")
+_MP_ENTRIES = 0xB002
+# What a camera adds to a photo: a gain map, a depth map, a matte, or the photo before its effects.
+_CAMERA_EXTRA = re.compile(
+    rb"hdr-gain-map|HDRGainMap|iso:ts:21496|apple:photo|ns\.apple\.com/(?:pixeldata|depth)"
+    rb"|ns\.google\.com/photos/(?:1\.0/container|dd/)"
+)
+
+
+class Picture(NamedTuple):
+    span: Span | None = None  # None: it is the whole file
+    has_late_height: bool = False  # a JPEG with a DNL marker
+
+
+def list_pictures(data: bytes) -> list[Picture]:
+    pages: list[tuple[Span, bool]] = []
+    start, kind = 0, format_of(data[:HEAD_BYTES])
+    while kind in IMAGE_FORMATS and kind != "TIFF":
+        end, is_late = (
+            _end_of_jpeg(data, start) if kind == "JPEG" else (_end(data, start, kind), False)
+        )
+        if not (pages and kind == "JPEG" and _is_preview(data, Span(start, end), pages[-1][0])):
+            pages.append((Span(start, end), is_late))
+        if len(pages) > MAX_PAGES:
+            raise too_many_pages()
+        start, kind = _next_file(data, end)
+    if pages and kind in ("TIFF", "PDF", "HEIC", "JPEG XL"):
+        raise InputError("the file is several files end to end; a viewer shows only the first")
+    return [Picture(span if len(pages) > 1 else None, is_late) for span, is_late in pages] or [
+        Picture()
+    ]
+
+
+def _next_file(data: bytes, end: int) -> tuple[int, str | None]:
+    """Where another file begins after padding, and its format. Some begin with zeros themselves."""
+    padding = _PADDING.match(data, end)
+    after = padding.end() if padding else end
+    for start in range(after, max(after - 5, end - 1), -1):
+        if kind := format_of(data[start : start + HEAD_BYTES]):
+            return start, kind
+    return after, None
+
+
+def _end_of_jpeg(data: bytes, start: int) -> tuple[int, bool]:
+    """Also whether its height follows its data."""
+    end, scans, has_late_height = len(data), 0, False
+    for segment in jpeg.segments(data, start):
+        scans += segment.marker == jpeg.SCAN
+        has_late_height |= segment.marker == jpeg.HEIGHT
+        if segment.marker == jpeg.END:
+            end = segment.end
+        if scans > MAX_SCANS:
+            raise InputError(f"the JPEG is over the limit of {MAX_SCANS} scans")
+    return end, has_late_height
+
+
+def _end(data: bytes, start: int, kind: str) -> int:
+    """Of the image at `start`. That of a damaged one is the file's, and its decoder objects."""
+    end = start
+    if kind in ("BMP", "WEBP"):
+        at, header = (2, 0) if kind == "BMP" else (4, 8)
+        end = start + header + int.from_bytes(data[start + at : start + at + 4], "little")
+    elif kind == "PNG":
+        end, name = start + 8, b""
+        while end < len(data) and name != b"IEND":
+            end, name = end + 12 + int.from_bytes(data[end : end + 4]), data[end + 4 : end + 8]
+    elif kind == "PPM":
+        end = _end_of_pnm(data, start)
+    elif kind == "GIF":
+        end = data.find(b"\0;GIF8", start) + 2
+    elif data.startswith(b"\xff\x4f", start):  # JPEG 2000 without its boxes
+        end = data.find(b"\xff\xd9\xff\x4f\xff\x51", start) + 2
+    else:
+        end = _end_of_boxes(data, start)
+    return end if start + 2 < end <= len(data) else len(data)
+
+
+def _end_of_pnm(data: bytes, start: int) -> int:
+    if plain := _PLAIN_PNM.match(data, start):
+        return plain.end()
+    if (header := _PNM_HEADER.match(data, start)) is None:
+        return len(data)
+    if header[1] is None:
+        return header.end() + -(-int(header[5]) // 8) * int(header[6])
+    sample_bytes = (3 if header[1] == b"6" else 1) * (2 if int(header[4]) > 255 else 1)
+    return header.end() + int(header[2]) * int(header[3]) * sample_bytes
+
+
+def _end_of_boxes(data: bytes, start: int) -> int:
+    """JPEG 2000 and AVIF are lists of boxes, of which the first names the format."""
+    end, codestreams = start, 0
+    while (length := int.from_bytes(data[end : end + 4])) >= 8 and end + length <= len(data):
+        codestreams += data[end + 4 : end + 8] == b"jp2c"
+        end += length
+        if format_of(data[end : end + 64]):
+            break
+    if codestreams > 1:
+        raise InputError("the JPEG 2000 has several images; save them as a TIFF")
+    return end
+
+
+def _is_preview(data: bytes, extra: Span, page: Span) -> bool:
+    """Whether a JPEG only goes with the page before it. A damaged one is a page, to be reported."""
+    with suppress(OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        large, small = (_open_jpeg(data[start:end]) for start, end in (page, extra))
+        if any(_CAMERA_EXTRA.search(body) for _, body in small.applist):
+            return True
+        offset = extra.start - (data.find(b"MPF\0", *page) + 4)  # as an MPO's index counts
+        for entry in getattr(large, "mpinfo", {}).get(_MP_ENTRIES, ()):
+            if entry["DataOffset"] == offset and "Thumbnail" in entry["Attribute"]["MPType"]:
+                return True
+        if 2 * small.width <= large.width:  # A receipt is smaller too, but shows something else.
+            views = _view(large), _view(small)
+            return bool(np.abs(views[0] - views[1]).mean() <= 1 + views[0].std() / 8)
+    return False
+
+
+def _open_jpeg(data: bytes) -> Any:
+    return Image.open(io.BytesIO(data), formats=["JPEG"])
+
+
+def _view(image: Image.Image) -> NDArray[np.float64]:
+    image.draft("L", (256, 256))
+    return np.asarray(image.convert("L").resize((48, 48)), float)

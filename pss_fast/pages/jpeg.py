@@ -1,0 +1,41 @@
+"""The segments of a JPEG: where it ends, and what its height is."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+START = b"\xff\xd8"
+END, SCAN, HEIGHT = 0xD9, 0xDA, 0xDC  # the last is DNL, which gives the height after the data
+_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+
+# Not a stuffed byte, a restart, padding, or a marker without a length.
+_MARKER = re.compile(rb"\xff[^\0\x01\xd0-\xd8\xff]")
+
+
+class Segment(NamedTuple):
+    marker: int
+    start: int
+    end: int  # A scan's data follows it, and belongs to no segment.
+
+
+def segments(data: bytes, start: int = 0) -> Iterator[Segment]:
+    """Of the JPEG that begins at `start`, up to its end marker if it has one."""
+    position = start + len(START)
+    while found := _MARKER.search(data, position):
+        marker, position = found[0][1], found.end()
+        if marker != END:
+            position += max(int.from_bytes(data[position : position + 2]), 2)
+        yield Segment(marker, found.start(), position)
+        if marker == END:
+            return
+
+
+def with_height_in_front(data: bytes) -> bytes:
+    """Moves the height to the header. A feeder knows it only when the sheet has passed."""
+    found = list(segments(data))
+    frame = next((segment for segment in found if segment.marker in _FRAMES), None)
+    late = next((segment for segment in found if segment.marker == HEIGHT), None)
+    if frame is None or late is None or late.start < frame.end:
+        return data
+    at, height = frame.start + 5, data[late.start + 4 : late.start + 6]
+    return data[:at] + height + data[at + 2 : late.start] + data[late.end :]

@@ -1,0 +1,79 @@
+"""Where a PDF begins and ends in its file, and whether the file holds just that one PDF."""
+
+import re
+from typing import NamedTuple
+
+from pss_fast.errors import InputError
+from pss_fast.pages.files import FileData, Span, file_size, open_file, read_file
+from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
+
+_BLOCK = 1 << 20
+_SLACK = 1000  # qpdf and PDFium look so far from each end of a file
+_TAIL_BYTES = 1 << 16
+_OBJECT_START = re.compile(rb"\d\s{1,9}\d{1,5}\s{1,9}obj\b")
+_END_OR_START = re.compile(rb"%(?:%EOF|PDF-\d\.\d)")
+_TABLE_PLACE = re.compile(rb"startxref\s+(\d{1,18})")
+_LINEARISED_LENGTH = re.compile(rb"/Linearized[^>]*?/L\s+(\d+)")
+
+
+class Bounds(NamedTuple):
+    span: Span | None  # without a long preamble or padding; None if there is neither
+    has_end: bool  # as a truncated file has not
+
+
+def find_header(data: FileData) -> int | None:
+    """Where the PDF begins, if it is one. A mail's or a server's lines may come before it."""
+    if kind := format_of(read_file(data, size=HEAD_BYTES)):  # An image may mention PDF.
+        return 0 if kind == "PDF" else None
+    start = read_file(data, size=_BLOCK).find(b"%PDF-")
+    return start if start >= 0 else None
+
+
+def find_bounds(data: FileData) -> Bounds:
+    """Refuses a file in which something follows the PDF that may hold pages."""
+    start, size = find_header(data) or 0, file_size(data)
+    end, has_objects = size, False
+    for block_end in range(size, start, -_TAIL_BYTES):
+        block_start = max(block_end - _TAIL_BYTES, start)
+        block = read_file(data, Span(block_start, min(block_end + 32, size)))
+        # Some writers stop after the table's place.
+        ends = [block.rfind(b"%%EOF") + 5, *(found.end() for found in _TABLE_PLACE.finditer(block))]
+        marker = max(ends) if max(ends) > 4 else 0
+        has_objects |= bool(_OBJECT_START.search(block, marker))
+        if marker:
+            end = block_start + marker
+            break
+    else:
+        return Bounds(Span(start, size) if start > _SLACK else None, has_end=False)
+    if has_objects:
+        raise InputError("the PDF is truncated: it ends in the middle of an update")
+    if format_of(read_file(data, Span(end, size), _TAIL_BYTES).lstrip(b"\0\r\n ")) in IMAGE_FORMATS:
+        raise InputError("the file is several files end to end; a viewer shows only the first")
+    return Bounds(Span(start, end) if max(start, size - end) > _SLACK else None, has_end=True)
+
+
+def refuse_second_pdf(data: FileData, span: Span | None, is_repaired: bool) -> None:
+    """Two files need no repair if the last one's table lies where the first one's does."""
+    size = file_size(data, span)
+    with open_file(data, span) as file:
+        stated = _LINEARISED_LENGTH.search(file.read(HEAD_BYTES))
+        if stated and abs(int(stated[1][:18]) - size) <= 2:  # but for the last line's end
+            return  # Its table is at the front, but it says that this is its whole length.
+        file.seek(max(size - _TAIL_BYTES, 0))
+        table = int([b"0", *_TABLE_PLACE.findall(file.read())][-1])
+        file.seek(0 if is_repaired else min(table, size))
+        block, has_ended = b"", False
+        while more := file.read(_BLOCK):
+            block = block[-32:] + more
+            for mark in _END_OR_START.finditer(block):
+                if mark[0] == b"%%EOF":
+                    has_ended = True
+                elif mark.end() <= len(block) - len(more):
+                    continue  # seen in the last block
+                elif block.endswith((b"stream\n", b"stream\r\n"), 0, mark.start()):
+                    if is_repaired:  # The repair takes an attachment's objects for the file's own.
+                        raise InputError("the PDF is damaged, and mixed up with one attached to it")
+                elif has_ended:
+                    raise InputError(
+                        "the file is several PDFs end to end; a viewer shows only one of them"
+                    )
