@@ -32,6 +32,8 @@ def plain_jpeg(data: bytes) -> bytes:
         if marker in _JPEG_METADATA and not data.startswith(_JPEG_NEEDED, start + 4):
             parts.append(data[position:start])
             position = after
+        elif marker == jpeg.SCAN and not parts and data.endswith(b"\xff\xd9"):
+            return data  # as scanners write it, which is not worth a search of all its data
         elif marker == jpeg.END and data[after:].strip(b"\0\r\n "):
             end = after
     return b"".join([*parts, data[position:end]])

@@ -52,9 +52,10 @@ def list_pictures(data: bytes) -> list[Picture]:
         start, kind = _next_file(data, end)
     if pages and kind in ("TIFF", "PDF", "HEIC", "JPEG XL"):
         raise InputError("the file is several files end to end; a viewer shows only the first")
-    return [Picture(span if len(pages) > 1 else None, is_late) for span, is_late in pages] or [
-        Picture()
-    ]
+    # What follows a JPEG may be private. The stated length of other formats is often wrong.
+    if len(pages) == 1 and (pages[0][0].end == len(data) or not data.startswith(jpeg.START)):
+        return [Picture(None, pages[0][1])]
+    return [Picture(*page) for page in pages] or [Picture()]
 
 
 def _next_file(data: bytes, end: int) -> tuple[int, str | None]:

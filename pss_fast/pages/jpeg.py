@@ -4,12 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 START = b"\xff\xd8"
 END, SCAN, HEIGHT = 0xD9, 0xDA, 0xDC  # the last is DNL, which gives the height after the data
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 # Not a stuffed byte, a restart, padding, or a marker without a length.
 _MARKER = re.compile(rb"\xff[^\0\x01\xd0-\xd8\xff]")
+_IS_MARKER = np.array([bool(_MARKER.match(bytes([0xFF, byte]))) for byte in range(256)])
+_BLOCK = 1 << 17
 
 
 class Segment(NamedTuple):
@@ -21,13 +25,23 @@ class Segment(NamedTuple):
 def segments(data: bytes, start: int = 0) -> Iterator[Segment]:
     """Of the JPEG that begins at `start`, up to its end marker if it has one."""
     position = start + len(START)
-    while found := _MARKER.search(data, position):
+    while found := _MARKER.match(data, position) or _next_marker(data, position):
         marker, position = found[0][1], found.end()
         if marker != END:
             position += max(int.from_bytes(data[position : position + 2]), 2)
         yield Segment(marker, found.start(), position)
         if marker == END:
             return
+
+
+def _next_marker(data: bytes, position: int) -> re.Match[bytes] | None:
+    """NumPy gets through a scan's data several times faster than a regular expression."""
+    for start in range(position, len(data) - 1, _BLOCK):
+        block = np.frombuffer(data, np.uint8, min(_BLOCK + 1, len(data) - start), start)
+        places = np.flatnonzero(block[:-1] == 0xFF)
+        if len(places := places[_IS_MARKER[block[places + 1]]]):
+            return _MARKER.match(data, start + int(places[0]))
+    return None
 
 
 def with_height_in_front(data: bytes) -> bytes:

@@ -87,7 +87,6 @@ def _around_bars(grey: Pixels, ends: Points) -> _Outline:
         (width, 2 * middle),
         Image.Transform.AFFINE,
         matrix,
-        Image.Resampling.BILINEAR,
         fillcolor=paper,
     )
     # Every row of bars is as dark as the next. Rows of print are paler, and those of a band darker.

@@ -136,7 +136,7 @@ def test_a_preview_is_no_page_but_a_smaller_page_is():
 
 def test_a_frame_that_is_declared_a_preview_is_no_page():
     file = encoded(PAGES[0], "MPO", save_all=True, append_images=PAGES[1:2])
-    second = file.index(struct.pack("<L", 0x030000), file.index(b"MPF")) + 16
+    second = file.index(b"MPF") + 4 + 50 + 16  # its entry in the index
     assert_shows(file[:second] + struct.pack("<L", 0x010002) + file[second + 4 :], PAGES[:1])
 
 

@@ -27,10 +27,16 @@ def copy_xmp(metadata: Object | None, target: Pdf) -> Stream | None:
     return target.make_stream(packet, Type=Name.Metadata, Subtype=Name.XML)
 
 
+def plain_data(stream: Object) -> bytes:
+    """Its raw data. A phone's scanning app embeds photos whole, so their EXIF data is taken out."""
+    data, filters = stream.read_raw_bytes(), filters_of(stream)
+    return _CLEANERS[filters[0]](data) if filters and filters[0] in _CLEANERS else data
+
+
 def clean_image(copy: Object, original: Object) -> None:
-    """A phone's scanning app embeds its photos whole, with their EXIF data."""
+    """Does what `plain_data` cannot: for a stream that is its own copy, or has more filters."""
     filters = filters_of(original)
-    if not filters or filters[-1] not in _CLEANERS:
+    if not filters or filters[-1] not in _CLEANERS or (len(filters) == 1 and copy is not original):
         return
     with suppress(*QPDF_ERRORS, TooLarge):  # Then no viewer gets at that data either.
         data = decode_partly(original, len(filters) - 1, _MAX_IMAGE_BYTES)
