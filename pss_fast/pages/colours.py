@@ -14,6 +14,7 @@ from pss_fast.pages.thumbnails import to_grey
 
 _PDF_PIXELS = 3508  # along the longer side: 300 dpi for A4
 _MAX_STRETCH = 1000
+_BYTES_PER_PIXEL = 14  # with its copies
 
 
 class Picture(NamedTuple):
@@ -35,13 +36,16 @@ def read_picture(ref: PageRef) -> Picture:
         round(facts.width * dpi / facts.dpi[0]),
         round(facts.height * dpi / facts.dpi[1]),
     )
-    check_decodable(width, height, 12)
-    with ref.open() as stored:
-        image = ImageOps.exif_transpose(stored)
+    check_decodable(width, height, _BYTES_PER_PIXEL)
+    with ref.open() as image:
+        ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith(("I", "F", "LAB")):
             image = to_grey(image)
-        elif image.has_transparency_data:
-            image = image.convert("LA" if image.mode == "LA" else "RGBA")
+        if image.has_transparency_data:
+            mode = "LA" if image.mode == "LA" else "RGBA"
         else:
-            image = image.convert("L" if image.mode in ("1", "L") else "RGB")
-        return Picture(np.atleast_3d(np.asarray(image.resize((width, height)))), dpi)
+            mode = "L" if image.mode in ("1", "L") else "RGB"
+        # Both would copy a large scan even if there is nothing to do.
+        image = image if image.mode == mode else image.convert(mode)
+        image = image if image.size == (width, height) else image.resize((width, height))
+        return Picture(np.atleast_3d(np.asarray(image)), dpi)

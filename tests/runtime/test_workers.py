@@ -106,7 +106,7 @@ if not (fork := os.fork()):
 os.waitpid(fork, 0)
 assert splitter.workers.call(os.getpid) == child
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True)
     assert (done.returncode, "Error" in done.stderr) == (0, False)
 
 
@@ -141,7 +141,7 @@ def test_a_busy_child_ends_with_its_parent(threads):
 from pss_fast.runtime.workers import Workers
 Workers(2, threads={threads}).call(exec, "print(flush=True); sum(range(10**15))")
 """
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+    with subprocess.Popen([sys.executable, "-P", "-c", script], stdout=subprocess.PIPE) as parent:
         parent.stdout.readline()
         parent.kill()
         assert parent.communicate(timeout=30)[0] == b""  # The children share that pipe.

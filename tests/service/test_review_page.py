@@ -37,7 +37,7 @@ def review(browser):
             stack.callback(server.terminate)
             url = server.stdout.readline().strip()
             page = stack.enter_context(browser.new_page(viewport={"width": 1400, "height": 800}))
-            page.on("pageerror", faults.append)
+            page.on("pageerror", lambda error: faults.append(error))
             page.on("request", lambda r: r.url.startswith(url) or faults.append(r.url))
             page.goto(url)
             page.wait_for_selector(".selected img[src]")

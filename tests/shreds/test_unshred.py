@@ -5,6 +5,7 @@ import numpy as np
 import pikepdf
 import pytest
 from PIL import Image
+from scipy.ndimage import find_objects
 
 import pss_fast
 from pss_fast.shreds.simulate.shredder import NO_DAMAGE
@@ -66,7 +67,7 @@ def test_a_clean_cut_gives_the_page_back(tmp_path):
     save_pile(tmp_path, [strips_of(3, NO_DAMAGE)], lambda image, _: image.convert("L"))
     (found,) = pss_fast.unshred(tmp_path).pages
     drawn, original = (255 - np.asarray(picture, float) for picture in (found.image(), page(3)))
-    assert np.array_equal(np.trim_zeros(drawn), np.trim_zeros(original))
+    assert np.array_equal(*(ink[find_objects(np.uint8(ink > 0))[0]] for ink in (drawn, original)))
 
 
 def test_a_missing_strip_is_a_gap_in_its_page(tmp_path, pages):
