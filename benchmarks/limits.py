@@ -21,7 +21,12 @@ JOBS = {"split": ["-o", "out", "--force"], "group": ["--no-ocr"], "unshred": [],
 
 
 def write_files(folder):
-    for kind in (*inflating.KINDS, inflating.metadata, inflating.slow_drawing):
+    for kind in (
+        *inflating.KINDS,
+        inflating.metadata,
+        inflating.shared_by_many_pages,
+        inflating.slow_drawing,
+    ):
         (folder / f"{kind.__name__}.pdf").write_bytes(inflating.inflating(kind))
     pdf = pikepdf.new()
     tree = pdf.Root.Pages

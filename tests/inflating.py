@@ -96,6 +96,12 @@ def metadata(pdf, page):
     pdf.Root.Metadata = _bomb(pdf)
 
 
+def shared_by_many_pages(pdf, page):
+    page.Contents = pdf.make_stream(zlib.compress(b"q Q " * 2_000_000), Filter=Name.FlateDecode)
+    for _ in range(39):
+        pdf.add_blank_page().Contents = page.Contents
+
+
 def slow_drawing(pdf, page):
     """Within every limit that can be checked beforehand."""
     _draw(pdf, page, _image(pdf, 3000, SMask=_image(pdf, 2000)))

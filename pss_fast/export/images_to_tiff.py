@@ -112,7 +112,8 @@ def _copied_frame(page: ImagePage, tags: tiff.Tags, prefix: bytes) -> _Frame | N
     }
     values = {t: tiff.stored_text(v) if isinstance(v := tags[t], str) else v for t in kept}
     for tag in _PACKETS & values.keys():
-        if isinstance(values[tag], bytes) and _PLACE.search(values[tag]):
+        packet = values[tag][0] if isinstance(values[tag], tuple) else values[tag]
+        if not isinstance(packet, bytes) or _PLACE.search(packet):
             del values[tag], types[tag]
     return _Frame(values, types, blocks) if blocks else None
 

@@ -18,7 +18,7 @@ from pss_fast.export.samples import decode_samples, encode_g4, encode_packed_g4
 from pss_fast.pages import tiff
 from pss_fast.pages.image_facts import ImageFacts
 from pss_fast.pages.images import ImagePage
-from pss_fast.pages.thumbnails import G4Image
+from pss_fast.pages.thumbnails import BAND_PIXELS, G4Image
 
 _SPACES = {1: Name.DeviceGray, 3: Name.DeviceRGB, 4: Name.DeviceCMYK}
 _PROFILE_SPACES = {1: b"GRAY", 3: b"RGB ", 4: b"CMYK"}
@@ -137,13 +137,19 @@ def _from_png(pdf: Pdf, data: bytes, facts: ImageFacts) -> Stream | None:
 
 
 def _deflated(pdf: Pdf, values: NDArray[Any], facts: ImageFacts) -> Stream:
-    rows = np.ascontiguousarray(values, values.dtype.newbyteorder(">")).view(np.uint8)
-    rows = rows.reshape(len(values), -1)
-    # PNG's filter 2: each row as its difference from the row above.
-    filtered = np.full((len(rows), rows.shape[1] + 1), 2, np.uint8)
-    filtered[:, 1:] = rows
-    filtered[1:, 1:] -= rows[:-1]
-    data = zlib.compress(filtered.data, 3)
+    packer, parts, step = zlib.compressobj(3), [], max(BAND_PIXELS // values.shape[1], 1)
+    above: Any = 0
+    for top in range(0, len(values), step):
+        band = np.ascontiguousarray(values[top : top + step], values.dtype.newbyteorder(">"))
+        rows = band.view(np.uint8).reshape(len(band), -1)
+        # PNG's filter 2: each row as its difference from the row above.
+        filtered = np.full((len(rows), rows.shape[1] + 1), 2, np.uint8)
+        filtered[:, 1:] = rows
+        filtered[1:, 1:] -= rows[:-1]
+        filtered[0, 1:] -= above
+        parts.append(packer.compress(filtered.data))
+        above = rows[-1]
+    data = b"".join([*parts, packer.flush()])
     return _with_predictors(pdf, data, facts, values.shape[2], 8 * values.itemsize)
 
 

@@ -13,6 +13,7 @@ from pss_fast.pages import jpeg
 _JPEG_METADATA = frozenset({*range(0xE0, 0xF0), 0xFE})
 # What decoders need of that: the colour space and its profile.
 _JPEG_NEEDED = b"JFIF\0", b"ICC_PROFILE\0", b"Adobe"
+_JPEG_LEAD = 1024  # Viewers pass over stray bytes before its start.
 _JP2_METADATA = b"uuid", b"xml "
 # Previews of pages, the text and metadata of placed files, and places. Any prefix may stand for a
 # namespace, so properties are known by their own names.
@@ -25,15 +26,13 @@ def plain_jpeg(data: bytes) -> bytes:
 
     EXIF's preview may show the photo from before it was cropped, and a maker's notes its place.
     """
-    if not data.startswith(jpeg.START):
+    if (first := data.find(jpeg.START, 0, _JPEG_LEAD)) < 0:
         return data
     parts, position, end = [], 0, len(data)
-    for marker, start, after in jpeg.segments(data):
+    for marker, start, after in jpeg.segments(data, first):
         if marker in _JPEG_METADATA and not data.startswith(_JPEG_NEEDED, start + 4):
             parts.append(data[position:start])
             position = after
-        elif marker == jpeg.SCAN and not parts and data.endswith(b"\xff\xd9"):
-            return data  # as scanners write it, which is not worth a search of all its data
         elif marker == jpeg.END and data[after:].strip(b"\0\r\n "):
             end = after
     return b"".join([*parts, data[position:end]])

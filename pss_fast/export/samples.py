@@ -12,7 +12,7 @@ from PIL import Image, ImageFile
 from pss_fast.errors import OptionError
 from pss_fast.pages import tiff
 from pss_fast.pages.images import ImagePage
-from pss_fast.pages.thumbnails import sixteen_bit_grey
+from pss_fast.pages.thumbnails import bands, sixteen_bit_grey
 
 _COLOURS = {"1": 1, "L": 1, "LA": 1, "RGB": 3, "RGBA": 3, "CMYK": 4}
 
@@ -35,7 +35,7 @@ def decode_samples(page: ImagePage) -> Samples:
         if image.mode not in _COLOURS or "transparency" in image.info:
             image = image.convert("RGBA" if image.has_transparency_data else "RGB")
             low_byte_mode = None
-        values, colours = np.atleast_3d(np.asarray(image)), _COLOURS[image.mode]
+        values, colours = _as_array(image), _COLOURS[image.mode]
     if low_byte_mode:
         with page.open() as image:
             assert isinstance(image, ImageFile.ImageFile)
@@ -56,6 +56,16 @@ def encode_packed_g4(black: NDArray[np.uint8], width: int) -> bytes:
     image = Image.frombytes("1", (width, len(black)), black.tobytes())
     image.save(file := io.BytesIO(), "TIFF", compression="group4", strip_size=2**31 - 1)
     return tiff.read_blocks(file, tiff.read_tags(file, tiff.empty_tags(file).next))[0]
+
+
+def _as_array(image: Image.Image) -> NDArray[Any]:
+    """`np.asarray` would hold three copies at once."""
+    values = np.empty(
+        (image.height, image.width, len(image.mode)), bool if image.mode == "1" else np.uint8
+    )
+    for box in bands(image):
+        values[box[1] : box[3]] = np.atleast_3d(np.asarray(image.crop(box)))
+    return values
 
 
 def _low_byte_mode(image: Image.Image) -> str | None:

@@ -63,6 +63,14 @@ class Staging:
     def is_sealed(self) -> bool:
         return any((self.path / name).exists() for name in (_REMOVING, _PLACING))
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether a file of the plan has appeared."""
+        return any(
+            not inside.exists() or _is_linked(inside, outside)
+            for outside, inside in self._plan()[1]
+        )
+
     def file(self, position: int) -> Path:
         # No .pdf ending, so that nothing that watches the output folder takes a file too early.
         return self.path / f"{self._run}-{position}.part"

@@ -14,7 +14,7 @@ from pss_fast.pages.thumbnails import to_grey
 
 _PDF_PIXELS = 3508  # along the longer side: 300 dpi for A4
 _MAX_STRETCH = 1000
-_BYTES_PER_PIXEL = 14  # with its copies
+_BYTES_PER_PIXEL = 15  # with its copies
 
 
 class Picture(NamedTuple):

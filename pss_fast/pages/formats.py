@@ -25,6 +25,7 @@ _PATTERNS = {name: re.compile(start, re.DOTALL) for name, start in (_IMAGES | _O
 
 IMAGE_FORMATS = tuple(_IMAGES)
 HEAD_BYTES = 1024
+JOINED_FILES = "the file is several files end to end; a viewer shows only the first"
 
 
 def format_of(head: bytes) -> str | None:

@@ -10,26 +10,30 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from pss_fast.errors import InputError
 from pss_fast.pages import jpeg
 from pss_fast.pages.files import Span
-from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
+from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, JOINED_FILES, format_of
 from pss_fast.pages.limits import MAX_PAGES, MAX_SCANS, too_many_pages
 
 _PADDING = re.compile(rb"[\0\s\x1a]*")
+_AFTER_A_GAP = re.compile(
+    rb"\xff\xd8\xff(?:\xdb\0|\xe0..JFIF|\xe1..Exif)|\x89PNG\r\n\x1a\n", re.DOTALL
+)
+_LONGEST_GAP = 1 << 16
 _GAP = rb"(?:\s|#[^\r\n]*[\r\n])+"
 _PNM_HEADER = re.compile(
     rb"P([56])%s(\d{1,9})%s(\d{1,9})%s(\d{1,5})\s|P4%s(\d{1,9})%s(\d{1,9})\s" % ((_GAP,) * 5)
 )
 _PLAIN_PNM = re.compile(rb"P[1-3](?:[\d\s]++|#[^\r\n]*+)*+")
+_VIEW_WIDTH, _SAME_SHADE = 400, 40  # at which one word is enough to tell two pages apart
 _MP_ENTRIES = 0xB002
 # What a camera adds to a photo: a gain map, a depth map, a matte, or the photo before its effects.
 _CAMERA_EXTRA = re.compile(
     rb"hdr-gain-map|HDRGainMap|iso:ts:21496|apple:photo|ns\.apple\.com/(?:pixeldata|depth)"
-    rb"|ns\.google\.com/photos/(?:1\.0/container|dd/)"
+    rb"|ns\.google\.com/photos/dd/"
 )
 
 
@@ -49,22 +53,25 @@ def list_pictures(data: bytes) -> list[Picture]:
             pages.append((Span(start, end), is_late))
         if len(pages) > MAX_PAGES:
             raise too_many_pages()
-        start, kind = _next_file(data, end)
+        start, kind = _next_file(data, end, may_have_gap=kind in ("JPEG", "PNG"))
     if pages and kind in ("TIFF", "PDF", "HEIC", "JPEG XL"):
-        raise InputError("the file is several files end to end; a viewer shows only the first")
+        raise InputError(JOINED_FILES)
     # What follows a JPEG may be private. The stated length of other formats is often wrong.
     if len(pages) == 1 and (pages[0][0].end == len(data) or not data.startswith(jpeg.START)):
         return [Picture(None, pages[0][1])]
     return [Picture(*page) for page in pages] or [Picture()]
 
 
-def _next_file(data: bytes, end: int) -> tuple[int, str | None]:
+def _next_file(data: bytes, end: int, *, may_have_gap: bool) -> tuple[int, str | None]:
     """Where another file begins after padding, and its format. Some begin with zeros themselves."""
     padding = _PADDING.match(data, end)
     after = padding.end() if padding else end
     for start in range(after, max(after - 5, end - 1), -1):
         if kind := format_of(data[start : start + HEAD_BYTES]):
             return start, kind
+    # A camera's stream of JPEGs has a line of text, or other padding, before each.
+    if may_have_gap and (found := _AFTER_A_GAP.search(data, after, after + _LONGEST_GAP)):
+        return found.start(), format_of(data[found.start() : found.start() + HEAD_BYTES])
     return after, None
 
 
@@ -130,22 +137,30 @@ def _is_preview(data: bytes, extra: Span, page: Span) -> bool:
     """Whether a JPEG only goes with the page before it. A damaged one is a page, to be reported."""
     with suppress(OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         large, small = (_open_jpeg(data[start:end]) for start, end in (page, extra))
-        if any(_CAMERA_EXTRA.search(body) for _, body in small.applist):
+        # The photo itself names its gain map too.
+        is_less = small.width < large.width or len(small.mode) < len(large.mode)
+        if is_less and any(_CAMERA_EXTRA.search(body) for _, body in small.applist):
             return True
         offset = extra.start - (data.find(b"MPF\0", *page) + 4)  # as an MPO's index counts
         for entry in getattr(large, "mpinfo", {}).get(_MP_ENTRIES, ()):
             if entry["DataOffset"] == offset and "Thumbnail" in entry["Attribute"]["MPType"]:
                 return True
         if 2 * small.width <= large.width:  # A receipt is smaller too, but shows something else.
-            views = _view(large), _view(small)
-            return bool(np.abs(views[0] - views[1]).mean() <= 1 + views[0].std() / 8)
+            return _shows_the_same(large, small)
     return False
+
+
+def _shows_the_same(large: Image.Image, small: Image.Image) -> bool:
+    width = min(small.width // 2 + 1, _VIEW_WIDTH)
+    size = width, width * large.height // large.width + 1
+    # Shrinking by a whole factor may leave a part of a pixel over.
+    factor = round(large.width / small.width)
+    extents = small.size, np.minimum(small.size, np.divide(large.size, factor))
+    drafted = large.draft("L", (2 * size[0], 2 * size[1]))
+    view = np.asarray(large.convert("L").resize(size, box=drafted[1] if drafted else None), float)
+    others = (small.convert("L").resize(size, box=(0, 0, x, y)) for x, y in extents)
+    return any(np.abs(view - np.asarray(other)).max() <= _SAME_SHADE for other in others)
 
 
 def _open_jpeg(data: bytes) -> Any:
     return Image.open(io.BytesIO(data), formats=["JPEG"])
-
-
-def _view(image: Image.Image) -> NDArray[np.float64]:
-    image.draft("L", (256, 256))
-    return np.asarray(image.convert("L").resize((48, 48)), float)

@@ -21,7 +21,7 @@ DPI = 100
 _STROKE_WIDTH = 8  # a punch hole is three times as wide
 # Contrast, as a share of the paper's brightness. Ink under the first is faint, like creases and
 # show-through. It counts if it is sharp, and either forms words or stands alone over the second.
-_CLEAR, _FAINT, _SOLID = 1 / 8, 1 / 14, 1 / 5
+_CLEAR, _FAINT, _SOLID = 1 / 8, 1 / 14, 1 / 7
 _TIMES_THE_GRAIN, _LEAST_CLEAR, _LEAST_FAINT = 4, 10, 5
 _FEW_STROKES = 12
 _CELL, _CROSSINGS = 12, 85  # in four by four cells: as many strokes as a few words have
@@ -64,8 +64,12 @@ def _paper(channel: Pixels) -> int:
 def _both_polarities(channels: list[Pixels], brightness: int) -> Iterator[Pixels]:
     for channel in channels:
         yield channel
-        if int(channel.max()) - _paper(channel) > max(_CLEAR * brightness, _LEAST_CLEAR):
+        paper, contrast = _paper(channel), max(_CLEAR * brightness, _LEAST_CLEAR)
+        edges = np.concatenate([channel[[2, -3]], channel[:, [2, -3]]], axis=None)
+        if channel.max() > paper + contrast:
             yield ~channel
+        elif np.count_nonzero(edges < (dark := int(paper - 2 * contrast))) > _HOLE[1]:
+            yield ~np.minimum(channel, dark)  # A band or a tab with light ink passes for a border.
 
 
 def _dark_ink(channel: Pixels, brightness: int) -> Ink:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pss_fast.pages.pdfium import Renderer
 
 # More than any text layer has. Following so many operators in Python would take seconds.
-_MAX_SCAN_OPERATORS = 2 << 20
+_MAX_SCAN_OPERATORS = 1 << 19
 
 
 class PdfSource:
@@ -66,8 +66,8 @@ class PdfPage:
 
     def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
         with self._object() as page:
-            cost = PageCost(page)
-            is_simple = len(cost.images) == 1 and cost.operator_bytes < _MAX_SCAN_OPERATORS
+            cost = PageCost(self.source.file, page)
+            is_simple = len(cost.images) == 1 and cost.operators.spent < _MAX_SCAN_OPERATORS
             image = StoredImage.of(cost.images[0]) if is_simple else None
             scan = pdf_content.find_full_page_image(page) if image and image.is_plain else None
             reads_text = bool(scan and scan.has_text) and window == WHOLE and _may_read_text(cost)
@@ -87,7 +87,11 @@ class PdfPage:
         thumbnail, lines = self.source.renderer().render(self.index, size, window, colour)
         if _has_flat_edge(thumbnail):
             with self._object(0) as page:
-                images = [image] if image else list(map(StoredImage.of, PageCost(page).images))
+                images = (
+                    [image]
+                    if image
+                    else list(map(StoredImage.of, PageCost(self.source.file, page).images))
+                )
             for image in images:
                 image.check()
         if thumbnail.min() == thumbnail.max():
@@ -97,7 +101,7 @@ class PdfPage:
     def check_cost(self) -> None:
         """Raises `PageError` if the page is too much to hand to PDFium."""
         with self._object(0) as page:
-            PageCost(page).check_for_pdfium()
+            PageCost(self.source.file, page).check_for_pdfium()
 
     def width_by_height(self) -> float:
         with self._object(0) as page:

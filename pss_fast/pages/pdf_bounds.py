@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pss_fast.errors import InputError
 from pss_fast.pages.files import FileData, Span, file_size, open_file, read_file
-from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
+from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, JOINED_FILES, format_of
 
 _BLOCK = 1 << 20
 _SLACK = 1000  # qpdf and PDFium look so far from each end of a file
@@ -48,7 +48,7 @@ def find_bounds(data: FileData) -> Bounds:
     if has_objects:
         raise InputError("the PDF is truncated: it ends in the middle of an update")
     if format_of(read_file(data, Span(end, size), _TAIL_BYTES).lstrip(b"\0\r\n ")) in IMAGE_FORMATS:
-        raise InputError("the file is several files end to end; a viewer shows only the first")
+        raise InputError(JOINED_FILES)
     return Bounds(Span(start, end) if max(start, size - end) > _SLACK else None, has_end=True)
 
 

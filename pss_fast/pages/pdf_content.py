@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -13,11 +12,14 @@ from pikepdf import Array, Dictionary, Matrix, Name, Object, Rectangle, Stream
 
 from pss_fast.errors import PageError
 from pss_fast.pages.page import Window
-from pss_fast.pages.pdf_file import QPDF_ERRORS, inherited
-from pss_fast.pages.pdf_streams import decoded
+from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, inherited
+from pss_fast.pages.pdf_streams import TooLarge, decoded
 from pss_fast.pages.thumbnails import Placement
 
 MAX_FORM_DEPTH = 32
+# PDFium needs up to thirty times as much memory as a page has operators.
+MAX_OPERATOR_BYTES, _LEAST_OPERATOR_BYTES = 32 << 20, 1 << 20
+_TIMES_THE_FILE, _TIMES_THE_STREAM = 100, 50  # Real operators deflate to a tenth or so.
 # As a share of the page: how far a scan may fall short of an edge, or be out of square.
 _TOLERANCE = 0.002
 _NAME = re.compile(rb"/[^\s\0/<>\[\](){}%]*")
@@ -51,13 +53,43 @@ def content_streams(page: Object) -> list[Stream]:
     return [part for part in parts if isinstance(part, Stream)]
 
 
-def joined_content(streams: Iterable[Object], limit: int) -> bytes:
-    """Raises `TooLarge` if they come to more than `limit` bytes together."""
-    parts = []
-    for stream in streams:
-        parts.append(decoded(stream, limit))
-        limit -= len(parts[-1]) + 1
-    return b"\n".join(parts)
+class OperatorBudget:
+    """How many bytes of operators one page may have. It raises `PageError` when they are spent.
+
+    The limit follows the size of the file, or a few bytes that many pages share would take hours.
+    """
+
+    def __init__(self, file: PdfFile, scale: int = 1) -> None:
+        self.spent, self._scale = 0, scale
+        whole_file = MAX_OPERATOR_BYTES + _TIMES_THE_FILE * file.size
+        self._earned = max(whole_file // max(file.page_count, 1), _LEAST_OPERATOR_BYTES)
+        self._read: set[ObjectId] = set()
+
+    @property
+    def limit(self) -> int:
+        return self._scale * min(self._earned, MAX_OPERATOR_BYTES)
+
+    def read(self, stream: Object) -> bytes:
+        if stream.objgen not in self._read and isinstance(stored := stream.get("/Length"), int):
+            self._read.add(stream.objgen)
+            self._earned += _TIMES_THE_STREAM * max(stored, 0)
+        try:
+            content = decoded(stream, self.limit - self.spent)
+        except TooLarge:
+            raise self._exceeded() from None
+        self.spend(len(content))
+        return content
+
+    def spend(self, size: int) -> None:
+        self.spent += size
+        if self.spent > self.limit:
+            raise self._exceeded()
+
+    def _exceeded(self) -> PageError:
+        return PageError(
+            "the page's operators, with each form as often as it is drawn, are over the limit of "
+            f"{self.limit / 2**20:.3g} MiB for a file of this size"
+        )
 
 
 def mentioned_names(content: bytes) -> Counter[Name]:

@@ -13,17 +13,15 @@ from pss_fast.errors import PageError
 from pss_fast.pages.limits import check_pixel_count
 from pss_fast.pages.pdf_content import (
     MAX_FORM_DEPTH,
+    OperatorBudget,
     content_streams,
-    joined_content,
     mentioned_names,
     resource,
 )
-from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, inherited
+from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, inherited
 from pss_fast.pages.pdf_streams import TooLarge, decode_partly, decoded_size, filters_of, worst_size
 from pss_fast.runtime.memory import memory_limit, over_memory_limit
 
-# PDFium needs up to thirty times as much memory as a page has operators.
-MAX_OPERATOR_BYTES = 32 << 20
 _BYTES_PER_FORM = 256  # what each drawing of a form costs, however empty it is
 _MAX_DATA_BYTES = 256 << 20
 _DRAWN = "/XObject", "/Pattern"
@@ -43,8 +41,8 @@ class _Content(NamedTuple):
 class PageCost:
     """Raises `PageError` if the page is over a limit, and one of qpdf's if it is damaged."""
 
-    def __init__(self, page: Object) -> None:
-        self.operator_bytes = 0  # with a form counted each time that it is drawn
+    def __init__(self, file: PdfFile, page: Object) -> None:
+        self.operators = OperatorBudget(file)  # with a form counted each time that it is drawn
         self.images: list[Stream] = []
         self._page = page
         self._contents: dict[ObjectId, _Content] = {}
@@ -90,23 +88,18 @@ class PageCost:
             raise PageError(f"the page nests forms deeper than the limit of {MAX_FORM_DEPTH}")
         if (content := self._contents.get(key := owner.objgen)) is None:
             content = self._contents[key] = self._read(owner, resources)
-        self.operator_bytes += content.size + _BYTES_PER_FORM
-        if self.operator_bytes > MAX_OPERATOR_BYTES:
-            raise _too_many_operators()
+        else:
+            self.operators.spend(content.size)
+        self.operators.spend(_BYTES_PER_FORM)
         for form, inner, count in content.forms:
             if (form_id := form.objgen) != key and form_id not in path:  # as PDFium ends a loop
-                before = self.operator_bytes
+                before = self.operators.spent
                 self._draw(form, inner, (*path, key))
-                self.operator_bytes += (count - 1) * (self.operator_bytes - before)
-        if self.operator_bytes > MAX_OPERATOR_BYTES:
-            raise _too_many_operators()
+                self.operators.spend((count - 1) * (self.operators.spent - before))
 
     def _read(self, owner: Object, resources: Object | None) -> _Content:
         streams = [owner] if isinstance(owner, Stream) else content_streams(owner)
-        try:
-            content = joined_content(streams, MAX_OPERATOR_BYTES - self.operator_bytes)
-        except TooLarge:
-            raise _too_many_operators() from None
+        content = b"\n".join(map(self.operators.read, streams))
         forms = []
         categories = [
             c for c in (*_DRAWN, *_OTHERS) if isinstance(resources, Dictionary) and c in resources
@@ -150,13 +143,6 @@ class PageCost:
             self._used += (
                 (v, resources) for v in inner if isinstance(v, Array | Dictionary | Stream)
             )
-
-
-def _too_many_operators() -> PageError:
-    limit = f"the limit of {MAX_OPERATOR_BYTES >> 20} MiB"
-    return PageError(
-        f"the page's operators, with each form as often as it is drawn, are over {limit}"
-    )
 
 
 def _pixel_bytes(image: Stream) -> int:

@@ -5,7 +5,7 @@ import threading
 import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from io import SEEK_CUR, BufferedReader, BytesIO
 from typing import IO, Any
 
@@ -13,10 +13,11 @@ import pikepdf
 from pikepdf import Array, Dictionary, Name, Object, Stream
 
 from pss_fast.errors import InputError, PasswordError, cause
-from pss_fast.pages.files import FileData, open_file
+from pss_fast.pages.files import FileData, file_size, open_file
 from pss_fast.pages.limits import MAX_PAGES, MAX_XMP_BYTES, too_many_pages
 from pss_fast.pages.pdf_bounds import Bounds, refuse_second_pdf
 from pss_fast.pages.pdf_streams import TooLarge, decoded_size, worst_size
+from pss_fast.runtime.process import MAX_INFLATED_BYTES
 
 ObjectId = tuple[int, int]
 
@@ -51,6 +52,10 @@ class PdfFile:
         self._handles = ExitStack()
         self._pages_used = 0
         self._was_repaired = False
+
+    @cached_property
+    def size(self) -> int:
+        return file_size(self.data)
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = self.data, self.bounds, self.password, self.page_count, self.has_irregular_tree
@@ -87,6 +92,7 @@ class PdfFile:
                 # Recovery mends the wrong offsets that scanners write, but also opens half a file.
                 pdf = open_with_password(file, self.password, attempt_recovery=self.bounds.has_end)
             except QPDF_ERRORS as error:
+                _refuse_inflating([str(error)])
                 if not self.bounds.has_end:
                     raise InputError("the PDF is truncated: its end is missing") from error
                 raise InputError(f"the PDF is damaged: {qpdf_cause(error)}") from error
@@ -146,7 +152,11 @@ class PdfFile:
                 self.has_irregular_tree = True
                 with self.use() as pdf:
                     pages = [page.obj.objgen for page in pdf.pages]
-        except (*QPDF_ERRORS, AttributeError, TypeError, ValueError) as error:
+        except (*QPDF_ERRORS, InputError, AttributeError, TypeError, ValueError) as error:
+            if self._pdf is not None:
+                _refuse_inflating(self._pdf.get_warnings())
+            if isinstance(error, InputError):
+                raise
             raise InputError(f"the PDF's page tree is damaged: {qpdf_cause(error)}") from error
         if len(pages) < declared:
             raise InputError(f"the PDF is damaged: only {len(pages)} of {declared} pages are there")
@@ -208,6 +218,14 @@ def inherited(page: Object, key: str) -> Object | None:
             return value
         node = node.get("/Parent")
     return None
+
+
+def _refuse_inflating(messages: list[str]) -> None:
+    """qpdf takes the objects in a stream that is over its limit for missing ones."""
+    if any("memory limit exceeded" in message for message in messages):
+        raise InputError(
+            f"the PDF's objects inflate to over the limit of {MAX_INFLATED_BYTES >> 20} MiB"
+        )
 
 
 def _kids(node: Object, next_page: int) -> list[ObjectId] | None:

@@ -3,6 +3,7 @@
 import math
 import zlib
 from contextlib import suppress
+from typing import Any
 
 import pikepdf
 from pikepdf import Array, Dictionary, Object
@@ -25,7 +26,7 @@ class TooLarge(Exception):
 
 
 def filters_of(stream: Object) -> list[str]:
-    return [str(name) for name in _as_list(stream.get("/Filter")) if isinstance(name, pikepdf.Name)]
+    return [str(name) for name in as_list(stream.get("/Filter")) if isinstance(name, pikepdf.Name)]
 
 
 def worst_size(stream: Object) -> int:
@@ -50,7 +51,7 @@ def decoded_size(stream: Object, limit: int) -> int:
 
 def decode_partly(stream: Object, count: int, limit: int) -> bytes:
     """Applies its first `count` filters."""
-    data, settings = stream.read_raw_bytes(), _as_list(stream.get("/DecodeParms"))
+    data, settings = stream.read_raw_bytes(), as_list(stream.get("/DecodeParms"))
     for position, name in enumerate(filters_of(stream)[:count]):
         _size_after(name, data, limit)
         with pikepdf.new() as scratch:
@@ -84,5 +85,6 @@ def _size_after(name: str, data: bytes, limit: int) -> int:
     return size
 
 
-def _as_list(value: Object | None) -> list[Object]:
-    return list(value.as_list()) if isinstance(value, Array) else [] if value is None else [value]
+def as_list(value: Any) -> list[Any]:
+    """PDF allows one value where it expects an array of them."""
+    return list(value.as_list()) if isinstance(value, Array) else [value]

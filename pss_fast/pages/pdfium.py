@@ -14,7 +14,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from pss_fast.errors import PageError, cause
-from pss_fast.pages.files import file_size, open_file
+from pss_fast.pages.files import open_file
 from pss_fast.pages.page import WHOLE, Pixels, Size, TextLayer, TextLine, Window, Word
 from pss_fast.pages.pdf_file import QPDF_ERRORS, PdfFile
 from pss_fast.runtime.child import time_limit
@@ -41,7 +41,7 @@ class Renderer:
         self._document: pdfium.PdfDocument | None = None
         self._takes_original = file.suits_pdfium()
         self._rewritten: bytes | None = None
-        pages_in_budget = _BYTES_BETWEEN_REOPENS * file.page_count // file_size(file.data)
+        pages_in_budget = _BYTES_BETWEEN_REOPENS * file.page_count // file.size
         self._pages_per_open = min(max(pages_in_budget, 8), _MAX_PAGES_BETWEEN_REOPENS)
         self._pages_left = 0
 

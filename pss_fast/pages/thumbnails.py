@@ -1,6 +1,7 @@
 """Stored pixels -> thumbnails, decoding as little as each codec allows."""
 
 import math
+from collections.abc import Iterator
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from pss_fast.pages.page import WHOLE, Pixels, Size, Window
 MIN_SOUND_ROWS = 0.98
 # A draft barely larger than the thumbnail would blur it. Letter and A4 at 300 dpi still get 1/8.
 _DRAFT_MARGIN = 1.5
-_BAND_PIXELS = 4_000_000
+BAND_PIXELS = 4_000_000
 
 
 class Placement(NamedTuple):
@@ -152,12 +153,18 @@ def sixteen_bit_grey(image: Image.Image) -> NDArray[np.uint16]:
     return np.invert(values) if tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 0 else values
 
 
-def _on_white(image: Image.Image, mode: str) -> Image.Image:
-    """In bands, which spares a large image its copies."""
-    paper, rows = Image.new(mode, image.size, "white"), _BAND_PIXELS // image.width + 1
+def bands(image: Image.Image) -> Iterator[tuple[int, int, int, int]]:
+    """Boxes across the image. Working on one at a time spares a second copy of a large one."""
+    rows = max(BAND_PIXELS // image.width, 1)
     for top in range(0, image.height, rows):
-        band = image.crop((0, top, image.width, min(top + rows, image.height))).convert("RGBA")
-        paper.paste(band.convert(mode), (0, top), band)
+        yield 0, top, image.width, min(top + rows, image.height)
+
+
+def _on_white(image: Image.Image, mode: str) -> Image.Image:
+    paper = Image.new(mode, image.size, "white")
+    for box in bands(image):
+        band = image.crop(box).convert("RGBA")
+        paper.paste(band.convert(mode), box, band)
     return paper
 
 

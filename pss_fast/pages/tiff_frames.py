@@ -13,7 +13,7 @@ from PIL import TiffImagePlugin as Tiff
 from pss_fast.errors import InputError
 from pss_fast.pages import tiff
 from pss_fast.pages.files import FileData, Span, file_size, open_file, read_file
-from pss_fast.pages.formats import format_of
+from pss_fast.pages.formats import JOINED_FILES, format_of
 from pss_fast.pages.limits import MAX_PAGES, too_many_pages
 
 _REDUCED, _MASK = 1, 4  # bits of NewSubfileType
@@ -115,7 +115,7 @@ def _refuse_second_file(data: FileData, rest: Span) -> None:
     starts = (rest.start + match.start() for match in _SIGNATURE.finditer(tail))
     has_tiff = any(_may_be_tiff(data, Span(start, rest.end)) for start in islice(starts, 100))
     if has_tiff or format_of(tail.lstrip(b"\0")) not in (None, "TIFF"):
-        raise InputError("the file is several files end to end; a viewer shows only the first")
+        raise InputError(JOINED_FILES)
 
 
 def _may_be_tiff(data: FileData, span: Span) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from pss_fast.regions.screenshot import bands
+from pss_fast.pages.thumbnails import bands
 from pss_fast.regions.shapes import Region, colour_of
 
 _TINT = 64  # of 255

@@ -1,7 +1,6 @@
 """A screenshot, decoded once and then shrunk to the sizes that networks take."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,13 +15,12 @@ from pss_fast.pages.image_facts import read_facts
 from pss_fast.pages.images import ImagePage
 from pss_fast.pages.pdf_bounds import find_header
 from pss_fast.pages.stream import Buffer, Item, open_stream
-from pss_fast.pages.thumbnails import to_grey
+from pss_fast.pages.thumbnails import BAND_PIXELS, bands, to_grey
 
 MAX_PIXELS = 175_000_000  # 3840 x 45,000
 MAX_WIDTH, MAX_HEIGHT = 16_384, 200_000
 DENSITIES = 0.1, 8.0  # the least and the most pixels for each CSS pixel
 
-_BAND_PIXELS = 4_000_000
 _LANCZOS_REACH = 3
 _WHITE, _DARK = (255, 255, 255), (18, 18, 18)  # a browser's canvas in each colour scheme
 _LIGHT = 190
@@ -70,19 +68,12 @@ def read_screenshot(item: Item) -> Image.Image:
     return image
 
 
-def bands(image: Image.Image) -> Iterator[tuple[int, int, int, int]]:
-    """Boxes across the image. Working on one at a time spares a second copy of a large one."""
-    rows = _BAND_PIXELS // image.width
-    for top in range(0, image.height, rows):
-        yield 0, top, image.width, min(top + rows, image.height)
-
-
 def shrink(image: Image.Image, scale: float, rows: int | None = None) -> Pixels:
     """RGB. With `rows`, only so much of its top."""
     width, height = (max(round(side * scale), 1) for side in image.size)
     step, height = image.height / height, min(height, rows or height)
     pixels, reach = np.empty((height, width, 3), np.uint8), _LANCZOS_REACH * max(step, 1) + 1
-    band_rows = max(int(_BAND_PIXELS / image.width / step), 1)
+    band_rows = max(int(BAND_PIXELS / image.width / step), 1)
     for top in range(0, height, band_rows):
         bottom = min(top + band_rows, height)
         first, last = max(int(top * step - reach), 0), min(int(bottom * step + reach), image.height)

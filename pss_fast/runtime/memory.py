@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pss_fast.errors import OptionError
 
-_VARIABLE, _DEFAULT_MB = "PSS_FAST_MEMORY_MB", 1000
+_VARIABLE, _DEFAULT_MB = "PSS_FAST_MEMORY_MB", 1100
 
 
 def memory_limit() -> int:

@@ -10,7 +10,7 @@ import warnings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # No real page's operators come near this. A file that inflates without end stops here.
-_MAX_INFLATED_BYTES = 256 << 20
+MAX_INFLATED_BYTES = 256 << 20
 
 
 def configure_process() -> None:
@@ -29,4 +29,4 @@ def configure_process() -> None:
 def limit_inflation() -> None:
     import pikepdf.settings
 
-    pikepdf.settings.set_qpdf_limits(flate_max_memory=_MAX_INFLATED_BYTES)
+    pikepdf.settings.set_qpdf_limits(flate_max_memory=MAX_INFLATED_BYTES)

@@ -163,7 +163,16 @@ class Shift:
                     return self._hold_back(claim, scan, manifest)
                 manifest = stage_documents(stream, manifest, target, self.splitter.workers, staging)
                 claim.commit(Content(stream.largest_file, manifest["fingerprint"]))
-            staging.publish(names_are_reserved=True)
+            try:
+                staging.publish(names_are_reserved=self.profile.layout.is_per_stream)
+            except NameTaken:
+                if self.profile.layout.is_per_stream or staging.has_begun:
+                    raise
+                # Another watcher was quicker with a name. The next try takes others.
+                claim.commit_mark.unlink()
+                staging.unseal()
+        if not claim.commit_mark.exists():
+            return self._deliver(claim, scan, staging)
         if not (content := claim.committed).is_in(scan):
             return self._set_changed_aside(scan, content)
         scan = self.trays.retire(scan)

@@ -20,11 +20,12 @@ from pss_fast.pages.patch_bars import find_patch_t
 
 _MM = DPI / 25.4
 _SLACK = 1.5 * _MM  # around a code, for ink that has spread and corners that are a little off
-# A caption is one short line, centred under or over its code.
-_CAPTION_REACH, _CAPTION_HEIGHT, _CAPTION_MARKS, _OFF_CENTRE = 10 * _MM, 7 * _MM, 16, 0.1
+# A caption is one line with about as many letters as the code's text, centred under or over it.
+_CAPTION_REACH, _CAPTION_HEIGHT, _OFF_CENTRE = 10 * _MM, 7 * _MM, 0.1
 # Larger than a label: the side of a square code, and the longer side of any.
 _LARGE_SQUARE, _LARGE = 55 * _MM, 125 * _MM
-_HEADING_LINES, _HEADING_AREA, _WORD_GAP = 3, 1300 * _MM**2, 4 * _MM
+_HEADING_LINES, _HEADING_AREA, _WORD_GAP = 2, 1300 * _MM**2, 4 * _MM
+_LARGE_TYPE = 3.5 * _MM  # both sides of a capital letter in 18 points
 _FRAME_SHARE = 0.5  # of the page's shorter side, which each side of a frame must cover
 
 
@@ -56,8 +57,8 @@ def is_separator_sheet(ref: PageRef, codes: Sequence[Barcode]) -> bool:
     if ink.shows_through:  # or is pale print
         return False
     boxes = ink.boxes
-    for outline in barcodes:
-        boxes = _without_caption(boxes, outline)
+    for code, outline in zip(codes, barcodes, strict=True):
+        boxes = _without_caption(boxes, outline, code.readings[0])
     has_large_code = any(_is_large(outline, page.size) for outline in barcodes)
     return not len(boxes) or (has_large_code and _is_heading(boxes, page.size))
 
@@ -108,11 +109,14 @@ def _is_frame(bars: list[_Outline], size: tuple[int, int]) -> bool:
     return len(sides) == 4
 
 
-def _without_caption(boxes: Boxes, code: _Outline) -> Boxes:
+def _without_caption(boxes: Boxes, code: _Outline, text: str) -> Boxes:
     corners = (boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2) - code.centre) @ code.axes.T
     reach = code.sides / 2 + (_CAPTION_REACH / 2, _CAPTION_REACH)
     is_near = (np.abs(corners) <= reach).all((1, 2))
-    if not 0 < is_near.sum() <= _CAPTION_MARKS:
+    # Capitals and digits are of one height. They run together, and Code 39 adds two stars.
+    heights = np.ptp(corners[is_near, :, 1], axis=1)
+    capitals = np.count_nonzero(heights >= 0.85 * heights.max(initial=0))
+    if capitals < max(len(text) - 2, 1) or len(heights) > len(text) + 2:
         return boxes
     least, most = corners[is_near].min((0, 1)), corners[is_near].max((0, 1))
     is_centred = abs(least[0] + most[0]) / 2 <= _OFF_CENTRE * code.sides[0]
@@ -128,6 +132,6 @@ def _is_heading(boxes: Boxes, size: tuple[int, int]) -> bool:
     lines, gap = np.zeros(size[::-1], np.uint8), round(_WORD_GAP / 2)
     for left, top, right, bottom in boxes.tolist():
         lines[max(top - gap, 0) : bottom + gap, max(left - gap, 0) : right + gap] = 1
-    return bool(
-        len(_core.find_components(lines)) <= _HEADING_LINES and lines.sum() <= _HEADING_AREA
-    )
+    has_large_type = (boxes[:, 2:] - boxes[:, :2]).min(1).max() >= _LARGE_TYPE
+    is_short = len(_core.find_components(lines)) <= _HEADING_LINES and lines.sum() <= _HEADING_AREA
+    return bool(has_large_type and is_short)

@@ -179,6 +179,7 @@ def before_the_scan(page, operators):
         b"BT (see /Theirs Do) Tj ET ",
         b"BT (nested (/Theirs Do) and \\) /Theirs Do) Tj ET ",
         b"% /Theirs Do\n",
+        b"BT (/Theirs Do)) Tj ET ",
         b"q 0 0 0 0 0 0 cm BI /W 12 /H 1 /BPC 8 /CS /G ID  /Theirs Do  EI Q ",
         b"/Theirs <</Alt (/Theirs Do)>> BDC EMC ",
         b"BT (1/2 % of it) Tj ET ",
@@ -274,3 +275,27 @@ def test_previews_under_any_prefix(pdf, first, encoding):
     pdf.Root.Metadata = pdf.pages[0].Metadata = pdf.make_stream(packet.encode(encoding))
     kept = first().Root.Metadata.read_bytes()
     assert (kept[:9], b'a:Label="Ours"' in kept) == (b"<?xpacket", True)
+
+
+@pytest.mark.parametrize("place", ["form", "inner form", "annotation"])
+@pytest.mark.parametrize("own", [None, {}, {"/ProcSet": [Name.PDF]}])
+def test_a_form_gets_from_its_page_what_its_own_resources_lack(pdf, first, place, own):
+    share_resources(pdf)
+    page = pdf.pages[0]
+    drawn = form(
+        pdf, page.Contents.read_bytes(), **({} if own is None else {"Resources": Dictionary(own)})
+    )
+    if place == "inner form":
+        drawn = form(pdf, b"/Inner Do", Resources=Dictionary(XObject=Dictionary(Inner=drawn)))
+    page.Resources.XObject.Ours = drawn
+    page.Contents.write(b"" if place == "annotation" else b"/Ours Do")
+    if place == "annotation":
+        annotate(pdf, 0, Name.Stamp, AP=Dictionary(N=drawn)).Rect = [0, 0, 612, 792]
+    assert "/Im0" in first().pages[0].Resources.XObject
+
+
+def test_the_default_resources_of_a_widget(pdf, first):
+    share_resources(pdf)
+    widget = annotate(pdf, 0, Name.Widget, T="a", FT=Name.Tx, DR=pdf.pages[0].Resources)
+    pdf.Root.AcroForm = Dictionary(Fields=[widget])
+    assert "/XObject" not in first().pages[0].Annots[0].DR

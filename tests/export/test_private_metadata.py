@@ -30,9 +30,13 @@ PHOTOS = {
     "XMP and a comment": photo(xmp=XMP, comment="PLACE"),
     "progressive": photo(progressive=True),
     "a maker's trailer": photo() + b"PLACE",
+    "a preview": encoded(sheet(), "JPEG") + encoded(sheet().reduce(4), "JPEG", xmp=XMP),
     "PNG": photo("PNG"),
     "JPEG 2000": jpeg_2000(),
     "TIFF": encoded(sheet(), "TIFF", tiffinfo={700: XMP}),
+    "TIFF, of type undefined": encoded(sheet(), "TIFF", tiffinfo={700: XMP}).replace(
+        b"\xbc\2\1\0", b"\xbc\2\7\0"
+    ),
 }
 
 
@@ -57,3 +61,10 @@ def test_from_a_photo_in_a_pdf(cut, is_deflated):
     with pikepdf.open(file) as copy:
         kept = copy.pages[0].Resources.XObject.Scan.read_raw_bytes()
     assert np.array_equal(*(np.asarray(Image.open(io.BytesIO(data))) for data in (kept, photo())))
+
+
+@pytest.mark.parametrize("before", [b"\r\n", encoded(sheet(), "JPEG")], ids=["bytes", "a JPEG"])
+def test_from_a_photo_that_is_not_at_the_start_of_its_stream(cut, before):
+    image = (pdf := scanned_pdf(1, "jpeg")).pages[0].Resources.XObject.Scan
+    image.write(before + photo(), filter=pikepdf.Name.DCTDecode)
+    assert b"PLACE" not in all_bytes(cut(saved(pdf), [[1]])[0])

@@ -1,5 +1,8 @@
 """benchmarks/limits.py measures the time and the memory of these files."""
 
+import struct
+from itertools import accumulate
+
 import pikepdf
 import pytest
 
@@ -26,6 +29,26 @@ def test_metadata_that_inflates_costs_no_page(splitter, out):
     manifest = splitter.split(inflating.inflating(inflating.metadata)).write(out)
     assert manifest["pages"][0]["role"] == "content"
     assert "limit of 4 MiB" in manifest["warnings"][0]
+
+
+def test_the_limit_of_a_page_follows_the_size_of_its_file():
+    pages = read(inflating.inflating(inflating.shared_by_many_pages))
+    assert ["for a file of this size" in page.error for page in pages] == [True] * 40
+
+
+def test_objects_that_inflate_name_the_limit(run, tmp_path):
+    head = b"%PDF-1.5\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n"
+    parts = [head, b"2 0 obj <</Type/Pages/Count 1/Kids[3 0 R]>> endobj\n"]
+    data = inflating.zeros(300)
+    stream = b"4 0 obj <</Type/ObjStm/N 1/First 4/Filter/FlateDecode/Length %d>> stream\n"
+    parts.append(stream % len(data) + data + b"\nendstream endobj\n")
+    first, second, table = accumulate(map(len, parts))
+    rows = [(0, 0), (1, 9), (1, first), (2, 4), (1, second)]
+    parts.append(b"5 0 obj <</Type/XRef/Size 5/W[1 4 0]/Root 1 0 R/Length 25>> stream\n")
+    parts += [struct.pack(">BI", *row) for row in rows]
+    parts.append(b"\nendstream endobj\nstartxref\n%d\n%%%%EOF\n" % table)
+    (tmp_path / "scan.pdf").write_bytes(b"".join(parts))
+    assert "limit of 256 MiB" in run("split", "scan.pdf").stderr
 
 
 def test_a_form_that_draws_itself_is_within_the_limits():

@@ -8,6 +8,7 @@ import numpy as np
 import pikepdf
 import pytest
 import tifffile
+from PIL import Image, ImageDraw
 
 from pss_fast import InputError
 from pss_fast.pages import open_stream
@@ -111,6 +112,8 @@ SEVERAL = {
 }
 SEVERAL["PBM"] = b"\n".join(encoded(page.convert("1"), "PPM") for page in PAGES)
 SEVERAL["plain PGM"] = b"".join(map(plain_pgm, PAGES))
+SEVERAL["JPEG with gaps"] = b"\xff\xff\r\n--frame\r\n".join(encoded(page, "JPEG") for page in PAGES)
+SEVERAL["HDR photos"] = b"".join(encoded(page, "JPEG", xmp=b"/hdr-gain-map/") for page in PAGES)
 SEVERAL["MPO"] = encoded(PAGES[0], "MPO", save_all=True, append_images=PAGES[1:])
 
 
@@ -134,6 +137,13 @@ def test_a_preview_is_no_page_but_a_smaller_page_is():
     assert len(read(encoded(PAGES[0], "MPO", save_all=True, append_images=frames))) == 2
 
 
+def test_a_smaller_page_that_differs_in_one_word_is_no_preview():
+    pages = [Image.new("L", (1700, 2200), 255) for _ in range(2)]
+    for page, word in zip(pages, ("Paid", "Void"), strict=True):
+        ImageDraw.Draw(page).text((300, 300), word, 0, font_size=32)
+    assert len(read(encoded(pages[0], "JPEG") + encoded(pages[1].reduce(2), "JPEG"))) == 2
+
+
 def test_a_frame_that_is_declared_a_preview_is_no_page():
     file = encoded(PAGES[0], "MPO", save_all=True, append_images=PAGES[1:2])
     second = file.index(b"MPF") + 4 + 50 + 16  # its entry in the index
@@ -141,7 +151,7 @@ def test_a_frame_that_is_declared_a_preview_is_no_page():
 
 
 def test_a_gain_map_is_no_page():
-    gain_map = encoded(PAGES[1], "JPEG", xmp=b"http://ns.adobe.com/hdr-gain-map/1.0/")
+    gain_map = encoded(PAGES[1].reduce(2), "JPEG", xmp=b"http://ns.adobe.com/hdr-gain-map/1.0/")
     assert_shows(encoded(PAGES[0], "JPEG") + gain_map, PAGES[:1])
 
 

@@ -207,3 +207,10 @@ def test_an_output_folder_that_has_gone_is_not_made_anew(inbox, out):
     with pytest.raises(OutputError, match="No such file"):
         next(events)
     assert not out.exists()
+
+
+def test_a_name_that_another_watcher_took_first_gives_way_to_the_next(cut_short, once, out):
+    cut_short(profile := Profile.of(names="letter"))
+    (out / "letter.pdf").write_bytes(b"theirs")
+    assert kinds(once(profile)) == [("delivered", "scan.pdf")]
+    assert listing(out) == ["letter.pdf", "letter_2.pdf", "scan.json"]

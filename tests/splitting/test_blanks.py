@@ -70,7 +70,18 @@ def with_text(text, place, ink=(0, 0, 0), paper=(250, 250, 250), size=17):
 
 
 LINES = "Thank you for your letter of the first of May, which came today.\n" * 12
+
+
+def on_a_band(text, box):
+    pen = ImageDraw.Draw(page := Image.new("RGB", (1275, 1650), "white"))
+    pen.rectangle(box, (10, 20, 70))
+    pen.text((box[0] + 20, box[1] + 20), text, "white", font_size=40)
+    return page
+
+
 SPARSE = {
+    "white on a band": on_a_band("Annex B withdrawn", (0, 1550, 1275, 1650)),
+    "white on a tab": on_a_band("A", (1195, 300, 1275, 400)),
     "yellow": with_text("Paid", (300, 500), (255, 255, 130), size=24),
     "as bright as its paper": with_text(LINES, (200, 300), (255, 170, 200), (150, 225, 200), 24),
     "white on grey": with_text("Annex", (300, 500), (255, 255, 255), (190, 190, 190), 24),
@@ -94,6 +105,14 @@ def test_empty_paper_of_any_colour_is_blank(splitter, paper):
     grain = np.random.default_rng(0).normal(0, 3, (1650, 1275, 3))
     page = Image.fromarray((grain + paper).clip(0, 255).astype(np.uint8))
     assert splitter.split(encoded(page, "JPEG")).pages[0].role == "blank"
+
+
+@pytest.mark.parametrize("degrees", [0.4, 2])
+def test_a_blank_sheet_on_a_black_backing_is_blank(splitter, degrees):
+    page = ImageOps.expand(Image.fromarray(scanned_back()), 20, 10)
+    page = page.rotate(degrees, Image.Resampling.BILINEAR, fillcolor=10)
+    pages = splitter.split([page, page.point(lambda value: 255 * (value > 128))]).pages
+    assert [page.role for page in pages] == ["blank"] * 2
 
 
 def test_only_what_is_surely_blank_is_left_out_between_separators(splitter):

@@ -90,6 +90,8 @@ def test_what_a_separator_sheet_may_have(splitter, sheet, state):
         written(labelled(kind="QRCode", size_mm=(30, 30)), ((640, 200), "Annex B"), size=50),
         labelled(kind="QRCode", size_mm=(70, 70), on=letter().crop((0, -900, 1275, 750))),
         labelled(on=Image.radial_gradient("L").resize(WHITE.size)),
+        written(labelled(), ((637, 745), "Paid 4,500 EUR")),
+        written(labelled(kind="QRCode", size_mm=(60, 60)), ((300, 200), "I resign as of May.")),
         framed(1),
         framed(2),
     ],

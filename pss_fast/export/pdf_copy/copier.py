@@ -9,7 +9,7 @@ from pikepdf import Array, Dictionary, Name, Object, Pdf, Stream
 from pss_fast.export.pdf_copy.destinations import explicit_destination
 from pss_fast.export.pdf_copy.metadata import clean_image, copy_xmp, plain_data
 from pss_fast.export.pdf_copy.resources import ResourcePruner
-from pss_fast.pages.pdf_file import ObjectId
+from pss_fast.pages.pdf_file import ObjectId, PdfFile
 
 # Objects of these types tie pages together. Only those that were claimed are copied.
 _STRUCTURAL_TYPES = frozenset(
@@ -40,13 +40,13 @@ class Copier:
     """If `target` is `source`, fonts and streams of plain data are not loaded and copied. They
     serve as their own copies, and are pruned where they stand."""
 
-    def __init__(self, source: Pdf, target: Pdf) -> None:
+    def __init__(self, file: PdfFile, source: Pdf, target: Pdf) -> None:
         self.source, self.target = source, target
         self.copies: dict[ObjectId, Object] = {}
         self.layers: list[Object] = []
         # Actions that switch layers, with their lists of those. They may name other pages' too.
         self.layer_switches: list[tuple[Object, Object]] = []
-        self.pruner = ResourcePruner()
+        self.pruner = ResourcePruner(file)
         self.structure_keys: list[int] = []  # into the parent tree, in the order met
         self.closed_types = set(_STRUCTURAL_TYPES)
         self._unfilled: deque[tuple[Object, Object]] = deque()
@@ -143,6 +143,10 @@ class Copier:
             elif key == "/State" and original.get("/S") == Name.SetOCGState:
                 self.layer_switches.append((copy, value))
                 value = Array()
+            elif key == "/DR" and isinstance(value, Dictionary):
+                # A field's default resources may list other pages' pictures. It needs only fonts.
+                defaults, value = value, Dictionary()
+                self._fill(value, defaults, without=defaults.keys() - {"/Font", "/Encoding"})
             elif key == "/Resources":
                 value = self._resources(original, value)
             elif key == "/Dest" or (key == "/D" and original.get("/S") == Name.GoTo):
@@ -177,4 +181,5 @@ class Copier:
 
 
 def _is_plain_font(value: Object) -> bool:
-    return value.get("/Type") == Name.Font and value.get("/Subtype") != Name.Type3
+    is_font = value.get("/Type") == Name.Font and value.get("/Subtype") != Name.Type3
+    return is_font and "/Resources" not in value

@@ -37,7 +37,7 @@ class PdfDocument:
         if file_size(file.data) * len(self.pages) > _MAX_BYTES_IN_MEMORY * file.page_count:
             with file.open() as pdf:
                 settings = encryption.settings_for_copies(pdf, file.password)
-                failures = self._build(Copier(pdf, pdf))
+                failures = self._build(Copier(file, pdf, pdf))
                 save_pdf(pdf, out, encryption=settings)
             return failures
 
@@ -45,7 +45,7 @@ class PdfDocument:
         target = open_with_password(io.BytesIO(blank), file.password) if blank else pikepdf.new()
         with target:
             with file.use(len(self.pages)) as source:
-                failures = self._build(Copier(source, target))
+                failures = self._build(Copier(file, source, target))
                 version = source.pdf_version
             save_pdf(target, out, version=version, encryption=bool(blank))
         return failures

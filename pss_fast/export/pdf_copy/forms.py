@@ -41,11 +41,8 @@ def copy_form(copier: Copier, widgets: list[tuple[Object, Object]]) -> Object | 
 
     result = copier.target.make_indirect(Dictionary(Fields=roots))
     if isinstance(form, Dictionary):
-        # XFA holds the values of every page, and the default resources may hold their pictures.
-        copier.fill(result, form, without=("/Fields", "/XFA", "/SigFlags", "/DR"))
-        if isinstance(defaults := form.get("/DR"), Dictionary):
-            result.DR = Dictionary()
-            copier.fill(result.DR, defaults, without=defaults.keys() - {"/Font", "/Encoding"})
+        # XFA holds the values of every page.
+        copier.fill(result, form, without=("/Fields", "/XFA", "/SigFlags"))
     return result
 
 
@@ -75,11 +72,11 @@ def _drop_values_of_others(copier: Copier, field: Object, copy: Object) -> None:
         ]
 
 
-def _widgets(field: Object, without: str = "/Nothing") -> Iterator[Object]:
+def _widgets(field: Object, without: str | None = None) -> Iterator[Object]:
     """Those below a field, but not through a descendant that has the key `without`."""
     pending, seen = list(field.Kids.as_list()), {field.objgen}
     while pending:
-        if (kid := pending.pop()).objgen not in seen and without not in kid:
+        if (kid := pending.pop()).objgen not in seen and not (without and without in kid):
             seen.add(kid.objgen)
             if "/Kids" in kid:
                 pending += kid.Kids.as_list()

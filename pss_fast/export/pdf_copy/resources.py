@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import pikepdf
-from pikepdf import Dictionary, Name, Object, Stream
+from pikepdf import Array, Dictionary, Name, Object, Stream
 
-from pss_fast.errors import PageError
-from pss_fast.pages.pdf_content import content_streams, mentioned_names, resource
-from pss_fast.pages.pdf_file import QPDF_ERRORS
-from pss_fast.pages.pdf_streams import TooLarge, decoded
+from pss_fast.pages.pdf_content import (
+    MAX_FORM_DEPTH,
+    OperatorBudget,
+    content_streams,
+    mentioned_names,
+    resource,
+)
+from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile
 
 Use = tuple[str, Name]  # a category, and a name in it
 
@@ -28,47 +32,86 @@ _CATEGORIES = tuple(dict.fromkeys(_CATEGORY_BY_OPERATOR.values()))
 _DEFAULT_SPACES = [("/ColorSpace", Name(f"/Default{space}")) for space in ("Gray", "RGB", "CMYK")]
 _INLINE_IMAGE = re.compile(rb"BI[\s\0/]")
 _LAST_OPERATOR = "EndOfContent"
-_MAX_PARSED_BYTES, _MAX_BYTES = 8 << 20, 128 << 20
+_MAX_PARSED_BYTES = 8 << 20
 
 
 class ResourcePruner:
-    def __init__(self) -> None:
+    def __init__(self, file: PdfFile) -> None:
+        self._file = file
         # A file of its own, so that any warning is about the content in hand.
         self._scratch = pikepdf.new()
         self._content = self._scratch.make_stream(b"")
-        self._bytes_left = _MAX_BYTES
+        self._uses_by_owner: dict[ObjectId, list[Use]] = {}
+        self._lacking_by_owner: dict[ObjectId, list[Use]] = {}
+        self.begin_page()
 
     def begin_page(self) -> None:
-        self._bytes_left = _MAX_BYTES
+        # More than for reading, so that a page that is too much for PDFium is still delivered.
+        self._budget = OperatorBudget(self._file, scale=4)
 
     def used(self, owner: Object, resources: Object | None) -> dict[str, dict[Name, Object]]:
         """What a page, a form, a tiling pattern or a Type 3 font uses, by category and name."""
-        used: dict[str, dict[Name, Object]] = {}
         if not isinstance(resources, Dictionary) or resources.keys().isdisjoint(_CATEGORIES):
-            return used
-        pending = self._uses(owner, resources) + (
-            _DEFAULT_SPACES if "/ColorSpace" in resources else []
-        )
-        for category, name in pending:  # which grows
-            entry = resource(resources, category, name)
-            if entry is not None and name not in used.setdefault(category, {}):
-                used[category][name] = entry
-                pending += self._borrowed(entry, resources)
-        return used
+            return {}
+        uses = [
+            *self._uses(owner, resources),
+            *(_DEFAULT_SPACES if "/ColorSpace" in resources else ()),
+        ]
+        for appearance in _appearances(owner):
+            uses += self._lacking(appearance, 0)
+        return self._look_up(uses, resources, 0)[0]
 
-    def _uses(self, owner: Object, resources: Object) -> list[Use]:
-        if isinstance(glyphs := owner.get("/CharProcs"), Dictionary):
-            streams = [glyph for glyph in glyphs.as_dict().values() if isinstance(glyph, Stream)]
-        else:
-            streams = [owner] if isinstance(owner, Stream) else content_streams(owner)
-        content = b"\n".join(self._operators(stream, resources) for stream in streams)
+    def _look_up(
+        self, uses: list[Use], resources: Object | None, depth: int
+    ) -> tuple[dict[str, dict[Name, Object]], list[Use]]:
+        """The entries for these uses and for what those lack in turn, and the uses without one."""
+        found: dict[str, dict[Name, Object]] = {}
+        missing, pending = [], list(uses)
+        for category, name in pending:  # which grows
+            if (entry := resource(resources, category, name)) is None:
+                missing.append((category, name))
+            elif name not in found.setdefault(category, {}):
+                found[category][name] = entry
+                pending += self._lacking(entry, depth + 1)
+        return found, list(dict.fromkeys(missing))
+
+    def _lacking(self, entry: Object, depth: int) -> list[Use]:
+        """What an entry uses and its own resources lack. Viewers look for that further out."""
+        if isinstance(entry, Dictionary) and isinstance(mask := entry.get("/SMask"), Dictionary):
+            entry = mask.get("/G", entry)
+        if not isinstance(entry, Dictionary | Stream) or depth > MAX_FORM_DEPTH:
+            return []
+        if not ("/BBox" in entry or entry.get("/Subtype") in (Name.Form, Name.Type3)):
+            space = entry.get("/ColorSpace")
+            return [("/ColorSpace", space)] if isinstance(space, Name) else []
+        known = self._lacking_by_owner if entry.is_indirect else {}
+        if entry.objgen not in known:
+            known[entry.objgen] = []  # which ends a loop
+            own = entry.get("/Resources")
+            known[entry.objgen] = self._look_up(self._uses(entry, own), own, depth)[1]
+        return known[entry.objgen]
+
+    def _uses(self, owner: Object, resources: Object | None) -> list[Use]:
+        known = self._uses_by_owner if owner.is_indirect else {}
+        if owner.objgen not in known:
+            if isinstance(glyphs := owner.get("/CharProcs"), Dictionary):
+                streams = [
+                    glyph for glyph in glyphs.as_dict().values() if isinstance(glyph, Stream)
+                ]
+            else:
+                streams = [owner] if isinstance(owner, Stream) else content_streams(owner)
+            content = b"\n".join(self._operators(stream, resources) for stream in streams)
+            known[owner.objgen] = self._uses_in(content)
+        return known[owner.objgen]
+
+    def _uses_in(self, content: bytes) -> list[Use]:
         uses = self._parse(content) if len(content) <= _MAX_PARSED_BYTES else None
         if uses is None:
             # Viewers read past damage, each in its own way. An entry left out is a lost picture.
             return [
                 (category, name) for name in mentioned_names(content) for category in _CATEGORIES
             ]
-        if "/ColorSpace" in resources and _INLINE_IMAGE.search(content):
+        if _INLINE_IMAGE.search(content):
             uses += (("/ColorSpace", name) for name in mentioned_names(content))
         return uses
 
@@ -82,7 +125,11 @@ class ResourcePruner:
             return None
         finally:
             warnings = self._scratch.get_warnings()
-        if warnings or str(last.operator) != _LAST_OPERATOR:
+        # A stray closing bracket hides nothing.
+        if (
+            any("unexpected" not in warning for warning in warnings)
+            or str(last.operator) != _LAST_OPERATOR
+        ):
             return None
         uses: dict[Use, None] = {}
         for instruction in found:
@@ -93,26 +140,23 @@ class ResourcePruner:
                     uses[category, operand] = None
         return list(uses)
 
-    def _operators(self, stream: Object, resources: Object) -> bytes:
+    def _operators(self, stream: Object, resources: Object | None) -> bytes:
         try:
-            content = decoded(stream, self._bytes_left)
-        except TooLarge:
-            raise PageError(f"its operators are over the limit of {_MAX_BYTES >> 20} MiB") from None
+            return self._budget.read(stream)
         except QPDF_ERRORS:
-            content = b"%s\n%s" % (b"".join(_before_the_damage(stream)), _lone_image(resources))
-        self._bytes_left -= len(content)
-        return content
+            content = b"".join(_before_the_damage(stream))
+            self._budget.spend(len(content))
+            return b"%s\n%s" % (content, _lone_image(resources))
 
-    def _borrowed(self, entry: Object, resources: Object) -> list[Use]:
-        """An entry without resources of its own uses those that it is listed in."""
-        if isinstance(entry, Dictionary) and isinstance(mask := entry.get("/SMask"), Dictionary):
-            entry = mask.get("/G", entry)
-        if not isinstance(entry, Dictionary | Stream) or "/Resources" in entry:
-            return []
-        if entry.get("/Subtype") in (Name.Form, Name.Type3) or "/PaintType" in entry:
-            return self._uses(entry, resources)
-        space = entry.get("/ColorSpace")
-        return [("/ColorSpace", space)] if isinstance(space, Name) else []
+
+def _appearances(page: Object) -> Iterator[Stream]:
+    """Those of its annotations, in each of their states."""
+    annotations = page.get("/Annots")
+    for annotation in annotations.as_list() if isinstance(annotations, Array) else ():
+        for kind in (Name.N, Name.R, Name.D):
+            look = resource(annotation, "/AP", kind)
+            states = look.as_dict().values() if isinstance(look, Dictionary) else [look]
+            yield from (state for state in states if isinstance(state, Stream))
 
 
 def _before_the_damage(stream: Object) -> Iterator[bytes]:
@@ -123,9 +167,9 @@ def _before_the_damage(stream: Object) -> Iterator[bytes]:
             yield inflater.decompress(data[start : start + 1])
 
 
-def _lone_image(resources: Object) -> bytes:
+def _lone_image(resources: Object | None) -> bytes:
     """A lone image must be the damaged page's own. Of several, any could be another document's."""
-    images = resources.get("/XObject")
+    images = resources.get("/XObject") if isinstance(resources, Dictionary) else None
     if not isinstance(images, Dictionary) or len(images) != 1:
         return b""
     return Name(*images.keys()).unparse() + b" Do"

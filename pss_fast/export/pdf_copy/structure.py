@@ -10,6 +10,7 @@ from pikepdf import Array, Dictionary, Name, NumberTree, Object
 
 from pss_fast.export.pdf_copy.copier import LEFT_OUT, Copier
 from pss_fast.pages.pdf_file import ObjectId
+from pss_fast.pages.pdf_streams import as_list
 
 # Reading a longer list of children again for every document would take quadratic time.
 _MAX_CHILDREN_SCANNED = 500
@@ -42,7 +43,7 @@ def copy_structure(copier: Copier) -> Object | None:
     elements: dict[ObjectId, Object] = {root.objgen: root}
     children: dict[ObjectId, list[Object]] = {}
     for entry in entries.values():
-        for element in _as_list(entry):
+        for element in as_list(entry):
             while isinstance(element, Dictionary) and element.objgen not in copier.copies:
                 if not element.is_indirect or not isinstance(element.get("/P"), Dictionary):
                     break
@@ -58,7 +59,7 @@ def copy_structure(copier: Copier) -> Object | None:
         copier.fill(copy, element, without=("/K", "/ParentTree", "/IDTree", "/ID"))
         count = len(kids) if isinstance(kids, Array) else int(kids is not None)
         is_long = count > _MAX_CHILDREN_SCANNED and object_id in children
-        copy.K = Array(_kept(copier, children[object_id] if is_long else _as_list(kids), copy))
+        copy.K = Array(_kept(copier, children[object_id] if is_long else as_list(kids), copy))
         if len(copy.K) < count:
             partial.append(copy)
     if partial:
@@ -67,14 +68,10 @@ def copy_structure(copier: Copier) -> Object | None:
 
     numbers: list[Any] = []
     for key, entry in sorted(entries.items()):
-        copies = [_copy_of(copier, element) for element in _as_list(entry)]
+        copies = [_copy_of(copier, element) for element in as_list(entry)]
         numbers += [key, Array(copies) if isinstance(entry, Array) else copies[0]]
     result.ParentTree = copier.target.make_indirect(Dictionary(Nums=numbers))
     return result
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value.as_list()) if isinstance(value, Array) else [value]
 
 
 def _copy_of(copier: Copier, value: Any) -> Object | None:
@@ -116,7 +113,7 @@ def _prune_maps(root: Object, elements: list[Object]) -> None:
     """Keeps the classes of attributes, and the roles, that these elements name."""
     for map_key, key in ("/ClassMap", "/C"), ("/RoleMap", "/S"):
         if isinstance(entries := root.get(map_key), Dictionary):
-            pending = [name for element in elements for name in _as_list(element.get(key))]
+            pending = [name for element in elements for name in as_list(element.get(key))]
             root[map_key] = Dictionary()
             while pending:
                 name = pending.pop()
