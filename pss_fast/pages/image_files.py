@@ -159,7 +159,8 @@ def _shows_the_same(large: Image.Image, small: Image.Image) -> bool:
     drafted = large.draft("L", (2 * size[0], 2 * size[1]))
     view = np.asarray(large.convert("L").resize(size, box=drafted[1] if drafted else None), float)
     others = (small.convert("L").resize(size, box=(0, 0, x, y)) for x, y in extents)
-    return any(np.abs(view - np.asarray(other)).max() <= _SAME_SHADE for other in others)
+    slack = _SAME_SHADE + view.std() / 2  # Cameras sharpen their previews.
+    return any(np.abs(view - np.asarray(other)).max() <= slack for other in others)
 
 
 def _open_jpeg(data: bytes) -> Any:

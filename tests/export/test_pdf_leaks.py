@@ -287,6 +287,7 @@ def test_a_form_gets_from_its_page_what_its_own_resources_lack(pdf, first, place
     )
     if place == "inner form":
         drawn = form(pdf, b"/Inner Do", Resources=Dictionary(XObject=Dictionary(Inner=drawn)))
+        drawn.Resources.XObject.Im0 = form(pdf, b"")
     page.Resources.XObject.Ours = drawn
     page.Contents.write(b"" if place == "annotation" else b"/Ours Do")
     if place == "annotation":
@@ -299,3 +300,12 @@ def test_the_default_resources_of_a_widget(pdf, first):
     widget = annotate(pdf, 0, Name.Widget, T="a", FT=Name.Tx, DR=pdf.pages[0].Resources)
     pdf.Root.AcroForm = Dictionary(Fields=[widget])
     assert "/XObject" not in first().pages[0].Annots[0].DR
+
+
+def test_a_borrowed_form_borrows_from_the_form_that_draws_it(pdf, first):
+    page = pdf.pages[0]
+    inner = form(pdf, page.Contents.read_bytes(), Resources=Dictionary())
+    outer = form(pdf, b"/Inner Do", Resources=page.Resources)
+    page.Resources = Dictionary(XObject=Dictionary(Outer=outer, Inner=inner))
+    page.Contents.write(b"/Outer Do")
+    assert "/Scan" in first().pages[0].Resources.XObject.Outer.Resources.XObject

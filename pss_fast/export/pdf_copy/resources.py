@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -43,6 +44,7 @@ class ResourcePruner:
         self._content = self._scratch.make_stream(b"")
         self._uses_by_owner: dict[ObjectId, list[Use]] = {}
         self._lacking_by_owner: dict[ObjectId, list[Use]] = {}
+        self._lent: dict[ObjectId, list[Use]] = defaultdict(list)  # to forms drawn inside each
         self.begin_page()
 
     def begin_page(self) -> None:
@@ -57,6 +59,7 @@ class ResourcePruner:
             *self._uses(owner, resources),
             *(_DEFAULT_SPACES if "/ColorSpace" in resources else ()),
         ]
+        uses += self._lent.get(owner.objgen, ())
         for appearance in _appearances(owner):
             uses += self._lacking(appearance, 0)
         return self._look_up(uses, resources, 0)[0]
@@ -64,15 +67,22 @@ class ResourcePruner:
     def _look_up(
         self, uses: list[Use], resources: Object | None, depth: int
     ) -> tuple[dict[str, dict[Name, Object]], list[Use]]:
-        """The entries for these uses and for what those lack in turn, and the uses without one."""
+        """The entries for these uses and for what those lack in turn, and what is left to find."""
         found: dict[str, dict[Name, Object]] = {}
-        missing, pending = [], list(uses)
-        for category, name in pending:  # which grows
+        missing: list[Use] = []
+        # Each use, with the forms that draw it and could not find it themselves.
+        pending: list[tuple[Use, tuple[ObjectId, ...]]] = [(use, ()) for use in uses]
+        for (category, name), askers in pending:  # which grows
             if (entry := resource(resources, category, name)) is None:
                 missing.append((category, name))
             elif name not in found.setdefault(category, {}):
                 found[category][name] = entry
-                pending += self._lacking(entry, depth + 1)
+                if lacking := self._lacking(entry, depth + 1):
+                    # Viewers differ in where they look: in those forms, here, or on the page.
+                    for asker in askers:
+                        self._lent[asker] += lacking
+                    pending += ((use, (*askers, entry.objgen)) for use in lacking)
+                    missing += lacking
         return found, list(dict.fromkeys(missing))
 
     def _lacking(self, entry: Object, depth: int) -> list[Use]:
