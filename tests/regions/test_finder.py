@@ -66,7 +66,7 @@ def test_a_sliver_gets_a_mask_of_its_size(finder, size):
 
 
 def test_shrinking_band_by_band_is_shrinking_at_once(monkeypatch):
-    monkeypatch.setattr(reading, "_BAND_PIXELS", 100_000)
+    monkeypatch.setattr(reading, "BAND_PIXELS", 100_000)
     expected = screenshot().resize((474, 296), Image.Resampling.LANCZOS)
     np.testing.assert_allclose(shrink(screenshot(), 0.37), np.asarray(expected), atol=1)
 
