@@ -44,7 +44,7 @@ def add_to(commands: Any) -> None:
     add(
         "--force",
         action="store_true",
-        help="replace a model in that folder, and heed no check of the files or of the result",
+        help="replace a model in that folder, and write it even if it or the files fail a check",
     )
     add("--json", action="store_true", help="print the report as one JSON object")
     add_reading_options(parser)

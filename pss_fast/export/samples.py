@@ -52,14 +52,14 @@ def encode_g4(white: NDArray[np.bool_]) -> bytes:
 
 
 def encode_packed_g4(black: NDArray[np.uint8], width: int) -> bytes:
-    """The same, from rows in which set bits are black."""
+    """Encodes as CCITT G4 an image of 8 pixels a byte, in which set bits are black."""
     image = Image.frombytes("1", (width, len(black)), black.tobytes())
     image.save(file := io.BytesIO(), "TIFF", compression="group4", strip_size=2**31 - 1)
     return tiff.read_blocks(file, tiff.read_tags(file, tiff.empty_tags(file).next))[0]
 
 
 def _as_array(image: Image.Image) -> NDArray[Any]:
-    """`np.asarray` would hold three copies at once."""
+    """Copies the image to an array in bands. `np.asarray` would hold three copies at once."""
     values = np.empty(
         (image.height, image.width, len(image.mode)), bool if image.mode == "1" else np.uint8
     )

@@ -76,7 +76,7 @@ def _next_file(data: bytes, end: int, *, may_have_gap: bool) -> tuple[int, str |
 
 
 def _end_of_jpeg(data: bytes, start: int) -> tuple[int, bool]:
-    """Also whether its height follows its data."""
+    """Where the JPEG at `start` ends, and whether it states its height only after its data."""
     end, scans, has_late_height = len(data), 0, False
     for segment in jpeg.segments(data, start):
         scans += segment.marker == jpeg.SCAN
@@ -89,7 +89,10 @@ def _end_of_jpeg(data: bytes, start: int) -> tuple[int, bool]:
 
 
 def _end(data: bytes, start: int, kind: str) -> int:
-    """Of the image at `start`. That of a damaged one is the file's, and its decoder objects."""
+    """Where the image at `start` ends.
+
+    A damaged one is taken to reach the end of the file, and its decoder reports the damage.
+    """
     end = start
     if kind in ("BMP", "WEBP"):
         at, header = (2, 0) if kind == "BMP" else (4, 8)
@@ -134,7 +137,10 @@ def _end_of_boxes(data: bytes, start: int) -> int:
 
 
 def _is_preview(data: bytes, extra: Span, page: Span) -> bool:
-    """Whether a JPEG only goes with the page before it. A damaged one is a page, to be reported."""
+    """Whether the JPEG at `extra` is only a preview, gain map or depth map of the one at `page`.
+
+    A damaged one counts as a page, so that it is reported.
+    """
     with suppress(OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         large, small = (_open_jpeg(data[start:end]) for start, end in (page, extra))
         # The photo itself names its gain map too.

@@ -23,7 +23,7 @@ class Segment(NamedTuple):
 
 
 def segments(data: bytes, start: int = 0) -> Iterator[Segment]:
-    """Of the JPEG that begins at `start`, up to its end marker if it has one."""
+    """Yields the segments of the JPEG at `start`, up to its end marker if it has one."""
     position = start + len(START)
     while found := _MARKER.match(data, position) or _next_marker(data, position):
         marker, position = found[0][1], found.end()

@@ -19,6 +19,6 @@ def check_pixel_count(width: int, height: int) -> None:
 
 
 def check_decodable(width: int, height: int, bytes_per_pixel: float) -> None:
-    """`bytes_per_pixel` is the memory that the decoder needs."""
+    """Refuses an image whose decoder, at `bytes_per_pixel`, would exceed the memory limit."""
     if width * height * bytes_per_pixel > memory_limit():
         raise PageError(over_memory_limit(f"decoding {width} x {height} pixels"))

@@ -14,7 +14,10 @@ from pss_fast.runtime.workers import Workers
 def open_safely(
     workers: Workers, source: Source, password: str | None, *, probe: bool = True
 ) -> Stream:
-    """As `open_stream`, which it calls here for data in memory, or if there is no child."""
+    """Calls `open_stream` in a child process, under its limits of time and memory.
+
+    Data in memory is opened in this process, as is a file if `workers` has no child.
+    """
     opening = partial(open_stream, probe=probe)
     if not isinstance(source, str | os.PathLike):
         return opening(source, password)

@@ -53,7 +53,11 @@ def find_bounds(data: FileData) -> Bounds:
 
 
 def refuse_second_pdf(data: FileData, span: Span | None, is_repaired: bool) -> None:
-    """Two files need no repair if the last one's table lies where the first one's does."""
+    """Refuses a file that is several PDFs end to end, or is mixed up with an attached one.
+
+    A file that needed no repair is searched too: two PDFs open cleanly if the last one's
+    cross-reference table has the same offset as the first one's.
+    """
     size = file_size(data, span)
     with open_file(data, span) as file:
         stated = _LINEARISED_LENGTH.search(file.read(HEAD_BYTES))

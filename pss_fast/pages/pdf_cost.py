@@ -52,7 +52,10 @@ class PageCost:
         self._draw(page, inherited(page, "/Resources"), ())
 
     def check_for_pdfium(self, *, text_only: bool = False) -> None:
-        """The rest of the check: annotations, fonts, profiles, and the images with their masks."""
+        """Refuses the page if PDFium would need too much memory to draw it.
+
+        This counts annotations, fonts, colour profiles, and the images with their masks.
+        """
         annotations = self._page.get("/Annots")
         for annotation in annotations.as_list() if isinstance(annotations, Array) else ():
             if isinstance(annotation, Dictionary) and "/AP" in annotation:

@@ -102,7 +102,10 @@ class PdfFile:
                 yield pdf
 
     def suits_pdfium(self) -> bool:
-        """PDFium inflates the metadata, without any limit, as it opens a file."""
+        """Whether PDFium may open the file as it is: with a regular page tree and small metadata.
+
+        PDFium inflates the metadata, without any limit, as it opens a file.
+        """
         with self.use(0) as pdf, suppress(*QPDF_ERRORS):
             metadata = pdf.Root.get("/Metadata")
             try:
@@ -169,7 +172,10 @@ class PdfFile:
         return pages
 
     def _walk_tree(self) -> list[ObjectId]:
-        """pikepdf's own list keeps every page in memory, and skips missing ones."""
+        """Lists the page objects in order, by walking the page tree.
+
+        pikepdf's own list keeps every page in memory, and skips missing ones.
+        """
         with self.use() as pdf:
             if not pdf.Root.Pages.is_indirect or "/Parent" in pdf.Root.Pages:
                 raise _IrregularTree
@@ -221,7 +227,10 @@ def inherited(page: Object, key: str) -> Object | None:
 
 
 def _refuse_inflating(messages: list[str]) -> None:
-    """qpdf takes the objects in a stream that is over its limit for missing ones."""
+    """Refuses the PDF if qpdf's warnings say that an object stream is over the size limit.
+
+    qpdf itself would go on as if the objects in that stream were missing.
+    """
     if any("memory limit exceeded" in message for message in messages):
         raise InputError(
             f"the PDF's objects inflate to over the limit of {MAX_INFLATED_BYTES >> 20} MiB"

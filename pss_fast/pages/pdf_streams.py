@@ -30,7 +30,10 @@ def filters_of(stream: Object) -> list[str]:
 
 
 def worst_size(stream: Object) -> int:
-    """The most bytes that it can decode to, apart from an image codec. Nothing is read."""
+    """The most bytes that the stream can decode to, apart from an image codec.
+
+    This follows from its length and filters, so nothing is decoded.
+    """
     length = stream.get("/Length")
     stored = length if isinstance(length, int) and length > 0 else len(stream.read_raw_bytes())
     return stored * math.prod(_RATIOS.get(name, 1) for name in filters_of(stream))
@@ -43,7 +46,7 @@ def decoded(stream: Object, limit: int) -> bytes:
 
 
 def decoded_size(stream: Object, limit: int) -> int:
-    """Apart from an image codec, and found without holding the result."""
+    """The stream's decoded size, apart from an image codec. Over `limit`, raises `TooLarge`."""
     filters = [name for name in filters_of(stream) if name in _RATIOS]
     data = decode_partly(stream, max(len(filters) - 1, 0), limit)
     return _size_after(filters[-1] if filters else "/Crypt", data, limit)
@@ -63,7 +66,7 @@ def decode_partly(stream: Object, count: int, limit: int) -> bytes:
 
 
 def _size_after(name: str, data: bytes, limit: int) -> int:
-    """Of damaged data, as much as can be decoded."""
+    """The size of `data` after the filter `name`. Damaged data counts as far as it decodes."""
     ratio, size = _RATIOS.get(name, 1), len(data)
     if ratio == _FLATE:
         inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0  # whatever its header and checksum

@@ -49,7 +49,7 @@ class Stream:
 
     @property
     def largest_file(self) -> int:
-        """Its size in bytes."""
+        """The size in bytes of the stream's largest file."""
         return max((size for size, _ in self.files.values()), default=0)
 
     def image_names(self) -> Iterator[str | None]:

@@ -65,7 +65,7 @@ def header_for(file: IO[bytes], offset: int) -> bytes:
 
 
 def empty_tags(file: IO[bytes] | WholeReads) -> Tags:
-    """In the file's format. Their `next` is the offset of the first frame."""
+    """An empty tag directory in the file's format. Its `next` is the first frame's offset."""
     header = _read_header(file)
     # Pillow knows a BigTIFF only by the little-endian signature.
     return Tags(b"II+\0" + header[4:] if len(header) == 16 else header, header[:2])

@@ -85,7 +85,10 @@ def _is_cut_off(tags: tiff.Tags, blocks: list[tuple[int, int]], size: int) -> bo
 
 
 def _repaired_lengths(blocks: list[tuple[int, int]], starts: list[int]) -> tuple[int, ...] | None:
-    """A strip that is stated too long would take another page's data along when it is copied."""
+    """Strip lengths that end where the next data in the file starts, or None if they all do.
+
+    A strip that is stated too long would take another page's data along when it is copied.
+    """
     rooms = [
         starts[bisect_right(starts, start)] - start if start < starts[-1] else 0
         for start, _ in blocks
@@ -96,7 +99,10 @@ def _repaired_lengths(blocks: list[tuple[int, int]], starts: list[int]) -> tuple
 
 
 def _blocks_of_subframes(reads: tiff.WholeReads, tags: tiff.Tags) -> Iterator[tuple[int, int]]:
-    """They are previews and masks as a rule. Viewers show none of them, so a page is refused."""
+    """Yields where the images in a frame's sub-directories are stored.
+
+    They are previews and masks as a rule. Viewers show none, so a full image there is refused.
+    """
     offsets = tags.get(Tiff.SUBIFD, ())
     for offset in offsets if isinstance(offsets, tuple) else [offsets]:
         with suppress(EOFError, struct.error, *_DAMAGE):

@@ -120,7 +120,10 @@ class Child:
         self._pipe.close()
 
     def _wait(self, seconds: float, most_bytes: int) -> None:
-        """An address space limit would make the libraries abort, and not say why."""
+        """Waits for the child's answer. Raises if the child takes too much time or memory.
+
+        Memory is polled: an address space limit would make the libraries abort, and not say why.
+        """
         deadline = time.monotonic() + seconds
         while not self._pipe.poll(_SECONDS_BETWEEN_LOOKS):
             if resident_bytes(self.process.pid) > most_bytes:
@@ -161,7 +164,10 @@ def _answer(function: Callable[..., Any], arguments: Any) -> tuple[Any, Exceptio
 
 
 def _end_with_parent() -> None:
-    """Also in the middle of a call. A pipe from the parent closes when the parent dies."""
+    """Makes this process end when its parent does, even in the middle of a call.
+
+    It watches a pipe from the parent, which closes when the parent dies.
+    """
     parent = multiprocessing.parent_process()
     assert parent is not None
 

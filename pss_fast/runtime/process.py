@@ -9,7 +9,7 @@ import sys
 import warnings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-# No real page's operators come near this. A file that inflates without end stops here.
+# qpdf's limit for one Flate stream. A file that inflates without end stops here.
 MAX_INFLATED_BYTES = 256 << 20
 
 

@@ -212,7 +212,10 @@ class Shift:
             self._unreviewed[claim] = version
 
     def _late_changes(self) -> Iterator[Event]:
-        """A writer that was only pausing goes on writing to the file, wherever that has moved."""
+        """Sets aside the scans whose content has changed since they were delivered.
+
+        A writer that was only pausing goes on writing to the file, wherever that has moved.
+        """
         for retired in list(self._retired):
             # At the end it is read once more, since a share may keep times to two seconds only.
             is_over, stamp = time.monotonic() - retired.since >= self.patience, _stamp(retired.scan)
@@ -240,7 +243,10 @@ def _let_wait(arrival: Arrival, problem: str) -> None:
 
 
 def _is_in_use(error: Exception, claim: Claim) -> bool:
-    """Windows and SMB refuse to move a file that is open, and a folder with one in it."""
+    """Whether the error means that another program has the scan open.
+
+    Windows and SMB refuse to move a file that is open, and a folder with one in it.
+    """
     if not isinstance(error, OSError) or not (
         isinstance(error, PermissionError) or error.errno == errno.EBUSY
     ):
@@ -250,7 +256,10 @@ def _is_in_use(error: Exception, claim: Claim) -> bool:
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:
-    """Unlike the date of a file, its time of change cannot be set back."""
+    """The file's size and times, or None if it has gone.
+
+    The time of change is among them because, unlike the file's date, it cannot be set back.
+    """
     with suppress(OSError):
         status = path.stat()
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns

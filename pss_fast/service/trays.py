@@ -1,7 +1,7 @@
 """The folders that a watched scan passes through. Where it lies says how far it has come.
 
-A scan in work has a folder of its own, named like its outputs. Every step is one rename, so a kill
-at any moment leaves it in exactly one place.
+A scan in work has a folder of its own, named like its outputs. Every step is one rename or, to
+another disk, a whole copy before the removal, so a kill at any moment loses no scan.
 """
 
 import errno
@@ -173,7 +173,7 @@ class Trays:
         return self.done / f".{name}.reserved"
 
     def _move(self, file: Path, folder: Path) -> Path:
-        """Also to another disk, and never over another file."""
+        """Moves the file into `folder`, which may be on another disk. It replaces no file."""
         while True:
             target = folder / _name_in(folder, file)
             with suppress(NameTaken):
@@ -208,7 +208,10 @@ class Trays:
 
 
 def _name_in(folder: Path, file: Path) -> str:
-    """Its own, unless another file has that. A killed run may have left a copy of this one."""
+    """A name for the file in `folder`: its own, unless a different file has that.
+
+    A copy of this file, as a killed run may have left, does not count as different.
+    """
 
     def is_taken(stem: str) -> bool:
         path = folder / (stem + file.suffix)

@@ -32,7 +32,10 @@ def has_no_ink(thumbnail: Pixels) -> bool:
 
 
 def is_spotless(thumbnail: Pixels) -> bool:
-    """Only white will do: on any other paper, coloured ink can be just as bright."""
+    """Whether the thumbnail is white all over.
+
+    Only white will do: on any other paper, coloured ink can be just as bright.
+    """
     return bool(thumbnail.min() >= _WHITE)
 
 

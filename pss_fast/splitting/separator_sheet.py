@@ -42,7 +42,10 @@ class _Outline(NamedTuple):
 
 
 def is_separator_sheet(ref: PageRef, codes: Sequence[Barcode]) -> bool:
-    """`codes` are the separator's barcodes, with their corners in shares of the page."""
+    """Whether the page is beyond doubt only a separator, so that it may be left out.
+
+    `codes` are the separator's barcodes, with their corners as fractions of the page's size.
+    """
     page = Image.fromarray(close_up(ref, DPI, colour=True))
     grey = np.asarray(page.convert("L"))
     bars = [_around_bars(grey, ends) for ends in find_patch_t(grey, DPI)]

@@ -34,7 +34,10 @@ def plain_data(stream: Object) -> bytes:
 
 
 def clean_image(copy: Object, original: Object) -> None:
-    """Does what `plain_data` cannot: for a stream that is its own copy, or has more filters."""
+    """Removes private metadata from a copied image, in the cases that `plain_data` leaves.
+
+    Those are a stream that is its own copy, and one with several filters.
+    """
     filters = filters_of(original)
     if not filters or filters[-1] not in _CLEANERS or (len(filters) == 1 and copy is not original):
         return

@@ -160,7 +160,7 @@ class ResourcePruner:
 
 
 def _appearances(page: Object) -> Iterator[Stream]:
-    """Those of its annotations, in each of their states."""
+    """Yields the appearance streams of the page's annotations, for each of their states."""
     annotations = page.get("/Annots")
     for annotation in annotations.as_list() if isinstance(annotations, Array) else ():
         for kind in (Name.N, Name.R, Name.D):

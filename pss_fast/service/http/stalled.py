@@ -32,7 +32,10 @@ class StalledConnections:
 
 
 def _waits_for_client(connection: Any) -> bool:
-    """A request in hand has time limits of its own."""
+    """Whether the connection is waiting for its client with no other time limit running.
+
+    A request in progress and an idle keep-alive connection have limits of their own.
+    """
     if connection.transport.is_closing() or connection.flow.write_paused:
         return True
     is_in_hand = connection.cycle is not None and not connection.cycle.response_complete
