@@ -13,7 +13,7 @@ from pikepdf import Array, Dictionary, Matrix, Name, Object, Rectangle, Stream
 from pss_fast.errors import PageError
 from pss_fast.pages.page import Window
 from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, inherited
-from pss_fast.pages.pdf_streams import TooLarge, decoded
+from pss_fast.pages.pdf_streams import TooLarge, as_list, decoded
 from pss_fast.pages.thumbnails import Placement
 
 MAX_FORM_DEPTH = 32
@@ -48,9 +48,15 @@ def parse_name(token: bytes) -> Name | None:
 
 
 def content_streams(page: Object) -> list[Stream]:
-    contents = page.get("/Contents")
-    parts = list(contents.as_list()) if isinstance(contents, Array) else [contents]
-    return [part for part in parts if isinstance(part, Stream)]
+    return [part for part in as_list(page.get("/Contents")) if isinstance(part, Stream)]
+
+
+def annotations_of(page: Object) -> list[Object]:
+    """The page's annotations, without any malformed entries."""
+    listed = page.get("/Annots")
+    if not isinstance(listed, Array):
+        return []
+    return [annotation for annotation in listed.as_list() if isinstance(annotation, Dictionary)]
 
 
 class OperatorBudget:
@@ -132,11 +138,7 @@ class FullPageImage:
 
 def find_full_page_image(page: Object) -> FullPageImage | None:
     """How the page's one image lies on it, if nothing else is visible and no paper shows."""
-    annotations = page.get("/Annots")
-    if isinstance(annotations, Array) and any(
-        isinstance(annotation, Dictionary) and annotation.get("/Subtype") != Name.Link
-        for annotation in annotations.as_list()
-    ):
+    if any(annotation.get("/Subtype") != Name.Link for annotation in annotations_of(page)):
         return None
     try:
         walk = _Walk(page)

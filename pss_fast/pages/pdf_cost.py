@@ -14,6 +14,7 @@ from pss_fast.pages.limits import check_pixel_count
 from pss_fast.pages.pdf_content import (
     MAX_FORM_DEPTH,
     OperatorBudget,
+    annotations_of,
     content_streams,
     mentioned_names,
     resource,
@@ -56,9 +57,8 @@ class PageCost:
 
         This counts annotations, fonts, colour profiles, and the images with their masks.
         """
-        annotations = self._page.get("/Annots")
-        for annotation in annotations.as_list() if isinstance(annotations, Array) else ():
-            if isinstance(annotation, Dictionary) and "/AP" in annotation:
+        for annotation in annotations_of(self._page):
+            if "/AP" in annotation:
                 self._used.append((annotation.AP, None))
         if not text_only:
             self._used += ((image, None) for image in self.images)

@@ -224,11 +224,8 @@ class Shift:
                 try:
                     if not retired.content.is_in(retired.scan):
                         event = self._set_changed_aside(retired.scan, retired.content)
-                except (
-                    PermissionError,
-                    FileNotFoundError,
-                ):  # Its writer still has it, or it has gone.
-                    continue
+                except (PermissionError, FileNotFoundError):
+                    continue  # Its writer still has it, or it has gone.
             retired.stamp = stamp
             if event or is_over or not stamp:
                 self._retired.remove(retired)

@@ -67,8 +67,6 @@ def check_single_documents(lesson: Lesson, chances: NDArray[np.float64], sure: f
     `chances` are the model's start probabilities. It finds about one sure cut in fifty single
     documents, and these limits leave room for paper on which it errs far more often.
     """
-    if not lesson.files:
-        return
     inner = [np.array(pages[1:], int) - 1 for pages in lesson.labels.documents]
     cuts = np.array([np.count_nonzero(chances[pages] >= sure) for pages in inner])
     is_scan = cuts >= np.maximum(_MANY_CUTS, np.array(list(map(len, inner))) / _PAGES_FOR_A_CUT)

@@ -14,8 +14,8 @@ from pss_fast.export.pdf_copy import bookmarks, catalog, encryption, forms, stru
 from pss_fast.export.pdf_copy.bookmarks import Bookmark
 from pss_fast.export.pdf_copy.copier import Copier
 from pss_fast.export.pdf_copy.saving import save_pdf
-from pss_fast.pages.files import file_size
 from pss_fast.pages.pdf import PdfPage
+from pss_fast.pages.pdf_content import annotations_of
 from pss_fast.pages.pdf_file import QPDF_ERRORS, inherited, open_with_password, qpdf_cause
 
 # A copy holds its pages' data in memory. Past this size it is built inside a handle on the source
@@ -34,7 +34,7 @@ class PdfDocument:
     def write(self, out: IO[bytes]) -> dict[int, str]:
         """Returns the cause for each page, by its number, that became a placeholder."""
         file = self.pages[0].source.file
-        if file_size(file.data) * len(self.pages) > _MAX_BYTES_IN_MEMORY * file.page_count:
+        if file.size * len(self.pages) > _MAX_BYTES_IN_MEMORY * file.page_count:
             with file.open() as pdf:
                 settings = encryption.settings_for_copies(pdf, file.password)
                 failures = self._build(Copier(file, pdf, pdf))
@@ -55,7 +55,7 @@ class PdfDocument:
         originals = [source.get_object(page.object_id) for page in self.pages]
         # All is claimed before anything is filled, so that references within the document hold.
         copies = [copier.claim(page) for page in originals]
-        annotations = [[(a, copier.claim(a)) for a in _annotations(page)] for page in originals]
+        annotations = [[(a, copier.claim(a)) for a in annotations_of(page)] for page in originals]
         tree = target.make_indirect(Dictionary(Type=Name.Pages, Kids=copies, Count=len(copies)))
 
         failures, widgets = {}, []
@@ -91,15 +91,6 @@ class PdfDocument:
         if len(info):
             target.trailer.Info = info
         return failures
-
-
-def _annotations(page: Object) -> list[Object]:
-    listed = page.get("/Annots")
-    return (
-        [a for a in listed.as_list() if isinstance(a, Dictionary)]
-        if isinstance(listed, Array)
-        else []
-    )
 
 
 def _copy_page(copier: Copier, original: Object, copy: Object) -> None:

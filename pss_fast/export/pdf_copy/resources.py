@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import pikepdf
-from pikepdf import Array, Dictionary, Name, Object, Stream
+from pikepdf import Dictionary, Name, Object, Stream
 
 from pss_fast.pages.pdf_content import (
     MAX_FORM_DEPTH,
     OperatorBudget,
+    annotations_of,
     content_streams,
     mentioned_names,
     resource,
@@ -161,8 +162,7 @@ class ResourcePruner:
 
 def _appearances(page: Object) -> Iterator[Stream]:
     """Yields the appearance streams of the page's annotations, for each of their states."""
-    annotations = page.get("/Annots")
-    for annotation in annotations.as_list() if isinstance(annotations, Array) else ():
+    for annotation in annotations_of(page):
         for kind in (Name.N, Name.R, Name.D):
             look = resource(annotation, "/AP", kind)
             states = look.as_dict().values() if isinstance(look, Dictionary) else [look]
