@@ -31,5 +31,5 @@ def test_two_builds_in_one_folder_and_what_is_left_when_one_goes(run, tmp_path, 
 
 
 def test_the_manual_installs_the_builds_that_it_names():
-    manual = (Path(__file__).parents[2] / "docs" / "gpu.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "production" / "gpu.md").read_text()
     assert " ".join(f"'{build}'" for build in GPU_BUILDS.values()) in manual
