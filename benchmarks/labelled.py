@@ -11,7 +11,7 @@ from pss_fast.metrics import read_labels, start_vector
 
 def data_folder() -> Path:
     if not os.environ.get("PSS_FAST_DATA"):
-        sys.exit("set PSS_FAST_DATA to the data folder; see docs/benchmarks.md")
+        sys.exit("set PSS_FAST_DATA to the data folder; see docs/benchmarks/data.md")
     return Path(os.environ["PSS_FAST_DATA"])
 
 

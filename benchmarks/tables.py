@@ -1,4 +1,4 @@
-"""What the benchmarks share: their tables are the Markdown that docs/benchmarks.md shows."""
+"""What the benchmarks share: their tables are the Markdown that docs/benchmarks/ shows."""
 
 import tempfile
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The default split of real streams must not get worse. docs/benchmarks.md has the full figures."""
+"""The default split of real streams must not get worse. docs/benchmarks/ has the full figures."""
 
 import json
 

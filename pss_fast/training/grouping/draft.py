@@ -13,7 +13,7 @@ from pss_fast.training.grouping.pen import Face, Pen
 from pss_fast.training.grouping.wording import LANGUAGES, Wording
 
 FONT_FOLDER = Path("/usr/share/fonts")
-# Regular and bold. docs/training.md names the packages.
+# Regular and bold. docs/models/grouping.md names the packages.
 PRINT = (
     "LiberationSans-Regular LiberationSans-Bold",
     "LiberationSansNarrow-Regular LiberationSansNarrow-Bold",
@@ -127,4 +127,4 @@ class Draft:
 def font_file(name: str) -> Path:
     for path in FONT_FOLDER.rglob(f"{name}.[ot]tf"):
         return path
-    raise OptionError(f"the font {name} is not under {FONT_FOLDER}; see docs/training.md")
+    raise OptionError(f"the font {name} is not under {FONT_FOLDER}; see docs/models/grouping.md")
