@@ -20,9 +20,9 @@ from tables import machine, print_table
 from pss_fast import Grouper
 from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel
 from pss_fast.metrics.clusters import score_clusters
+from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.neighbours import unit_vectors
 from pss_fast.runtime.process import configure_process
-from pss_fast.runtime.threads import core_count
 
 PEER_BATCH, TURNS = 8, 3
 

@@ -17,10 +17,10 @@ from tables import machine, print_table
 from pss_fast import Splitter, split_vectors
 from pss_fast.metrics import entry_problems, mean_scores, score_boundaries
 from pss_fast.pages import Size, open_stream, read_pages
-from pss_fast.runtime.model_folder import CARD
+from pss_fast.runtime.models import CARD
 from pss_fast.runtime.workers import Workers
-from pss_fast.splitting.encoding import encode_stream
 from pss_fast.splitting.model import SplittingModel
+from pss_fast.splitting.pipeline import PageSteps, process_stream
 from pss_fast.training import fine_tune, vgg16
 
 SWITCH = "Clustering, fine-tuned, with the switch"
@@ -63,8 +63,10 @@ def encoded(model: Path, stream: Path) -> tuple[np.ndarray, np.ndarray]:
     kept = model / f"{stream.stem}.npz"
     if not kept.exists():
         encoder = SplittingModel(model).encoder
-        pages = list(encode_stream(encoder, open_stream(stream).pages, Workers(0)))
-        np.savez(kept, [page.vector for page in pages], [page.looks_first or 0 for page in pages])
+        pages = list(process_stream(PageSteps(encoder), open_stream(stream).pages, Workers(0)))
+        np.savez(
+            kept, [page.vector for page in pages], [page.first_page_chance or 0 for page in pages]
+        )
     with np.load(kept) as arrays:
         return arrays["arr_0"], arrays["arr_1"]
 

@@ -8,7 +8,7 @@ from random import Random
 from labelled import data_folder
 
 from pss_fast import RegionFinder
-from pss_fast.metrics.region_evaluation import score_finder
+from pss_fast.regions.evaluation import score_finder
 from pss_fast.regions.labelme import find_labels
 from pss_fast.regions.render.browser import Window
 from pss_fast.regions.render.folder import Visit

@@ -19,7 +19,7 @@ from pss_fast.bench.processes import run_split
 from pss_fast.bench.scans import CODECS, scanned_stream
 from pss_fast.example.codes import faxed, modules, patch_modules, with_code
 from pss_fast.pages import open_stream, read_pages
-from pss_fast.pages.close_up import close_up
+from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.splitting.code_finder import SIZE, CodeFinder
 
 KINDS = {
@@ -84,7 +84,7 @@ def labels_on_real_pages(splitter, data):
         for start in range(0, len(refs), 50):
             pages = [
                 with_code(
-                    Image.fromarray(close_up(ref, 200)),
+                    Image.fromarray(read_at_dpi(ref, 200)),
                     *draw(random),
                     (random.random(), random.random()),
                 )

@@ -20,8 +20,8 @@ from pss_fast.metrics.shreds import score_shreds
 from pss_fast.pages.colours import read_picture
 from pss_fast.pages.images import ImagePage
 from pss_fast.shreds.bands import BAND, OUTSIDE, ROWS, edge_bands, ink_view
-from pss_fast.shreds.layout.blocks import BlockType
-from pss_fast.shreds.layout.method import sort_by_layout
+from pss_fast.shreds.paper.blocks import BlockType
+from pss_fast.shreds.paper.method import sort_by_layout
 from pss_fast.shreds.pieces import find_pieces
 from pss_fast.shreds.straighten import straighten
 

@@ -15,8 +15,8 @@ from pss_fast import Splitter
 from pss_fast.bench.processes import run_split
 from pss_fast.bench.scans import CODECS, scanned_stream
 from pss_fast.bench.stages import stage_times
+from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.process import configure_process
-from pss_fast.runtime.threads import core_count
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 
 

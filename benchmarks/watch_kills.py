@@ -23,7 +23,7 @@ from PIL import Image, ImageDraw
 from tables import print_table
 
 from pss_fast.example.scanner import append_scan
-from pss_fast.export.samples import encode_g4
+from pss_fast.files.images.samples import encode_g4
 from pss_fast.pages import Size
 
 NAMES = ["scan.pdf", "SCAN0001.PDF", *(f"box {number}.pdf" for number in range(6))]

@@ -1,11 +1,35 @@
-"""Every failure that a user can cause or cure. Each message is one line that names the cause."""
+"""The errors that a user can cause or cure. Each message is one line that names the cause."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
+
+# What would cure an error. Messages name no flags; the command words each hint in its own terms.
+Hint = Literal[
+    "force-replace",  # an output exists
+    "force-leave",  # a file that is not ours has an output's name
+    "force-train",  # a check on the training files has failed
+    "password",
+    "labels",
+    "no-labels",
+    "source",
+    "format-pdf",
+    "format-tiff",
+    "fit",
+    "save-templates",
+    "ray-last",
+    "doctor",
+]
 
 
 class PssFastError(Exception):
-    """Base of the errors below."""
+    """Base of all the package's errors. The command ends with the error's `exit_code`."""
+
+    exit_code = 2
+
+    def __init__(self, message: object = "", *, hint: Hint | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
 
 
 class InputError(PssFastError):
@@ -18,6 +42,10 @@ class PasswordError(InputError):
 
 class DecoderError(InputError):
     """The file makes a decoder hang or crash."""
+
+
+class WorkerCrash(DecoderError):
+    """A worker process died during a task."""
 
 
 class PageError(PssFastError):
@@ -41,7 +69,7 @@ class NameTaken(OutputError):
 
 
 def cause(error: BaseException) -> str:
-    """A library's exception as part of a one-line message."""
+    """Returns a library's exception as text for a one-line message."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text.split())
 
@@ -49,13 +77,14 @@ def cause(error: BaseException) -> str:
 def check_format(
     version: object, known: int, origin: object, error: type[PssFastError] = InputError
 ) -> None:
+    """Refuses a stored file whose format version is not the known one."""
     if version != known:
         raise error(f"{origin} has format {version!r:.40}; this version reads format {known}")
 
 
 @contextmanager
 def needs_extra(name: str) -> Iterator[None]:
-    """Around the imports that only an optional part of the package can satisfy."""
+    """Turns a failed import in the block into an error that names the extra to install."""
     try:
         yield
     except ImportError as error:
@@ -68,4 +97,4 @@ def naming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{source}: {error}") from error
+        raise type(error)(f"{source}: {error}", hint=error.hint) from error

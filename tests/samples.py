@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 
 from pss_fast.example.codes import modules, with_code
 from pss_fast.example.scanner import append_scan
-from pss_fast.export.samples import encode_g4
+from pss_fast.files.images.samples import encode_g4
 from pss_fast.pages import Size, open_stream, read_pages
 
 COMMAND = [sys.executable, "-m", "pss_fast"]

@@ -7,7 +7,7 @@ from PIL import Image
 
 import pss_fast
 from pss_fast.pages import open_stream
-from pss_fast.pages.close_up import close_up
+from pss_fast.pages.magnify import read_at_dpi
 from samples import labelled
 
 # Wrong cuts as measured. Another processor rounds the int8 encoder's sums a little differently.
@@ -33,7 +33,7 @@ def test_no_short_letter_with_a_label_is_left_out(data, splitter, kind, size):
     path = data / "streams/train/tobacco800.pdf"
     refs, documents = open_stream(path).pages, json.loads(path.with_suffix(".json").read_text())
     firsts = [refs[document["pages"][0] - 1] for document in documents["documents"]]
-    emptiest = sorted(firsts, key=lambda ref: -close_up(ref, 8).mean())[:40]
-    pictures = (Image.fromarray(close_up(ref, 200)) for ref in emptiest)
+    emptiest = sorted(firsts, key=lambda ref: -read_at_dpi(ref, 8).mean())[:40]
+    pictures = (Image.fromarray(read_at_dpi(ref, 200)) for ref in emptiest)
     result = splitter.split([labelled("PATCHT", kind, size, on, (0.9, 0.03)) for on in pictures])
     assert (result.left_out, len(result.documents)) == ([], 40)

@@ -6,16 +6,16 @@ import time
 from contextlib import closing
 
 from pss_fast.pages import Size, open_stream
+from pss_fast.pages.parallel import read_in_workers
 from pss_fast.runtime.process import configure_process
 from pss_fast.runtime.workers import Workers, default_workers
-from pss_fast.splitting.encoding import in_batches
 
 
 def pages_per_second(scan: str, size: Size, password: str | None) -> float:
     refs = open_stream(scan, password).pages
     with closing(Workers(default_workers())) as workers:
         start = time.perf_counter()
-        pages = sum(1 for _ in in_batches(refs, size, workers, lambda _, batch: batch))
+        pages = sum(1 for _ in read_in_workers(refs, size, workers))
         return pages / (time.perf_counter() - start)
 
 

@@ -12,8 +12,8 @@ from typing import Any
 from pss_fast.bench.chart import chart_png
 from pss_fast.bench.timing import Measure, rounded
 from pss_fast.errors import OutputError, cause
-from pss_fast.export.destination import Inputs, check_free
-from pss_fast.export.durable import replace_whole
+from pss_fast.files.atomic import replace_whole
+from pss_fast.files.outputs import Inputs, check_free
 from pss_fast.runtime.machine import Machine
 
 FORMAT = 1

@@ -12,10 +12,10 @@ from pss_fast.pages import Stream, open_stream, read_pages
 from pss_fast.pages.pdf import PdfPage
 from pss_fast.runtime.network import CPU_BATCH
 from pss_fast.splitting.code_finder import CodeFinder
-from pss_fast.splitting.encoding import encode_pages
 from pss_fast.splitting.model import SplittingModel
+from pss_fast.splitting.pipeline import PageSteps, process_pages
 from pss_fast.splitting.rules import Rules
-from pss_fast.splitting.scoring import judge, printed, score_pages
+from pss_fast.splitting.scoring import page_scores, printed, score_records
 from pss_fast.splitting.splitter import Splitter
 
 DECODE, ENCODE = "Decode", "Encode"
@@ -41,13 +41,16 @@ def stage_times(
         pages = read_pages(stream.pages, model.encoder.size)
     batches = [pages[start : start + CPU_BATCH] for start in range(0, len(pages), CPU_BATCH)]
     with stage(ENCODE, waits=splitter.device == "cuda"):
-        encoded = [page for batch in batches for page in encode_pages(model.encoder, batch)]
+        for batch in batches:
+            model.encoder.encode([page.thumbnail for page in batch])
     finder = CodeFinder()
     with stage("Look for separators"):
         for batch in batches:
             finder.find([page.thumbnail for page in batch])
+    with closing(stream):
+        records = process_pages(stream.pages, PageSteps(model.encoder, keep_text=False))
     with stage("Score"):
-        score_pages(judge(model.scorer, printed(encoded)), len(encoded))
+        list(page_scores(score_records(model.scorer, printed(records)), len(records)))
     result = splitter.split(stream)
     with tempfile.TemporaryDirectory(dir=scratch) as out, stage("Write"):
         result.write(out)
@@ -64,7 +67,7 @@ def single_pages(
         manifest = result.write(
             out, format="pdf" if isinstance(stream.pages[0], PdfPage) else "tiff"
         )
-        return [Path(out, document["file"]).read_bytes() for document in manifest["documents"]]
+        return [Path(out, file["name"]).read_bytes() for file in manifest["files"]]
 
 
 def push_times(

@@ -20,9 +20,9 @@ from pss_fast.bench.scans import CODECS, scanned_stream
 from pss_fast.bench.timing import RATE, Measure
 from pss_fast.errors import OptionError, OutputError, cause, naming
 from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.machine import this_machine
 from pss_fast.runtime.network import Device
-from pss_fast.runtime.threads import core_count
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.splitter import Splitter
 

@@ -31,7 +31,7 @@ from pss_fast.cli import (
     watch,
 )
 from pss_fast.cli.console import EXIT_USAGE, say
-from pss_fast.cli.shared_options import explained
+from pss_fast.cli.hints import with_hint
 from pss_fast.errors import PssFastError, cause
 from pss_fast.runtime.process import configure_process
 
@@ -56,8 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(options.run(options))
     except PssFastError as error:
-        say(f"pss-fast: {explained(error, options)}")
-        return EXIT_USAGE
+        say(f"pss-fast: {with_hint(error, options)}")
+        return error.exit_code
     except KeyboardInterrupt:
         say("pss-fast: interrupted")
         return 128 + signal.SIGINT

@@ -29,7 +29,7 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import benchmark
     from pss_fast.bench.report import HEADER, free_paths
-    from pss_fast.export import Inputs
+    from pss_fast.files.outputs import Inputs
 
     limit_inflation()
     show_log()

@@ -38,6 +38,8 @@ def progress_bar(
         return
     from tqdm import tqdm
 
+    tqdm.monitor_interval = 0  # With its thread running, workers could not be forked.
+
     with tqdm(desc=printable(label), total=pages, unit=f" {unit}", leave=False) as bar:
 
         def advance(done: int, total: int) -> None:

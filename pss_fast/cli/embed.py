@@ -15,16 +15,16 @@ from pss_fast.cli.console import (
     say,
     show_log,
 )
+from pss_fast.cli.hints import with_hint
 from pss_fast.cli.reports import report_problems
 from pss_fast.cli.shared_options import (
     add_command,
     add_device_option,
     add_reading_options,
     add_workers_option,
-    explained,
-    prepare_reading,
 )
 from pss_fast.errors import InputError, OptionError, OutputError
+from pss_fast.runtime.process import limit_inflation
 
 
 def add_to(commands: Any) -> None:
@@ -42,12 +42,12 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pss_fast.export.destination import Inputs, check_free
-    from pss_fast.service.stream_names import stream_names
+    from pss_fast.files.outputs import Inputs, check_free
     from pss_fast.splitting.model import DEFAULT_MODEL
+    from pss_fast.splitting.output.stream_names import stream_names
     from pss_fast.splitting.splitter import embedder
 
-    prepare_reading(options)
+    limit_inflation()
     show_log()
     is_file = options.output.suffix.lower() == ".npy" and not options.output.is_dir()
     if is_file and len(options.inputs) > 1:
@@ -64,7 +64,7 @@ def run(options: argparse.Namespace) -> int:
                     embedding = splitter.embed(stream, progress=progress)
                 embedding.write(path, force=options.force)
             except (InputError, OutputError) as error:
-                say(f"pss-fast: {source}: {explained(error, options)}")
+                say(f"pss-fast: {source}: {with_hint(error, options)}")
                 is_sound = False
                 continue
             written, is_sound = written + 1, is_sound and not embedding.errors

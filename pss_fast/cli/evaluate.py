@@ -13,9 +13,9 @@ from pss_fast.cli.shared_options import (
     add_command,
     add_labels_option,
     add_splitter_options,
-    prepare_reading,
 )
 from pss_fast.errors import OptionError
+from pss_fast.runtime.process import limit_inflation
 
 _FORMAT = 1
 
@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast.metrics import mean_scores
 
     show_log()
-    prepare_reading(options)
+    limit_inflation()
     if options.inputs[0].suffix.lower() == ".csv":
         raise OptionError(f"{options.inputs[0]}: a result is scored from its .json form")
     for job in (evaluate_shreds, evaluate_groups, evaluate_regions):

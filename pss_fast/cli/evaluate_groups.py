@@ -30,8 +30,7 @@ def is_asked_for(options: argparse.Namespace) -> bool:
 
 def run(options: argparse.Namespace) -> int:
     from pss_fast import evaluate_groups
-    from pss_fast.export.destination import Inputs
-    from pss_fast.export.one_file import check_file
+    from pss_fast.files.outputs import Inputs, check_file
 
     if options.plot:
         check_file(options.plot, (".svg",), Inputs(), options.force)
@@ -65,6 +64,6 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _is_stored(options: argparse.Namespace) -> bool:
-    from pss_fast.metrics.group_evaluation import is_stored_grouping
+    from pss_fast.grouping.evaluation import is_stored_grouping
 
     return len(options.inputs) == 1 and is_stored_grouping(options.inputs[0])

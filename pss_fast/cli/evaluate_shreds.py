@@ -11,7 +11,7 @@ _FORMAT = 1
 
 
 def is_asked_for(options: argparse.Namespace) -> bool:
-    from pss_fast.metrics.shreds import is_stored_unshredding
+    from pss_fast.shreds.evaluation import is_stored_unshredding
 
     return is_stored_unshredding(_result(options))
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, say
-from pss_fast.cli.shared_options import add_command, add_reading_options, prepare_reading
+from pss_fast.cli.shared_options import add_command, add_reading_options
 from pss_fast.errors import OutputError, cause, naming
+from pss_fast.runtime.process import limit_inflation
 
 
 def add_to(commands: Any) -> None:
@@ -28,7 +29,7 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast.pages import open_stream
     from pss_fast.splitting.model import DEFAULT_MODEL
 
-    prepare_reading(options)
+    limit_inflation()
     model = options.model or DEFAULT_MODEL
     with naming(options.input):
         stream = open_stream(options.input, options.password)

@@ -23,9 +23,9 @@ from pss_fast.cli.shared_options import (
     add_reading_options,
     add_workers_option,
     given,
-    prepare_reading,
 )
 from pss_fast.errors import OptionError
+from pss_fast.runtime.process import limit_inflation
 
 if TYPE_CHECKING:
     from pss_fast import Grouping
@@ -56,7 +56,7 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    prepare_reading(options)
+    limit_inflation()
     show_log()
     _check_outputs(options)
     names = "level", "count", "templates", "algorithm", "eps", "password"
@@ -91,8 +91,7 @@ def report_problems(grouping: "Grouping") -> None:
 
 def _check_outputs(options: argparse.Namespace) -> None:
     """Before the slow part."""
-    from pss_fast.export.destination import Inputs, check_empty
-    from pss_fast.export.one_file import check_file
+    from pss_fast.files.outputs import Inputs, check_empty, check_file
 
     if options.save_templates and options.encoder:
         raise OptionError("a template index is made with the bundled model, not with an encoder")

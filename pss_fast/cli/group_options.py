@@ -25,5 +25,5 @@ def add_paper_options(parser: argparse.ArgumentParser) -> None:
 def grouper_of(options: argparse.Namespace) -> "Grouper":
     from pss_fast import Grouper
 
-    names = "model", "device", "ocr", "encoder", "pooling", "workers", "timeout"
-    return Grouper(**given(options, names))
+    names = "model", "device", "ocr", "encoder", "pooling", "timeout"
+    return Grouper(workers=options.workers, **given(options, names))

@@ -2,15 +2,19 @@
 
 import json
 import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pss_fast.cli.console import say
+
+if TYPE_CHECKING:
+    from pss_fast.manifest import Manifest
 
 _MAX_LISTED = 20
 
 
-def report_problems(source: object, manifest: dict[str, Any]) -> None:
+def report_problems(source: object, manifest: Mapping[str, Any]) -> None:
     problems = [
         f"page {page['page']}{' (' + str(page['image']) + ')' if 'image' in page else ''} "
         f"is unreadable: {page['reasons'][-1]}"
@@ -23,7 +27,7 @@ def report_problems(source: object, manifest: dict[str, Any]) -> None:
         say(f"pss-fast: {source}: and {len(problems) - _MAX_LISTED} more, listed in the manifest")
 
 
-def report(source: object, manifest: dict[str, Any], folder: Path, *, as_json: bool) -> None:
+def report(source: object, manifest: "Manifest", folder: Path, *, as_json: bool) -> None:
     report_problems(source, manifest)
     if as_json:
         print(json.dumps(manifest), flush=True)

@@ -12,8 +12,8 @@ from pss_fast.cli.shared_options import (
     add_password_option,
     add_source_option,
     add_workers_option,
-    prepare_reading,
 )
+from pss_fast.runtime.process import limit_inflation
 
 
 def add_to(commands: Any) -> None:
@@ -33,9 +33,12 @@ def run(options: argparse.Namespace) -> int:
     import webbrowser
 
     from pss_fast import ReviewServer
+    from pss_fast.runtime.workers import default_workers
 
-    prepare_reading(options)
+    limit_inflation()
     settings = {name: getattr(options, name) for name in ("port", "source", "password", "workers")}
+    if options.workers is None:
+        settings["workers"] = default_workers()
     with ReviewServer(options.path, **settings) as server, suppress(KeyboardInterrupt):
         say(server.url, sys.stdout)
         say("Every change is saved at once. Ctrl-C stops.")

@@ -7,8 +7,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from pss_fast.errors import PasswordError
-from pss_fast.runtime.process import limit_inflation
 from pss_fast.service.choices import choice
 
 METHODS = ("sequence", "classifier", "top-k", "cluster", "switch", "viterbi", "mean-length")
@@ -44,7 +42,7 @@ def add_labels_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_workers_option(parser: argparse.ArgumentParser, more: str = "") -> None:
-    help_text = f"child processes; default: one for each core{more}"
+    help_text = f"worker processes; default: up to one for each core{more}"
     parser.add_argument("--workers", type=int, metavar="N", help=help_text)
 
 
@@ -72,14 +70,6 @@ def add_splitter_options(parser: argparse.ArgumentParser, more_workers: str = ""
     add_workers_option(parser, more_workers)
 
 
-def prepare_reading(options: argparse.Namespace) -> None:
-    from pss_fast.runtime.workers import default_workers
-
-    limit_inflation()
-    if getattr(options, "workers", None) is None:
-        options.workers = default_workers()
-
-
 def given(options: argparse.Namespace, names: Collection[str]) -> dict[str, Any]:
     """Those of these options that were given, so that the others keep the API's defaults."""
     return {
@@ -89,11 +79,6 @@ def given(options: argparse.Namespace, names: Collection[str]) -> dict[str, Any]
 
 def model_argument(folder: Path) -> str:
     """For a shell. A bare name could be that of a bundled model."""
-    from pss_fast.runtime.model_folder import BUNDLED
+    from pss_fast.runtime.models import BUNDLED
 
     return shlex.quote(f"{folder}{'/' * (BUNDLED / folder.name).exists()}")
-
-
-def explained(error: Exception | None, options: argparse.Namespace) -> str:
-    needs_password = isinstance(error, PasswordError) and not options.password
-    return f"{error}{'; give it with --password' if needs_password else ''}"

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,12 @@ from pss_fast.cli.console import (
     say,
     show_log,
 )
+from pss_fast.cli.hints import with_hint
 from pss_fast.cli.profile_options import add_profile_options, profile_of
 from pss_fast.cli.reports import report
-from pss_fast.cli.shared_options import (
-    add_command,
-    add_splitter_options,
-    explained,
-    prepare_reading,
-)
+from pss_fast.cli.shared_options import add_command, add_splitter_options
 from pss_fast.errors import InputError, OptionError, cause
+from pss_fast.runtime.process import limit_inflation
 
 
 def add_to(commands: Any) -> None:
@@ -53,7 +50,7 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import split_batch
 
-    prepare_reading(options)
+    limit_inflation()
     show_log()
     options.inputs += _listed(options.list) if options.list else []
     if not options.inputs:
@@ -61,21 +58,23 @@ def run(options: argparse.Namespace) -> int:
             "name a scan to split" + "; put --ray after the inputs" * bool(options.ray)
         )
     is_batch = len(options.inputs) > 1 or bool(options.list)
-    outcomes = split_batch(
-        options.inputs,
-        None if options.dry_run else options.output,
-        profile_of(options),
-        resume=options.resume or (is_batch and not options.force),
-        meter=progress_bar,
-        **{name: getattr(options, name) for name in ("force", "password", "workers", "ray")},
-        **_own_arrays(options),
-    )
     totals: Counter[str] = Counter()
     devices = set()
-    with closing(outcomes):
+    with ExitStack() as stack:
+        outcomes = split_batch(
+            options.inputs,
+            None if options.dry_run else options.output,
+            profile_of(options),
+            resume=options.resume or (is_batch and not options.force),
+            progress=stack.enter_context(progress_bar("Splitting", 0)),
+            **{name: getattr(options, name) for name in ("force", "password", "workers", "ray")},
+            **_own_arrays(options),
+        )
+        stack.enter_context(closing(outcomes))
         for source, manifest, error, was_done in outcomes:
             if manifest is None:
-                say(f"pss-fast: {source}: {explained(error, options)}")
+                assert error is not None
+                say(f"pss-fast: {source}: {with_hint(error, options)}")
                 totals["failed"] += 1
                 continue
             pages = manifest["pages"]

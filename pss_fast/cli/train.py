@@ -14,8 +14,8 @@ from pss_fast.cli.shared_options import (
     add_reading_options,
     add_workers_option,
     model_argument,
-    prepare_reading,
 )
+from pss_fast.runtime.process import limit_inflation
 
 _FORMAT = 1
 
@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast import train
     from pss_fast.splitting.model import DEFAULT_MODEL
 
-    prepare_reading(options)
+    limit_inflation()
     show_log()
     if train_regions.is_asked_for(options):
         return train_regions.run(options)

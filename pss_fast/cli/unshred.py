@@ -13,8 +13,8 @@ from pss_fast.cli.shared_options import (
     add_device_option,
     add_reading_options,
     given,
-    prepare_reading,
 )
+from pss_fast.runtime.process import limit_inflation
 
 if TYPE_CHECKING:
     from pss_fast import Unshredding
@@ -37,15 +37,15 @@ def add_to(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pss_fast import unshred
-    from pss_fast.export.rebuilt_pages import prepare_folder
+    from pss_fast.shreds.output import prepare_folder
 
-    prepare_reading(options)
+    limit_inflation()
     show_log()
     if options.output:  # before the slow part
         prepare_folder(options.output, options.force)
-    settings = given(options, ("method", "model", "device", "password", "workers"))
+    settings = given(options, ("method", "model", "device", "password"))
     with progress_bar("Reading and matching", 0, "steps") as progress:
-        result = unshred(options.inputs, progress=progress, **settings)
+        result = unshred(options.inputs, workers=None, progress=progress, **settings)
     for problem in (*(f"{name}: {why}" for name, why in result.errors.items()), *result.warnings):
         say(f"pss-fast: {problem}")
     manifest = result.as_json()

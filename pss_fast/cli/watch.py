@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
 from pss_fast.cli.profile_options import add_profile_options, profile_of
 from pss_fast.cli.reports import report_problems
-from pss_fast.cli.shared_options import add_command, add_splitter_options, prepare_reading
+from pss_fast.cli.shared_options import add_command, add_splitter_options
+from pss_fast.runtime.process import limit_inflation
 
 if TYPE_CHECKING:
-    from pss_fast.service.shift import Event
+    from pss_fast.service.watch.delivery import Event
 
 _FORMAT = 1
 
@@ -39,7 +40,7 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import watch
 
-    prepare_reading(options)
+    limit_inflation()
     show_log()
     names = "done", "failed", "hold", "interval", "settle", "patience", "once"
     settings = {name: getattr(options, name) for name in (*names, "password", "workers")}

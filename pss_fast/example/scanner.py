@@ -10,7 +10,7 @@ from pikepdf import Dictionary, Name
 from PIL import Image, ImageOps
 
 from pss_fast.example.typeset import HEIGHT, WIDTH
-from pss_fast.export.samples import encode_g4
+from pss_fast.files.images.samples import encode_g4
 from pss_fast.pages import PageRef, Size
 
 Codec = Literal["g4", "jpeg"]

@@ -23,14 +23,14 @@ from pss_fast.grouping.paper.method import PaperMethod
 from pss_fast.grouping.reading import Reader
 from pss_fast.grouping.result import Grouping
 from pss_fast.pages.collection import Collection, collect
-from pss_fast.pages.ocr import WordReader
 from pss_fast.pages.stream import Item, PathLike
+from pss_fast.reading.ocr import WordReader
 from pss_fast.runtime.neighbours import Vectors
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT, Progress, Workers
 
 if TYPE_CHECKING:
-    from pss_fast.regions.descriptor import LayoutMethod
+    from pss_fast.grouping.web_layout import LayoutMethod
 
 Algorithm = Literal["linkage", "kmeans", "dbscan"]
 Sources = Item | Iterable[Item]
@@ -52,7 +52,7 @@ class Grouper:
         ocr: bool | WordReader | None = None,
         encoder: str | None = None,
         pooling: Pooling | None = None,
-        workers: int = 0,
+        workers: int | None = 0,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
         if pooling and encoder in (None, LAYOUT):
@@ -65,7 +65,7 @@ class Grouper:
         self._describe: Describe
         try:
             if encoder == LAYOUT:
-                from pss_fast.regions import descriptor  # only now, since SciPy is slow to load
+                from pss_fast.grouping import web_layout as descriptor
 
                 self._method = layout = descriptor.LayoutMethod(model, device)
                 self._describe, reads_words, self._collect = layout.describe, False, layout.collect

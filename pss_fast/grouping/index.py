@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pss_fast.errors import InputError, OptionError, check_format
+from pss_fast.files.json_csv import read_json
 from pss_fast.grouping.blend import Blend, Blends, Features, Level, Rows
 from pss_fast.grouping.choice import Labels, group_sums, likeness_to_rest
-from pss_fast.metrics.labels import read_json
 from pss_fast.runtime.neighbours import Vectors, nearest, unit_vectors
 
 FORMAT = 1
@@ -60,7 +60,7 @@ class TemplateIndex:
     def load(cls, file: str | os.PathLike[str]) -> Self:
         stored = read_json(path := Path(file))
         if not isinstance(stored, dict) or "templates" not in stored:
-            raise InputError(f"{path} is no template index; make one with group --save-templates")
+            raise InputError(f"{path} is no template index", hint="save-templates")
         check_format(stored.get("format"), FORMAT, path)
         try:
             templates = [_template(entry, path) for entry in stored["templates"]]
@@ -87,7 +87,7 @@ class TemplateIndex:
         return {"format": FORMAT, **vars(self), "templates": entries}
 
     def save(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
-        from pss_fast.export.groups.tables import write_index
+        from pss_fast.grouping.output.tables import write_index
 
         write_index(self, Path(file), force)
 

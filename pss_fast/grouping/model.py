@@ -12,7 +12,7 @@ from pss_fast.grouping.choice import Limits
 from pss_fast.grouping.lexicon import Lexicon
 from pss_fast.grouping.sheet import VIEW, Sheet
 from pss_fast.grouping.terms import read_terms
-from pss_fast.runtime.model_folder import find_model
+from pss_fast.runtime.models import find_model
 from pss_fast.runtime.neighbours import Vectors
 from pss_fast.runtime.network import Network
 from pss_fast.runtime.sessions import Outputs

@@ -5,12 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from pss_fast.errors import DecoderError
+from pss_fast.errors import DecoderError, WorkerCrash
 from pss_fast.grouping.sheet import LEAST_WORDS, Sheet, level_page, picture_for_ocr, read_sheet
 from pss_fast.pages import PageRef, Pixels, open_stream
-from pss_fast.pages.ocr import WordReader
 from pss_fast.pages.stream import Item
-from pss_fast.runtime.child import WorkerCrash
+from pss_fast.reading.ocr import WordReader
 from pss_fast.runtime.workers import Workers
 
 Result = TypeVar("Result")
@@ -48,7 +47,7 @@ class Reader:
     def call(self, function: Callable[..., Result], document: Document, *arguments: Any) -> Result:
         """The function gets the document's pages first."""
         try:
-            result: Result = self.workers.call_again_if_killed(
+            result: Result = self.workers.call(
                 _with_pages, function, document, self.password, arguments
             )
         except WorkerCrash as error:

@@ -80,18 +80,18 @@ class Grouping:
 
     def write(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
         """A .json or a .csv file."""
-        from pss_fast.export.groups.tables import write_table
+        from pss_fast.grouping.output.tables import write_table
 
         write_table(self, Path(file), force)
 
     def write_report(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
         """One HTML file that needs no other: a map, and a contact sheet for each group."""
-        from pss_fast.export.groups.report import write_report
+        from pss_fast.grouping.output.report import write_report
 
         write_report(self, Path(file), force)
 
     def copy_to(self, folder: str | os.PathLike[str]) -> None:
         """Copies each file into a folder for its group, under a new or empty `folder`."""
-        from pss_fast.export.groups.copies import copy_groups
+        from pss_fast.grouping.output.copies import copy_groups
 
         copy_groups(self, Path(folder))

@@ -9,7 +9,7 @@ import numpy as np
 from pss_fast.errors import PageError, PssFastError, cause
 from pss_fast.grouping.straighten import DPI, Frame, find_frame, flatten
 from pss_fast.pages import PageRef, Pixels, Size, Word
-from pss_fast.pages.close_up import close_up
+from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.page import TextLayer
 from pss_fast.pages.pdf import PdfPage
 
@@ -56,7 +56,7 @@ def level_page(pages: Sequence[PageRef], sheet: Sheet) -> Pixels:
 
 def upright_page(page: PageRef, dpi: float, quarter_turns: int) -> Pixels:
     try:
-        return np.ascontiguousarray(np.rot90(close_up(page, dpi), quarter_turns))
+        return np.ascontiguousarray(np.rot90(read_at_dpi(page, dpi), quarter_turns))
     except PssFastError:
         raise
     except Exception as error:  # Decoders raise all kinds of things on damaged data.

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import xxhash
 
@@ -10,10 +9,9 @@ from pss_fast.grouping.describing import describe, describe_all
 from pss_fast.grouping.index import TemplateIndex, as_index
 from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel, stacked
 from pss_fast.grouping.reading import DocumentPages, Reader
-from pss_fast.metrics.labels import front_page
 from pss_fast.pages import Stream
-from pss_fast.pages.ocr import WordReader
 from pss_fast.pages.stream import PathLike
+from pss_fast.reading.ocr import WordReader
 from pss_fast.runtime.workers import Workers
 
 
@@ -39,14 +37,3 @@ class Tagger:
             for number, at in zip(described, positions, strict=True)
             if at >= 0
         }
-
-    def tag_manifest(self, stream: Stream, manifest: dict[str, Any], workers: Workers) -> None:
-        """After a correction, which may have given documents other first pages."""
-        roles = [entry["role"] for entry in manifest["pages"]]
-        fronts = [front_page(document["pages"], roles) for document in manifest["documents"]]
-        tags = self.tags(stream, fronts, workers)
-        for entry in manifest["pages"]:
-            entry.pop("template", None)
-        for document, front in zip(manifest["documents"], fronts, strict=True):
-            document["template"] = manifest["pages"][front - 1]["template"] = tags[front]
-        manifest["settings"] = manifest.get("settings", {}) | {"templates": self.fingerprint}

@@ -1,10 +1,15 @@
 """The measures that the field reports."""
 
-from pss_fast.metrics.boundaries import BoundaryScores, mean_scores, score_boundaries, start_vector
+from pss_fast.labels import Labels, labels_of_manifest, read_labels
+from pss_fast.metrics.boundaries import (
+    BoundaryScores,
+    entry_problems,
+    mean_scores,
+    score_boundaries,
+    start_vector,
+)
+from pss_fast.metrics.calibration import calibration_error, review_share
 from pss_fast.metrics.comparison import Comparison, compare
-from pss_fast.metrics.entry_problem import entry_problems
-from pss_fast.metrics.labels import Labels, labels_of_manifest, read_labels
-from pss_fast.metrics.review import calibration_error, review_share
 
 __all__ = [
     "BoundaryScores",

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pss_fast.errors import InputError
+from pss_fast.labels import LEFT_OUT, Labels, starts_of
 from pss_fast.metrics.boundaries import BoundaryScores, score_boundaries
-from pss_fast.metrics.labels import LEFT_OUT, Labels, starts_of
 
 _MAX_PAGES = 10_000_000
 

@@ -1,7 +1,7 @@
 """Limits on what a file may ask of a decoder. Each lies above what real scans need."""
 
 from pss_fast.errors import InputError, PageError
-from pss_fast.runtime.memory import memory_limit, over_memory_limit
+from pss_fast.runtime.process import memory_limit, over_memory_limit
 
 MAX_PAGES = 200_000
 MAX_PIXELS = 1_200_000_000  # twice A0 at 600 dpi

@@ -17,7 +17,7 @@ from pss_fast.pages.pdf_bounds import find_bounds
 from pss_fast.pages.pdf_cost import PageCost
 from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, inherited, qpdf_cause
 from pss_fast.pages.pdf_images import StoredImage
-from pss_fast.runtime.child import keep_open, time_limit
+from pss_fast.runtime.worker_process import keep_open, time_limit
 
 if TYPE_CHECKING:
     from pss_fast.pages.pdfium import Renderer

@@ -21,7 +21,7 @@ from pss_fast.pages.pdf_content import (
 )
 from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, inherited
 from pss_fast.pages.pdf_streams import TooLarge, decode_partly, decoded_size, filters_of, worst_size
-from pss_fast.runtime.memory import memory_limit, over_memory_limit
+from pss_fast.runtime.process import memory_limit, over_memory_limit
 
 _BYTES_PER_FORM = 256  # what each drawing of a form costs, however empty it is
 _MAX_DATA_BYTES = 256 << 20

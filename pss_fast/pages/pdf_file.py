@@ -211,7 +211,9 @@ def open_with_password(file: IO[bytes], password: str, **options: Any) -> pikepd
     for key in dict.fromkeys(keys):
         with suppress(pikepdf.PasswordError):
             return pikepdf.open(file, password=key, inherit_page_attributes=False, **options)  # type: ignore[arg-type]
-    raise PasswordError("the password is wrong" if password else "the PDF needs a password")
+    if password:
+        raise PasswordError("the password is wrong")
+    raise PasswordError("the PDF needs a password", hint="password")
 
 
 def inherited(page: Object, key: str) -> Object | None:

@@ -17,7 +17,7 @@ from pss_fast.errors import PageError, cause
 from pss_fast.pages.files import open_file
 from pss_fast.pages.page import WHOLE, Pixels, Size, TextLayer, TextLine, Window, Word
 from pss_fast.pages.pdf_file import QPDF_ERRORS, PdfFile
-from pss_fast.runtime.child import time_limit
+from pss_fast.runtime.worker_process import time_limit
 
 # Only one thread may be inside PDFium, even for different files.
 _LOCK = threading.RLock()

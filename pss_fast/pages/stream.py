@@ -67,13 +67,17 @@ class Stream:
                 if added := folders.added_pages(self.path, self.files):
                     raise InputError(f"{added[0].name} was added to the folder after it was read")
 
-    def fingerprint(self) -> str | None:
-        """Changes with the content, and not with the name or the date. Arrays have none."""
+    def stored_files(self) -> list[FileData] | None:
+        """Returns the files that hold the pages, in order. None if a page is an array."""
         held = [p.source.file.data if isinstance(p, PdfPage) else p.data for p in self.pages]
         files = [data for data in held if not isinstance(data, np.ndarray)]
         if len(files) < len(held):
             return None
-        return _fingerprint(next(same) for _, same in groupby(files, id))
+        return [next(same) for _, same in groupby(files, id)]
+
+    def fingerprint(self) -> str | None:
+        """Returns a hash of the content, whatever its name and date. Arrays have none."""
+        return fingerprint_files(files) if (files := self.stored_files()) else None
 
     def close(self) -> None:
         """Gives up the open file. A later read opens it again."""
@@ -82,10 +86,10 @@ class Stream:
 
 def fingerprint_of(path: Path) -> str:
     """That of the stream in this file or folder, without parsing it."""
-    return _fingerprint(folders.list_folder(path)[0] if path.is_dir() else [path])
+    return fingerprint_files(folders.list_folder(path)[0] if path.is_dir() else [path])
 
 
-def _fingerprint(files: Iterable[FileData]) -> str:
+def fingerprint_files(files: Iterable[FileData]) -> str:
     digest = xxhash.xxh3_128()
     for data in files:
         # A file that cannot be read is an unreadable page, and counts as empty.

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pss_fast.errors import InputError, OutputError
-from pss_fast.export.destination import Inputs
-from pss_fast.export.screenshots import MASK, OVERLAY, FreeStems, check_files
+from pss_fast.files.outputs import Inputs
 from pss_fast.pages.collection import Collection, collect
 from pss_fast.pages.stream import Item
+from pss_fast.regions.output import MASK, OVERLAY, FreeStems, check_files
 from pss_fast.regions.result import PageRegions
 from pss_fast.runtime.workers import Progress, Workers
 

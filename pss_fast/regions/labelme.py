@@ -14,7 +14,7 @@ from typing import Any
 import xxhash
 
 from pss_fast.errors import InputError, PageError, cause, check_format
-from pss_fast.metrics.labels import MAX_BYTES, read_json
+from pss_fast.files.json_csv import MAX_BYTES, read_json
 from pss_fast.pages.files import open_file
 from pss_fast.pages.folders import files_below
 from pss_fast.pages.stream import Item

@@ -13,7 +13,7 @@ from pss_fast.pages import Pixels
 from pss_fast.regions.screenshot import fits, shrink
 from pss_fast.regions.shapes import BACKGROUND, MAX_CLASSES
 from pss_fast.regions.tiles import GRID, Chances, padded, run_tiled
-from pss_fast.runtime.model_folder import find_model
+from pss_fast.runtime.models import find_model
 from pss_fast.runtime.network import Network
 from pss_fast.runtime.sessions import Session
 

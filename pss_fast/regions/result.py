@@ -11,10 +11,10 @@ from typing import Any
 from PIL import Image
 
 from pss_fast.errors import InputError, OptionError, PageError
-from pss_fast.export.destination import Inputs
-from pss_fast.export.screenshots import write_files
+from pss_fast.files.outputs import Inputs
 from pss_fast.pages.stream import Item, PathLike
 from pss_fast.regions import labelme
+from pss_fast.regions.output import write_files
 from pss_fast.regions.overlay import draw_overlay
 from pss_fast.regions.screenshot import read_screenshot
 from pss_fast.regions.shapes import Region, draw_mask, palette_for

@@ -1,6 +1,6 @@
 """Joins the pictures that several threads bring at once into one batch.
 
-No picture waits for company: those that arrive while the device is busy go together when it is
+No picture waits for others: those that arrive while the device is busy go together when it is
 free. The callers' own threads do the work.
 """
 
@@ -16,33 +16,34 @@ from pss_fast.runtime.sessions import Outputs
 
 
 @dataclass(eq=False)
-class _Order:
+class _Request:
     pictures: NDArray[np.uint8]
     is_taken: bool = False
     answer: Outputs | Exception | None = None
 
 
 class Batcher:
+    """Runs up to `slots` batches at once, each joined from requests to at most `size` pictures."""
+
     def __init__(self, run: Callable[[NDArray[np.uint8]], Outputs], slots: int, size: int) -> None:
-        """Up to `slots` batches run at once. Orders are joined up to `size` pictures."""
         self._run, self._free_slots, self._size = run, slots, size
         self._changed = threading.Condition()
-        self._waiting: deque[_Order] = deque()
+        self._waiting: deque[_Request] = deque()
         self.batches = self.pictures = 0  # run so far
 
     def run(self, pictures: NDArray[np.uint8]) -> Outputs:
-        own = _Order(pictures)
+        own = _Request(pictures)
         with self._changed:
             self._waiting.append(own)
-        while orders := self._take_turn(own):
+        while requests := self._take_turn(own):
             try:
-                self._answer(orders)
+                self._answer(requests)
             finally:
                 with self._changed:
                     # After an interrupt, another thread runs them.
-                    for order in reversed([o for o in orders if o.answer is None]):
-                        order.is_taken = False
-                        self._waiting.appendleft(order)
+                    for request in reversed([o for o in requests if o.answer is None]):
+                        request.is_taken = False
+                        self._waiting.appendleft(request)
                     self._free_slots += 1
                     self._changed.notify_all()
         if isinstance(own.answer, Exception):
@@ -50,31 +51,36 @@ class Batcher:
         assert own.answer is not None
         return own.answer
 
-    def _take_turn(self, own: _Order) -> list[_Order]:
-        """The oldest orders, or none once another thread has answered this one's."""
+    def count(self, batches: int, pictures: int) -> None:
+        """Adds to the counts what a worker has run on its own copy of the network."""
+        with self._changed:
+            self.batches, self.pictures = self.batches + batches, self.pictures + pictures
+
+    def _take_turn(self, own: _Request) -> list[_Request]:
+        """Waits for a free slot and takes the oldest requests; none once `own` is answered."""
         with self._changed:
             while own.answer is None and (own.is_taken or not self._free_slots):
                 self._changed.wait()
-            orders: list[_Order] = []
+            requests: list[_Request] = []
             if own.answer is not None:
-                return orders
+                return requests
             room = max(self._size, len(self._waiting[0].pictures))
             while self._waiting and len(self._waiting[0].pictures) <= room:
-                orders.append(order := self._waiting.popleft())
-                order.is_taken, room = True, room - len(order.pictures)
-                self.pictures += len(order.pictures)
+                requests.append(request := self._waiting.popleft())
+                request.is_taken, room = True, room - len(request.pictures)
+                self.pictures += len(request.pictures)
             self._free_slots -= 1
             self.batches += 1
-            return orders
+            return requests
 
-    def _answer(self, orders: list[_Order]) -> None:
+    def _answer(self, requests: list[_Request]) -> None:
         try:
-            outputs = self._run(np.concatenate([order.pictures for order in orders]))
+            outputs = self._run(np.concatenate([request.pictures for request in requests]))
         except Exception as error:
-            for order in orders:
-                order.answer = error
+            for request in requests:
+                request.answer = error
             return
         end = 0
-        for order in orders:
-            start, end = end, end + len(order.pictures)
-            order.answer = {name: values[start:end] for name, values in outputs.items()}
+        for request in requests:
+            start, end = end, end + len(request.pictures)
+            request.answer = {name: values[start:end] for name, values in outputs.items()}

@@ -12,7 +12,8 @@ import xxhash
 
 from pss_fast.errors import ModelError, cause
 from pss_fast.runtime.driver import Gpu, find_gpu
-from pss_fast.runtime.model_folder import cache_folder
+from pss_fast.runtime.forks import forbid_forks
+from pss_fast.runtime.machine import cache_folder
 from pss_fast.runtime.sessions import CPU, Provider, load_runtime
 
 # An exhaustive search of each convolution's algorithms would take seconds for each batch size.
@@ -45,6 +46,7 @@ def load_cuda() -> Gpu:
             f"the NVIDIA driver runs CUDA {gpu.cuda_major}, and ONNX Runtime needs "
             f"{needed}; update the driver"
         )
+    forbid_forks()
     _preload()
     libraries = () if _IS_WINDOWS else (f"libcudart.so.{needed}", f"libcublas.so.{needed}")
     for library in (*libraries, "cudnn64_9.dll" if _IS_WINDOWS else "libcudnn.so.9"):

@@ -1,5 +1,6 @@
 """The hardware and the packages that are here. This loads none of those packages."""
 
+import os
 import platform
 import re
 from contextlib import suppress
@@ -9,8 +10,8 @@ from pathlib import Path
 
 from pss_fast import __version__, _core
 from pss_fast.errors import ModelError
+from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.driver import find_gpu
-from pss_fast.runtime.threads import core_count
 
 # The builds of each of these install into one folder, and overwrite each other's files.
 RIVALS = ("onnxruntime", "faiss")
@@ -65,3 +66,7 @@ def _versions() -> dict[str, str]:
         if is_build or name in _OTHERS.split():
             found.setdefault(name, distribution.version)
     return dict(sorted(found.items()))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "pss-fast"

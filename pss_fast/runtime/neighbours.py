@@ -76,7 +76,7 @@ def nearest(
     if device == "cuda" and k > _MOST_NEIGHBOURS_ON_GPU:  # FAISS would abort the process
         raise OptionError(f"on a GPU, k must be at most {_MOST_NEIGHBOURS_ON_GPU:,}, not {k}")
     if device == "cuda" and not has_gpu():
-        raise ModelError("device cuda: FAISS finds no GPU; run pss-fast doctor")
+        raise ModelError("device cuda: FAISS finds no GPU", hint="doctor")
     pays = rows.size * len(asked) >= _WORK_FOR_GPU and k <= _MOST_NEIGHBOURS_ON_GPU
     used = "cuda" if device == "cuda" or (device == "auto" and pays and has_gpu()) else "cpu"
     cosines, indexes = (_search_gpu if used == "cuda" else _search_cpu)(rows, asked, int(k))
@@ -180,7 +180,7 @@ def _faiss() -> Iterator[Any]:
 
         threads = faiss.omp_get_max_threads()  # a setting of the calling thread
     except (ImportError, AttributeError, OSError, RuntimeError) as error:
-        raise ModelError(f"FAISS is broken: {cause(error)}; run pss-fast doctor") from error
+        raise ModelError(f"FAISS is broken: {cause(error)}", hint="doctor") from error
     faiss.omp_set_num_threads(1)
     try:
         yield faiss

@@ -1,8 +1,9 @@
-"""A network that takes pictures, on the device that the user has asked for."""
+"""Runs a network that takes pictures on the device that the user has asked for."""
 
 import logging
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,10 @@ from pss_fast.errors import ModelError, OptionError, cause
 from pss_fast.runtime import cuda
 from pss_fast.runtime.batching import Batcher
 from pss_fast.runtime.bound_session import BoundSession
+from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.forks import PerProcess
-from pss_fast.runtime.sessions import CPU, Outputs, Session
-from pss_fast.runtime.threads import core_count
+from pss_fast.runtime.sessions import CPU, Outputs, Session, is_large
+from pss_fast.runtime.worker_process import Shared, call_coordinator, is_worker
 
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -29,46 +31,63 @@ def check_device(device: str) -> None:
         raise OptionError(f"device must be auto, cpu or cuda, not {device!r}")
 
 
-class Network:
-    """Any number of threads may run it. `path` is for the CPU, and `gpu_path` for a GPU.
+class Network(Shared):
+    """An ONNX network that takes pictures. Any number of threads and workers may run it.
 
-    Without a `picture_shape` it takes pictures of any size, and joins none into batches.
+    `path` is for the CPU, and `gpu_path` for a GPU. Without a `picture_shape` it takes pictures
+    of any size, and joins none into batches. Each worker runs its own copy, unless the network is
+    on a GPU or very large: then the workers send their pictures to the coordinator.
     """
 
     def __init__(
         self, path: Path, gpu_path: Path, picture_shape: tuple[int, ...] | None, device: str
     ) -> None:
-        check_device(device)
-        self.device, self.device_reason = "cpu", "as asked"
-        if device == "auto" and not cuda.is_gpu_build():
-            self.device_reason = "onnxruntime-gpu is not installed"
-        elif device != "cpu":
-            try:
-                on_gpu, self.device_reason = _on_gpu(gpu_path, picture_shape)
-            except ModelError as error:
-                if device == "cuda":
-                    raise ModelError(f"device cuda: {error}; run pss-fast doctor") from error
-                self.device_reason = f"CUDA does not load: {error}"
-                log.warning("running on the CPU, because %s", self.device_reason)
-            else:
-                self.device = "cuda"
-                self._batch(on_gpu, 1, max(GPU_BATCHES) if picture_shape else 1)
-                return
-        self._batch(Session(path), core_count(), CPU_BATCH if picture_shape else 1)
+        on_gpu, self.device_reason = _choose_device(gpu_path, picture_shape, device)
+        session = on_gpu or Session(path)
+        if on_gpu:
+            self.device, slots, size = "cuda", 1, max(GPU_BATCHES)
+        else:
+            self.device, slots, size = "cpu", core_count(), CPU_BATCH
+        self.output_names = session.output_names
+        self.runs_in_coordinator = on_gpu is not None or is_large(path)
+        run = partial(_run_session, session)
+        self._batcher = PerProcess(partial(Batcher, run, slots, size if picture_shape else 1))
 
     @property
     def batcher(self) -> Batcher:
         return self._batcher.get()
 
     def run(self, pictures: NDArray[np.uint8]) -> Outputs:
+        if self.runs_in_coordinator and is_worker():
+            return call_coordinator(Network.run, self, pictures)
         return self.batcher.run(pictures)
 
-    def _batch(self, session: Session | BoundSession, slots: int, size: int) -> None:
-        def run(pictures: NDArray[np.uint8]) -> Outputs:
-            return session.run(thumbnails=pictures)
+    def state_for_worker(self) -> dict[str, Any]:
+        if self.runs_in_coordinator:
+            return {name: value for name, value in vars(self).items() if name != "_batcher"}
+        return vars(self)
 
-        self.output_names = session.output_names
-        self._batcher = PerProcess(lambda: Batcher(run, slots, size))
+
+def _run_session(session: Session | BoundSession, pictures: NDArray[np.uint8]) -> Outputs:
+    return session.run(thumbnails=pictures)
+
+
+def _choose_device(
+    gpu_path: Path, picture_shape: tuple[int, ...] | None, device: str
+) -> tuple[Session | BoundSession | None, str]:
+    """Returns the session on the GPU, or None for the CPU, and the reason for that choice."""
+    check_device(device)
+    if device == "cpu":
+        return None, "as asked"
+    if device == "auto" and not cuda.is_gpu_build():
+        return None, "onnxruntime-gpu is not installed"
+    try:
+        return _on_gpu(gpu_path, picture_shape)
+    except ModelError as error:
+        if device == "cuda":
+            raise ModelError(f"device cuda: {error}", hint="doctor") from error
+        log.warning("running on the CPU, because CUDA does not load: %s", error)
+        return None, f"CUDA does not load: {error}"
 
 
 def _on_gpu(

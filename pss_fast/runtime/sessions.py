@@ -1,8 +1,8 @@
-"""ONNX Runtime sessions."""
+"""Opens and runs ONNX Runtime sessions."""
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,17 @@ Outputs = dict[str, NDArray[Any]]
 Provider = tuple[str, dict[str, Any]]  # its name and its options
 
 LARGE_WEIGHTS = ".weights"
+_MOST_BYTES_TO_COPY = 50_000_000
 CPU: Provider = "CPUExecutionProvider", {}
 
 
+def is_large(path: Path) -> bool:
+    """Says whether a network is too large for each worker to have its own copy."""
+    return path.with_suffix(LARGE_WEIGHTS).exists() or path.stat().st_size > _MOST_BYTES_TO_COPY
+
+
 def load_runtime() -> Any:
+    """Imports ONNX Runtime, with its telemetry off."""
     # Official builds send telemetry unless this is set before the runtime starts.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     try:
@@ -27,16 +34,22 @@ def load_runtime() -> Any:
 
         onnxruntime.disable_telemetry_events()  # in case the caller imported it first
     except (ImportError, AttributeError) as error:  # what is left when one of two builds is removed
-        raise ModelError(f"ONNX Runtime is broken: {cause(error)}; run pss-fast doctor") from error
+        raise ModelError(f"ONNX Runtime is broken: {cause(error)}", hint="doctor") from error
     return onnxruntime
 
 
 def open_session(
-    path: Path, providers: Sequence[Provider], pages: int | None = None, *, optimise: bool = True
+    path: Path,
+    providers: Sequence[Provider],
+    pages: int | None = None,
+    *,
+    optimise: bool = True,
+    content: bytes | None = None,
 ) -> Any:
-    """It runs on the calling thread alone: a thread per batch scales better than one per layer.
+    """Opens the ONNX file at `path`, or `content` if that has been read from it already.
 
-    `pages` fixes the size of its batches.
+    The session runs on the calling thread alone, since a thread for each batch scales better than
+    a thread for each layer. `pages` fixes the size of its batches.
     """
     onnxruntime = load_runtime()
     options = onnxruntime.SessionOptions()
@@ -49,7 +62,9 @@ def open_session(
     wanted = providers[0][0]
     try:
         # Weights of over 2 GB lie beside the graph, and are found by its path.
-        model = str(path) if path.with_suffix(LARGE_WEIGHTS).exists() else path.read_bytes()
+        model = (
+            str(path) if path.with_suffix(LARGE_WEIGHTS).exists() else content or path.read_bytes()
+        )
         session = onnxruntime.InferenceSession(
             model, options, list(providers), enable_fallback=False
         )
@@ -62,6 +77,7 @@ def open_session(
 
 @contextmanager
 def running(path: Path) -> Iterator[None]:
+    """Turns a failure of the runtime in the block into a `ModelError`."""
     try:
         yield
     except Exception as error:
@@ -69,14 +85,17 @@ def running(path: Path) -> Iterator[None]:
 
 
 class Session:
-    """For inputs of any size, and for many threads at once."""
+    """An ONNX session for inputs of any size. Threads may share it, and it can be pickled."""
 
     def __init__(
         self, path: Path, providers: Sequence[Provider] = (CPU,), *, optimise: bool = True
     ) -> None:
-        self._path = path
+        self._path, content = path, None
+        # Kept, so that a worker that starts later gets these weights even if the file has changed.
+        with suppress(OSError):  # Opening the session reports it.
+            content = None if is_large(path) else path.read_bytes()
         self._session = PerProcess(
-            partial(open_session, path.absolute(), providers, optimise=optimise)
+            partial(open_session, path.absolute(), providers, optimise=optimise, content=content)
         )
         self.output_names: list[str] = [output.name for output in self._session.get().get_outputs()]
 

@@ -1,109 +1,59 @@
-"""Many streams into one folder. A batch that was stopped goes on where it was."""
+"""Splits many streams into one folder, several at a time. A batch that was stopped resumes."""
 
 import os
-from collections.abc import Callable, Generator, Iterable
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pss_fast.errors import InputError, OptionError, OutputError, PssFastError, cause
-from pss_fast.export import Destination, Inputs, check_writable, write_documents
-from pss_fast.export.layout import name_key
-from pss_fast.export.manifests import Manifest, read_manifest
-from pss_fast.export.staging import Staging
+from pss_fast.files.names import name_key
+from pss_fast.files.outputs import Inputs
+from pss_fast.files.staging import Staging
+from pss_fast.manifest import Manifest, read_manifest
 from pss_fast.pages import Stream
 from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.threads import ThreadPool
 from pss_fast.runtime.workers import Progress
+from pss_fast.service.in_flight import InFlight, Turn
 from pss_fast.service.profile import Profile
-from pss_fast.service.stream_names import stream_names
+from pss_fast.splitting.output.destination import Destination
+from pss_fast.splitting.output.publish import publish, staging_for
+from pss_fast.splitting.output.stream_names import stream_names
 from pss_fast.splitting.splitter import Splitter
 
-# Given a label and a number of pages, it shows a step's progress.
-Meter = Callable[[str, int], AbstractContextManager[Progress | None]]
+# While one long input is in work, so many later ones may finish and wait to be reported.
+_OUTCOMES_AHEAD = 256
 
 
 class Outcome(NamedTuple):
+    """What became of one input."""
+
     source: str
     manifest: Manifest | None = None
     error: PssFastError | None = None  # in place of the manifest
     was_done: bool = False  # by an earlier run
 
 
-class Task(NamedTuple):
+class BatchInput(NamedTuple):
     source: str
     name: str  # what its files begin with
 
 
-def _no_meter(label: str, pages: int) -> AbstractContextManager[None]:
-    return nullcontext()
-
-
 @dataclass(frozen=True)
-class Batch:
+class BatchSettings:
+    """What is the same for all inputs of a batch. It can be sent to a Ray actor."""
+
     folder: Path | None  # None writes nothing
     profile: Profile
     force: bool
     resume: bool
     password: str | None = field(repr=False)
     protect: Inputs
-    _delivered: set[str] = field(default_factory=set, repr=False)
-
-    def run(self, splitter: Splitter, task: Task, meter: Meter = _no_meter, **own: Any) -> Outcome:
-        outcome = self._run(splitter, task, meter, **own)
-        for document in outcome.manifest["documents"] if outcome.manifest else ():
-            if isinstance(name := document.get("file"), str):
-                self._delivered.add(name_key(name))
-        return outcome
-
-    def _run(self, splitter: Splitter, task: Task, meter: Meter, **own: Any) -> Outcome:
-        try:
-            stream, destination = splitter.open(task.source, self.password), None
-            if self.folder is not None:
-                was_killed = Staging(self.folder, task.name).recover()
-                resumes = self.resume or (was_killed and not self.force)
-                layout = self.profile.layout
-                destination = Destination(
-                    self.folder,
-                    task.name,
-                    layout,
-                    self.force,
-                    self.protect,
-                    delivered=self._delivered,
-                )
-                if resumes and (manifest := self._done_before(splitter, stream, destination)):
-                    return Outcome(task.source, manifest, was_done=True)
-                check_writable(stream, destination)
-            with meter(f"Reading {stream.name}", len(stream.pages)) as progress:
-                result = splitter.split(stream, count=self.profile.count, progress=progress, **own)
-            manifest = result.manifest()
-            if destination is not None:
-                with meter(f"Writing {stream.name}", len(stream.pages)) as progress:
-                    manifest = write_documents(
-                        stream, manifest, destination, result.workers, progress
-                    )
-            return Outcome(task.source, manifest)
-        except PssFastError as error:
-            return Outcome(task.source, error=error)
-        except OSError as error:
-            return Outcome(task.source, error=InputError(cause(error)))
-
-    def _done_before(
-        self, splitter: Splitter, stream: Stream, destination: Destination
-    ) -> Manifest | None:
-        """The manifest, if this very scan has been split in this very way."""
-        earlier = destination.earlier_manifest
-        expected = splitter.recipe(self.profile.count) | {"output": destination.settings}
-        if not isinstance(earlier, dict) or "fingerprint" not in earlier:
-            return None
-        is_alike = all(earlier.get(key) == value for key, value in expected.items())
-        if not is_alike or earlier["fingerprint"] != stream.fingerprint():
-            if self.force or destination.holds_labels():
-                return None
-            origin = "of another scan" if is_alike else "made with other options"
-            path = destination.folder / destination.manifest_name
-            raise OutputError(f"{path} exists, {origin}; use --force to replace it")
-        return read_manifest(destination.folder / destination.manifest_name)
+    arrays: Mapping[str, Any]  # the `vectors` and `examples` of `Splitter.split`
 
 
 def split_batch(
@@ -114,40 +64,189 @@ def split_batch(
     force: bool = False,
     resume: bool | None = None,
     password: str | None = None,
-    workers: int = 0,
+    workers: int | None = 0,
     ray: str | None = None,
-    meter: Meter = _no_meter,
-    **own: Any,
+    progress: Progress | None = None,
+    **arrays: Any,
 ) -> Generator[Outcome, None, None]:
-    """Yields an outcome for each input. One that fails does not stop the others.
+    """Splits each input, and yields their outcomes in order. One that fails stops no other.
 
     `resume` passes over what `folder` has already; it is the default without `force`. `ray` is
-    "local" or a cluster's address. `own` takes the `vectors` and `examples` of `Splitter.split`.
+    "local" or a cluster's address. `progress` is called with the pages read and the estimated
+    total. `arrays` takes the `vectors` and `examples` of `Splitter.split`.
     """
     if isinstance(inputs, str | os.PathLike):
         inputs = [inputs]
     if folder is not None:  # An input that is named twice is delivered once.
         inputs = list({os.path.realpath(path): path for path in inputs}.values())
     sources, out = [os.fspath(path) for path in inputs], None if folder is None else Path(folder)
-    tasks = list(map(Task, sources, stream_names(list(map(Path, sources)), out)))
-    resume = not force if resume is None else resume
-    batch = Batch(out, profile or Profile(), force, resume, password, _inputs_in(out, tasks))
+    named = list(map(BatchInput, sources, stream_names(list(map(Path, sources)), out)))
+    resume, profile = not force if resume is None else resume, profile or Profile()
+    settings = BatchSettings(
+        out, profile, force, resume, password, _inputs_in(out, sources), arrays
+    )
     if ray is None:
-        with batch.profile.splitter(workers) as splitter:
-            yield from (batch.run(splitter, task, meter, **own) for task in tasks)
+        with _removing_if_unused(out), profile.splitter(workers) as splitter:
+            yield from SplitBatch(settings, splitter).run(named, progress)
         return
-    if own:
+    if arrays:
         raise OptionError("vectors and examples cannot be combined with ray")
-    from pss_fast.service.ray_job import run_on_ray
+    from pss_fast.service.ray.actors import run_on_ray
 
     # A file that is tried again may find the outputs of its first try.
-    batch = replace(batch, resume=resume or not force)
-    batch = replace(batch, folder=out and out.absolute(), profile=batch.profile.anywhere())
-    yield from run_on_ray(batch, tasks, ray, workers)
+    settings = replace(settings, resume=resume or not force)
+    settings = replace(settings, folder=out and out.absolute(), profile=profile.anywhere())
+    yield from run_on_ray(settings, named, ray, workers)
 
 
-def _inputs_in(folder: Path | None, tasks: list[Task]) -> Inputs:
-    """One input's documents must not replace another input, even with `force`."""
-    paths = (Path(os.path.realpath(task.source)) for task in tasks if folder)
+class SplitBatch:
+    """Splits inputs into the batch's folder with one splitter."""
+
+    def __init__(self, settings: BatchSettings, splitter: Splitter) -> None:
+        self._settings, self._splitter, self._in_flight = settings, splitter, InFlight(splitter)
+        self._delivered: set[str] = set()  # the `name_key` of each file so far
+
+    def run(
+        self, inputs: Sequence[BatchInput], progress: Progress | None = None
+    ) -> Generator[Outcome, None, None]:
+        """Yields the outcome of each input, in order."""
+        counter, opened = _PageCounter(len(inputs), progress), self._start_workers(inputs)
+
+        def run_one(item: tuple[BatchInput, Turn]) -> Outcome:
+            one, turn = item
+            try:
+                stream = opened.pop(one, None) or self._open(one)
+                return self._outcome(one, stream, turn, counter)
+            finally:
+                turn.ended.set()
+
+        items = ((one, self._in_flight.next_turn()) for one in inputs)
+        if len(inputs) == 1:
+            yield from map(run_one, items)
+            return
+        limit = self._in_flight.limit
+        with ThreadPool().task_group(limit) as group:
+            yield from group.map(run_one, items, limit + 1, _OUTCOMES_AHEAD)
+
+    def _start_workers(self, inputs: Sequence[BatchInput]) -> dict[BatchInput, Stream | Outcome]:
+        """Opens inputs until their pages are work for every worker, and returns those it opened."""
+        opened, page_count = {}, 0
+        for one in inputs:
+            if self._splitter.workers.is_full:
+                break
+            opened[one] = stream = self._open(one)
+            page_count += len(stream.pages) if isinstance(stream, Stream) else 1
+            self._splitter.start_workers(page_count)
+        return opened
+
+    def _open(self, one: BatchInput) -> Stream | Outcome:
+        try:
+            return self._splitter.open(one.source, self._settings.password)
+        except (PssFastError, OSError) as error:
+            return _failed(one, error)
+
+    def _outcome(
+        self, one: BatchInput, stream: Stream | Outcome, turn: Turn, counter: "_PageCounter"
+    ) -> Outcome:
+        if isinstance(stream, Outcome):
+            counter.add_input(0)
+            return stream
+        progress = counter.add_input(len(stream.pages))
+        try:
+            outcome = self._split(one, stream, turn, progress)
+        except (PssFastError, OSError) as error:
+            outcome = _failed(one, error)
+        progress(len(stream.pages), len(stream.pages))
+        for document in outcome.manifest["documents"] if outcome.manifest else ():
+            if isinstance(name := document.get("file"), str):
+                self._delivered.add(name_key(name))
+        return outcome
+
+    def _split(self, one: BatchInput, stream: Stream, turn: Turn, progress: Progress) -> Outcome:
+        settings = self._settings
+        options = {"count": settings.profile.count, "progress": progress, **settings.arrays}
+        split = partial(self._in_flight.split, stream, **options)
+        if settings.folder is None:
+            return Outcome(one.source, split().manifest())
+
+        layout = settings.profile.layout
+        destination = Destination(
+            settings.folder, one.name, layout, settings.force, settings.protect
+        )
+        was_killed = Staging(settings.folder, one.name).recover()
+        resumes = settings.resume or (was_killed and not settings.force)
+        if resumes and (manifest := self._done_before(stream, destination)):
+            return Outcome(one.source, manifest, was_done=True)
+
+        with staging_for(stream, destination) as staging:
+            with self._in_flight.writer(stream, destination, staging) as writer:
+                manifest = split(on_settled=writer.start).manifest()
+                writer.finish(manifest)
+            # Streams that may want the same name, or replace files, publish in the order given.
+            if settings.force or not layout.is_per_stream:
+                turn.wait()
+                destination = replace(destination, delivered=self._delivered)
+            return Outcome(one.source, publish(stream, manifest, destination, staging))
+
+    def _done_before(self, stream: Stream, destination: Destination) -> Manifest | None:
+        """Returns the manifest in the folder, if this very scan was split in this very way."""
+        earlier = destination.earlier_manifest
+        expected = self._splitter.manifest_settings(self._settings.profile.count)
+        expected["output"] = destination.settings
+        if not isinstance(earlier, dict) or "fingerprint" not in earlier:
+            return None
+        path = destination.folder / destination.manifest_name
+        is_alike = all(earlier.get(key) == value for key, value in expected.items())
+        if is_alike and earlier["fingerprint"] == stream.fingerprint():
+            return read_manifest(path)
+        if self._settings.force or destination.holds_labels():
+            return None
+        origin = "of another scan" if is_alike else "made with other options"
+        raise OutputError(f"{path} exists, {origin}", hint="force-replace")
+
+
+class _PageCounter:
+    """Adds up the progress of all inputs. Those not yet opened count as of the mean length."""
+
+    def __init__(self, input_count: int, progress: Progress | None) -> None:
+        self._input_count, self._progress, self._lock = input_count, progress, threading.Lock()
+        self._opened = self._pages = self._done = 0
+
+    def add_input(self, page_count: int) -> Progress:
+        """Counts an input as opened, and returns the function for its own progress."""
+        with self._lock:
+            self._opened, self._pages = self._opened + 1, self._pages + page_count
+        counted = 0
+
+        def advance(done: int, _: int) -> None:
+            nonlocal counted
+            with self._lock:
+                self._done, counted = self._done + done - counted, done
+                if self._progress:
+                    self._progress(self._done, self._pages * self._input_count // self._opened)
+
+        return advance
+
+
+def _failed(one: BatchInput, error: PssFastError | OSError) -> Outcome:
+    known = error if isinstance(error, PssFastError) else InputError(cause(error))
+    return Outcome(one.source, error=known)
+
+
+def _inputs_in(folder: Path | None, sources: list[str]) -> Inputs:
+    """Returns the inputs in the output folder, which no document may replace, even with `force`."""
+    paths = (Path(os.path.realpath(source)) for source in sources if folder)
     real_folder = Path(os.path.realpath(folder or ""))
     return Inputs([path for path in paths if path.parent == real_folder])
+
+
+@contextmanager
+def _removing_if_unused(folder: Path | None) -> Iterator[None]:
+    """Removes an output folder that staging has made, if no input was delivered into it."""
+    is_new = folder is not None and not os.path.lexists(folder)
+    try:
+        yield
+    finally:
+        if folder is not None and is_new:
+            with suppress(OSError):
+                folder.rmdir()

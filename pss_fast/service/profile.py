@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from pss_fast.errors import OptionError, cause
-from pss_fast.export.layout import Layout
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT
 from pss_fast.service.choices import choice
 from pss_fast.splitting.model import DEFAULT_MODEL
+from pss_fast.splitting.output.layout import Layout
+from pss_fast.splitting.paper.methods import Linkage
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.splitter import Method, Splitter
-from pss_fast.splitting.vector_methods import Linkage
 
 _FORMAT = 1
 _MAX_BYTES = 1 << 20
@@ -83,7 +83,7 @@ class Profile:
         templates = self.templates and str(Path(self.templates).absolute())
         return replace(self, model=model, templates=templates)
 
-    def splitter(self, workers: int = 0, threads: int | None = None) -> Splitter:
+    def splitter(self, workers: int | None = 0, threads: int | None = None) -> Splitter:
         return Splitter(
             self.model,
             self.device,

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pss_fast.errors import InputError
-from pss_fast.metrics.labels import read_json
+from pss_fast.files.json_csv import read_json
 
 MANIFEST = "pages.json"
 OUTPUT_NAME = r"pages\.(json|pdf)|(page|unplaced)-\d{3,}\.png"

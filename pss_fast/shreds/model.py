@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from pss_fast.pages import Pixels
-from pss_fast.runtime.model_folder import find_model
+from pss_fast.runtime.models import find_model
 from pss_fast.runtime.network import Network
 from pss_fast.runtime.sessions import Session
 from pss_fast.shreds.bands import BAND, INKED, OUTSIDE, ROWS, edge_bands

@@ -10,14 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from pss_fast.errors import InputError, PageError, PssFastError
+from pss_fast.errors import InputError, PageError, PssFastError, WorkerCrash
 from pss_fast.pages import PageRef
 from pss_fast.pages.collection import collect
 from pss_fast.pages.colours import Picture, read_picture
 from pss_fast.pages.image_facts import DEFAULT_DPI
-from pss_fast.pages.opening import open_safely
+from pss_fast.pages.parallel import open_in_worker
 from pss_fast.pages.stream import Item
-from pss_fast.runtime.child import WorkerCrash
 from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.shreds.earlier import written_files
 from pss_fast.shreds.pieces import find_pieces
@@ -113,9 +112,9 @@ def _check_kind(pile: Pile) -> None:
 
 def _read_file(file: str, source: Item, password: str | None, workers: Workers) -> Pile:
     pile = Pile()
-    workers = workers if isinstance(source, Path) else workers.without_children()
+    workers = workers if isinstance(source, Path) else workers.on_threads()
     try:
-        with closing(open_safely(workers, source, password, probe=False)) as stream:
+        with closing(open_in_worker(workers, source, password, probe=False)) as stream:
             for number, ref in enumerate(stream.pages, 1):
                 name = f"{file}#p{number}" if len(stream.pages) > 1 else file
                 try:
@@ -138,7 +137,7 @@ def _is_short(strip: Strip) -> bool:
 
 def _decoded(ref: PageRef, workers: Workers) -> Picture:
     try:
-        return workers.call_again_if_killed(read_picture, ref)
+        return workers.call(read_picture, ref)
     except WorkerCrash as error:
         raise PageError("the decoder crashed on this page") from error
 

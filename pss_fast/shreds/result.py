@@ -80,6 +80,6 @@ class Unshredding:
         progress: Progress | None = None,
     ) -> dict[str, Any]:
         """A PNG of each page, a PDF of them all, and the JSON, which it returns."""
-        from pss_fast.export.rebuilt_pages import write_pages
+        from pss_fast.shreds.output import write_pages
 
         return write_pages(self, Path(folder), force, progress)

@@ -11,15 +11,15 @@ import numpy as np
 from pss_fast.errors import InputError, OptionError
 from pss_fast.pages import Pixels
 from pss_fast.pages.stream import Item
+from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.network import Device, Network
-from pss_fast.runtime.threads import core_count
 from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.shreds.assembly import Assembly, assemble
 from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.compose import Laid
 from pss_fast.shreds.copies import find_copies
-from pss_fast.shreds.layout.method import sort_by_layout
 from pss_fast.shreds.model import DEFAULT_MODEL, Edges, SeamModel, describe_edges, is_blank
+from pss_fast.shreds.paper.method import sort_by_layout
 from pss_fast.shreds.pile import Pile, read_pile
 from pss_fast.shreds.result import Method, RebuiltPage, Seam, Unshredding
 from pss_fast.shreds.scales import working_scales
@@ -37,7 +37,7 @@ def unshred(
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     device: Device = "auto",
     password: str | None = None,
-    workers: int = 0,
+    workers: int | None = 0,
     progress: Progress | None = None,
 ) -> Unshredding:
     """`sources` are folders, files or images: one strip each, or many on a coloured backing.

@@ -1,17 +1,16 @@
-"""What the pixels say about a blank page or a black one, beside the encoder's opinion."""
+"""Tells blank and black pages by their pixels, as a check on the encoder."""
 
 from typing import Literal
 
 import numpy as np
 from PIL import Image, ImageFilter
 
-from pss_fast.errors import DecoderError
 from pss_fast.pages import PageRef, Pixels
-from pss_fast.pages.close_up import close_up
 from pss_fast.pages.ink import DPI, find_ink, inside
-from pss_fast.runtime.workers import Workers
+from pss_fast.pages.magnify import read_at_dpi
+from pss_fast.splitting.model import PageEncoder
 
-Surface = Literal["empty", "show-through", "black", "content"]
+Finding = Literal["empty", "show-through", "black", "content"]
 
 _MARGIN, _PRINTER_MARGIN, _PUNCHED_MARGIN = 0.04, 0.07, 0.1
 _BLACK, _WHITE = 70, 252
@@ -22,7 +21,7 @@ _MAX_SHADED_SHARE = 0.03  # a page of faint print has more
 
 
 def has_no_ink(thumbnail: Pixels) -> bool:
-    """This covers what the encoder never saw: creases, and marks at the very edge."""
+    """Says whether the thumbnail is without ink. It allows creases, and marks at the very edge."""
     inner = inside(thumbnail, _MARGIN)
     if inner.max() - inner.min() > _SURELY_INK:  # nearly every page leaves here
         return False
@@ -39,18 +38,20 @@ def is_spotless(thumbnail: Pixels) -> bool:
     return bool(thumbnail.min() >= _WHITE)
 
 
-def without_holes(thumbnail: Pixels) -> Pixels | None:
-    """With plain paper for all that is dark in the margins. None if there is ink further in."""
+def _without_holes(thumbnail: Pixels) -> Pixels | None:
+    """Paints over all that is dark in the margins. Returns None if there is ink further in."""
     inner = inside(thumbnail, _PUNCHED_MARGIN)
     if np.ptp(inner) > _SURELY_INK:  # nearly every page leaves here
         return None
     paper = np.uint8(np.median(inner))
-    is_dark = Image.fromarray(np.uint8(255) * (thumbnail < int(paper) - _SURELY_INK))
+    is_dark = Image.fromarray(
+        np.where(thumbnail < int(paper) - _SURELY_INK, 255, 0).astype(np.uint8)
+    )
     return np.where(np.asarray(is_dark.filter(ImageFilter.BoxBlur(1))), paper, thumbnail)
 
 
 def looks_black(thumbnail: Pixels) -> bool:
-    """Black up to a printer's margins, with nothing on it. A negative or a photo has something."""
+    """Says whether the page is evenly black up to a printer's margins, unlike a negative."""
     inner = inside(thumbnail, _PRINTER_MARGIN)
     if inner[::16, ::16].mean() > _BLACK:  # nearly every page leaves here
         return False
@@ -59,21 +60,22 @@ def looks_black(thumbnail: Pixels) -> bool:
     return bool(np.ptp(shades) < _INK and specks <= _MAX_INK_PIXELS)
 
 
-def surface_of(workers: Workers, ref: PageRef) -> Surface:
-    """Looks closely, and in colour, at a page whose thumbnail is empty.
+def looks_empty(thumbnail: Pixels, encoder: PageEncoder) -> bool:
+    """Says whether the thumbnail has no ink, once punched holes are taken out of it."""
+    if (cleared := _without_holes(thumbnail)) is None or np.array_equal(cleared, thumbnail):
+        return has_no_ink(thumbnail)
+    return has_no_ink(cleared) or encoder.encode([cleared])[0].looks_blank
+
+
+def examine_empty_page(ref: PageRef) -> Finding:
+    """Decodes a page whose thumbnail is empty again, larger and in colour, and says what it holds.
 
     In a thumbnail, a pale signature is no darker than what shows through from the front.
     """
     try:
-        return workers.call(_surface_of, ref)
-    except DecoderError:
-        raise
+        ink = find_ink(read_at_dpi(ref, DPI, colour=True))
     except Exception:  # Whatever went wrong, the page must not be left out.
         return "content"
-
-
-def _surface_of(ref: PageRef) -> Surface:
-    ink = find_ink(close_up(ref, DPI, colour=True))
     # Nothing shows through black paper, so there faint marks are print or a picture.
     if len(ink.boxes) or (ink.shows_through and ink.paper <= _BLACK):
         return "content"

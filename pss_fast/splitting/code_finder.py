@@ -1,6 +1,6 @@
-"""The cheap test for separator sheets: a tiny network that sees barcodes in a thumbnail.
+"""Detects barcodes in a thumbnail with a tiny network, as the cheap test for separator sheets.
 
-It cannot read them. It says which few pages, and which part of each, deserve a close look.
+It cannot read them. It says which few pages, and which part of each, are worth decoding larger.
 """
 
 import math
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pss_fast.pages.page import WHOLE, Pixels, Size, Window
-from pss_fast.runtime.model_folder import BUNDLED, find_model
+from pss_fast.runtime.models import BUNDLED, find_model
 from pss_fast.runtime.sessions import Session
+from pss_fast.runtime.worker_process import Shared
 
 NAME, JOB, NETWORK = "code-finder-1", "find-codes", "finder.onnx"
 SIZE, CELL = Size(192, 256), 16
@@ -25,13 +26,17 @@ _LITTLE_PRINT, MUCH_PRINT = 0.05, 0.33
 Cells = NDArray[np.bool_]
 
 
-class Sighting(NamedTuple):
+class Detection(NamedTuple):
+    """The parts of a page that may hold a code."""
+
     windows: list[Window]
     has_much_print: bool
     is_likely: bool  # to be a separator sheet, and so worth every effort
 
 
-class CodeFinder:
+class CodeFinder(Shared):
+    """The bundled network that marks the cells of a thumbnail that may hold a code."""
+
     def __init__(self) -> None:
         folder = find_model(BUNDLED / NAME, JOB)
         thresholds = folder.card["thresholds"]
@@ -40,25 +45,28 @@ class CodeFinder:
         )
         self._session = Session(folder.path / NETWORK)
 
-    def find(self, thumbnails: Sequence[Pixels]) -> list[Sighting | None]:
-        """None for a page that deserves no close look."""
+    def find(self, thumbnails: Sequence[Pixels]) -> list[Detection | None]:
+        """Returns where each thumbnail may have a code; None if it is not worth a search."""
         batch = np.stack([_fitted(thumbnail) for thumbnail in thumbnails])
         logits = self._session.run(thumbnails=batch)["logits"]
-        sightings: list[Sighting | None] = [None] * len(batch)
+        detections: list[Detection | None] = [None] * len(batch)
         for page in np.flatnonzero(logits.max((1, 2)) > self._possible):
             cells = logits[page] > self._possible
             share, is_clear = printed_share(batch[page], cells), logits[page].max() > self._likely
             # A full page is never left out, so there a missed code costs less than the look.
             if is_clear or share < MUCH_PRINT:
                 # On a bare sheet, the finder may have seen only a part of the code.
-                parts = _windows(cells) + [WHOLE] * bool(is_clear and share < _LITTLE_PRINT)
-                sightings[page] = Sighting(
+                parts = _windows(cells)
+                if is_clear and share < _LITTLE_PRINT:
+                    parts.append(WHOLE)
+                detections[page] = Detection(
                     parts, share >= MUCH_PRINT, is_clear and share < MUCH_PRINT
                 )
-        return sightings
+        return detections
 
 
 def printed_share(thumbnail: Pixels, codes: Cells | None = None) -> float:
+    """Returns the share of the page that has print, without the cells in `codes`."""
     side = CELL // 2
     blocks = _fitted(thumbnail).reshape(SIZE.height // side, side, -1, side)
     has_print = blocks.max((1, 3)) - blocks.min((1, 3)) > 50
@@ -68,7 +76,7 @@ def printed_share(thumbnail: Pixels, codes: Cells | None = None) -> float:
 
 
 def _fitted(thumbnail: Pixels) -> Pixels:
-    """Another splitting model may take thumbnails of another size, and red paper is dark grey."""
+    """Brings a thumbnail to the finder's size, and lightens dark paper, such as red."""
     if thumbnail.shape != SIZE[::-1]:
         thumbnail = np.asarray(Image.fromarray(thumbnail).resize(SIZE, Image.Resampling.HAMMING))
     sample = np.sort(thumbnail[CELL::CELL, CELL::CELL], axis=None)
@@ -78,7 +86,7 @@ def _fitted(thumbnail: Pixels) -> Pixels:
 
 
 def _windows(cells: Cells) -> list[Window]:
-    """A part of the page around each group of cells, with room for a quiet zone."""
+    """Returns a part of the page around each group of cells, with room for a quiet zone."""
     boxes: list[NDArray[np.int64]] = []
     for cell in np.argwhere(cells):
         box = np.array([cell - 1, cell + 2])

@@ -1,4 +1,4 @@
-"""The text of two neighbouring pages -> numbers for the boundary scorer.
+"""Turns the text of two neighbouring pages into cues: numbers for the boundary scorer.
 
 Every cue is 0 when the text that it needs is missing.
 """
@@ -6,6 +6,9 @@ Every cue is 0 when the text that it needs is missing.
 import math
 import re
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pss_fast.pages import TextLine
 from pss_fast.splitting.page_text import PageText
@@ -67,6 +70,7 @@ class Cues(NamedTuple):
 
 
 def text_cues(previous: PageText | None, page: PageText | None) -> Cues:
+    """Computes the cues for a cut before `page`."""
     values: dict[str, float] = {}
     if page:
         values |= _opening_cues(page, _body(page, previous))
@@ -82,8 +86,26 @@ def text_cues(previous: PageText | None, page: PageText | None) -> Cues:
     return Cues(**values)
 
 
+class TextEvidence(NamedTuple):
+    """What the text of two neighbouring pages says about a cut between them."""
+
+    cues: NDArray[np.float32]  # in the order of `Cues`
+    reasons: tuple[str, ...]
+
+
+_NO_EVIDENCE = TextEvidence(np.array(Cues(), np.float32), ())
+
+
+def text_evidence(previous: PageText | None, page: PageText | None) -> TextEvidence:
+    """Compares a page's text with that of the printed page before it."""
+    if previous is None and page is None:
+        return _NO_EVIDENCE
+    cues = text_cues(previous, page)
+    return TextEvidence(np.array(cues, np.float32), tuple(describe(cues, page)))
+
+
 def describe(cues: Cues, page: PageText | None) -> list[str]:
-    """The strong cues in words, for the manifest."""
+    """Puts the strong cues into words, for the manifest."""
     reasons = []
     if page and page.page_of:
         reasons.append("page {} of {}".format(*page.page_of))
@@ -104,7 +126,7 @@ def describe(cues: Cues, page: PageText | None) -> list[str]:
 
 
 def _body(page: PageText, neighbour: PageText | None) -> list[TextLine]:
-    """The lines without the margins' page numbers and without what the neighbour repeats."""
+    """Returns the lines without the margins' page numbers and what the neighbour repeats."""
     repeated = set(neighbour.margin_lines.values()) if neighbour else set()
     return [
         TextLine(top, text)
@@ -178,17 +200,16 @@ def _numbering_cues(previous: PageText, page: PageText) -> dict[str, float]:
 
 
 def _overlap(a: frozenset[str], b: frozenset[str], at_least: int) -> float:
-    """The share of the smaller set that the other has too."""
+    """Returns the share of the smaller set that the other has too."""
     return len(a & b) / max(min(len(a), len(b)), at_least)
 
 
 def _other_numbers(before: tuple[str, ...], here: tuple[str, ...]) -> bool:
     """Whether a repeated line's numbers differ by more than a page number that goes up."""
-    steps = (
-        int(b) - int(a) if len(a) < 3 else int(a != b) * 2
+    return any(
+        int(b) - int(a) not in (0, 1) if len(a) < 3 else a != b
         for a, b in zip(before, here, strict=False)
     )
-    return any(step not in (0, 1) for step in steps)
 
 
 def _likeness_cues(previous: PageText, page: PageText) -> dict[str, float]:
@@ -203,20 +224,20 @@ def _likeness_cues(previous: PageText, page: PageText) -> dict[str, float]:
     changed = sum(
         _other_numbers(previous.top_numbers[line], page.top_numbers[line]) for line in common
     )
+    same_language = _overlap(previous.short_words, page.short_words, 1)
     has_prose = min(len(previous.short_words), len(page.short_words)) > 10
     return {
         "top_lines_repeat": min(len(common), 6) / 6,
         "top_numbers_change": min(changed, 2) / 2,
         "shared_codes": min(len(previous.codes & page.codes), 4) / 4,
         "shared_names": min(_overlap(previous.names, page.names, 8), 0.5) / 0.5,
-        "language_changes": has_prose
-        * max(1 - 4 * _overlap(previous.short_words, page.short_words, 1), 0),
+        "language_changes": max(1 - 4 * same_language, 0) if has_prose else 0,
         "line_length_changes": min(2 * abs(math.log(page.line_length / previous.line_length)), 1),
         "same_header": header**2,
         "same_footer": footer**2,
         "footer_changes": has_footer and footer < 0.3,
         "same_reference": known**2,
-        "reference_changes": (1 - known) * bool(page.header_codes) * header,
+        "reference_changes": (1 - known) * header if page.header_codes else 0,
         "same_footer_code": bool(footer_codes) and same_footer_codes,
         "footer_code_changes": bool(footer_codes) and not same_footer_codes,
         "shared_words": min(words, 0.3) / 0.3 - 0.5,

@@ -1,31 +1,42 @@
-"""A method's scores and the user's rules -> the cuts, and how certain each decision is.
+"""Decides the cuts from a method's scores and the user's rules, and how certain each decision is.
 
 Pages count from 0 here, in the order of the paper. The arrays have a row for each.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from enum import IntEnum
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pss_fast.errors import OptionError
-from pss_fast.splitting.decoding import Starts
 from pss_fast.splitting.lengths import cut_within_lengths
 from pss_fast.splitting.marks import SHOW_THROUGH, Mark
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.scoring import PageScore
+from pss_fast.splitting.starts import Starts
 
-# What a cut gains is the size of its logit, which is under 40, or one of these.
-_FORCED, _UNWANTED, _LAST_RESORT, _FORBIDDEN = np.inf, -1e2, -1e3, -np.inf
 _COIN_TOSS = 0.5
+# Where only the length limits ask for cuts, each costs more than any one logit, so they are few.
+_COST_OF_CUT_FOR_LENGTH = 100
+
+
+class Priority(IntEnum):
+    """What the rules say about a cut before a page. A count takes the highest first."""
+
+    FORBIDDEN = 0  # a separator, the back of a sheet, a page between two equal barcodes
+    LAST_RESORT = 1  # only blank pages come before it, which would then be a document
+    BY_SCORE = 2  # no rule applies
+    FORCED = 3  # the first page, one after a separator, a start barcode, a fixed length
 
 
 class Cuts:
-    """`wanted` are the starts that the method would choose without rules.
+    """Applies the rules to a stream's scores, in the order of `__init__`. A later rule wins.
 
-    `goes_on` says that more pages will follow these.
+    `wanted` are the starts that the method would choose without rules. `goes_on` says that more
+    pages will follow these.
     """
 
     def __init__(
@@ -45,33 +56,34 @@ class Cuts:
         self._chances = np.array([score.start_probability for score in scores])
         self._ruled: dict[int, float] = {}  # the certainties that are not the method's
         self._unsure: list[int] = []  # pages that are doubtful whatever the rules say of their cuts
+        self._priorities = np.full(len(scores), Priority.BY_SCORE)
+        # What the method gains by each cut: the size of its logit, above 0 if it wants the cut.
         odds = self._chances.clip(1e-15, 1 - 1e-15)
-        self._gains = (np.abs(np.log(odds / (1 - odds))) + 1e-9) * np.where(wanted, 1, -1)
+        sizes = np.abs(np.log(odds / (1 - odds))) + 1e-9
+        self._gains = np.where(wanted, sizes, -sizes)
 
         self._set_separators_aside(marks)
-        if not rules.asks_the_model:
-            self._gains += _UNWANTED
         if rules.has_backs:
             self._join_backs()
         self._start_at_separators()
         self._start_at_barcodes(marks)
         if rules.fixed_pages:
             self._start_every(rules.fixed_pages)
-        self.starts = self._gains > 0 if count is None else self._best(count)
+        self.starts = self._forced() | self._wanted() if count is None else self._best(count)
         if rules.min_pages or rules.max_pages:
             self._keep_lengths(rules.min_pages or 0, rules.max_pages or len(scores))
 
     def documents(self) -> Iterator[list[int]]:
+        """Yields each document's pages, without the blank ones that the rules leave out."""
         for pages in self._between(self.starts):
-            printed = pages[~self._is_blank[pages]]
             if self._rules.blanks == "keep":
                 yield pages.tolist()
-            elif len(printed):
+            elif len(printed := pages[~self._is_blank[pages]]):
                 inner = pages[(pages >= printed[0]) & (pages <= printed[-1])]
                 yield (inner if self._rules.blanks == "trim" else printed).tolist()
 
     def certainties(self) -> NDArray[np.float64]:
-        """For each page, the probability that it is right to cut before it, or not to."""
+        """Returns for each page the probability that it is right to cut before it, or not to."""
         certainties = np.where(self.starts, self._chances, 1 - self._chances)
         if not self._rules.asks_the_model:
             certainties[~self.starts] = 1
@@ -82,10 +94,13 @@ class Cuts:
         return certainties
 
     def _set_separators_aside(self, marks: Mapping[int, Mark]) -> None:
+        """Takes out the separator sheets, their blank sides, and blank pages between two."""
+
         def set_aside(page: int, reason: str) -> None:
             self._is_separator[page], self._is_blank[page] = True, False
             self.scores[page] = PageScore("separator", 0.0, (reason,))
-            self._gains[page], self._chances[page], self._ruled[page] = _FORBIDDEN, 0, 1
+            self._priorities[page] = Priority.FORBIDDEN
+            self._chances[page], self._ruled[page] = 0, 1
 
         sheets = [page for page, mark in marks.items() if mark.kind == "separator"]
         for page in sheets:
@@ -106,21 +121,26 @@ class Cuts:
                 set_aside(page, "blank page beside a separator sheet, in no document")
 
     def _join_backs(self) -> None:
+        """Forbids a cut before the back of each sheet."""
+        is_wanted = self._wanted()
         for back in range(1, len(self.scores), 2):
             if self._is_blank[back - 1] and not self._is_blank[back]:  # fed face down
+                self._priorities[back - 1] = self._priorities[back]
                 self._gains[back - 1] = self._gains[back]
                 self._chances[back - 1] = self._chances[back]
                 self._ruled[back] = 1
-            elif self._gains[back] > 0:
+            elif is_wanted[back]:
                 self._explain(back, "the back of a sheet, so no cut")
-            self._gains[back] = _FORBIDDEN
+            self._priorities[back] = Priority.FORBIDDEN
 
     def _start_at_separators(self) -> None:
+        """Forces a cut at the stream's first page and after each separator."""
         for pages in self._between_separators():
             first, printed = int(pages[0]), pages[~self._is_blank[pages]]
             if len(printed) and printed[0] != first:
-                self._follows_only_blanks[first + 1 : printed[0] + 1] = True
-                self._gains[first + 1 : printed[0] + 1] += _LAST_RESORT
+                after = slice(first + 1, printed[0] + 1)
+                self._follows_only_blanks[after] = True
+                self._priorities[after] = self._priorities[after].clip(max=Priority.LAST_RESORT)
                 self._ruled |= dict.fromkeys(range(first, printed[0] + 1), 1)
                 self._explain(printed[0], "only blank pages come before it")
             self._force(first, "follows a separator" if first else "first page of the stream")
@@ -129,6 +149,7 @@ class Cuts:
                 self._explain(first, "the back of a separator sheet, but not blank")
 
     def _start_at_barcodes(self, marks: Mapping[int, Mark]) -> None:
+        """Forces a cut at each sheet with a start barcode, or a separator's code among print."""
         last_value, last_front = None, 0
         for page, mark in sorted(marks.items()):
             front = page - page % 2 if self._rules.has_backs else page
@@ -142,16 +163,17 @@ class Cuts:
                 self._ruled[page] = _COIN_TOSS
                 continue
             if mark.kind == "barcode" and self._rules.barcode_changes and mark.value == last_value:
-                self._gains[last_front + 1 : front + 1] = _FORBIDDEN
+                self._priorities[last_front + 1 : front + 1] = Priority.FORBIDDEN
                 self._ruled |= dict.fromkeys(range(last_front + 1, front + 1), 1)
             elif not (self._is_separator[front] or self._follows_only_blanks[front]):
                 self._force(front, None if front == page else "its back has the barcode")
             if mark.kind == "sticker":  # It may be a separator sheet after all.
                 self._unsure.append(page if self._is_separator[front] else front)
-            last_value, last_front = mark.value, max(front, page * self._is_separator[front])
+            last_value, last_front = mark.value, page if self._is_separator[front] else front
 
     def _start_every(self, length: int) -> None:
-        for pages in self._between(self._gains == _FORCED):
+        """Forces a cut every `length` pages, counted from each cut that is forced already."""
+        for pages in self._between(self._forced()):
             if self._rules.has_backs and pages[0] % 2:  # the printed back of a separator
                 pages = pages[1:]
             for page in pages[length::length].tolist():
@@ -160,27 +182,28 @@ class Cuts:
                 self._doubt(pages[-(len(pages) % length) :], len(pages) % length, f"not {length}")
 
     def _best(self, count: int) -> Starts:
-        """Of two equal pages, the earlier wins."""
+        """Chooses `count` starts: by priority, then by gain, and then the earlier page."""
         if self._rules.blanks != "keep":  # a document of only blank pages would vanish
-            self._gains[~self._may_start() & (self._gains != _FORCED)] = _FORBIDDEN
-        least, most = (self._gains == _FORCED).sum(), (self._gains != _FORBIDDEN).sum()
+            self._priorities[~self._may_start() & ~self._forced()] = Priority.FORBIDDEN
+        least, most = self._forced().sum(), (self._priorities != Priority.FORBIDDEN).sum()
         if not least <= count <= most:
             allowed = f"at least {least}" if count < least else f"at most {most}"
             raise OptionError(
                 f"count {count} is impossible: the separators and rules give {allowed}"
             )
         starts = np.zeros(len(self.scores), bool)
-        starts[np.argsort(-self._gains, kind="stable")[:count]] = True
+        starts[np.lexsort((-self._gains, -self._priorities))[:count]] = True
         return starts
 
     def _keep_lengths(self, least: int, most: int) -> None:
-        """Only printed pages count, so that blank backs change no cut."""
+        """Moves cuts to meet the length limits. Only printed pages count, not blank backs."""
+        gains = self._gains if self._rules.asks_the_model else self._gains - _COST_OF_CUT_FOR_LENGTH
         wanted, self.starts, may_start = self.starts, np.zeros_like(self.starts), self._may_start()
-        for pages in self._between(self._gains == _FORCED):
+        for pages in self._between(self._forced()):
             before = np.append(0, np.cumsum(~self._is_blank[pages]))
             candidates = np.union1d(0, np.flatnonzero(may_start[pages]))
             places = before[np.append(candidates, len(pages))].tolist()
-            cuts = cut_within_lengths(self._gains[pages[candidates]].tolist(), places, least, most)
+            cuts = cut_within_lengths(gains[pages[candidates]].tolist(), places, least, most)
             self.starts[pages[candidates[cuts]]] = True
         for page in np.flatnonzero(self.starts != wanted).tolist():
             self._explain(page, f"{'a' if self.starts[page] else 'no'} cut, for the length limits")
@@ -188,24 +211,34 @@ class Cuts:
             if (length := int((~self._is_blank[pages]).sum())) and not least <= length <= most:
                 self._doubt(pages, length, f"under {least}" if length < least else f"over {most}")
 
+    def _forced(self) -> Starts:
+        return np.asarray(self._priorities == Priority.FORCED)
+
+    def _wanted(self) -> Starts:
+        """Returns the cuts that the method wants, where the rules leave it the decision."""
+        if not self._rules.asks_the_model:
+            return np.zeros(len(self.scores), bool)
+        return np.asarray((self._priorities == Priority.BY_SCORE) & (self._gains > 0))
+
     def _may_start(self) -> Starts:
+        """Returns the pages at which a document with print may start."""
         has_print: Starts = ~self._is_blank & ~self._is_separator
         if self._rules.has_backs:
             has_print[:-1:2] |= has_print[1::2]
-        has_print[(self._gains == _FORBIDDEN) | self._follows_only_blanks] = False
+        has_print[(self._priorities == Priority.FORBIDDEN) | self._follows_only_blanks] = False
         return has_print
 
     def _between_separators(self) -> list[NDArray[np.intp]]:
         return self._between(np.append(True, self._is_separator[:-1]) & ~self._is_separator)
 
     def _between(self, starts: Starts) -> list[NDArray[np.intp]]:
-        """The pages from each start to the next, without separators."""
+        """Returns the pages from each start to the next, without separators."""
         pages = np.flatnonzero(~self._is_separator)
         bounds = [*np.flatnonzero(starts[pages]).tolist(), len(pages)]
         return [pages[start:end] for start, end in pairwise(bounds)]
 
     def _force(self, page: int, reason: str | None) -> None:
-        self._gains[page], self._chances[page], self._ruled[page] = _FORCED, 1, 1
+        self._priorities[page], self._chances[page], self._ruled[page] = Priority.FORCED, 1, 1
         self.scores[page] = replace(self.scores[page], start_probability=1.0)
         if reason:
             self._explain(page, reason)

@@ -8,15 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from pss_fast.manifest import Role
 from pss_fast.pages import Stream
-from pss_fast.splitting.encoding import EncodedPage, Role
 from pss_fast.splitting.model import Floats
+from pss_fast.splitting.pipeline import PageRecord
 
 FORMAT = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
+    """A vector for each page of one stream."""
+
     source: str
     model: str
     device: str
@@ -26,7 +29,7 @@ class Embedding:
     stream: Stream = field(repr=False)
 
     def summary(self) -> dict[str, Any]:
-        """Everything but the vectors, in the shape of a manifest."""
+        """Returns everything but the vectors, in the shape of a manifest."""
         names = self.stream.image_names()
         return {
             "format": FORMAT,
@@ -44,15 +47,15 @@ class Embedding:
         }
 
     def write(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
-        """A NumPy .npy file, which appears whole or not at all."""
-        from pss_fast.export import Inputs
-        from pss_fast.export.one_file import one_file
+        """Writes a NumPy .npy file, which appears whole or not at all."""
+        from pss_fast.files.outputs import Inputs, one_file
 
         with one_file(Path(file), Inputs(self.stream.files), force) as target:
             np.save(target, self.vectors)
 
 
-def collect(pages: Iterable[EncodedPage], stream: Stream, model: str, device: str) -> Embedding:
+def collect(pages: Iterable[PageRecord], stream: Stream, model: str, device: str) -> Embedding:
+    """Gathers the vectors of a stream's records."""
     vectors, roles, errors = None, [], {}
     for index, page in enumerate(pages):
         if vectors is None:

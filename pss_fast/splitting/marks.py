@@ -1,29 +1,30 @@
-"""What operators put in the paper to mark a cut: separator sheets and barcodes."""
+"""Finds the marks that operators put in the paper for a cut: separator sheets and barcodes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from pss_fast.errors import cause
-from pss_fast.pages import Page, PageRef
+from pss_fast.pages import Page, PageRef, Pixels
 from pss_fast.pages.barcodes import Barcode, read_barcodes
-from pss_fast.pages.close_up import close_up
+from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.page import WHOLE
 from pss_fast.pages.patch_bars import find_patch_t
-from pss_fast.runtime.child import WorkerCrash
-from pss_fast.runtime.workers import Workers
-from pss_fast.splitting.blanks import looks_black, surface_of
-from pss_fast.splitting.code_finder import MUCH_PRINT, CodeFinder, Sighting, printed_share
+from pss_fast.splitting.blanks import examine_empty_page, looks_black
+from pss_fast.splitting.code_finder import MUCH_PRINT, CodeFinder, Detection, printed_share
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.separator_sheet import is_separator_sheet
 
-_DPI, _GLANCE_DPI = 300, 200
+_DPI, _QUICK_DPI = 300, 200
 _PATCH_TEXT, _PATCH_KINDS = "PATCHT", "Code39,QRCode,Code128"
 
 
 class Mark(NamedTuple):
+    """What was found on a page, besides its print, that bears on the cuts."""
+
     # A sticker is a separator's code on a page that might be a document, and so is kept.
     kind: Literal["separator", "sticker", "barcode", "unread", "show-through"]
     reason: str
@@ -33,52 +34,53 @@ class Mark(NamedTuple):
 SHOW_THROUGH = Mark("show-through", "its faint marks may be print, so it is kept")
 
 
+@dataclass(frozen=True)
 class MarkReader:
-    def __init__(self, rules: Rules, finder: CodeFinder) -> None:
-        self._rules, self._finder = rules, finder
+    """Finds the marks that the rules ask for: first in thumbnails, then at a higher resolution."""
+
+    rules: Rules
+    finder: CodeFinder
+
+    def detect(self, thumbnails: Sequence[Pixels]) -> list[Detection | None]:
+        """Returns for each thumbnail where it may have a code, or None."""
+        return self.finder.find(thumbnails)
 
     def read(
-        self, refs: Sequence[PageRef], pages: Sequence[Page], workers: Workers
-    ) -> Iterator[tuple[int, Mark]]:
-        """The pages that have a mark, by their place in the batch."""
-        rules, found = self._rules, self._finder.find([page.thumbnail for page in pages])
-        for index, (ref, page, sighting) in enumerate(zip(refs, pages, found, strict=True)):
-            if page.error is not None:
-                continue
-            may_be_black = rules.black_separators and not page.lines and looks_black(page.thumbnail)
-            if may_be_black and surface_of(workers, ref) == "black":
-                yield index, Mark("separator", "black sheet")
-            elif sighting := _everywhere(sighting, page) if rules.start_barcode else sighting:
-                try:
-                    mark = workers.call_again_if_killed(_look, ref, sighting, rules)
-                except WorkerCrash:
-                    mark = Mark("unread", "the decoder crashed in the search for a barcode")
-                if mark:
-                    yield index, mark
+        self, ref: PageRef, page: Page, detection: Detection | None, *, magnify: bool
+    ) -> Mark | None:
+        """Returns the page's mark. Without `magnify`, a page that may have a code is "unread"."""
+        may_be_black = (
+            self.rules.black_separators and not page.lines and looks_black(page.thumbnail)
+        )
+        if may_be_black and magnify and examine_empty_page(ref) == "black":
+            return Mark("separator", "black sheet")
+        if self.rules.start_barcode:
+            detection = _with_whole_page(detection, page)
+        if detection is None:
+            return None
+        if not magnify:
+            return Mark("unread", "the decoder crashed in the search for a barcode")
+        try:
+            return _find_mark(ref, detection, self.rules)
+        except Exception as error:  # Decoders raise all kinds of things on damaged data.
+            return Mark("unread", f"cannot be searched for a barcode: {cause(error)}")
 
 
-def _everywhere(sighting: Sighting | None, page: Page) -> Sighting:
-    """A label can be too small for the finder."""
-    parts = [part for part in sighting.windows if part != WHOLE] if sighting else []
-    is_full = sighting.has_much_print if sighting else printed_share(page.thumbnail) >= MUCH_PRINT
-    return Sighting([*parts, WHOLE], is_full, is_likely=True)
+def _with_whole_page(detection: Detection | None, page: Page) -> Detection:
+    """Adds the whole page to the parts to search, since a label can be too small for the finder."""
+    parts = [part for part in detection.windows if part != WHOLE] if detection else []
+    is_full = detection.has_much_print if detection else printed_share(page.thumbnail) >= MUCH_PRINT
+    return Detection([*parts, WHOLE], is_full, is_likely=True)
 
 
-def _look(ref: PageRef, sighting: Sighting, rules: Rules) -> Mark | None:
-    try:
-        return _find_mark(ref, sighting, rules)
-    except Exception as error:  # Decoders raise all kinds of things on damaged data.
-        return Mark("unread", f"cannot be searched for a barcode: {cause(error)}")
-
-
-def _find_mark(ref: PageRef, sighting: Sighting, rules: Rules) -> Mark | None:
-    parts, has_much_print, is_likely = sighting
+def _find_mark(ref: PageRef, detection: Detection, rules: Rules) -> Mark | None:
+    parts, has_much_print, is_likely = detection
     kinds = "" if rules.start_barcode or rules.separator_pattern else _PATCH_KINDS
     reason, codes = None, list[Barcode]()
     for part in parts:
         if reason and not rules.start_barcode and (has_much_print or part == WHOLE):
             break
-        picture = close_up(ref, _DPI if is_likely else _GLANCE_DPI, part)
+        picture = read_at_dpi(ref, _DPI if is_likely else _QUICK_DPI, part)
         for code in read_barcodes(picture, kinds, try_hard=is_likely):
             if match := _match(rules.start_barcode, code):
                 value = (match.re.groups and match[1]) or match[0]

@@ -1,4 +1,4 @@
-"""A splitting model: the page encoder and, in most, the boundary scorer."""
+"""Loads a splitting model: the page encoder and, in most, the boundary scorer."""
 
 import os
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ from PIL import Image
 
 from pss_fast.errors import ModelError, cause
 from pss_fast.pages import Pixels, Size
-from pss_fast.runtime.model_folder import CARD, ModelFolder, find_model
-from pss_fast.runtime.network import Network
+from pss_fast.runtime.models import CARD, ModelFolder, find_model
 from pss_fast.runtime.sessions import Session
-from pss_fast.splitting import wording
+from pss_fast.runtime.worker_process import Shared
+from pss_fast.splitting import tokens as text_tokens
 from pss_fast.splitting.cues import Cues
 
 DEFAULT_MODEL = "pss-small-2"
@@ -25,30 +25,33 @@ Floats = NDArray[np.float32]
 
 
 class Encoding(NamedTuple):
-    vectors: Floats
-    looks_first: Floats | None  # the start-page classifier's probabilities, if there is one
-    looks_blank: NDArray[np.bool_]
-    quarter_turns: NDArray[np.int64]  # anticlockwise, that set each page upright
+    """What the encoder says of one thumbnail."""
+
+    vector: Floats
+    first_page_chance: float | None  # from the start-page classifier, if there is one
+    looks_blank: bool
+    turns: int  # the quarter turns, anticlockwise, that set the page upright
 
 
-class Verdicts(NamedTuple):
+class ScorerOutputs(NamedTuple):
     logits: Floats  # from all the evidence
     picture_logits: Floats
     features: Floats  # what an adapter weighs
 
 
-class PageEncoder:
+class PageEncoder(Shared):
+    """Turns thumbnails into vectors, and says which look blank or lie on their side."""
+
     def __init__(self, folder: ModelFolder, device: str) -> None:
         with folder.reading_card() as card:
             self.size = Size(int(card["thumbnail"]["width"]), int(card["thumbnail"]["height"]))
             self._blank_threshold = float(card["thresholds"]["blank"])
             self._turned_threshold = float(card["thresholds"]["turned"])
-        path, half = folder.path / ENCODER, folder.path / HALF_ENCODER
-        self.network = Network(path, half if half.exists() else path, self.size[::-1], device)
+        self.network = folder.network(ENCODER, self.size[::-1], device)
         self.classifies = "first" in self.network.output_names
 
-    def encode(self, thumbnails: Sequence[Pixels]) -> Encoding:
-        """A page that was fed sideways or upside down is set upright and encoded again."""
+    def encode(self, thumbnails: Sequence[Pixels]) -> list[Encoding]:
+        """Encodes the thumbnails. One that lies turned is set upright and encoded again."""
         batch = np.stack(thumbnails)
         outputs = self.network.run(batch)
         looks_blank = outputs.get("blank", np.zeros(len(batch))) > self._blank_threshold
@@ -63,17 +66,21 @@ class PageEncoder:
                 if name != "turns":
                     values[turned[confirmed]] = second[name][confirmed]
             corrections[turned[confirmed]] = -turns[turned[confirmed]].argmax(axis=1) % 4
-        return Encoding(outputs["vectors"], outputs.get("first"), looks_blank, corrections)
+        chances = outputs["first"].tolist() if "first" in outputs else [None] * len(batch)
+        columns = outputs["vectors"], chances, looks_blank.tolist(), corrections.tolist()
+        return list(map(Encoding, *columns))
 
 
 class BoundaryScorer:
+    """The sequence model, which gives each page of a run the logit that it starts a document."""
+
     def __init__(self, folder: ModelFolder) -> None:
         with folder.reading_card() as card:
             self.look_back = int(card["scorer"]["look_back"])
             self.look_ahead = int(card["scorer"]["look_ahead"])
             # By name, so that a model keeps working when later versions add cues.
             self._cue_columns = [Cues._fields.index(name) for name in card["scorer"]["cues"]]
-            if card["scorer"]["wording"] != wording.NAME:
+            if card["scorer"]["wording"] != text_tokens.NAME:
                 raise ModelError(f"{folder.path / CARD} needs a later version of pss-fast")
             self._adapter_path = folder.path / ADAPTER
             self.adapter = self._load_adapter() if card["scorer"].get("adapted") else None
@@ -81,24 +88,24 @@ class BoundaryScorer:
         self._session = Session(folder.path / SCORER, optimise=False)
 
     def score(
-        self, vectors: Floats, cues: Floats, wordings: Sequence[wording.Wording], *, opens: bool
-    ) -> Verdicts:
-        """Judges a run of pages. `opens` says that its first page is the first of the stream."""
+        self, vectors: Floats, cues: Floats, texts: Sequence[text_tokens.TextTokens], *, opens: bool
+    ) -> ScorerOutputs:
+        """Scores a run of pages. `opens` says that its first page is the first of the stream."""
         position = np.zeros(len(vectors), np.float32)
         position[0] = opens
         outputs = self._session.run(
             vectors=vectors,
             cues=cues[:, self._cue_columns],
-            tokens=np.stack([page.tokens for page in wordings]),
-            sketches=np.stack([page.sketches for page in wordings]),
+            tokens=np.array([page.tokens for page in texts]),
+            sketches=np.array([page.sketches for page in texts]),
             position=position,
         )
-        verdicts = Verdicts(*(outputs[name] for name in Verdicts._fields))
+        scores = ScorerOutputs(*(outputs[name] for name in ScorerOutputs._fields))
         if self.adapter is None:
-            return verdicts
-        if self.adapter.shape != verdicts.features.shape[1:]:
+            return scores
+        if self.adapter.shape != scores.features.shape[1:]:
             raise ModelError(f"{self._adapter_path} was made for another scorer")
-        return verdicts._replace(logits=verdicts.logits + verdicts.features @ self.adapter)
+        return scores._replace(logits=scores.logits + scores.features @ self.adapter)
 
     def _load_adapter(self) -> Floats:
         try:
@@ -108,10 +115,12 @@ class BoundaryScorer:
 
 
 class SplittingModel:
+    """A model folder for splitting, loaded for a device."""
+
     def __init__(self, model: str | os.PathLike[str], device: str = "cpu") -> None:
         self.folder = find_model(model)
+        self.name = self.folder.name
         with self.folder.reading_card() as card:
-            self.name = str(card["name"])
             self.start_threshold = float(card["thresholds"]["start"])
             self.sure_threshold = float(card["thresholds"]["sure"])
         self.encoder = PageEncoder(self.folder, device)

@@ -1,4 +1,4 @@
-"""What one page's text layer says about its place in a document."""
+"""Extracts from one page's text the features that tell its place in a document."""
 
 import re
 from collections.abc import Sequence
@@ -95,6 +95,7 @@ class PageText:
 
 
 def read_page_text(layer: Sequence[TextLine]) -> PageText | None:
+    """Extracts the features of a page's lines. Returns None if there is next to no text."""
     if sum(len(line.text) for line in layer) < _MIN_CHARACTERS:
         return None
     ordered = sorted(layer, key=lambda line: line.top)
@@ -166,9 +167,9 @@ def _page_number(outer: list[str], margins: list[str]) -> int | None:
 
 
 def _readings(mark: re.Match[str], step: int) -> list[str]:
-    """The list mark that comes `step` later. After "i" that is "j" or "ii"."""
+    """Returns the list mark that comes `step` later. After "i" that is "j" or "ii"."""
     if mark[2] or mark[1].isdigit():
-        return [f"{'.' * bool(mark[2])}{int(mark[2] or mark[1]) + step}"]
+        return [f".{int(mark[2]) + step}" if mark[2] else str(int(mark[1]) + step)]
     roman = list(_ROMAN[_ROMAN.index(mark[1]) + step :][:1]) if mark[1] in _ROMAN else []
     return roman + ([chr(ord(mark[1]) + step)] if len(mark[1]) == 1 else [])
 

@@ -1,4 +1,4 @@
-"""What the user knows about a job, and what therefore overrides the model."""
+"""The rules: what the user knows about the paper, which overrides the model."""
 
 import re
 from dataclasses import dataclass, fields
@@ -11,6 +11,8 @@ BLANKS, TWO_PASS = ("keep", "trim", "drop"), ("reversed", "in-order")
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
+    """The settings that decide cuts beside the model, or in its place."""
+
     separators: bool = True  # PATCHT barcodes and Patch-T bars
     black_separators: bool = False
     printed_separators: bool = False  # their sheets have other print, and no real page has a code
@@ -74,7 +76,7 @@ class Rules:
             raise OptionError(f"count cannot be combined with {given[0]}")
 
     def reading_order(self, page_count: int) -> list[int]:
-        """The stream's pages, counted from 0, in the order of the paper."""
+        """Returns the stream's pages, counted from 0, in the order of the paper."""
         if self.two_pass is None:
             return list(range(page_count))
         sheets, odd = divmod(page_count, 2)
@@ -85,6 +87,6 @@ class Rules:
 
 
 def changed_fields(settings: Any) -> dict[str, Any]:
-    """Those of a dataclass that differ from their defaults, for a manifest."""
+    """Returns the fields of a dataclass that differ from their defaults, for a manifest."""
     values = ((field, getattr(settings, field.name)) for field in fields(settings))
     return {field.name: value for field, value in values if value != field.default}

@@ -1,6 +1,7 @@
 """The result of splitting one stream."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,24 +9,35 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pss_fast.metrics import labels
+from pss_fast.manifest import DocumentEntry, Manifest, PageEntry, Role, new_manifest, set_tags
 from pss_fast.pages import Stream
 from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.splitting.cuts import Cuts
-from pss_fast.splitting.encoding import Role
 from pss_fast.splitting.marks import Mark
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    """One of the documents that a stream was split into."""
+
     pages: list[int]  # counted from 1
     confidence: float  # that of its least certain decision, at either end or inside
     barcode: str | None = None
     template: str | None = None  # its name in the template index, if it fits one
 
+    def entry(self) -> DocumentEntry:
+        entry = DocumentEntry(
+            pages=list(self.pages), confidence=round(self.confidence, 4), file=None
+        )
+        if self.barcode:
+            entry["barcode"] = self.barcode
+        return entry
+
 
 @dataclass(frozen=True, slots=True)
 class PageResult:
+    """What was decided about one page."""
+
     page: int
     role: Role
     start_probability: float
@@ -33,9 +45,25 @@ class PageResult:
     reasons: tuple[str, ...]
     barcode: str | None = None
 
+    def entry(self, image: str | None) -> PageEntry:
+        entry = PageEntry(
+            page=self.page,
+            role=self.role,
+            start_probability=round(self.start_probability, 4),
+            doubtful=self.doubtful,
+            reasons=list(self.reasons),
+        )
+        if image:
+            entry["image"] = image
+        if self.barcode:
+            entry["barcode"] = self.barcode
+        return entry
+
 
 @dataclass(frozen=True)
 class Segmentation:
+    """A stream with its documents, which `write` saves as files."""
+
     source: str
     model: str
     method: str
@@ -58,46 +86,23 @@ class Segmentation:
         kept = {page for document in self.documents for page in document.pages}
         return [page.page for page in self.pages if page.page not in kept]
 
-    def manifest(self) -> dict[str, Any]:
-        """As `write` stores it, but with nothing about files."""
-        pages = []
-        for page, image in zip(self.pages, self.stream.image_names(), strict=True):
-            entry: dict[str, Any] = {
-                "page": page.page,
-                "role": page.role,
-                "start_probability": round(page.start_probability, 4),
-                "doubtful": page.doubtful,
-                "reasons": list(page.reasons),
-            }
-            pages.append(entry | _if_any(image=image, barcode=page.barcode))
-        for number in self.left_out:
-            pages[number - 1]["left_out"] = True
-        documents = [
-            {"pages": list(d.pages), "confidence": round(d.confidence, 4), "file": None}
-            | _if_any(barcode=d.barcode)
-            for d in self.documents
-        ]
-        if "templates" in self.settings:
-            # The page keeps the tag too, so that a correction can tell whether it still holds.
-            roles = [page.role for page in self.pages]
-            for document, stored in zip(self.documents, documents, strict=True):
-                front = pages[labels.front_page(document.pages, roles) - 1]
-                stored["template"] = front["template"] = document.template
-        return {
-            "format": labels.FORMAT,
-            "source": self.source,
-            "fingerprint": self.fingerprint,
-            "page_count": self.page_count,
-            "model": self.model,
-            "method": self.method,
-            "device": self.device,
-            "settings": dict(self.settings),
-            "documents": documents,
-            "checksum": labels.checksum([list(document.pages) for document in self.documents]),
-            **_if_any(order=self.order),
-            "pages": pages,
-            "warnings": list(self.stream.warnings),
-        }
+    def manifest(self) -> Manifest:
+        """Returns the manifest as `write` stores it, but with nothing about files."""
+        manifest = new_manifest(
+            source=self.source,
+            fingerprint=self.fingerprint,
+            model=self.model,
+            method=self.method,
+            device=self.device,
+            settings=self.settings,
+            documents=[document.entry() for document in self.documents],
+            order=self.order,
+            pages=list(map(PageResult.entry, self.pages, self.stream.image_names())),
+            warnings=self.stream.warnings,
+        )
+        if index := self.settings.get("templates"):
+            set_tags(manifest, [document.template for document in self.documents], index)
+        return manifest
 
     def write(
         self,
@@ -111,30 +116,34 @@ class Segmentation:
         name: str | None = None,
         protect: Collection[Path] = (),
         progress: Progress | None = None,
-    ) -> dict[str, Any]:
+    ) -> Manifest:
         """Writes `<name>-001.pdf` and so on, then `<name>.json`, and returns that manifest.
 
         Either all the files appear or none does. `force` replaces an earlier split of the same
         name, but never this stream's own files, nor those in `protect`.
         """
-        from pss_fast.export import Destination, Inputs, Layout, write_documents
+        # Only now, since splitting without writing need not load the writers.
+        from pss_fast.files.outputs import Inputs
+        from pss_fast.splitting.output.destination import Destination
+        from pss_fast.splitting.output.layout import Layout
+        from pss_fast.splitting.output.publish import write_split
 
         stem = self.stream.stem if name is None else name
         layout = Layout(format=format, names=names, bookmarked=bookmarked, index=index)
         destination = Destination(Path(folder), stem, layout, force, Inputs(protect))
-        return write_documents(self.stream, self.manifest(), destination, self.workers, progress)
+        return write_split(self.stream, self.manifest(), destination, self.workers, progress)
 
 
 def assemble(
     cuts: Cuts, marks: Mapping[int, Mark], order: Sequence[int], sure_threshold: float
 ) -> tuple[list[Document], list[PageResult]]:
-    """From the order of the paper back to the stream's page numbers."""
+    """Turns cuts, which are in the order of the paper, into results by the stream's pages."""
     certainties, barcodes = cuts.certainties(), {page: m.value for page, m in marks.items()}
-    bounds = np.append(np.flatnonzero(cuts.starts), len(order))
+    bounds, as_floats = [*np.flatnonzero(cuts.starts).tolist(), len(order)], certainties.tolist()
     documents = []
     for pages in cuts.documents():
-        end = np.searchsorted(bounds, pages[-1], "right")
-        confidence = float(certainties[bounds[end - 1] : bounds[end] + 1].min())
+        end = bisect_right(bounds, pages[-1])
+        confidence = min(as_floats[bounds[end - 1] : bounds[end] + 1])
         barcode = next(filter(None, map(barcodes.get, pages)), None)
         documents.append(Document([order[page] + 1 for page in pages], confidence, barcode))
     doubts = (certainties < sure_threshold).tolist()
@@ -143,7 +152,3 @@ def assemble(
         for i, s in enumerate(cuts.scores)
     )
     return documents, sorted(results, key=lambda result: result.page)
-
-
-def _if_any(**values: object) -> dict[str, object]:
-    return {key: value for key, value in values.items() if value}

@@ -14,8 +14,8 @@ from PIL import Image, ImageDraw
 from pss_fast import _core
 from pss_fast.pages import PageRef, Pixels
 from pss_fast.pages.barcodes import Barcode, Points, skew, turned_axes
-from pss_fast.pages.close_up import close_up
 from pss_fast.pages.ink import DPI, Boxes, find_ink
+from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.patch_bars import find_patch_t
 
 _MM = DPI / 25.4
@@ -46,7 +46,7 @@ def is_separator_sheet(ref: PageRef, codes: Sequence[Barcode]) -> bool:
 
     `codes` are the separator's barcodes, with their corners as fractions of the page's size.
     """
-    page = Image.fromarray(close_up(ref, DPI, colour=True))
+    page = Image.fromarray(read_at_dpi(ref, DPI, colour=True))
     grey = np.asarray(page.convert("L"))
     bars = [_around_bars(grey, ends) for ends in find_patch_t(grey, DPI)]
     if _is_frame(bars, page.size):

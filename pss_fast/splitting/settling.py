@@ -1,4 +1,4 @@
-"""The rules of `Cuts` on a stream that is still coming in: which documents can no longer change."""
+"""Finds the documents that can no longer change, in a stream whose pages are still coming."""
 
 from dataclasses import dataclass, field
 
@@ -6,18 +6,25 @@ import numpy as np
 
 from pss_fast.errors import OptionError
 from pss_fast.splitting.cuts import Cuts
-from pss_fast.splitting.decoding import by_threshold
 from pss_fast.splitting.marks import Mark
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.scoring import PageScore
 from pss_fast.splitting.segmentation import PageResult, assemble
+from pss_fast.splitting.starts import by_threshold
 
 # With each of these, a page can change a cut that lies any distance before it.
 _NEED_WHOLE_STREAM = ("min_pages", "max_pages", "barcode_changes", "two_pass")
 
 
+def needs_whole_stream(rules: Rules) -> str | None:
+    """Returns the name of a rule under which no document is settled before the stream ends."""
+    return next((name for name in _NEED_WHOLE_STREAM if getattr(rules, name)), None)
+
+
 @dataclass(frozen=True, slots=True)
 class SettledDocument:
+    """A document that no later page can change."""
+
     pages: list[int]  # counted from 1
     confidence: float
     barcode: str | None
@@ -25,11 +32,18 @@ class SettledDocument:
 
 
 class Settler:
-    """Holds the open document, and the one before it for the rules to start from."""
+    """Takes scores one by one, applies `Cuts` to them, and returns the settled documents.
 
-    def __init__(self, rules: Rules, start_threshold: float, sure_threshold: float) -> None:
-        if given := [name for name in _NEED_WHOLE_STREAM if getattr(rules, name)]:
-            raise OptionError(f"{given[0]} needs the whole stream, so a feed cannot follow it")
+    It holds the open document, and the one before it for the rules to start from. It applies the
+    rules at most once in `every` pages.
+    """
+
+    def __init__(
+        self, rules: Rules, start_threshold: float, sure_threshold: float, every: int = 1
+    ) -> None:
+        if name := needs_whole_stream(rules):
+            raise OptionError(f"{name} needs the whole stream, so a feed cannot follow it")
+        self._every, self._unchecked = every, 0
         self._rules, self._start, self._sure = rules, start_threshold, sure_threshold
         self._scores: list[PageScore] = []
         self._marks: dict[int, Mark] = {}  # by their place in `_scores`
@@ -49,9 +63,10 @@ class Settler:
                 is_wanted &= self._scores[-2].role == "blank"  # a sheet that was fed face down
             self._may_have_cut |= bool(is_wanted or mark or self._rules.fixed_pages)
         waits_for_back = self._rules.has_backs and len(self._scores) % 2
-        if not self._may_have_cut or waits_for_back:
+        self._unchecked += 1
+        if not self._may_have_cut or waits_for_back or self._unchecked < self._every:
             return []
-        self._may_have_cut = False
+        self._may_have_cut, self._unchecked = False, 0
         return self._deliver(self._visible, goes_on=True)
 
     def finish(self) -> list[SettledDocument]:

@@ -1,59 +1,62 @@
-"""The main job from end to end: read, encode, score, decode."""
+"""Splits a whole stream: has its pages processed, scores them, and cuts."""
 
 import copy
 import os
 import weakref
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pss_fast.errors import OptionError
-from pss_fast.metrics.labels import front_page
 from pss_fast.pages import PageRef, Source, Stream
-from pss_fast.pages.ocr import OcrEngine
-from pss_fast.pages.opening import open_safely
-from pss_fast.pages.stream import PathLike
-from pss_fast.runtime.awaiting import Awaiter
+from pss_fast.pages.parallel import open_in_worker, workers_needed
+from pss_fast.pages.stream import fingerprint_files
+from pss_fast.reading.ocr import OcrEngine
+from pss_fast.runtime.cancellation import AsyncRunner
 from pss_fast.runtime.forks import PerProcess
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT, Progress, Workers
-from pss_fast.splitting.by_vectors import ByVectors
 from pss_fast.splitting.code_finder import CodeFinder
 from pss_fast.splitting.cuts import Cuts
-from pss_fast.splitting.decoding import Starts, by_threshold, check_count
 from pss_fast.splitting.embedding import Embedding, collect
-from pss_fast.splitting.encoding import EncodedPage, encode_stream
 from pss_fast.splitting.feed import Feed
 from pss_fast.splitting.marks import SHOW_THROUGH, Mark, MarkReader
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
+from pss_fast.splitting.ocr_pass import read_around_doubts
+from pss_fast.splitting.paper.methods import Examples, Linkage, VectorMethod, VectorSplitter
+from pss_fast.splitting.paper.on_pages import PaperMethod
+from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
 from pss_fast.splitting.rules import Rules, changed_fields
-from pss_fast.splitting.scoring import PageScore, judge, printed, score_pages
-from pss_fast.splitting.second_look import read_around_doubts
+from pss_fast.splitting.scoring import PageScore, page_scores, printed, score_records
 from pss_fast.splitting.segmentation import Segmentation, assemble
-from pss_fast.splitting.vector_methods import Examples, Linkage, VectorMethod, VectorSplitter
-
-if TYPE_CHECKING:
-    from pss_fast.grouping.index import TemplateIndex
+from pss_fast.splitting.settling import SettledDocument, Settler, needs_whole_stream
+from pss_fast.splitting.starts import by_threshold, check_count
+from pss_fast.splitting.tags import Templates, load_tagger, tag_documents
 
 Method = Literal["sequence"] | VectorMethod
+OnSettled = Callable[[list[SettledDocument]], None]
+
+
+_PAGES_BETWEEN_SETTLING = 128
+_BYTES_WORTH_A_TASK = 4 << 20  # for the fingerprint
+_BYTES_PER_TIMEOUT = 100 << 20
 
 
 class _Owner:
-    """The child processes live as long as any splitter holds this."""
+    """Held by a splitter and its copies. The workers stop when the last of them is gone."""
 
 
 class Splitter:
     """Loads a model once and splits any number of streams with it.
 
-    Work runs on `threads`, by default one for each core. `workers` is the number of child
-    processes that decode and write pages; with 0 no process is started. A child that gives no
-    answer for `timeout` seconds is killed, and its stream refused. `templates` is a template
-    index, by which each document is tagged.
+    `workers` is the number of worker processes, which read and write the pages; None is up to one
+    for each core, as the work needs them. With 0, the work runs on `threads`, by default one for
+    each core. A worker that gives no answer for `timeout` seconds is killed, and its stream
+    refused. `templates` is a template index, by which each document is tagged.
 
     Any number of threads and tasks may share a splitter, and it may be used after a fork.
     """
@@ -68,8 +71,8 @@ class Splitter:
         ocr: bool = False,
         sure: float | None = None,
         rules: Rules | None = None,
-        templates: "PathLike | TemplateIndex | None" = None,
-        workers: int = 0,
+        templates: Templates | None = None,
+        workers: int | None = 0,
         threads: int | None = None,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
@@ -83,45 +86,38 @@ class Splitter:
             raise OptionError(f"OCR is for the method sequence; {method} reads no text")
         if sure is not None and not 0.5 <= sure <= 1:
             raise OptionError(f"sure must be a probability from 0.5 to 1, not {sure}")
-        # Before the model, so that forked children do not carry the inference runtime.
-        self.workers = Workers(workers, timeout, threads)
-        self._owner = _Owner()
-        self._stop_workers = weakref.finalize(self._owner, self.workers.close)
-        try:
-            self._model = SplittingModel(model, device)
-            self._by_vectors = ByVectors(vector_splitter, self._model) if vector_splitter else None
-            if method == "sequence":
-                _ = self._model.scorer  # a model without one is refused now, not for each stream
-            self._ocr = OcrEngine() if ocr else None
-            self._finder = CodeFinder()
-            self.tagger = None
-            if templates is not None:
-                from pss_fast.grouping.tagging import Tagger
 
-                self.tagger = Tagger(templates, device, ocr=ocr)
-                self._settings["templates"] = self.tagger.fingerprint
-        except BaseException:
-            self.close()
-            raise
+        self._model = SplittingModel(model, device)
+        self._paper_method = PaperMethod(vector_splitter, self._model) if vector_splitter else None
+        if method == "sequence":
+            _ = self._model.scorer  # a model without one is refused now, not for each stream
+        self._ocr = OcrEngine() if ocr else None
+        self._finder = CodeFinder()
+        self.tagger = None if templates is None else load_tagger(templates, device, ocr=ocr)
+        if self.tagger:
+            self._settings["templates"] = self.tagger.fingerprint
         self._sure = self._model.sure_threshold if sure is None else sure
         self.model, self.network = self._model.name, self._model.encoder.network
         self.device, self.device_reason = self.network.device, self.network.device_reason
+
+        self.workers, self._owner = Workers(workers, timeout, threads), _Owner()
+        self._stop_workers = weakref.finalize(self._owner, self.workers.close)
         if self.device == "cuda" and threads is None:
-            self.workers.threads *= 2  # While some wait for the GPU, the others have pages decoded.
-        self._awaiter = PerProcess(partial(Awaiter, 4 * self.workers.threads))
+            self.workers.threads *= 2  # While some wait for the GPU, the others decode pages.
+        self._async_runner = PerProcess(partial(AsyncRunner, 4 * self.workers.threads))
 
     def with_rules(self, rules: Rules) -> Self:
-        """A splitter with other rules, which shares this one's model, threads and children."""
+        """Returns a splitter with other rules, which shares this one's model and workers."""
         other = copy.copy(self)
         other.rules = rules
         return other
 
     def open(self, source: Source, password: str | None = None) -> Stream:
-        """Lists the pages, in a child if there is one, since a parser too can crash or hang."""
-        return open_safely(self.workers, source, password)
+        """Lists the pages of a source, in a worker process if there is one."""
+        return open_in_worker(self.workers, source, password)
 
-    def recipe(self, count: int | None) -> dict[str, Any]:
-        """The keys of a manifest that say how its stream was split."""
+    def manifest_settings(self, count: int | None) -> dict[str, Any]:
+        """Returns the keys of a manifest that say how its stream was split."""
         settings = self._settings | changed_fields(self.rules)
         settings |= {} if count is None else {"count": int(count)}
         return {"model": self.model, "method": self.method, "settings": settings}
@@ -135,12 +131,14 @@ class Splitter:
         vectors: ArrayLike | None = None,
         examples: Examples | None = None,
         progress: Progress | None = None,
+        on_settled: OnSettled | None = None,
     ) -> Segmentation:
         """Splits a PDF, TIFF or folder of images, the bytes of a file, or a list of page arrays.
 
         `count` is the number of documents, if known. `vectors` and `examples` are those of
         `split_vectors`, and take the place of the model's. `progress` is called with the number
-        of pages done and the total.
+        of pages done and the total. `on_settled` is called with the first documents of a long
+        stream, in order, while later pages are read.
         """
         if self.method == "sequence" and (vectors is not None or examples is not None):
             raise OptionError("vectors and examples are for a method other than sequence")
@@ -151,27 +149,30 @@ class Splitter:
         if count is not None:
             check_count(count, len(stream.pages))
         order = self.rules.reading_order(len(stream.pages))
-        refs = [stream.pages[index] for index in order]
-        workers = self._workers_for(stream)
-        encoded = encode_stream(self._model.encoder, refs, workers, progress, self._mark_reader())
+        refs, workers = [stream.pages[index] for index in order], self.workers_for(stream)
         marks: dict[int, Mark] = {}
-        with closing(stream), closing(encoded):
-            pages = _noting_marks(encoded, marks)
-            if self._by_vectors is None:
-                scores, wanted = self._as_sequence(pages, refs, workers, count)
+        self.start_workers(len(refs))
+        with (
+            closing(stream),
+            _fingerprinting(stream, workers) as get_fingerprint,
+            closing(process_stream(self._page_steps(), refs, workers, progress)) as records,
+        ):
+            pages = _collect_marks(records, marks)
+            if self._paper_method:
+                scores, wanted = self._paper_method.split(
+                    pages, len(refs), count, vectors, examples
+                )
             else:
-                scores, wanted = self._by_vectors.split(pages, len(refs), count, vectors, examples)
+                scores = self._score(pages, refs, workers, marks, None if count else on_settled)
+                probabilities = np.array([score.start_probability for score in scores])
+                # A count goes by the probabilities alone.
+                wanted = by_threshold(probabilities, 0.5 if count else self._model.start_threshold)
+            fingerprint = get_fingerprint()
         cuts = Cuts(scores, wanted, marks, self.rules, count)
         stream.warnings += _warnings(cuts.scores, marks, self.rules)
         documents, results = assemble(cuts, marks, order, self._sure)
         if self.tagger:
-            roles = [page.role for page in results]
-            fronts = [front_page(document.pages, roles) for document in documents]
-            tags = self.tagger.tags(stream, fronts, workers)
-            documents = [
-                replace(d, template=tags[n]) for d, n in zip(documents, fronts, strict=True)
-            ]
-        fingerprint = stream.fingerprint()
+            documents = tag_documents(self.tagger, stream, documents, results, workers)
         stream.check_unchanged()
         return Segmentation(
             source=stream.name,
@@ -182,7 +183,7 @@ class Splitter:
             fingerprint=fingerprint,
             stream=stream,
             workers=workers,
-            **self.recipe(count),
+            **self.manifest_settings(count),
         )
 
     async def split_async(
@@ -194,20 +195,19 @@ class Splitter:
         vectors: ArrayLike | None = None,
         examples: Examples | None = None,
     ) -> Segmentation:
-        """`split`, off the event loop. Cancelling the task stops the work."""
+        """Runs `split` off the event loop. Cancelling the task stops the work."""
         work = partial(
             self.split, source, count=count, password=password, vectors=vectors, examples=examples
         )
-        return await self._awaiter.get().run(work)
+        return await self._async_runner.get().run(work)
 
     def feed(self) -> Feed:
-        """For one stream whose pages are pushed as a scanner delivers them."""
+        """Returns a `Feed` for one stream, whose pages are pushed as a scanner delivers them."""
         if self.method != "sequence":
             raise OptionError(f"a feed splits by the method sequence, not by {self.method}")
         if self.tagger:
             raise OptionError("a feed does not tag its documents; use a splitter without templates")
-        workers = self.workers.without_children()
-        return Feed(self._model, self.rules, self._sure, self._mark_reader(), self._ocr, workers)
+        return Feed(self._model, self._page_steps(), self.rules, self._sure, self._ocr)
 
     def embed(
         self,
@@ -216,15 +216,15 @@ class Splitter:
         password: str | None = None,
         progress: Progress | None = None,
     ) -> Embedding:
-        """The model's vector for each page of anything that `split` takes."""
+        """Returns the model's vector for each page of anything that `split` takes."""
         stream = source if isinstance(source, Stream) else self.open(source, password)
-        workers = self._workers_for(stream)
-        pages = encode_stream(self._model.encoder, stream.pages, workers, progress)
+        steps = PageSteps(self._model.encoder, keep_text=False)
+        pages = process_stream(steps, stream.pages, self.workers_for(stream), progress)
         with closing(stream), closing(pages):
             return collect(pages, stream, self.model, self.device)
 
     def close(self) -> None:
-        """Stops the child processes. The splitter and its results then work on threads."""
+        """Stops the worker processes. The splitter and its results then work on threads."""
         self._stop_workers()
 
     def __enter__(self) -> Self:
@@ -233,27 +233,59 @@ class Splitter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _workers_for(self, stream: Stream) -> Workers:
-        """Sending data in memory to a child would cost more than decoding it here."""
-        return self.workers if stream.on_disk else self.workers.without_children()
+    def workers_for(self, stream: Stream) -> Workers:
+        """Returns the pool for a stream: threads if it is in memory, which is costly to send."""
+        return self.workers if stream.on_disk else self.workers.on_threads()
 
-    def _mark_reader(self) -> MarkReader | None:
-        return MarkReader(self.rules, self._finder) if self.rules.reads_marks else None
+    def start_workers(self, page_count: int) -> None:
+        """Starts the worker processes that so many pages can keep busy."""
+        self.workers.start(page_count if self._ocr or self.tagger else workers_needed(page_count))
 
-    def _as_sequence(
-        self, pages: Iterable[EncodedPage], refs: list[PageRef], workers: Workers, count: int | None
-    ) -> tuple[list[PageScore], Starts]:
-        judged = judge(self._model.scorer, printed(pages))
-        if self._ocr is not None and self.rules.asks_the_model:
-            with_text = read_around_doubts(judged, self._sure, self._ocr, refs, workers)
-            judged = judge(self._model.scorer, with_text)
-        scores = score_pages(judged, len(refs))
-        probabilities = np.array([score.start_probability for score in scores])
-        # A count goes by the probabilities alone.
-        return scores, by_threshold(probabilities, 0.5 if count else self._model.start_threshold)
+    def _page_steps(self) -> PageSteps:
+        marks = MarkReader(self.rules, self._finder) if self.rules.reads_marks else None
+        # OCR gives pages text later, which is then compared with that of their neighbours.
+        return PageSteps(self._model.encoder, marks, keep_text=self._ocr is not None)
+
+    def _score(
+        self,
+        pages: Iterable[PageRecord],
+        refs: list[PageRef],
+        workers: Workers,
+        marks: dict[int, Mark],
+        on_settled: OnSettled | None,
+    ) -> list[PageScore]:
+        """Scores the records as they come, and passes on the documents that are settled."""
+        scorer, scores = self._model.scorer, list[PageScore]()
+        with ExitStack() as stack:
+            scored = score_records(scorer, printed(pages))
+            if self._ocr is not None and self.rules.asks_the_model:
+                with_text = read_around_doubts(scored, self._sure, self._ocr, refs, workers)
+                scored = score_records(scorer, stack.enter_context(closing(with_text)))
+            if on_settled is None or needs_whole_stream(self.rules):
+                return list(page_scores(scored, len(refs)))
+            start = self._model.start_threshold
+            settler = Settler(self.rules, start, self._sure, _PAGES_BETWEEN_SETTLING)
+            for index, score in enumerate(page_scores(scored, len(refs))):
+                scores.append(score)
+                if documents := settler.add(score, marks.get(index)):
+                    on_settled(documents)
+        return scores
 
 
-def _noting_marks(pages: Iterable[EncodedPage], marks: dict[int, Mark]) -> Iterator[EncodedPage]:
+@contextmanager
+def _fingerprinting(stream: Stream, workers: Workers) -> Iterator[Callable[[], str | None]]:
+    """Yields a function that gives the fingerprint. A large file is hashed while it is read."""
+    size = sum(size for size, _ in stream.files.values())
+    if size < _BYTES_WORTH_A_TASK or (files := stream.stored_files()) is None:
+        yield stream.fingerprint
+        return
+    task = partial(workers.call, fingerprint_files, files, effort=size / _BYTES_PER_TIMEOUT)
+    with workers.task_group() as group:
+        yield group.submit(task).result
+
+
+def _collect_marks(pages: Iterable[PageRecord], marks: dict[int, Mark]) -> Iterator[PageRecord]:
+    """Passes the records on, and notes in `marks` those that have one."""
     for index, page in enumerate(pages):
         if page.mark:
             marks[index] = page.mark
@@ -284,7 +316,7 @@ def split(
     method: Method = "sequence",
     ocr: bool = False,
     rules: Rules | None = None,
-    templates: "PathLike | TemplateIndex | None" = None,
+    templates: Templates | None = None,
 ) -> Segmentation:
     """Splits one stream. A `Splitter` has more options, and loads the model once for many."""
     splitter = Splitter(model, device, method=method, ocr=ocr, rules=rules, templates=templates)
@@ -298,10 +330,10 @@ def embed(
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     device: Device = "auto",
 ) -> Embedding:
-    """A vector for each page of one stream."""
+    """Returns a vector for each page of one stream."""
     return embedder(model, device).embed(source, password=password)
 
 
-def embedder(model: str | os.PathLike[str], device: Device, workers: int = 0) -> Splitter:
-    """By a method that needs nothing but the vectors, so that every model will do."""
+def embedder(model: str | os.PathLike[str], device: Device, workers: int | None = 0) -> Splitter:
+    """Returns a splitter for `embed`. Its method needs only vectors, so every model will do."""
     return Splitter(model, device, method="cluster", workers=workers)

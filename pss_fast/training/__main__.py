@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pss_fast.runtime.model_folder import check_replaceable
+from pss_fast.runtime.models import check_replaceable
 from pss_fast.training.command import recipe_parser, run_recipe
 from pss_fast.training.recipe import BUNDLED, load_recipe
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pss_fast.labels import LEFT_OUT, starts_of
 from pss_fast.metrics import score_boundaries
-from pss_fast.metrics.labels import LEFT_OUT, starts_of
-from pss_fast.runtime.model_folder import writing_model
+from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.workers import Workers
-from pss_fast.splitting.encoding import EncodedPage, encode_stream
 from pss_fast.splitting.logistic import Doubles, fit_logistic, sigmoid
 from pss_fast.splitting.model import ADAPTER, ENCODER, HALF_ENCODER, SCORER, WEIGHTS, SplittingModel
-from pss_fast.splitting.scoring import judge
+from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
+from pss_fast.splitting.scoring import score_records
 from pss_fast.training.lessons import Lesson, check_enough
 from pss_fast.training.report import TrainingReport
 
@@ -45,7 +45,7 @@ def adapt_scorer(
 ) -> TrainingReport:
     earlier, streams, unreadable = model.scorer.adapter, [], 0
     for lesson in lessons:
-        pages = list(encode_stream(model.encoder, lesson.refs, workers))
+        pages = list(process_stream(PageSteps(model.encoder), lesson.refs, workers))
         unreadable += sum(page.role == "unreadable" for page in pages)
         if ((documents := label_printed(lesson, pages)) != LEFT_OUT).any():
             streams.append(judge_labelled(model, pages, documents))
@@ -93,7 +93,7 @@ def fit_adapter(examples: Examples, chosen: NDArray[np.bool_]) -> Doubles:
     )
 
 
-def label_printed(lesson: Lesson, pages: Sequence[EncodedPage]) -> NDArray[np.int64]:
+def label_printed(lesson: Lesson, pages: Sequence[PageRecord]) -> NDArray[np.int64]:
     """Each page's document, and LEFT_OUT for the blank ones, which the scorer looks through."""
     is_blank = np.array([page.role == "blank" for page in pages])
     blank_pages = set(compress(lesson.labels.in_order(range(1, len(pages) + 1)), is_blank))
@@ -101,10 +101,10 @@ def label_printed(lesson: Lesson, pages: Sequence[EncodedPage]) -> NDArray[np.in
 
 
 def judge_labelled(
-    model: SplittingModel, pages: Sequence[EncodedPage], documents: NDArray[np.int64]
+    model: SplittingModel, pages: Sequence[PageRecord], documents: NDArray[np.int64]
 ) -> Examples:
     kept = np.flatnonzero(documents != LEFT_OUT).tolist()
-    judged = list(judge(model.scorer, ((index, pages[index]) for index in kept)))
+    judged = list(score_records(model.scorer, ((index, pages[index]) for index in kept)))
     logits = np.array([-np.inf if result.page.error else result.logit for result in judged])
     logits[0] = np.inf
     features = np.array([result.features for result in judged], np.float64)

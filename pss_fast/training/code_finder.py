@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from pss_fast.example.codes import modules, patch_modules, printed
 from pss_fast.pages import Pixels
-from pss_fast.runtime.model_folder import check_replaceable, writing_model
+from pss_fast.runtime.models import check_replaceable, writing_model
 from pss_fast.splitting.code_finder import CELL, JOB, NETWORK, SIZE
 from pss_fast.training.picture_stage import load_packs
 from pss_fast.training.recipe import BUNDLED, load_recipe

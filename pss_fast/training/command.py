@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.errors import OptionError, PssFastError, cause, needs_extra
-from pss_fast.runtime.model_folder import check_replaceable
+from pss_fast.runtime.models import check_replaceable
 
 
 def recipe_parser(module: str, description: str, bundled: Path) -> argparse.ArgumentParser:

@@ -15,9 +15,9 @@ from PIL import Image
 from pss_fast.errors import InputError, OptionError
 from pss_fast.example.mail import generate_mail
 from pss_fast.example.phrases import LANGUAGES
-from pss_fast.metrics.labels import read_labels
+from pss_fast.labels import read_labels
 from pss_fast.pages import Page, PageRef, Size, TextLine, open_stream, read_pages
-from pss_fast.pages.ocr import OCR_SIZE, OcrEngine
+from pss_fast.reading.ocr import OCR_SIZE, OcrEngine
 from pss_fast.splitting.cues import text_cues
 from pss_fast.splitting.page_text import read_page_text
 from pss_fast.training.picture_pack import (

@@ -50,7 +50,7 @@ def explain(
             if page.error:
                 raise InputError(f"page {number} is unreadable: {page.error}")
         for number, ref, page in zip(numbers, refs, read, strict=True):
-            turns = int(loaded.encoder.encode([page.thumbnail]).quarter_turns[0])
+            turns = int(loaded.encoder.encode([page.thumbnail])[0].turns)
             probability, heat = grad_cam(network, turn_thumbnail(page.thumbnail, turns))
             caption = f"page {number}: " + (
                 "this model has no start score, so the picture shows what fills its vector"

@@ -13,14 +13,15 @@ import torch
 from numpy.typing import NDArray
 
 from pss_fast.errors import InputError, ModelError
+from pss_fast.labels import LEFT_OUT, starts_of
 from pss_fast.metrics import BoundaryScores, score_boundaries
-from pss_fast.metrics.labels import LEFT_OUT, starts_of
 from pss_fast.pages import Page, PageRef, Size
-from pss_fast.runtime.model_folder import drafting_model, move_model, write_card, writing_model
+from pss_fast.pages.parallel import read_in_workers
+from pss_fast.runtime.models import drafting_model, move_model, write_card, writing_model
 from pss_fast.runtime.workers import Workers
-from pss_fast.splitting.encoding import EncodedPage, encode_stream, in_batches
 from pss_fast.splitting.logistic import sigmoid
 from pss_fast.splitting.model import SplittingModel, turn_thumbnail
+from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
 from pss_fast.training import vgg16
 from pss_fast.training.adapt import judge_labelled, label_printed
 from pss_fast.training.batches import Pile
@@ -50,7 +51,7 @@ class _OwnPages:
     """The printed pages of all streams, end to end."""
 
     refs: list[PageRef]
-    encoded: list[EncodedPage]  # by the model that training starts from
+    encoded: list[PageRecord]  # by the model that training starts from
     starts: NDArray[np.bool_]
     held_out: NDArray[np.bool_]
     workers: Workers
@@ -59,7 +60,7 @@ class _OwnPages:
     def read(cls, base: SplittingModel, lessons: Sequence[Lesson], workers: Workers) -> "_OwnPages":
         refs, encoded, starts, places = [], [], [], []
         for lesson in lessons:
-            pages = list(encode_stream(base.encoder, lesson.refs, workers))
+            pages = list(process_stream(PageSteps(base.encoder), lesson.refs, workers))
             documents = label_printed(lesson, pages)
             kept = np.flatnonzero(documents != LEFT_OUT).tolist()
             refs += [lesson.refs[index] for index in kept]
@@ -79,26 +80,26 @@ class _OwnPages:
         if not len(indexes):
             raise InputError("none of the pages to learn from can be read")
         refs = [self.refs[index] for index in indexes]
-        pages = in_batches(refs, size, self.workers, lambda _, batch: batch)
+        pages = read_in_workers(refs, size, self.workers)
         upright = [
             replace(page, thumbnail=turn_thumbnail(page.thumbnail, self.encoded[i].quarter_turns))
             for i, page in zip(indexes, pages, strict=True)
         ]
         return upright, starts_of(self.starts.cumsum()[indexes])
 
-    def _score(self, model: SplittingModel, encoded: list[EncodedPage]) -> BoundaryScores:
+    def _score(self, model: SplittingModel, encoded: list[PageRecord]) -> BoundaryScores:
         truth = self.starts[self.held_out]
         if "scorer" in model.folder.card:
             chances = sigmoid(judge_labelled(model, encoded, truth.cumsum()).logits)
         else:
-            chances = np.array([page.looks_first or 0 for page in encoded])
+            chances = np.array([page.first_page_chance or 0 for page in encoded])
         return score_boundaries(truth, chances >= model.start_threshold)
 
     def report(self, base: SplittingModel, new: SplittingModel) -> TrainingReport:
         indexes = np.flatnonzero(self.held_out)
         refs = [self.refs[index] for index in indexes]
         before = self._score(base, [self.encoded[index] for index in indexes])
-        after = self._score(new, list(encode_stream(new.encoder, refs, self.workers)))
+        after = self._score(new, list(process_stream(PageSteps(new.encoder), refs, self.workers)))
         unreadable = sum(page.error is not None for page in self.encoded)
         counts = len(self.refs), int(self.starts.sum()), int(self.held_out.sum()), unreadable
         return TrainingReport(*counts, before, after)

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from pss_fast.metrics import calibration_error, mean_scores, score_boundaries
-from pss_fast.runtime.model_folder import writing_model
-from pss_fast.splitting import wording
+from pss_fast.runtime.models import writing_model
+from pss_fast.splitting import tokens as text_tokens
 from pss_fast.splitting.cues import Cues
 from pss_fast.splitting.logistic import sigmoid
 from pss_fast.training import backbone, sequence
@@ -98,7 +98,7 @@ def _card(recipe: Recipe, work: Path, held_out: dict[str, Any]) -> dict[str, Any
         "scorer": {
             "look_back": sequence.LOOK_BACK,
             "look_ahead": sequence.LOOK_AHEAD,
-            "wording": wording.NAME,
+            "wording": text_tokens.NAME,
             "cues": list(Cues._fields),
         },
         "training": {

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from pss_fast.splitting.wording import BUCKETS
+from pss_fast.splitting.tokens import BUCKETS
 
 _PENALTY = 25.0
 # A token of one source only is a name or a template, which says nothing about other paper.

@@ -18,7 +18,7 @@ from torch import Tensor
 
 from pss_fast.splitting.cues import Cues, text_cues
 from pss_fast.splitting.page_text import PageText, read_page_text
-from pss_fast.splitting.wording import read_wording
+from pss_fast.splitting.tokens import tokenise
 from pss_fast.training.corpus import SourceText
 from pss_fast.training.fit_pictures import encode
 from pss_fast.training.fit_words import fit_words
@@ -97,7 +97,7 @@ class HeldOutPages:
                     self.shelves.append(Shelf(spec, fold, alike, has_text))
         self._sources, self._folds, self._ends = np.array(sources), np.array(folds), np.array(ends)
         self._folds[kept_back] = _KEPT_BACK
-        tokens, sketches = zip(*map(read_wording, self.texts), strict=True)
+        tokens, sketches = zip(*map(tokenise, self.texts), strict=True)
         self._tokens, self._sketches = np.stack(tokens), torch.from_numpy(np.stack(sketches))
         self._cues: Callable[[int | None, int | None], Cues] = cache(self._cues_of)
 

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pss_fast.errors import InputError, naming
-from pss_fast.metrics.label_search import LabelSearch, list_json, list_scans, stream_name
-from pss_fast.metrics.labels import Labels, read_labels
+from pss_fast.labels import Labels, read_labels
 from pss_fast.pages import PageRef
-from pss_fast.pages.opening import open_safely
+from pss_fast.pages.folders import list_json, list_scans, stream_name
+from pss_fast.pages.parallel import open_in_worker
 from pss_fast.runtime.workers import Workers
+from pss_fast.splitting.evaluation.label_search import LabelSearch
 
 MAX_PAGES = 50_000
 MIN_DOCUMENTS = 5
@@ -122,4 +123,4 @@ def _refuse_stray_labels(file: Path, scans: frozenset[str]) -> None:
 
 def _pages(path: Path, password: str | None, workers: Workers) -> Sequence[PageRef]:
     with naming(path):
-        return open_safely(workers, path, password).pages
+        return open_in_worker(workers, path, password).pages

@@ -8,13 +8,14 @@ from typing import Literal
 import numpy as np
 
 from pss_fast.errors import OptionError, needs_extra
-from pss_fast.metrics.label_search import Inputs, LabelSearch, distinct_paths
+from pss_fast.pages.folders import Paths, distinct_paths
 from pss_fast.pages.stream import PathLike
-from pss_fast.runtime.model_folder import check_replaceable
+from pss_fast.runtime.models import check_replaceable
 from pss_fast.runtime.workers import Workers
-from pss_fast.splitting.encoding import encode_stream
+from pss_fast.splitting.evaluation.label_search import LabelSearch
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
-from pss_fast.splitting.scoring import judge, printed, score_pages
+from pss_fast.splitting.pipeline import PageSteps, process_stream
+from pss_fast.splitting.scoring import page_scores, printed, score_records
 from pss_fast.training.adapt import adapt_scorer
 from pss_fast.training.lessons import Lesson, check_single_documents, find_lessons
 from pss_fast.training.report import TrainingReport
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def train(
-    inputs: Inputs,
+    inputs: Paths,
     output: PathLike,
     *,
     labels: PathLike | None = None,
@@ -36,7 +37,7 @@ def train(
     epochs: int | None = None,
     password: str | None = None,
     force: bool = False,
-    workers: int = 0,
+    workers: int | None = 0,
 ) -> TrainingReport | None:
     """Writes a model folder, and returns its scores on pages that it did not learn from.
 
@@ -78,7 +79,7 @@ def _check_unlabelled(base: SplittingModel, lessons: list[Lesson], workers: Work
     for lesson in lessons:
         if lesson.files and len(lesson.refs) > len(lesson.files):
             model = base if "scorer" in base.folder.card else SplittingModel(DEFAULT_MODEL)
-            pages = printed(encode_stream(model.encoder, lesson.refs, workers))
-            scores = score_pages(judge(model.scorer, pages), len(lesson.refs))
+            pages = printed(process_stream(PageSteps(model.encoder), lesson.refs, workers))
+            scores = list(page_scores(score_records(model.scorer, pages), len(lesson.refs)))
             chances = np.array([score.start_probability for score in scores])
             check_single_documents(lesson, chances, model.sure_threshold)

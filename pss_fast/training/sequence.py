@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from pss_fast.splitting import wording
+from pss_fast.splitting import tokens as text_tokens
 from pss_fast.splitting.cues import Cues
 from pss_fast.training.networks import Look, PageEncoder, PictureScorer, shift, with_neighbours
 from pss_fast.training.picture_pack import TRAITS
@@ -13,7 +13,7 @@ from pss_fast.training.picture_pack import TRAITS
 _WIDTH, _HEADS, _LAYERS, _MEMORY = 48, 4, 2, 40
 ARCHITECTURE = "sequence-1"
 MEMBERS = 3  # their mean is better calibrated than any one
-_LIKENESSES = 2 + wording.SKETCHES
+_LIKENESSES = 2 + text_tokens.SKETCHES
 # The picture scorer, the input and the output each reach one page further in both directions.
 LOOK_AHEAD = 3
 LOOK_BACK = LOOK_AHEAD + _LAYERS * _MEMORY
@@ -109,7 +109,7 @@ class BoundaryScorer(nn.Module):
     def __init__(self, members: list[SequenceModel]) -> None:
         super().__init__()
         self.pictures, self.members = PictureScorer(), nn.ModuleList(members)
-        self.word_weights = nn.Parameter(torch.zeros(wording.BUCKETS, 2))
+        self.word_weights = nn.Parameter(torch.zeros(text_tokens.BUCKETS, 2))
 
     def forward(
         self, vectors: Tensor, cues: Tensor, tokens: Tensor, sketches: Tensor, position: Tensor

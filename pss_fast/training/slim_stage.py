@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pss_fast.errors import ModelError
-from pss_fast.runtime.model_folder import find_model
+from pss_fast.runtime.models import find_model
 from pss_fast.splitting.model import ENCODER
 from pss_fast.training.augment import scan_batch
 from pss_fast.training.batches import draw_batch

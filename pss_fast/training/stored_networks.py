@@ -5,7 +5,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from pss_fast.errors import ModelError, cause
-from pss_fast.runtime.model_folder import ModelFolder
+from pss_fast.runtime.models import ModelFolder
 from pss_fast.splitting.model import WEIGHTS
 from pss_fast.training.sequence import ARCHITECTURE, MEMBERS, SequenceModel, SplittingNetworks
 from pss_fast.training.vgg16 import Vgg16

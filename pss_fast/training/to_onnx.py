@@ -13,9 +13,9 @@ from torch import Tensor, nn
 
 from pss_fast.pages import Pixels
 from pss_fast.runtime.sessions import load_runtime
-from pss_fast.splitting import wording
+from pss_fast.splitting import tokens as text_tokens
 from pss_fast.splitting.cues import Cues
-from pss_fast.splitting.model import ENCODER, HALF_ENCODER, SCORER, WEIGHTS, Verdicts
+from pss_fast.splitting.model import ENCODER, HALF_ENCODER, SCORER, WEIGHTS, ScorerOutputs
 from pss_fast.training.fast_stem import widen_stem
 from pss_fast.training.networks import VECTOR_SIZE, PageEncoder
 from pss_fast.training.picture_pack import HEIGHT, WIDTH
@@ -59,11 +59,11 @@ def export_networks(
     example = {
         "vectors": torch.ones(pages, VECTOR_SIZE),
         "cues": torch.zeros(pages, len(Cues._fields)),
-        "tokens": torch.zeros((pages, wording.MAX_TOKENS), dtype=torch.int32),
-        "sketches": torch.zeros(pages, wording.SKETCHES, wording.SKETCH_SIZE),
+        "tokens": torch.zeros((pages, text_tokens.MAX_TOKENS), dtype=torch.int32),
+        "sketches": torch.zeros(pages, text_tokens.SKETCHES, text_tokens.SKETCH_SIZE),
         "position": torch.zeros(pages),
     }
-    export_graph(networks.scorer, example, Verdicts._fields, folder / SCORER)
+    export_graph(networks.scorer, example, ScorerOutputs._fields, folder / SCORER)
     save_weights(networks, folder)
 
 

@@ -2,7 +2,7 @@ import json
 import os
 from pathlib import Path
 
-from pss_fast.service.diagnosis import GPU_BUILDS
+from pss_fast.service.doctor import GPU_BUILDS
 
 
 def test_a_sound_installation(run):

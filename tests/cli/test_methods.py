@@ -6,7 +6,7 @@ import pytest
 
 import pss_fast
 from pss_fast.cli.shared_options import METHODS
-from pss_fast.splitting.vector_methods import VectorMethod
+from pss_fast.splitting.paper.methods import VectorMethod
 
 
 def documents(done):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from pss_fast._core import decode_g4, downscale_bits, jpeg_block_means, shrink_g4
-from pss_fast.export.samples import encode_g4
+from pss_fast.files.images.samples import encode_g4
 from samples import encoded, sheet
 
 EXTREMES = 0x00, 0x01, 0x0F, 0x10, 0x7F, 0x80, 0xC0, 0xC4, 0xD0, 0xD9, 0xDA, 0xDD, 0xFF

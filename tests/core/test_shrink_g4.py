@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pss_fast._core import decode_g4, downscale_bits, shrink_g4
-from pss_fast.export.samples import encode_g4
+from pss_fast.files.images.samples import encode_g4
 
 
 def spans(length):

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from pss_fast.pages import open_stream
-from pss_fast.pages.close_up import close_up
+from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.page import Window
 from samples import add_text, difference, encoded, saved, scanned_pdf, sheet
 
@@ -30,7 +30,7 @@ FILES += [oriented(6, "TIFF", compression="group4"), oriented(8, "PNG")]
 @pytest.mark.parametrize("file", FILES, ids=range(len(FILES)))
 def test_a_window_is_that_part_of_the_whole(file):
     (page,) = open_stream(file).pages
-    whole, part = close_up(page, 60), close_up(page, 60, Window(0.1, 0.05, 0.6, 0.45))
+    whole, part = read_at_dpi(page, 60), read_at_dpi(page, 60, Window(0.1, 0.05, 0.6, 0.45))
     top, left = np.multiply(whole.shape, (0.05, 0.1)).round().astype(int)
     assert part.std() > 20
     assert difference(whole[top : top + len(part), left : left + part.shape[1]], part) < 8
@@ -38,6 +38,6 @@ def test_a_window_is_that_part_of_the_whole(file):
 
 def test_a_page_keeps_the_proportions_of_its_paper():
     fax = encoded(sheet(size=(1728, 1078)).convert("1"), "TIFF", dpi=(204, 98))
-    assert close_up(open_stream(fax).pages[0], 100).shape == pytest.approx((1100, 850), abs=5)
-    height, width = close_up(open_stream(turned_pdf("g4", 90)).pages[0], 100).shape
+    assert read_at_dpi(open_stream(fax).pages[0], 100).shape == pytest.approx((1100, 850), abs=5)
+    height, width = read_at_dpi(open_stream(turned_pdf("g4", 90)).pages[0], 100).shape
     assert width > 1.2 * height

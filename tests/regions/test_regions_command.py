@@ -31,7 +31,7 @@ def test_the_command_writes_three_files_for_each_and_goes_on_after_a_bad_one(run
 def test_force_replaces_a_result_but_never_labels(finder, tmp_path, out):
     page = finder.find(SHOT)
     path = page.write(out)
-    with pytest.raises(OutputError, match="--force"):
+    with pytest.raises(OutputError, match="exists"):
         page.write(out)
     assert page.write(out, force=True) == path
     edit(path, shapes=[])

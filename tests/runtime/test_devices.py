@@ -10,7 +10,7 @@ from pss_fast import ModelError, Splitter, find_regions
 from pss_fast.runtime import cuda, network
 from pss_fast.runtime.bound_session import BoundSession
 from pss_fast.runtime.driver import Gpu
-from pss_fast.runtime.model_folder import find_model
+from pss_fast.runtime.models import find_model
 from pss_fast.runtime.sessions import CPU, Session, load_runtime
 from pss_fast.splitting.model import DEFAULT_MODEL, ENCODER, HALF_ENCODER
 from samples import read

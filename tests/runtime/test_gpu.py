@@ -9,7 +9,7 @@ import pss_fast
 from pss_fast.example import example_stream
 from pss_fast.runtime import cuda, neighbours
 from pss_fast.runtime.bound_session import BoundSession
-from pss_fast.runtime.model_folder import find_model
+from pss_fast.runtime.models import find_model
 from pss_fast.runtime.sessions import Session
 from pss_fast.splitting.model import DEFAULT_MODEL, HALF_ENCODER
 from samples import pages_of, read

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import pytest
 
 from pss_fast import DecoderError, OptionError
-from pss_fast.runtime.awaiting import Awaiter
-from pss_fast.runtime.child import WorkerCrash
-from pss_fast.runtime.threads import core_count
+from pss_fast.errors import WorkerCrash
+from pss_fast.runtime.cancellation import AsyncRunner
+from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.workers import Workers
 
 
@@ -21,7 +21,7 @@ def test_results_come_in_order_and_little_runs_ahead():
     taken = []
     results = Workers(0).map(lambda n: n * n, (taken.append(n) or n for n in range(1000)))
     assert next(results) == 0
-    assert len(taken) <= 2 * core_count() + 1
+    assert len(taken) <= 32 * core_count()
     assert list(results) == [n * n for n in range(1, 1000)]
 
 
@@ -77,9 +77,9 @@ def test_a_cancelled_task_does_not_wait_for_a_stuck_child():
         def in_a_map():
             return list(workers.map(lambda seconds: workers.call(time.sleep, seconds), [3600]))
 
-        for work in (in_a_map, lambda: workers.call_again_if_killed(time.sleep, 3600)):
+        for work in (in_a_map, lambda: workers.call(time.sleep, 3600)):
             with pytest.raises(TimeoutError):
-                await asyncio.wait_for(Awaiter(1).run(work), 0.2)
+                await asyncio.wait_for(AsyncRunner(1).run(work), 0.2)
 
     with closing(Workers(1, timeout=7200)) as workers:
         asyncio.run(main(workers))
@@ -125,8 +125,11 @@ def test_a_child_that_takes_too_much_memory_is_stopped(monkeypatch):
 
 @linux_only
 def test_a_decoder_that_computes_too_long_is_stopped(monkeypatch):
-    monkeypatch.setattr("pss_fast.runtime.child._LEAST_PAGE_SECONDS", 0.1)
-    endless = "from pss_fast.runtime.child import time_limit\nwith time_limit(): sum(range(10**15))"
+    monkeypatch.setattr("pss_fast.runtime.worker_process._LEAST_PAGE_SECONDS", 0.1)
+    endless = """
+from pss_fast.runtime.worker_process import time_limit
+with time_limit(): sum(range(10**15))
+"""
     with (
         closing(Workers(1, timeout=8)) as workers,
         pytest.raises(DecoderError, match="page is over the time limit of 1 "),

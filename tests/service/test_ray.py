@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 from pss_fast import Profile
-from pss_fast.service.ray_cluster import plan_pool
+from pss_fast.service.ray.cluster import plan_pool
 from samples import COMMAND, listing, saved, scanned_pdf, scans_in
 
 pytest.importorskip("ray")

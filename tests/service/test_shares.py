@@ -11,7 +11,7 @@ import pytest
 import pss_fast
 import shares
 from pss_fast import Profile
-from pss_fast.service.trays import Trays
+from pss_fast.service.watch.folders import Trays
 from samples import add_text, edit, listing, saved, scanned_pdf
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

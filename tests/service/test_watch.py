@@ -12,7 +12,7 @@ import pytest
 
 import pss_fast
 from pss_fast import OptionError, OutputError, Profile
-from pss_fast.export.staging import Staging
+from pss_fast.files.staging import Staging
 from pss_fast.pages.pdf import PdfPage
 from samples import edit, listing, saved, scanned_pdf, scans_in, sheet, tiff_of
 
@@ -121,7 +121,7 @@ def test_a_locked_pdf_is_set_aside_at_once(once, inbox):
 def test_a_full_disk_fails_no_scan(once, inbox, out, monkeypatch):
     (inbox / "scan.pdf").write_bytes(ONE)
     with monkeypatch.context() as patch, pytest.raises(OutputError, match="cannot write"):
-        patch.setattr("pss_fast.export.staging.replace_whole", lambda path, _: (path / "x").open())
+        patch.setattr("pss_fast.files.staging.replace_whole", lambda path, _: (path / "x").open())
         once()
     assert (listing(inbox / "failed"), listing(out)) == ([], [])
     assert kinds(once()) == [("delivered", "scan.pdf")]

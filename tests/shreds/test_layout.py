@@ -5,14 +5,14 @@ from PIL import Image, ImageDraw
 import pss_fast
 from pss_fast.metrics.shreds import score_shreds
 from pss_fast.shreds.bands import ROWS, ink_view
-from pss_fast.shreds.layout import outer
-from pss_fast.shreds.layout.areas import Clusters
-from pss_fast.shreds.layout.blocks import BlockType, LineCodes, block_types
-from pss_fast.shreds.layout.lines import Blocks
-from pss_fast.shreds.layout.matcher import Matches
-from pss_fast.shreds.layout.method import sort_by_layout
-from pss_fast.shreds.layout.outer import Mark
 from pss_fast.shreds.model import is_blank
+from pss_fast.shreds.paper import outer
+from pss_fast.shreds.paper.areas import Clusters
+from pss_fast.shreds.paper.blocks import BlockType, LineCodes, block_types
+from pss_fast.shreds.paper.lines import Blocks
+from pss_fast.shreds.paper.matcher import Matches
+from pss_fast.shreds.paper.method import sort_by_layout
+from pss_fast.shreds.paper.outer import Mark
 from pss_fast.shreds.simulate.shredder import Damage, shred_page
 from pss_fast.shreds.simulate.typeset import find_font
 from pss_fast.shreds.straighten import straighten

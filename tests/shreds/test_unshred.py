@@ -110,7 +110,7 @@ def test_every_file_is_placed_or_listed(run, tmp_path, pile, pages):
 def test_an_earlier_result_is_replaced_only_by_force_and_whole(tmp_path, pile, out):
     pss_fast.unshred(tmp_path / "pile").write(out)
     smaller = pss_fast.unshred([tmp_path / "pile" / name for name in pile[0]])
-    with pytest.raises(pss_fast.OutputError, match="--force"):
+    with pytest.raises(pss_fast.OutputError, match="exists"):
         smaller.write(out)
     smaller.write(out, force=True)
     assert sorted(p.name for p in out.iterdir()) == ["page-001.png", "pages.json", "pages.pdf"]

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pss_fast import OptionError
-from pss_fast.splitting.decoding import by_count, by_threshold
+from pss_fast.splitting.starts import by_count, by_threshold
 
 
 @given(st.lists(st.sampled_from([0, 0.2, 0.5, 1]), min_size=1, max_size=30), st.data())

@@ -3,13 +3,12 @@ import pytest
 
 from pss_fast.example.mail import generate_mail
 from pss_fast.example.phrases import LANGUAGES
-from pss_fast.pages import TextLine
+from pss_fast.pages import TextLine, open_stream
 from pss_fast.splitting import scoring
-from pss_fast.splitting.encoding import encode_pages
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.page_text import read_page_text
-from pss_fast.splitting.wording import read_wording
-from samples import read
+from pss_fast.splitting.pipeline import PageSteps, process_pages
+from pss_fast.splitting.tokens import tokenise
 
 
 @pytest.fixture(scope="module")
@@ -20,18 +19,20 @@ def model():
 @pytest.fixture(scope="module")
 def pages(model):
     mail = generate_mail(30, seed=3, languages=LANGUAGES)[0]
-    return encode_pages(model.encoder, read(mail, size=model.encoder.size)) * 4
+    return process_pages(open_stream(mail).pages, PageSteps(model.encoder)) * 4
 
 
 def logits(model, pages):
-    return np.array([result.logit for result in scoring.judge(model.scorer, enumerate(pages))])
+    return np.array(
+        [result.logit for result in scoring.score_records(model.scorer, enumerate(pages))]
+    )
 
 
 @pytest.mark.parametrize("pages_per_call", [1, 7, 128])
-def test_a_long_stream_is_judged_as_if_all_at_once(model, pages, monkeypatch, pages_per_call):
-    monkeypatch.setattr(scoring, "_PAGES_PER_CALL", len(pages))
+def test_a_long_stream_is_scored_as_if_all_at_once(model, pages, monkeypatch, pages_per_call):
+    monkeypatch.setattr(scoring, "PAGES_PER_CALL", len(pages))
     whole = logits(model, pages)
-    monkeypatch.setattr(scoring, "_PAGES_PER_CALL", pages_per_call)
+    monkeypatch.setattr(scoring, "PAGES_PER_CALL", pages_per_call)
     assert len(pages) > 128 + model.scorer.look_back
     np.testing.assert_allclose(logits(model, pages), whole, atol=1e-3)
 
@@ -45,6 +46,6 @@ def test_only_three_later_pages_count(model, pages):
 
 def test_the_tokens_that_stored_models_weigh_never_change():
     lines = [TextLine(0.1, "Rechnung Nr. 2024/17"), TextLine(0.95, "Seite 1 von 2 第一页")]
-    tokens, sketches = read_wording(read_page_text(lines))
+    tokens, sketches = tokenise(read_page_text(lines))
     assert (int(tokens.sum()), np.count_nonzero(tokens)) == (1361269, 44)
     assert int((sketches != 0).sum(axis=0) @ np.arange(sketches.shape[1])) == 2096

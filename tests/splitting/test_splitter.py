@@ -11,7 +11,7 @@ import pytest
 import pss_fast
 from pss_fast.example.mail import generate_mail
 from pss_fast.metrics import score_boundaries, start_vector
-from pss_fast.runtime.model_folder import BUNDLED
+from pss_fast.runtime.models import BUNDLED
 from pss_fast.splitting.model import DEFAULT_MODEL
 from samples import add_text, pages_of, saved, scanned_pdf
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import ImageFont
 
 import pss_fast
-from pss_fast.runtime.model_folder import find_model
+from pss_fast.runtime.models import find_model
 from pss_fast.training.grouping import draft, invented, pen
 from pss_fast.training.grouping.recipe import BUNDLED, load_recipe
 from stationery import groups_of, write_documents

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pss_fast
-from pss_fast.runtime.model_folder import find_model
+from pss_fast.runtime.models import find_model
 from pss_fast.training.batches import Pile, draw_batch
 from pss_fast.training.recipe import BUNDLED, load_recipe
 from samples import sheet

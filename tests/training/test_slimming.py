@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pss_fast.runtime.model_folder import find_model
+from pss_fast.runtime.models import find_model
 from pss_fast.splitting.model import DEFAULT_MODEL
 from samples import read
 

@@ -30,13 +30,13 @@ def test_fine_tuned_vectors_equal_those_of_torch(labelled_scan, tmp_path):
     pss_fast.train(labelled_scan, tmp_path / "vgg", fit="vgg16", epochs=1)
     model = SplittingModel(tmp_path / "vgg")
     thumbnail = read(labelled_scan, size=Size(224, 224))[0].thumbnail
-    encoding = model.encoder.encode([thumbnail])
+    encoding = model.encoder.encode([thumbnail])[0]
     with torch.no_grad():
         vectors, _ = load_network(model.folder)(torch.tensor(thumbnail)[None])
-    assert encoding.vectors.shape == (1, 256)
-    np.testing.assert_allclose(encoding.vectors, vectors, atol=0.01 * float(vectors.abs().max()))
+    assert encoding.vector.shape == (256,)
+    np.testing.assert_allclose(encoding.vector, vectors[0], atol=0.01 * float(vectors.abs().max()))
     [explanation] = pss_fast.explain(labelled_scan, [1], tmp_path / "vgg")
-    assert explanation.start_probability == pytest.approx(encoding.looks_first[0], abs=0.02)
+    assert explanation.start_probability == pytest.approx(encoding.first_page_chance, abs=0.02)
     with pytest.raises(pss_fast.ModelError, match="other than sequence"):
         pss_fast.Splitter(tmp_path / "vgg")
 

@@ -14,7 +14,8 @@ from pss_fast.errors import ModelError, cause, needs_extra
 from pss_fast.grouping.paper.catalogue import ENCODERS
 from pss_fast.pages import Pixels, Word
 from pss_fast.runtime import cuda
-from pss_fast.runtime.model_folder import CARD, cache_folder, find_model
+from pss_fast.runtime.machine import cache_folder
+from pss_fast.runtime.models import CARD, find_model
 from pss_fast.runtime.neighbours import Vectors
 from pss_fast.runtime.network import check_device
 from pss_fast.runtime.sessions import CPU, Session

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pss_fast.errors import InputError, OptionError, OutputError, PageError
-from pss_fast.export.destination import Inputs
-from pss_fast.export.screenshots import FreeStems, check_files, write_shot
+from pss_fast.files.outputs import Inputs
 from pss_fast.pages.folders import files_below
+from pss_fast.regions.output import FreeStems, check_files, write_shot
 from pss_fast.regions.render.browser import Shot, Tab, Window, open_browser
 from pss_fast.regions.screenshot import MAX_HEIGHT, MAX_WIDTH, check_density
-from pss_fast.runtime.threads import core_count
+from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.workers import Progress
 
 HTML = (".html", ".htm", ".xhtml")

@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
 from pss_fast import __version__
-from pss_fast.export.manifests import Manifest
+from pss_fast.manifest import Manifest
 from pss_fast.splitting.splitter import Splitter
 
 _SECONDS = 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300

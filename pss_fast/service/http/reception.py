@@ -16,7 +16,7 @@ from starlette.responses import FileResponse, Response
 from starlette.types import Message, Send
 
 from pss_fast.errors import ModelError, OutputError, PssFastError, cause
-from pss_fast.runtime.awaiting import Awaiter
+from pss_fast.runtime.cancellation import AsyncRunner
 from pss_fast.service.http.answers import split_upload
 from pss_fast.service.http.lingering import ends_answer
 from pss_fast.service.http.metrics import Metrics
@@ -46,7 +46,7 @@ class Reception:
     ) -> None:
         self.splitter, self._profile, self._spool = splitter, profile, folder
         self._max_bytes, self._places, self._password = max_bytes, queue, password
-        self._awaiter = Awaiter(queue)
+        self._async_runner = AsyncRunner(queue)
         self.in_hand = 0
         self.draining_since: float | None = None
         self.metrics = Metrics(splitter, lambda: self.in_hand)
@@ -116,12 +116,12 @@ class Reception:
         accepts_zip = request.headers.get("accept", "").lower().split(",")[0] == "application/zip"
         as_zip = upload.options.output == "zip" or (accepts_zip and not upload.options.output)
         work = partial(split_upload, self.splitter, self._profile, upload, as_zip)
-        task = asyncio.ensure_future(self._awaiter.run(work))
+        task = asyncio.ensure_future(self._async_runner.run(work))
         # After the body, all that can still come from the client is that it has gone.
         hang_up = asyncio.ensure_future(request.receive())
         hang_up.add_done_callback(lambda _: task.cancel())
         try:
-            manifest, body = await task
+            manifest, name, body = await task
         except asyncio.CancelledError:
             if hang_up.done() and not hang_up.cancelled():
                 raise ClientDisconnect from None
@@ -131,8 +131,7 @@ class Reception:
         self.metrics.count_split(manifest)
         if isinstance(body, bytes):
             return Response(body, media_type="application/json")
-        name = f"{manifest['output']['name']}.zip"
-        response = FileResponse(body, media_type="application/zip", filename=name)
+        response = FileResponse(body, media_type="application/zip", filename=f"{name}.zip")
         response.chunk_size = _CHUNK_BYTES
         return response
 

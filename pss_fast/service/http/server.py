@@ -61,7 +61,7 @@ def serve(
             from pss_fast.service.http.lingering import lingering
             from pss_fast.service.http.reception import Reception
         # No one request can occupy every child, not even with a file that hangs them.
-        splitter.workers.items_per_job = max(workers - 1, 1)
+        splitter.workers.tasks_per_caller = max(workers - 1, 1)
         log.info("%s runs on %s: %s", splitter.model, splitter.device, splitter.device_reason)
         with _listening(family, address) as listener, server_spool() as folder:
             name, number = listener.getsockname()[:2]

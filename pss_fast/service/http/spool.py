@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager, nullcontext, suppres
 from pathlib import Path
 
 from pss_fast.errors import OutputError, cause
-from pss_fast.export.durable import lock
+from pss_fast.files.atomic import lock
 
 UPLOAD = "upload"
 _PREFIX, _LOCK = "pss-fast-serve-", "lock"

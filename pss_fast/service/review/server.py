@@ -15,7 +15,7 @@ from pss_fast.errors import OptionError, PssFastError, cause
 from pss_fast.pages.limits import MAX_PAGES
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.workers import Workers
-from pss_fast.service.review.desk import Conflict, Desk
+from pss_fast.service.review.manifests import Conflict, ManifestStore
 
 _FILES = {
     "": ("page.html", "text/html"),
@@ -52,7 +52,9 @@ class ReviewServer(socketserver.ThreadingTCPServer):
     ) -> None:
         with ExitStack() as stack:
             self._workers = stack.enter_context(closing(Workers(workers)))
-            self.desk = Desk(Path(path), Path(source) if source else None, password, self._workers)
+            self.store = ManifestStore(
+                Path(path), Path(source) if source else None, password, self._workers
+            )
             try:
                 super().__init__(("127.0.0.1", port), _Handler)
             except (OSError, OverflowError) as error:
@@ -103,21 +105,21 @@ class _Handler(BaseHTTPRequestHandler):
         )
 
     def _route(self, parts: list[str]) -> None:
-        desk = self.server.desk
+        store = self.server.store
         match self.command, parts:
             case "GET", ["streams"]:
-                self._send_json(desk.streams())
+                self._send_json(store.streams())
             case "GET", [name]:
                 file, kind = _FILES[name]
                 self._send(Path(__file__).with_name(file).read_bytes(), f"{kind}; charset=utf-8")
             case "GET", ["streams", key]:
-                self._send_json(desk.show(key))
+                self._send_json(store.show(key))
             case "GET", ["streams", key, size, page] if page.isdecimal() and len(page) < 9:
-                self._send(desk.picture(key, int(page), size), "image/jpeg")
+                self._send(store.picture(key, int(page), size), "image/jpeg")
             case "POST", ["streams", key, "save" | "finish" as verb]:
                 body = self._body()
                 revision, decisions = body.get("revision"), body.get("decisions")
-                self._send_json(desk.save(key, revision, decisions, finish=verb == "finish"))
+                self._send_json(store.save(key, revision, decisions, finish=verb == "finish"))
             case _:
                 raise KeyError(self.path)
 

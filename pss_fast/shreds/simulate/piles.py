@@ -12,7 +12,7 @@ import numpy as np
 
 from pss_fast.errors import InputError, OptionError, PageError, cause, naming
 from pss_fast.pages import Pixels, open_stream
-from pss_fast.pages.close_up import close_up
+from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.stream import PathLike
 from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.model import is_blank
@@ -40,7 +40,7 @@ class Shredded:
 
     def write(self, folder: PathLike) -> None:
         """A PNG of each strip and truth.json, into a new or empty folder."""
-        from pss_fast.export.strips import write_strips
+        from pss_fast.shreds.simulate.output import write_strips
 
         write_strips(self, Path(folder))
 
@@ -99,7 +99,7 @@ def _pages_of(path: Path, font: PathLike | None, password: str | None) -> Iterat
         with closing(open_stream(path, password)) as stream:
             for number, ref in enumerate(stream.pages, 1):
                 try:
-                    yield close_up(ref, DPI)
+                    yield read_at_dpi(ref, DPI)
                 except PageError as error:
                     raise InputError(f"page {number}: {error}") from error
 

@@ -17,7 +17,7 @@ from pss_fast.errors import PssFastError
 from pss_fast.grouping.sheet import VIEW, picture_for_ocr, read_sheet, upright_page
 from pss_fast.grouping.straighten import DPI, Frame, find_frame, flatten
 from pss_fast.pages import PageRef, Pixels, Size, Word, open_stream
-from pss_fast.pages.ocr import WordReader
+from pss_fast.reading.ocr import WordReader
 from pss_fast.training.grouping.invented import invent
 from pss_fast.training.grouping.recipe import FileSet, Invented, Recipe, Source
 

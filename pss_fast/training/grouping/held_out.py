@@ -13,7 +13,7 @@ from pss_fast.errors import PssFastError
 from pss_fast.grouping.degrade import degrade
 from pss_fast.grouping.sheet import Sheet, picture_for_ocr, read_sheet, upright_page
 from pss_fast.pages import PageRef, open_stream
-from pss_fast.pages.ocr import WordReader
+from pss_fast.reading.ocr import WordReader
 from pss_fast.training.grouping.corpus import source_pages
 from pss_fast.training.grouping.invented import invent
 from pss_fast.training.grouping.recipe import Invented, Recipe

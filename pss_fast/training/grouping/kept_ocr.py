@@ -6,7 +6,7 @@ from pathlib import Path
 import xxhash
 
 from pss_fast.pages import Pixels, Word
-from pss_fast.pages.ocr import WordReader
+from pss_fast.reading.ocr import WordReader
 
 
 class KeptOcr(WordReader):

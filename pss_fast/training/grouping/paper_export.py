@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from pss_fast.errors import ModelError, cause
 from pss_fast.grouping.paper.catalogue import ENCODERS
 from pss_fast.grouping.paper.encoders import NETWORK, TOKENIZER
-from pss_fast.runtime.model_folder import writing_model
+from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.sessions import LARGE_WEIGHTS
 
 _COLPALI_PROMPT = "Describe the image.\n"

@@ -13,7 +13,7 @@ from pss_fast.errors import OptionError
 from pss_fast.grouping.blend import Level
 from pss_fast.grouping.model import ENCODER, HALF_ENCODER, LEXICON, Look, feature_row, stacked
 from pss_fast.grouping.sheet import VIEW
-from pss_fast.runtime.model_folder import writing_model
+from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.sessions import Session
 from pss_fast.training.backbone import CHECKPOINT
 from pss_fast.training.grouping import corpus

@@ -12,9 +12,9 @@ from random import Random
 import numpy as np
 from PIL import Image
 
-from pss_fast.export.screenshots import LABELS, with_ending, write_shot
 from pss_fast.pages.folders import files_below, visible_entries
 from pss_fast.regions.model import GAUGE_SCALE, GAUGE_VIEW
+from pss_fast.regions.output import LABELS, with_ending, write_shot
 from pss_fast.regions.render.browser import Shot, Window
 from pss_fast.regions.render.folder import Visit, visit_pages
 from pss_fast.training.regions.pages.page import invent_page

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pss_fast.errors import InputError, OptionError, needs_extra
-from pss_fast.metrics.label_search import Inputs, distinct_paths
 from pss_fast.metrics.masks import RegionScores
-from pss_fast.metrics.region_evaluation import score_finder
+from pss_fast.pages.folders import Paths, distinct_paths
 from pss_fast.pages.stream import PathLike
+from pss_fast.regions.evaluation import score_finder
 from pss_fast.regions.finder import RegionFinder
 from pss_fast.regions.labelme import class_names, find_labels
 from pss_fast.regions.model import DEFAULT_MODEL
-from pss_fast.runtime.model_folder import check_replaceable, drafting_model, find_model, move_model
+from pss_fast.runtime.models import check_replaceable, drafting_model, find_model, move_model
 from pss_fast.training.own_data import MAX_EPOCHS
 
 Architecture = Literal["regions", "seg-unet", "unet", "fcn8"]
@@ -48,7 +48,7 @@ class RegionReport:
 
 
 def train_regions(
-    inputs: Inputs,
+    inputs: Paths,
     output: PathLike,
     *,
     model: PathLike = DEFAULT_MODEL,

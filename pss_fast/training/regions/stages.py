@@ -7,7 +7,7 @@ import torch
 
 from pss_fast.regions.labelme import LabelFile, find_labels
 from pss_fast.regions.shapes import CLASSES
-from pss_fast.runtime.model_folder import writing_model
+from pss_fast.runtime.models import writing_model
 from pss_fast.training.regions import corpus
 from pss_fast.training.regions.batches import Source
 from pss_fast.training.regions.examples import read_examples

@@ -13,7 +13,7 @@ import torch
 from pss_fast.errors import OptionError
 from pss_fast.regions.labelme import LabelFile
 from pss_fast.regions.model import GAUGE, NETWORK, DensityGauge, Traits
-from pss_fast.runtime.model_folder import ModelFolder, writing_model
+from pss_fast.runtime.models import ModelFolder, writing_model
 from pss_fast.training.regions import fit_paper, fit_regions
 from pss_fast.training.regions.batches import Source
 from pss_fast.training.regions.curves import plot_curves

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from pss_fast.errors import InputError
-from pss_fast.export.durable import whole_file
+from pss_fast.files.atomic import whole_file
 from pss_fast.pages import PageRef, Pixels, Size, open_stream
-from pss_fast.pages.close_up import close_up
+from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.stream import close_files
 from pss_fast.shreds.simulate.typeset import Style, find_font, typeset
 from pss_fast.training.shreds.recipe import Recipe
@@ -42,7 +42,7 @@ class PageMaker:
         if kind == "document":
             refs = self._files[random.integers(len(self._files))]
             start = random.integers(len(refs))
-            return (close_up(ref, dpi) for ref in cycle([*refs[start:], *refs[:start]]))
+            return (read_at_dpi(ref, dpi) for ref in cycle([*refs[start:], *refs[:start]]))
         font = find_font("", str(random.choice(self._recipe.scripts[kind].fonts)))
         return typeset(self._paragraphs(kind, random), font, dpi, _style(kind, random))
 

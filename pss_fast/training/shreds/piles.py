@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pss_fast.pages import Pixels
+from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.network import Network
-from pss_fast.runtime.threads import core_count
 from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.model import Edges, describe_edges, is_blank
 from pss_fast.shreds.simulate.shredder import NO_DAMAGE, Damage, shred_page

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pss_fast.errors import InputError, PageError
-from pss_fast.export.durable import whole_file
+from pss_fast.files.atomic import whole_file
 from pss_fast.pages import Pixels
-from pss_fast.runtime.threads import core_count
+from pss_fast.runtime.cores import core_count
 from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.pieces import find_pieces
 from pss_fast.shreds.straighten import mean_width, straighten

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from pss_fast.runtime.model_folder import writing_model
+from pss_fast.runtime.cores import core_count
+from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.network import Network
-from pss_fast.runtime.threads import core_count
 from pss_fast.shreds.bands import BAND, ROWS
 from pss_fast.shreds.model import ENCODER, JUDGE, load_encoder
 from pss_fast.training.shreds.batches import draw_batch

@@ -1,0 +1,43 @@
+"""Makes file names that are safe on every system, and that no other file has."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+UNSAFE_CHARACTERS = re.compile(r'[<>:"/\\|?*]')
+
+
+_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
+
+
+_MAX_FOREIGN_BYTES = 100
+
+
+def without_device(name: str) -> str:
+    """Windows takes some names for devices."""
+    return f"_{name}" if _DEVICES.match(name) or not name else name
+
+
+def name_key(name: str) -> str:
+    """The same for names that some disk takes for the same."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def free_name(name: str, is_taken: Callable[[str], bool]) -> str:
+    """`name`, `name_2`, `name_3` and so on. It bisects, as a scanner may use one name for years."""
+    if not is_taken(name):
+        return name
+    taken, free = 1, 2
+    while is_taken(f"{name}_{free}"):
+        taken, free = free, 2 * free
+    while free - taken > 1:
+        middle = (taken + free) // 2
+        taken, free = (middle, free) if is_taken(f"{name}_{middle}") else (taken, middle)
+    return f"{name}_{free}"
+
+
+def safe_name(foreign: str) -> str:
+    """No path, no hidden file, and nothing that a command could take for an option."""
+    text = "".join(c if c.isprintable() else "_" for c in UNSAFE_CHARACTERS.sub("_", foreign))
+    text = text.encode()[:_MAX_FOREIGN_BYTES].decode(errors="ignore")
+    return re.sub(r"^[-.~ ]|[. ]$", "_", text)

@@ -1,0 +1,314 @@
+"""The manifest, which records how a stream was split: its type, and every change made to one.
+
+A manifest is a dictionary in the shape of its JSON file, so that keys which a user or a later
+release has added are kept. Other modules read it freely, and change it only through this one.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, NotRequired, TypedDict, cast
+
+from pss_fast.errors import InputError
+from pss_fast.files.json_csv import read_json
+from pss_fast.labels import FORMAT, checksum, labels_of_manifest
+
+Role = Literal["content", "blank", "separator", "unreadable"]
+
+_MAY_BE_LEFT_OUT = ("blank", "separator")
+_LEFT_OUT_IN_REVIEW = "left out in review"
+
+
+class DocumentEntry(TypedDict):
+    pages: list[int]  # counted from 1
+    confidence: NotRequired[float]
+    file: NotRequired[str | None]
+    barcode: NotRequired[str]
+    template: NotRequired[str | None]
+    bookmark: NotRequired[str]
+
+
+class PageEntry(TypedDict):
+    page: int
+    role: Role
+    start_probability: float
+    doubtful: NotRequired[bool]
+    reasons: list[str]
+    image: NotRequired[str]  # its own file's name, in a folder of images
+    barcode: NotRequired[str]
+    left_out: NotRequired[bool]
+    template: NotRequired[str | None]
+    placeholder: NotRequired[bool]  # a sheet with the cause stands in for it
+    role_as_split: NotRequired[Role]  # before a review left it out
+
+
+class FileEntry(TypedDict):
+    name: str
+    size: int
+    fingerprint: NotRequired[str]
+
+
+class Manifest(TypedDict):
+    format: int
+    source: str
+    source_path: NotRequired[str | None]
+    fingerprint: str | None
+    page_count: int
+    model: str
+    method: str
+    device: str
+    settings: dict[str, Any]
+    documents: list[DocumentEntry]
+    checksum: str  # of the documents' pages as they were split
+    order: NotRequired[list[int]]  # of the paper, if that is not the stream's
+    pages: list[PageEntry]
+    warnings: list[str]
+    output: NotRequired[dict[str, Any]]
+    files: NotRequired[list[FileEntry]]
+    held: NotRequired[bool]  # by a watch folder, until its review
+    reviewed: NotRequired[bool]
+
+
+def new_manifest(
+    *,
+    source: str,
+    fingerprint: str | None,
+    model: str,
+    method: str,
+    device: str,
+    settings: Mapping[str, Any],
+    documents: list[DocumentEntry],
+    order: list[int] | None,
+    pages: list[PageEntry],
+    warnings: Iterable[str],
+) -> Manifest:
+    """Makes the manifest of a fresh split, with nothing about files yet."""
+    manifest = Manifest(
+        format=FORMAT,
+        source=source,
+        fingerprint=fingerprint,
+        page_count=len(pages),
+        model=model,
+        method=method,
+        device=device,
+        settings=dict(settings),
+        documents=documents,
+        checksum=checksum([document["pages"] for document in documents]),
+        order=order or [],
+        pages=pages,
+        warnings=list(warnings),
+    )
+    if not order:
+        del manifest["order"]
+    _mark_left_out(manifest)
+    return manifest
+
+
+def read_manifest(path: Path) -> Manifest:
+    """Reads a manifest, which may have been corrected by hand, and refuses one that is unsound."""
+    if path.is_dir() or path.suffix.lower() in (".pdf", ".tif", ".tiff"):
+        raise InputError(f"{path} is no manifest; name the .json file that split wrote")
+    content = read_json(path)
+    if not isinstance(content, dict) or not {"documents", "pages", "source"} <= content.keys():
+        raise InputError(f"{path} is no whole manifest; correct the one that split wrote")
+    count = labels_of_manifest(content, str(path)).page_count
+    pages, warnings = content["pages"], content.setdefault("warnings", [])
+    if not isinstance(pages, list) or count != len(pages) or count != content["page_count"]:
+        raise InputError(f'{path}: "pages" must have an entry for each of "page_count"')
+    for number, entry in enumerate(pages, 1):
+        if not _is_page_entry(entry, number):
+            raise InputError(f'{path}: entry {number} of "pages" is not as split wrote it')
+    if not isinstance(content.get("settings", {}), dict):
+        raise InputError(f'{path}: "settings" is not as split wrote it')
+    texts = [content["source"], content.get("source_path") or ""]
+    texts += [d.get(key) or "" for d in content["documents"] for key in ("barcode", "template")]
+    if not (_are_texts(texts) and _are_texts(warnings)):
+        raise InputError(
+            f"{path}: sources, barcodes, templates and warnings must be texts in quotes"
+        )
+    manifest = cast(Manifest, content)
+    if problem := page_problem(manifest):
+        raise InputError(f"{path}: {problem}")
+    return manifest
+
+
+def page_problem(manifest: Manifest) -> str | None:
+    """Returns why these documents would lose or repeat a page, or None if they would not."""
+    if not all(document["pages"] for document in manifest["documents"]):
+        return "a document is empty"
+    counts = Counter(page for document in manifest["documents"] for page in document["pages"])
+    for page, count in counts.items():
+        if not 1 <= page <= manifest["page_count"]:
+            return f"there is no page {page}; the stream has {manifest['page_count']}"
+        if count > 1:
+            return f"page {page} is listed twice"
+    for entry in manifest["pages"]:
+        if entry["page"] not in counts and entry["role"] not in _MAY_BE_LEFT_OUT:
+            return f"page {entry['page']} is in no document, and is neither blank nor a separator"
+    return None
+
+
+def reading_order(manifest: Manifest) -> list[int]:
+    """Returns the page numbers in the order of the paper."""
+    return manifest.get("order") or list(range(1, manifest["page_count"] + 1))
+
+
+def front_page(pages: Sequence[int], roles: Sequence[str]) -> int:
+    """Returns the page that stands for a document: its first that is not blank."""
+    return next((number for number in pages if roles[number - 1] != "blank"), pages[0])
+
+
+def front_pages(manifest: Manifest) -> list[int]:
+    roles = [entry["role"] for entry in manifest["pages"]]
+    return [front_page(document["pages"], roles) for document in manifest["documents"]]
+
+
+# Changes to the documents
+
+
+def set_tags(manifest: Manifest, tags: Sequence[str | None], index: str) -> None:
+    """Gives each document its template. `index` is the fingerprint of the template index."""
+    for entry in manifest["pages"]:
+        entry.pop("template", None)
+    for document, front, tag in zip(
+        manifest["documents"], front_pages(manifest), tags, strict=True
+    ):
+        # The page keeps the tag too, so that a correction can tell whether it still holds.
+        document["template"] = manifest["pages"][front - 1]["template"] = tag
+    manifest["settings"] = manifest.get("settings", {}) | {"templates": index}
+
+
+def apply_review(manifest: Manifest, documents: list[list[int]], doubtful: set[int]) -> None:
+    """Replaces the documents by a reviewer's. `doubtful` are the pages that are still in doubt."""
+    kept = {number for pages in documents for number in pages}
+    for entry in manifest["pages"]:
+        entry["doubtful"] = entry["page"] in doubtful
+        if entry["page"] not in kept and entry["role"] not in _MAY_BE_LEFT_OUT:
+            entry["role_as_split"], entry["role"] = entry["role"], "separator"
+            entry["reasons"].insert(0, _LEFT_OUT_IN_REVIEW)
+        elif entry["page"] in kept and entry.get("role_as_split") in ("content", "unreadable"):
+            entry["role"] = entry.pop("role_as_split")
+            entry["reasons"] = [text for text in entry["reasons"] if text != _LEFT_OUT_IN_REVIEW]
+    # A document that has changed has no file yet, and is as certain as its open doubts allow.
+    before = {tuple(document["pages"]): document for document in manifest["documents"]}
+    manifest["documents"] = [
+        before.get(tuple(pages))
+        or DocumentEntry(pages=pages, confidence=_confidence(manifest, pages), file=None)
+        for pages in documents
+    ]
+    update_after_correction(manifest)
+
+
+def update_after_correction(manifest: Manifest) -> None:
+    """Brings up to date what depends on the documents' pages: `left_out`, tags and barcodes."""
+    _mark_left_out(manifest)
+    _move_tags(manifest)
+    for document in manifest["documents"]:
+        barcodes = (manifest["pages"][number - 1].get("barcode") for number in document["pages"])
+        if (barcode := next(filter(None, barcodes), None)) and not document.get("barcode"):
+            document["barcode"] = barcode
+
+
+def mark_reviewed(manifest: Manifest) -> None:
+    manifest["reviewed"] = True
+
+
+def set_held(manifest: Manifest, is_held: bool) -> None:
+    """Notes whether a watch folder holds the scan back for a review."""
+    if is_held:
+        manifest["held"] = True
+    else:
+        manifest.pop("held", None)
+
+
+# What writing the files adds
+
+
+def add_warnings(manifest: Manifest, warnings: Iterable[str]) -> None:
+    manifest["warnings"] = list(dict.fromkeys([*manifest["warnings"], *warnings]))
+
+
+def mark_placeholders(manifest: Manifest, reasons: Mapping[int, str]) -> None:
+    """Marks the pages, by number, that could not be copied and got a placeholder."""
+    for number, reason in reasons.items():
+        entry = manifest["pages"][number - 1]
+        if entry["role"] != "unreadable":
+            entry["reasons"].append(reason)
+        entry["role"], entry["placeholder"] = "unreadable", True
+
+
+def set_document_files(
+    manifest: Manifest, names: Sequence[str], bookmarks: Sequence[str] | None
+) -> None:
+    """Gives each document its file or, with `bookmarks`, its bookmark in the one file."""
+    for position, document in enumerate(manifest["documents"]):
+        document.pop("bookmark", None)
+        document["file"] = names[position if bookmarks is None else 0]
+        if bookmarks is not None:
+            document["bookmark"] = bookmarks[position]
+
+
+def set_output(manifest: Manifest, settings: dict[str, Any], files: list[FileEntry]) -> None:
+    """Records how the files were written, and which they are."""
+    manifest["output"], manifest["files"] = settings, files
+
+
+def with_source_path(manifest: Manifest, source: Path | None, folder: Path) -> Manifest:
+    """Returns the manifest with its source's path from `folder`, which holds on any mount."""
+    path = source and source.as_posix()
+    with suppress(ValueError):  # another drive
+        path = source and Path(os.path.relpath(source.resolve(), folder.resolve())).as_posix()
+    # These three come first in the file, for a reader.
+    head = {"format": FORMAT, "source": manifest["source"], "source_path": None}
+    return cast(Manifest, {**head, **manifest, "source_path": path})
+
+
+def _mark_left_out(manifest: Manifest) -> None:
+    kept = {number for document in manifest["documents"] for number in document["pages"]}
+    for entry in manifest["pages"]:
+        if entry["page"] in kept:
+            entry.pop("left_out", None)
+        else:
+            entry["left_out"] = True
+
+
+def _move_tags(manifest: Manifest) -> None:
+    """Gives each document the tag of its front page, unless someone has plainly typed another."""
+    documents, pages = manifest["documents"], manifest["pages"]
+    read = {entry.get("template") for entry in pages}
+    is_as_split = manifest.get("checksum") == checksum([d["pages"] for d in documents])
+    for document, number in zip(documents, front_pages(manifest), strict=True):
+        front = pages[number - 1]
+        if "template" in document and (is_as_split or document["template"] not in read):
+            front["template"] = document["template"]
+        document.pop("template", None)
+        if "template" in front:
+            document["template"] = front["template"]
+
+
+def _confidence(manifest: Manifest, pages: list[int]) -> float:
+    entries = [manifest["pages"][number - 1] for number in pages]
+    chances = (
+        entry["start_probability"] if entry is entries[0] else 1 - entry["start_probability"]
+        for entry in entries
+        if entry["doubtful"]
+    )
+    return round(float(min(chances, default=1)), 4)
+
+
+def _is_page_entry(entry: Any, number: int) -> bool:
+    return (
+        entry["page"] == number
+        and _are_texts(reasons := entry.get("reasons"))
+        and (entry["role"] != "unreadable" or bool(reasons))
+        and isinstance(entry.get("start_probability"), int | float)
+        and 0 <= entry["start_probability"] <= 1
+        and isinstance(entry.get("barcode", ""), str)
+        and isinstance(entry.get("template"), str | None)
+    )
+
+
+def _are_texts(values: Any) -> bool:
+    return isinstance(values, list) and all(isinstance(value, str) for value in values)

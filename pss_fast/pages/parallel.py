@@ -1,0 +1,114 @@
+"""Opens streams and reads their pages on the workers, where a crash costs one file or one page."""
+
+import math
+import os
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from pss_fast.errors import DecoderError, WorkerCrash
+from pss_fast.pages import Page, PageRef, Size, read_pages
+from pss_fast.pages.stream import Source, Stream, close_files, open_stream
+from pss_fast.runtime.workers import Progress, Workers
+
+CRASHED = "the decoder crashed on this page"
+# A task costs the coordinator about as much whatever its size, so a long stream gets large ones.
+_MOST_PAGES_PER_TASK = 24
+_PAGES_PER_TIMEOUT = 8
+_PAGES_WORTH_A_WORKER = 4
+
+Result = TypeVar("Result")
+
+
+def open_in_worker(
+    workers: Workers, source: Source, password: str | None, *, probe: bool = True
+) -> Stream:
+    """Calls `open_stream` in a worker process, since a parser too can crash, hang or inflate.
+
+    Data in memory is opened in this process, as is a file if `workers` has no process.
+    """
+    opening = partial(open_stream, probe=probe)
+    if not isinstance(source, str | os.PathLike):
+        return opening(source, password)
+    # A worker keeps the working folder that it was started in.
+    path, size = os.fspath(source) and Path(source).absolute(), 0
+    with suppress(OSError, ValueError):
+        size = Path(path).stat().st_size
+    try:
+        return workers.call(opening, path, password, effort=5, file_bytes=size)
+    except WorkerCrash as error:
+        raise DecoderError("the parser crashed on this file") from error
+
+
+def workers_needed(page_count: int) -> int:
+    """Returns how many worker processes so many pages can keep busy."""
+    return math.ceil(page_count / _PAGES_WORTH_A_WORKER)
+
+
+def run_on_pages(
+    function: Callable[[Sequence[PageRef]], list[Result]],
+    refs: Sequence[PageRef],
+    workers: Workers,
+    after_crash: Callable[[PageRef], Result],
+) -> list[Result]:
+    """Runs the function, which gives a result for each page, as one task.
+
+    If its worker crashes, each page is tried alone. `after_crash` gives the result for a page
+    that crashes its worker then too.
+    """
+    with suppress(WorkerCrash):
+        return workers.call(function, refs, effort=len(refs) / _PAGES_PER_TIMEOUT, retry=False)
+    results = []
+    for ref in refs:
+        try:
+            results += workers.call(function, [ref])
+        except WorkerCrash:
+            results.append(after_crash(ref))
+    return results
+
+
+def map_pages(
+    run_task: Callable[[Sequence[PageRef]], list[Result]],
+    refs: Sequence[PageRef],
+    workers: Workers,
+    progress: Progress | None = None,
+) -> Generator[Result, None, None]:
+    """Divides the pages into tasks, runs those on all cores, and yields each page's result."""
+    workers.start(workers_needed(len(refs)))
+    done = 0
+    with closing(workers.map(run_task, _tasks(refs, workers))) as tasks:
+        for results in tasks:
+            start, done = done, done + len(results)
+            # The pages may come from more files than can be open at once.
+            close_files(refs[start:done], keep=refs[done] if done < len(refs) else None)
+            if progress:
+                progress(done, len(refs))
+            yield from results
+
+
+def read_in_workers(
+    refs: Sequence[PageRef], size: Size, workers: Workers
+) -> Generator[Page, None, None]:
+    """Decodes the pages on all cores. One that crashes its decoder comes back unreadable."""
+    read = partial(read_pages, size=size)
+
+    def run_task(task: Sequence[PageRef]) -> list[Page]:
+        return run_on_pages(read, task, workers, lambda _: Page.unreadable(CRASHED, size))
+
+    return map_pages(run_task, refs, workers)
+
+
+def _tasks(refs: Sequence[PageRef], workers: Workers) -> Generator[Sequence[PageRef], None, None]:
+    """Yields runs of pages, which shrink towards the end so that the workers finish together.
+
+    A short stream is divided among the idle threads, and is one task if other work fills them.
+    """
+    least = min(math.ceil(len(refs) / max(2 * workers.idle_threads, 1)), _PAGES_PER_TIMEOUT)
+    start = 0
+    while start < len(refs):
+        share = (len(refs) - start) // (2 * workers.threads)
+        end = start + max(least, min(share, _MOST_PAGES_PER_TASK))
+        yield refs[start:end]
+        start = end

@@ -1,0 +1,1 @@
+"""Reads text from a page's pixels."""

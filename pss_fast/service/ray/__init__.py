@@ -1,0 +1,1 @@
+"""Runs a batch on a Ray cluster (the extra `ray`)."""

@@ -1,0 +1,106 @@
+"""Sets up a watch folder, and polls it until it is stopped."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from pss_fast.errors import OptionError, OutputError, cause
+from pss_fast.files.atomic import lock
+from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.threads import ThreadPool
+from pss_fast.runtime.workers import default_workers
+from pss_fast.service.in_flight import InFlight
+from pss_fast.service.profile import Profile
+from pss_fast.service.watch.delivery import Deliveries, Event
+from pss_fast.service.watch.folders import WatchFolders
+from pss_fast.service.watch.inbox import Inbox
+
+_LONGEST_PAUSE = 60  # seconds, after trouble with a disk or a share
+
+log = logging.getLogger(__name__)
+
+
+def watch(
+    inbox: PathLike,
+    folder: PathLike,
+    profile: Profile | None = None,
+    *,
+    done: PathLike | None = None,
+    failed: PathLike | None = None,
+    hold: bool = False,
+    interval: float = 1,
+    settle: float = 5,
+    patience: float = 600,
+    once: bool = False,
+    password: str | None = None,
+    workers: int | None = None,
+    stop: threading.Event | None = None,
+) -> Generator[Event, None, None]:
+    """Splits every scan that arrives in `inbox` into `folder`, and yields an event for each.
+
+    It works while it is iterated: until `stop` is set or, with `once`, nothing is left to do.
+    """
+    if not (0 < interval < math.inf and 0 <= settle <= patience):
+        raise OptionError("interval must be over 0 seconds, and settle from 0 to patience")
+    if workers == 0:
+        raise OptionError("a watch folder needs a worker process, to outlive a decoder's crash")
+    profile, stop = profile or Profile(), stop or threading.Event()
+    folders = WatchFolders(
+        Path(inbox), Path(folder), *(Path(p) if p else None for p in (done, failed))
+    )
+    with ExitStack() as stack:
+        # Before the lock, which a forked worker would keep.
+        splitter = stack.enter_context(profile.splitter(workers or default_workers()))
+        try:
+            folders.create()
+            (probe := folders.working / ".probe").touch()
+            if (holder := lock(folders.working / ".lock")) is None:
+                raise OptionError(f"another process is watching {inbox}")
+        except OSError as error:
+            raise OutputError(f"{error.filename}: {cause(error)}") from error
+        stack.enter_context(holder)
+        arrivals = Inbox(
+            folders.inbox, settle, patience, {path.name for path in folders.all}, probe
+        )
+        in_flight = InFlight(splitter)
+        tasks = stack.enter_context(ThreadPool().task_group(in_flight.limit))
+        deliveries = Deliveries(
+            folders, arrivals, in_flight, tasks, profile, hold, patience, password
+        )
+        log.info("watching %s", inbox)
+        yield from _poll_until_stopped(deliveries, interval, once, stop)
+
+
+def _poll_until_stopped(
+    deliveries: Deliveries, interval: float, once: bool, stop: threading.Event
+) -> Iterator[Event]:
+    pause = interval
+    while True:
+        started, is_last = time.monotonic(), stop.is_set()
+        try:
+            if not is_last:
+                yield from deliveries.poll(stop)
+            # Before the end, the scans in hand are finished.
+            yield from deliveries.collect(None if once or is_last else interval)
+            pause = interval
+        except (OSError, OutputError) as error:
+            place = getattr(error, "filename", None)
+            problem = f"{place}: {cause(error)}" if place else cause(error)
+            if once:
+                raise OutputError(problem) from error
+            started, pause = time.monotonic(), max(min(2 * pause, _LONGEST_PAUSE), interval)
+            log.warning("%s; trying again in %g seconds", problem, pause)
+            if is_last:  # Other scans may still be in hand.
+                continue
+        if is_last:
+            return
+        waiting = deliveries.inbox.waiting.values()
+        if once and not stop.is_set() and all(one.problem or one.is_in_use for one in waiting):
+            for arrival in waiting:
+                yield Event("waiting", arrival.path, reason=arrival.problem or "it is open")
+            return
+        stop.wait(started + pause - time.monotonic())

@@ -1,0 +1,1 @@
+"""Scores splits against label files."""

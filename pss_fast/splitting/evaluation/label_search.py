@@ -1,0 +1,89 @@
+"""Which label file belongs to which scan. What could be the wrong one, or none, is refused."""
+
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from pss_fast.errors import InputError
+from pss_fast.labels import Labels, read_labels
+from pss_fast.pages.folders import (
+    _named,
+    list_json,
+    list_scans,
+    stream_name,
+)
+
+
+class LabelledScan(NamedTuple):
+    path: Path
+    labels: Labels
+
+
+class LabelSearch:
+    """Labels are named like their stream, and lie beside it or in the folder or file given."""
+
+    def __init__(self, given: str | PathLike[str] | None = None) -> None:
+        self.given = None if given is None else Path(given)
+        self._in_file = read_labels(self.given) if self.given and not self.given.is_dir() else None
+        self._users: dict[str, Path] = {}
+
+    def for_stream(self, stream: Path, name: str, *, is_alone: bool = False) -> Labels | None:
+        """`is_alone` says that there is no other stream that a given file could be meant for."""
+        found = self._in_file
+        if found is None:
+            path = self._expected(stream, name)
+            found = read_labels(path) if path.stem == name and path.is_file() else {}
+        elif is_alone and self.given and self.given.stem in found:
+            name = name if name in found else self.given.stem
+        labels = found.get(name)
+        if labels and labels.is_as_split:
+            raise InputError(
+                f"{labels.origin} is as split wrote it, and the model would be measured "
+                'against itself; correct it or, if its cuts are right, add "reviewed": true'
+            )
+        if labels:
+            place = stream.resolve()
+            if (user := self._users.setdefault(labels.origin, place)) != place:
+                raise InputError(f"{labels.origin} cannot label both {user} and {stream}")
+        return labels
+
+    def missing(self, stream: Path, name: str) -> InputError:
+        if self._in_file is not None:
+            return InputError(f"{stream}: {self.given} has no labels for the stream {name}")
+        expected = self._expected(stream, name)
+        return InputError(f"{stream}: its label file {expected} is missing", hint="labels")
+
+    def unused(self) -> list[str]:
+        """The streams of a given file that nothing has asked for."""
+        return [
+            n for n, labels in (self._in_file or {}).items() if labels.origin not in self._users
+        ]
+
+    def scans(self, path: Path, *, is_alone: bool = False) -> list[LabelledScan]:
+        """The scan itself, or the scans in a folder. None, for a folder without any labels."""
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        members = list_scans(path) if path.is_dir() else []
+        found = [self.for_stream(member, stream_name(member)) for member in members]
+        if not any(found):
+            if labels := self.for_stream(path, stream_name(path), is_alone=is_alone):
+                return [LabelledScan(path, labels)]
+            if not path.is_dir():
+                raise self.missing(path, path.stem)
+            return []
+        scans = []
+        for member, labels in zip(members, found, strict=True):
+            if labels:
+                scans.append(LabelledScan(member, labels))
+            elif not member.is_dir() or _holds_page_images(member):
+                raise self.missing(member, stream_name(member))
+        return scans
+
+    def _expected(self, stream: Path, name: str) -> Path:
+        return (self.given or _named(stream).parent) / f"{name}.json"
+
+
+def _holds_page_images(folder: Path) -> bool:
+    """As a stream's folder does, and an output folder or a model's does not."""
+    files = [path for path in list_scans(folder) if not path.is_dir()]
+    return bool(files) and not list_json(folder) and all(f.suffix.lower() != ".pdf" for f in files)

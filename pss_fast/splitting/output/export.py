@@ -1,0 +1,107 @@
+"""Writes a stream's files again, from a manifest that someone has corrected."""
+
+import os
+from contextlib import closing, nullcontext, suppress
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from pss_fast.errors import InputError, OptionError, naming
+from pss_fast.files.staging import Staging
+from pss_fast.manifest import Manifest, read_manifest, update_after_correction
+from pss_fast.pages import Stream
+from pss_fast.pages.parallel import open_in_worker
+from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.workers import Workers
+from pss_fast.splitting.output.destination import Destination
+from pss_fast.splitting.output.layout import Layout
+from pss_fast.splitting.output.publish import write_split
+from pss_fast.splitting.tags import load_tagger, tag_manifest
+
+
+def export_manifest(
+    manifest: PathLike,
+    folder: PathLike | None = None,
+    *,
+    source: PathLike | None = None,
+    password: str | None = None,
+    force: bool = False,
+    workers: int | Workers | None = 0,
+    templates: PathLike | None = None,
+    **layout: Any,
+) -> Manifest:
+    """Writes a manifest's documents, over the earlier split beside it or into `folder`.
+
+    `layout` takes `format`, `names`, `bookmarked` and `index`; the default is as it was split.
+    `templates` is a template index, by which the documents are tagged again.
+    """
+    path = Path(manifest)
+    Staging(path.parent, path.stem).recover()  # a killed export has the manifest in there
+    content = read_manifest(path)
+    if content.get("held"):
+        raise InputError(f"{path} is held by a watch folder, which delivers it after its review")
+    with (
+        nullcontext(workers) if isinstance(workers, Workers) else closing(Workers(workers)) as pool
+    ):
+        stream = open_source(path, content, source, password, pool)
+        update_after_correction(content)
+        stem, stored = _stored_output(path, content)
+        target = Destination(Path(folder or path.parent), stem, replace(stored, **layout), force)
+        Staging(target.folder, stem).recover()
+        target = replace(target, corrects=_may_correct(target, path, content))
+        if templates is not None:
+            ocr = bool(content.get("settings", {}).get("ocr"))
+            tag_manifest(load_tagger(templates, "auto", ocr=ocr), stream, content, pool)
+        return write_split(stream, content, target, pool)
+
+
+def open_source(
+    path: Path, manifest: Manifest, given: PathLike | None, password: str | None, workers: Workers
+) -> Stream:
+    """Opens the scan that the manifest was made from, and refuses one that has changed."""
+    beside = (manifest.get("source_path") or manifest["source"], Path(manifest["source"]).name)
+    places = [Path(given)] if given else list(dict.fromkeys(path.parent / way for way in beside))
+    source = next(filter(os.path.exists, places), None)
+    if source is None:
+        message = f"{path}: its source {os.path.normpath(places[0])} is missing"
+        raise InputError(message, hint=None if given else "source")
+    with naming(source := source.resolve()):
+        stream = open_in_worker(workers, source, password)
+    check_source(path, manifest, stream)
+    return stream
+
+
+def check_source(path: Path, manifest: Manifest, stream: Stream) -> None:
+    if not (expected := manifest.get("fingerprint")):
+        raise InputError(f"{path} has no fingerprint to show that {stream.path} is its source")
+    if stream.fingerprint() != expected or len(stream.pages) != manifest["page_count"]:
+        raise InputError(f"{path}: the source {stream.path} has changed since it was split")
+
+
+def _stored_output(path: Path, manifest: Manifest) -> tuple[str, Layout]:
+    try:
+        stored = dict(manifest.get("output", {}))
+        stem = stored.pop("name", path.stem)
+        if isinstance(stem, str) and stored.keys() <= {field.name for field in fields(Layout)}:
+            return stem, Layout(**stored)
+    except OptionError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f'{path}: "output" is not as split wrote it')
+
+
+def _may_correct(target: Destination, path: Path, manifest: Manifest) -> bool:
+    """Whether the manifest in the target folder is this one, or holds nothing that it lacks."""
+    with suppress(OSError):
+        if path.samefile(target.folder / target.manifest_name):
+            return True
+    earlier = target.earlier_manifest
+    if not isinstance(earlier, dict) or earlier.get("fingerprint") != manifest["fingerprint"]:
+        return False
+    with suppress(KeyError, TypeError):
+        if [d["pages"] for d in earlier["documents"]] == [
+            d["pages"] for d in manifest["documents"]
+        ]:
+            return True
+    return target.force or not target.holds_labels()

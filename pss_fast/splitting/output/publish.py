@@ -1,0 +1,150 @@
+"""Names a stream's documents, adds the CSV index and the manifest, and publishes them together."""
+
+import shutil
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pss_fast.errors import NameTaken
+from pss_fast.files.atomic import durable_file
+from pss_fast.files.json_csv import csv_bytes, json_bytes
+from pss_fast.files.staging import Staging
+from pss_fast.manifest import (
+    Manifest,
+    add_warnings,
+    set_document_files,
+    set_output,
+    with_source_path,
+)
+from pss_fast.pages import Stream
+from pss_fast.runtime.workers import Progress, Workers
+from pss_fast.splitting.output.destination import Destination
+from pss_fast.splitting.output.documents import DocumentWriter
+
+_TRIES_FOR_NAMES = 5
+_COPY_BYTES = 1 << 20
+_COLUMNS = "file", "source", "document", "first_page", "last_page", "pages", "barcode", "confidence"
+
+
+def write_split(
+    stream: Stream,
+    manifest: Manifest,
+    destination: Destination,
+    workers: Workers,
+    progress: Progress | None = None,
+) -> Manifest:
+    """Writes and publishes the files of a finished split, and returns the manifest as stored."""
+    workers.start(len(manifest["documents"]))
+    with staging_for(stream, destination) as staging:
+        with DocumentWriter(stream, destination, workers, staging.file) as writer:
+            writer.finish(manifest, progress)
+        return publish(stream, manifest, destination, staging)
+
+
+@contextmanager
+def staging_for(stream: Stream, destination: Destination) -> Iterator[Staging]:
+    """Finishes what a killed run has left, checks the destination, and locks its staging folder."""
+    staging = Staging(destination.folder, destination.stem)
+    staging.recover()
+    destination.check_writable(stream)
+    with staging.held():
+        yield staging
+
+
+def publish(
+    stream: Stream, manifest: Manifest, destination: Destination, staging: Staging
+) -> Manifest:
+    """Moves the staged documents into place. After an error, the output folder is as it was."""
+    for tries_left in reversed(range(_TRIES_FOR_NAMES)):
+        try:
+            stored = seal(stream, manifest, destination, staging)
+            staging.publish_or_undo()
+            break
+        except NameTaken:  # Another process was quicker with a name. The next try takes others.
+            if not tries_left:
+                raise
+    return stored
+
+
+def seal(
+    stream: Stream, manifest: Manifest, destination: Destination, staging: Staging
+) -> Manifest:
+    """Adds the last files to the staged documents, and fixes their names. Returns the manifest."""
+    names = _name_files(stream, manifest, destination)
+    replaced = destination.files_to_replace(names, stream.files)
+    left = (
+        f"{name} is not the earlier split's file, and stays" for name in destination.foreign_files
+    )
+    add_warnings(manifest, left)
+    manifest = with_source_path(manifest, destination.source_at or stream.path, destination.folder)
+
+    def write(position: int, content: bytes) -> None:
+        with durable_file(staging.file(position)) as file:
+            file.write(content)
+
+    _add_index_and_manifest(manifest, destination, names, staging.file, write)
+    staging.seal([*names, destination.manifest_name], replaced)
+    return manifest
+
+
+def write_zip(
+    stream: Stream, manifest: Manifest, destination: Destination, workers: Workers
+) -> Path:
+    """Writes the same files as one ZIP in a scratch folder, and returns its path.
+
+    Nothing is synced, and nothing compressed, since scans are so already.
+    """
+
+    def part(position: int) -> Path:
+        return destination.folder / f"{position}.part"
+
+    destination.folder.mkdir()
+    with DocumentWriter(stream, destination, workers, part, durable=False) as writer:
+        writer.finish(manifest)
+    names = _name_files(stream, manifest, destination)
+    manifest = with_source_path(manifest, None, destination.folder)
+    _add_index_and_manifest(
+        manifest, destination, names, part, lambda position, data: part(position).write_bytes(data)
+    )
+    with zipfile.ZipFile(path := destination.folder / "archive.zip", "w") as archive:
+        for position, name in enumerate([*names, destination.manifest_name]):
+            entry = zipfile.ZipInfo.from_file(part(position), name)
+            with part(position).open("rb") as file, archive.open(entry, "w") as member:
+                shutil.copyfileobj(file, member, _COPY_BYTES)
+            part(position).unlink()
+    return path
+
+
+def _name_files(stream: Stream, manifest: Manifest, destination: Destination) -> list[str]:
+    """Gives the documents their file names, and returns all names but the manifest's."""
+    layout, titles = destination.layout, destination.titles(stream, manifest)
+    names = layout.file_names(destination.stem, titles, destination.belongs_to_another_stream)
+    set_document_files(manifest, names, titles if layout.bookmarked else None)
+    return [*names, f"{destination.stem}.csv"] if layout.index else names
+
+
+def _add_index_and_manifest(
+    manifest: Manifest,
+    destination: Destination,
+    names: Sequence[str],
+    path_of: Callable[[int], Path],
+    write: Callable[[int, bytes], object],
+) -> None:
+    if destination.layout.index:
+        write(len(names) - 1, _csv_index(manifest))
+    files = [destination.entry(name, path_of(position)) for position, name in enumerate(names)]
+    set_output(manifest, destination.settings, files)
+    write(len(names), json_bytes(manifest))
+
+
+def _csv_index(manifest: Manifest) -> bytes:
+    """Returns the CSV file that has a row for each document."""
+    rows: list[list[object]] = [[*_COLUMNS, "template"]]
+    for number, document in enumerate(manifest["documents"], 1):
+        pages = document["pages"]
+        rows.append([document["file"], manifest["source"], number, pages[0], pages[-1], len(pages)])
+        rows[-1] += document.get("barcode"), document.get("confidence", 1), document.get("template")
+    if "templates" not in manifest.get("settings", ()):
+        rows = [row[:-1] for row in rows]
+    return csv_bytes(rows)

@@ -1,0 +1,3 @@
+"""The methods of "Using Deep-Learned Vector Representations for Page Stream Segmentation by
+Agglomerative Clustering".
+"""
