@@ -2,10 +2,10 @@
 
 import os
 import threading
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +21,8 @@ from pss_fast.runtime.workers import Progress
 from pss_fast.service.in_flight import InFlight, Turn
 from pss_fast.service.profile import Profile
 from pss_fast.splitting.output.destination import Destination
-from pss_fast.splitting.output.publish import publish, staging_for
+from pss_fast.splitting.output.documents import DocumentWriter
+from pss_fast.splitting.output.publish import publish
 from pss_fast.splitting.output.stream_names import stream_names
 from pss_fast.splitting.splitter import Splitter
 
@@ -86,7 +87,7 @@ def split_batch(
         out, profile, force, resume, password, _inputs_in(out, sources), arrays
     )
     if ray is None:
-        with _removing_if_unused(out), profile.splitter(workers) as splitter:
+        with profile.splitter(workers) as splitter:
             yield from SplitBatch(settings, splitter).run(named, progress)
         return
     if arrays:
@@ -173,15 +174,23 @@ class SplitBatch:
         destination = Destination(
             settings.folder, one.name, layout, settings.force, settings.protect
         )
-        was_killed = Staging(settings.folder, one.name).recover()
+        staging = Staging(settings.folder, one.name)
+        was_killed = staging.recover()
         resumes = settings.resume or (was_killed and not settings.force)
         if resumes and (manifest := self._done_before(stream, destination)):
             return Outcome(one.source, manifest, was_done=True)
 
-        with staging_for(stream, destination) as staging:
-            with self._in_flight.writer(stream, destination, staging) as writer:
-                manifest = split(on_settled=writer.start).manifest()
-                writer.finish(manifest)
+        destination.check_writable(stream)
+        with ExitStack() as stack:
+
+            @cache
+            def writer() -> DocumentWriter:
+                # Only once there is a document, so that a refused input makes no folder.
+                stack.enter_context(staging.held())
+                return stack.enter_context(self._in_flight.writer(stream, destination, staging))
+
+            manifest = split(on_settled=lambda documents: writer().start(documents)).manifest()
+            writer().finish(manifest)
             # Streams that may want the same name, or replace files, publish in the order given.
             if settings.force or not layout.is_per_stream:
                 turn.wait()
@@ -238,15 +247,3 @@ def _inputs_in(folder: Path | None, sources: list[str]) -> Inputs:
     paths = (Path(os.path.realpath(source)) for source in sources if folder)
     real_folder = Path(os.path.realpath(folder or ""))
     return Inputs([path for path in paths if path.parent == real_folder])
-
-
-@contextmanager
-def _removing_if_unused(folder: Path | None) -> Iterator[None]:
-    """Removes an output folder that staging has made, if no input was delivered into it."""
-    is_new = folder is not None and not os.path.lexists(folder)
-    try:
-        yield
-    finally:
-        if folder is not None and is_new:
-            with suppress(OSError):
-                folder.rmdir()

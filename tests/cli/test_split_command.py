@@ -167,4 +167,4 @@ def test_progress_shows_on_a_terminal(scan):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
     subprocess.run([*COMMAND, "split", scan.name], cwd=scan.parent, stderr=theirs, check=True)
-    assert b"Reading scan.pdf" in os.read(ours, 4096)
+    assert b"Splitting" in os.read(ours, 4096)

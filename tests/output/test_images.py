@@ -207,7 +207,7 @@ def test_samples_that_pdf_cannot_hold_are_refused(cut):
 
 
 def test_a_large_image_is_encoded_in_bands_without_loss(cut, monkeypatch):
-    for module in ("pages.thumbnails", "export.pdf_images"):
+    for module in ("pages.thumbnails", "files.images.pdf_image"):
         monkeypatch.setattr(f"pss_fast.{module}.BAND_PIXELS", 1000)
     _pdf, image = image_of(cut(FILES["lzw"], [[1]])[0])
     assert image.read_bytes() == COLOUR.tobytes()

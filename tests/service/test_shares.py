@@ -11,7 +11,7 @@ import pytest
 import pss_fast
 import shares
 from pss_fast import Profile
-from pss_fast.service.watch.folders import Trays
+from pss_fast.service.watch.folders import WatchFolders
 from samples import add_text, edit, listing, saved, scanned_pdf
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -62,15 +62,15 @@ def test_a_split_leaves_nothing_hidden_and_nothing_open(monkeypatch, inbox, out,
 
 
 def test_a_scan_that_another_program_has_open_holds_up_no_other(monkeypatch, inbox, out):
-    retire, opened = Trays.retire, []
+    move_to_done, opened = WatchFolders.move_to_done, []
 
-    def scanned_for_viruses(trays, scan):
+    def scanned_for_viruses(folders, scan):
         if not opened:
             opened.append(scan.open("rb"))
-        return retire(trays, scan)
+        return move_to_done(folders, scan)
 
     shares.like_windows(monkeypatch)
-    monkeypatch.setattr(Trays, "retire", scanned_for_viruses)
+    monkeypatch.setattr(WatchFolders, "move_to_done", scanned_for_viruses)
     (inbox / "next.pdf").write_bytes(scan_of(1))
     assert sorted(kind for kind, _ in once(inbox, out)) == ["delivered", "waiting"]
     opened[0].close()

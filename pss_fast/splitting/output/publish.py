@@ -2,8 +2,7 @@
 
 import shutil
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pss_fast.errors import NameTaken
@@ -36,20 +35,13 @@ def write_split(
 ) -> Manifest:
     """Writes and publishes the files of a finished split, and returns the manifest as stored."""
     workers.start(len(manifest["documents"]))
-    with staging_for(stream, destination) as staging:
-        with DocumentWriter(stream, destination, workers, staging.file) as writer:
-            writer.finish(manifest, progress)
-        return publish(stream, manifest, destination, staging)
-
-
-@contextmanager
-def staging_for(stream: Stream, destination: Destination) -> Iterator[Staging]:
-    """Finishes what a killed run has left, checks the destination, and locks its staging folder."""
     staging = Staging(destination.folder, destination.stem)
     staging.recover()
     destination.check_writable(stream)
     with staging.held():
-        yield staging
+        with DocumentWriter(stream, destination, workers, staging.file) as writer:
+            writer.finish(manifest, progress)
+        return publish(stream, manifest, destination, staging)
 
 
 def publish(
