@@ -21,7 +21,7 @@ from pss_fast.grouping.paper.pooling import combine, pool
 from pss_fast.grouping.reading import Reader
 from pss_fast.metrics.clusters import score_clusters
 from pss_fast.runtime.workers import Workers
-from pss_fast.training.grouping.kept_ocr import KeptOcr
+from pss_fast.training.grouping.cached_ocr import KeptOcr
 
 HEADER = "Encoder", "Algorithm", "ARI", "NMI", "HS", "CS", "VM", "SS", "PC", "% noise"
 

@@ -14,7 +14,7 @@ from tables import machine, print_table, streams_folder
 from pss_fast import Grouper
 from pss_fast.grouping.assembly import Described
 from pss_fast.metrics.clusters import score_clusters
-from pss_fast.training.grouping.kept_ocr import KeptOcr
+from pss_fast.training.grouping.cached_ocr import KeptOcr
 
 
 def accuracy(grouper: Grouper, read: Described, documents: GroupSet) -> list[str]:

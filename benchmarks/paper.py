@@ -21,7 +21,7 @@ from pss_fast.runtime.models import CARD
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.model import SplittingModel
 from pss_fast.splitting.pipeline import PageSteps, process_stream
-from pss_fast.training import fine_tune, vgg16
+from pss_fast.training.splitting import fine_tune, vgg16
 
 SWITCH = "Clustering, fine-tuned, with the switch"
 VITERBI = "The same vectors, decoded as a whole (`viterbi`)"

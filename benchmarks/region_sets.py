@@ -13,9 +13,9 @@ from pss_fast.regions.labelme import find_labels
 from pss_fast.regions.render.browser import Window
 from pss_fast.regions.render.folder import Visit
 from pss_fast.training.regions.corpus import gather_stock, open_sites, render_missing
-from pss_fast.training.regions.pages.page import invent_page
-from pss_fast.training.regions.pages.theme import Stock
 from pss_fast.training.regions.recipe import BUNDLED, load_recipe
+from pss_fast.training.regions.synthetic.page import invent_page
+from pss_fast.training.regions.synthetic.theme import Stock
 
 HEIGHT = 3000
 SCREENS = [(1280, 1), (1920, 1), (2560, 1), (3840, 1), (1280, 2), (1920, 2), (1280, 3)]

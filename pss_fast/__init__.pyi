@@ -50,10 +50,10 @@ from .splitting.settling import SettledDocument as SettledDocument
 from .splitting.splitter import Splitter as Splitter
 from .splitting.splitter import embed as embed
 from .splitting.splitter import split as split
-from .training.explanation import explain as explain
-from .training.own_data import train as train
 from .training.regions.own_data import RegionReport as RegionReport
 from .training.regions.own_data import train_regions as train_regions
-from .training.report import TrainingReport as TrainingReport
+from .training.splitting.explanation import explain as explain
+from .training.splitting.own_data import train as train
+from .training.splitting.report import TrainingReport as TrainingReport
 
 __version__: str

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from pss_fast.runtime.models import check_replaceable
-from pss_fast.training.command import recipe_parser, run_recipe
-from pss_fast.training.recipe import BUNDLED, load_recipe
+from pss_fast.training.common.command import recipe_parser, run_recipe
+from pss_fast.training.splitting.recipe import BUNDLED, load_recipe
 
 _STAGES = ("read", "pictures", "finish", "slim")
 
@@ -23,19 +23,19 @@ def _run(options: argparse.Namespace) -> None:
     if "finish" in stages:
         check_replaceable(output, options.force)
     if "read" in stages:
-        from pss_fast.training.corpus import read_sources
+        from pss_fast.training.splitting.corpus import read_sources
 
         read_sources(recipe, options.data, options.work)
     if "pictures" in stages:
-        from pss_fast.training.picture_stage import train_pictures
+        from pss_fast.training.splitting.picture_stage import train_pictures
 
         train_pictures(recipe, options.work)
     if "finish" in stages:
-        from pss_fast.training.finish_stage import finish
+        from pss_fast.training.splitting.finish_stage import finish
 
         finish(recipe, options.work, output)
     if "slim" in stages and recipe.slim_steps:
-        from pss_fast.training.slim_stage import slim
+        from pss_fast.training.splitting.slim_stage import slim
 
         slim(recipe, options.work, output)
 

@@ -3,14 +3,14 @@
 Its weights are made when it is loaded, so the file is a few kilobytes.
 """
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from pss_fast.bench.baseline import NETWORK, SIDE
-
+NETWORK, SIDE = Path(__file__).parents[1] / "bench" / "vgg16.onnx", 224
 _BLOCKS = (64, 2), (128, 2), (256, 3), (512, 3), (512, 3)
 
 

@@ -7,8 +7,8 @@ torch = pytest.importorskip("torch")
 
 
 def test_the_wide_stem_gives_the_very_same_numbers(tmp_path, monkeypatch):
-    from pss_fast.training import to_onnx
-    from pss_fast.training.backbone import Conv
+    from pss_fast.training.common import export
+    from pss_fast.training.common.backbone import Conv
 
     class Stem(torch.nn.Module):
         def __init__(self):
@@ -21,9 +21,9 @@ def test_the_wide_stem_gives_the_very_same_numbers(tmp_path, monkeypatch):
     torch.manual_seed(0)
     pictures = np.random.default_rng(0).integers(0, 256, (3, 24, 32), np.uint8)
     exact, wide, plain = (tmp_path / name for name in ("exact", "wide", "plain"))
-    to_onnx.export_graph(Stem(), {"thumbnails": torch.tensor(pictures)}, ("grid",), exact)
-    to_onnx.quantise(exact, [pictures], wide)
-    monkeypatch.setattr(to_onnx, "widen_stem", lambda _: None)
-    to_onnx.quantise(exact, [pictures], plain)
+    export.export_graph(Stem(), {"thumbnails": torch.tensor(pictures)}, ("grid",), exact)
+    export.quantise(exact, [pictures], wide)
+    monkeypatch.setattr(export, "widen_stem", lambda _: None)
+    export.quantise(exact, [pictures], plain)
     assert wide.read_bytes() != plain.read_bytes()
     assert np.array_equal(*(Session(p).run(thumbnails=pictures)["grid"] for p in (wide, plain)))

@@ -6,8 +6,10 @@ from PIL import ImageFont
 
 import pss_fast
 from pss_fast.runtime.models import find_model
-from pss_fast.training.grouping import draft, invented, pen
 from pss_fast.training.grouping.recipe import BUNDLED, load_recipe
+from pss_fast.training.grouping.synthetic import canvas as pen
+from pss_fast.training.grouping.synthetic import composer as draft
+from pss_fast.training.grouping.synthetic import documents as invented
 from stationery import groups_of, write_documents
 
 RECIPE = """

@@ -8,8 +8,8 @@ import pytest
 
 import pss_fast
 from pss_fast.runtime.models import find_model
-from pss_fast.training.batches import Pile, draw_batch
-from pss_fast.training.recipe import BUNDLED, load_recipe
+from pss_fast.training.splitting.batches import Pile, draw_batch
+from pss_fast.training.splitting.recipe import BUNDLED, load_recipe
 from samples import sheet
 
 RECIPE = """
@@ -59,8 +59,8 @@ def test_every_order_of_a_batch_is_a_stream_of_whole_documents():
 
 def test_only_the_last_encoder_sees_the_documents_kept_back():
     pytest.importorskip("torch")
-    from pss_fast.training.picture_pack import TRAITS, PicturePack, compress
-    from pss_fast.training.picture_stage import training_pages
+    from pss_fast.training.splitting.picture_pack import TRAITS, PicturePack, compress
+    from pss_fast.training.splitting.picture_stage import training_pages
 
     pack = PicturePack.of([compress(sheet())] * 4, [[0] * len(TRAITS)] * 4, [1] * 4, [True] * 4)
     recipe = load_recipe(BUNDLED)

@@ -80,8 +80,9 @@ def test_a_corrected_result_is_trained_on(tmp_path, out, brief):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
 def test_a_recipe_gives_a_model(tmp_path, out, brief, monkeypatch):
-    from pss_fast.training.backbone import Backbone
-    from pss_fast.training.regions import fit_gauge, stages
+    from pss_fast.training.common.backbone import Backbone
+    from pss_fast.training.regions import fit_density as fit_gauge
+    from pss_fast.training.regions import stages
 
     monkeypatch.setattr(Backbone, "load_pretrained", lambda _: None)
     monkeypatch.setattr(fit_gauge, "_ROWS", 32)

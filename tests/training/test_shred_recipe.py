@@ -4,7 +4,7 @@ from PIL import Image, ImageFont
 
 import pss_fast
 from pss_fast.shreds.simulate.shredder import Damage
-from pss_fast.training.shreds.real import real_pages
+from pss_fast.training.shreds.real_pages import real_pages
 from pss_fast.training.shreds.recipe import BUNDLED, load_recipe
 from shredded import on_backing, page, strips_of
 
@@ -39,7 +39,9 @@ def test_real_strips_are_ordered_by_their_whole_page(folder):
 
 def test_a_recipe_gives_a_model_that_unshred_loads(folder, monkeypatch):
     pytest.importorskip("torch")
-    from pss_fast.training.shreds import fit_judge, pages, piles, stages
+    from pss_fast.training.shreds import fit_classifier as fit_judge
+    from pss_fast.training.shreds import labelled_strips as piles
+    from pss_fast.training.shreds import pages, stages
 
     monkeypatch.setattr(pages, "find_font", lambda *_: ImageFont.load_default(10))
     monkeypatch.setattr(piles, "_STRIPS", 12)

@@ -10,7 +10,7 @@ torch = pytest.importorskip("torch")
 
 @pytest.fixture(scope="module")
 def encoder():
-    from pss_fast.training.stored_networks import load_network
+    from pss_fast.training.splitting.stored_networks import load_network
 
     return load_network(find_model(DEFAULT_MODEL)).encoder
 
@@ -26,7 +26,7 @@ def error(encoder, other, pictures):
 
 
 def test_a_slimmed_encoder_has_fewer_weights_and_nearly_the_same_vectors(encoder, pictures):
-    from pss_fast.training.slimming import slimmed
+    from pss_fast.training.splitting.slimming import slimmed
 
     torch.manual_seed(0)
     slim = slimmed(encoder, pictures.split(4), 5e5)
@@ -36,7 +36,7 @@ def test_a_slimmed_encoder_has_fewer_weights_and_nearly_the_same_vectors(encoder
 
 
 def test_rounded_weights_lie_on_the_grid_and_change_little(encoder, pictures):
-    from pss_fast.training.rounding import with_rounded_weights
+    from pss_fast.training.common.export import with_rounded_weights
 
     rounded = with_rounded_weights(encoder, [pictures[:8]])
     levels = rounded.texture.conv.weight.detach().flatten(1)

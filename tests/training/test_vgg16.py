@@ -15,7 +15,7 @@ torch = pytest.importorskip("torch")
 
 @pytest.fixture(autouse=True)
 def no_download(monkeypatch):
-    from pss_fast.training import vgg16
+    from pss_fast.training.splitting import vgg16
 
     def initialise(network):
         for weight in (p for p in network.parameters() if p.ndim > 1):
@@ -25,7 +25,7 @@ def no_download(monkeypatch):
 
 
 def test_fine_tuned_vectors_equal_those_of_torch(labelled_scan, tmp_path):
-    from pss_fast.training.stored_networks import load_network
+    from pss_fast.training.splitting.stored_networks import load_network
 
     pss_fast.train(labelled_scan, tmp_path / "vgg", fit="vgg16", epochs=1)
     model = SplittingModel(tmp_path / "vgg")

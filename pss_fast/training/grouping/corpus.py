@@ -18,8 +18,8 @@ from pss_fast.grouping.sheet import VIEW, picture_for_ocr, read_sheet, upright_p
 from pss_fast.grouping.straighten import DPI, Frame, find_frame, flatten
 from pss_fast.pages import PageRef, Pixels, Size, Word, open_stream
 from pss_fast.reading.ocr import WordReader
-from pss_fast.training.grouping.invented import invent
 from pss_fast.training.grouping.recipe import FileSet, Invented, Recipe, Source
+from pss_fast.training.grouping.synthetic.documents import invent
 
 # A stored view is wider and finer than the encoder's, which leaves room to shift and zoom it.
 MARGIN = 1.125

@@ -9,7 +9,7 @@ import torch
 from scipy.linalg import eigh
 from torch import nn
 
-from pss_fast.training.grouping.fit_look import Sampler
+from pss_fast.training.grouping.fit_encoder import Sampler
 from pss_fast.training.grouping.network import LookEncoder
 
 _SIZE = 256

@@ -15,8 +15,8 @@ from pss_fast.grouping.sheet import Sheet, picture_for_ocr, read_sheet, upright_
 from pss_fast.pages import PageRef, open_stream
 from pss_fast.reading.ocr import WordReader
 from pss_fast.training.grouping.corpus import source_pages
-from pss_fast.training.grouping.invented import invent
 from pss_fast.training.grouping.recipe import Invented, Recipe
+from pss_fast.training.grouping.synthetic.documents import invent
 
 _MOST_OF_A_TEMPLATE, _MOST_OF_A_SET = 12, 22
 _DEGRADED_COPIES, _DEGRADED_DPI = 7, 90

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pss_fast.grouping.sheet import VIEW
-from pss_fast.training.backbone import CHANNELS, STRIDE, Backbone, Conv
+from pss_fast.training.common.backbone import CHANNELS, STRIDE, Backbone, Conv
 
 TEMPLATE_SIZE, TYPE_SIZE = 128, 48
 _GRID_CHANNELS, _TEXTURE_CHANNELS, _BANDS = 24, 320, 2

@@ -15,19 +15,18 @@ from pss_fast.grouping.model import ENCODER, HALF_ENCODER, LEXICON, Look, featur
 from pss_fast.grouping.sheet import VIEW
 from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.sessions import Session
-from pss_fast.training.backbone import CHECKPOINT
+from pss_fast.training.common.backbone import CHECKPOINT
+from pss_fast.training.common.export import export_graph, halve, quantise, with_rounded_weights
 from pss_fast.training.grouping import corpus
+from pss_fast.training.grouping.cached_ocr import KeptOcr
 from pss_fast.training.grouping.discriminant import fit_discriminant
+from pss_fast.training.grouping.fit_encoder import Sampler, fit_look
 from pss_fast.training.grouping.fit_lexicon import fit_lexicon
-from pss_fast.training.grouping.fit_look import Sampler, fit_look
 from pss_fast.training.grouping.held_out import invent_alike, read_held_out
-from pss_fast.training.grouping.kept_ocr import KeptOcr
 from pss_fast.training.grouping.meanings import TEACHER
 from pss_fast.training.grouping.network import LookEncoder
 from pss_fast.training.grouping.recipe import Recipe
 from pss_fast.training.grouping.tune import tune
-from pss_fast.training.rounding import with_rounded_weights
-from pss_fast.training.to_onnx import export_graph, halve, quantise
 
 _UPRIGHT = 0.95  # under this probability, a page is tried the other ways round
 _STEPS_PER_DISCRIMINANT_BATCH = 20

@@ -17,9 +17,9 @@ from pss_fast.regions.model import GAUGE_SCALE, GAUGE_VIEW
 from pss_fast.regions.output import LABELS, with_ending, write_shot
 from pss_fast.regions.render.browser import Shot, Window
 from pss_fast.regions.render.folder import Visit, visit_pages
-from pss_fast.training.regions.pages.page import invent_page
-from pss_fast.training.regions.pages.theme import Stock
 from pss_fast.training.regions.recipe import Recipe
+from pss_fast.training.regions.synthetic.page import invent_page
+from pss_fast.training.regions.synthetic.theme import Stock
 
 # Most screens are of the first few. The others teach the gauge, and what lies beside a page.
 _WINDOWS = (*(1280,) * 11, 1024, 1366, 1440, 1536, 1920, 1920, 2560, 3840, 390, 768)

@@ -10,8 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pss_fast.training.checkpoints import keep, resume
-from pss_fast.training.fit_pictures import training_device
+from pss_fast.training.common.loop import keep, resume, training_device
 
 Batch = tuple[Tensor, Tensor]  # pictures, and what the network should say
 Update = Callable[[float], None]  # changes the weights; called with the share of the run done

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pss_fast.training.backbone import CHANNELS, Backbone, Conv
+from pss_fast.training.common.backbone import CHANNELS, Backbone, Conv
 
 _WIDE = 128
 

@@ -6,8 +6,8 @@ from functools import partial
 import torch
 from torch import nn
 
-from pss_fast.training.fit_pictures import training_device
-from pss_fast.training.muon import MuonWithAdam
+from pss_fast.training.common.loop import training_device
+from pss_fast.training.common.optimisers import MuonWithAdam
 from pss_fast.training.regions.fit import Update
 
 RATE, MOMENTUM, DECAY = 1e-4, 0.9, 0.9

@@ -14,7 +14,7 @@ from pss_fast.regions.finder import RegionFinder
 from pss_fast.regions.labelme import class_names, find_labels
 from pss_fast.regions.model import DEFAULT_MODEL
 from pss_fast.runtime.models import check_replaceable, drafting_model, find_model, move_model
-from pss_fast.training.own_data import MAX_EPOCHS
+from pss_fast.training.common.options import MAX_EPOCHS
 
 Architecture = Literal["regions", "seg-unet", "unet", "fcn8"]
 Optimiser = Literal["adam", "adagrad", "sgd"]
@@ -94,7 +94,7 @@ def train_regions(
     held_out = files[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
     taught = [file for number, file in enumerate(files, 1) if number % _HELD_OUT_EVERY]
     with needs_extra("train"):
-        from pss_fast.training.regions.teach import Teacher
+        from pss_fast.training.regions.fine_tune import Teacher
     before = score_finder(finder, held_out) if held_out else None
     teacher = Teacher(base, taught, held_out, classes)
     log.info("learning %s from %d screenshots", ", ".join(classes), len(taught))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pss_fast.training.backbone import Conv
+from pss_fast.training.common.backbone import Conv
 from pss_fast.training.regions.network import colours_of
 
 DROPOUT = 0.5

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pss_fast.training.command import reading_recipe
+from pss_fast.training.common.command import reading_recipe
 
 BUNDLED = Path(__file__).with_name("bundled.toml")
 

@@ -11,11 +11,11 @@ from pss_fast.runtime.models import writing_model
 from pss_fast.training.regions import corpus
 from pss_fast.training.regions.batches import Source
 from pss_fast.training.regions.examples import read_examples
-from pss_fast.training.regions.fit_gauge import fit_gauge
+from pss_fast.training.regions.export import export_int8
+from pss_fast.training.regions.fit_density import fit_gauge
 from pss_fast.training.regions.fit_regions import SCALE, calibration_of, fit_regions, traits_for
 from pss_fast.training.regions.network import RegionNetwork
 from pss_fast.training.regions.recipe import Recipe
-from pss_fast.training.regions.to_onnx import export_int8
 
 
 def gather_labels(recipe: Recipe, data: Path, work: Path) -> dict[str, list[LabelFile]]:

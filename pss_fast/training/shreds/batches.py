@@ -14,7 +14,7 @@ from pss_fast.shreds.bands import INKED, ROWS, edge_bands
 from pss_fast.shreds.simulate.shredder import MM_PER_INCH, NO_DAMAGE, Damage, cut
 from pss_fast.shreds.warp import warp_rows
 from pss_fast.training.shreds.pages import DPI
-from pss_fast.training.shreds.real import RealPage
+from pss_fast.training.shreds.real_pages import RealPage
 
 STRETCH = 256  # rows
 _SPARE = 48  # rows on each side, for the band to follow the edge

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pss_fast.training.checkpoints import keep, resume
-from pss_fast.training.muon import MuonWithAdam
+from pss_fast.training.common.loop import keep, resume
+from pss_fast.training.common.optimisers import MuonWithAdam
 from pss_fast.training.shreds.batches import Batch
 from pss_fast.training.shreds.network import EdgeEncoder, pooled
 

@@ -13,15 +13,15 @@ from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.network import Network
 from pss_fast.shreds.bands import BAND, ROWS
 from pss_fast.shreds.model import ENCODER, JUDGE, load_encoder
+from pss_fast.training.common.export import export_graph
 from pss_fast.training.shreds.batches import draw_batch
+from pss_fast.training.shreds.fit_classifier import fit_judge
 from pss_fast.training.shreds.fit_edges import fit_edges
-from pss_fast.training.shreds.fit_judge import fit_judge
+from pss_fast.training.shreds.labelled_strips import real_pile, simulated_pile
 from pss_fast.training.shreds.network import EdgeEncoder, ExportedEncoder
 from pss_fast.training.shreds.pages import PageMaker
-from pss_fast.training.shreds.piles import real_pile, simulated_pile
-from pss_fast.training.shreds.real import real_pages
+from pss_fast.training.shreds.real_pages import real_pages
 from pss_fast.training.shreds.recipe import Recipe
-from pss_fast.training.to_onnx import export_graph
 
 _REAL_REPEATS = 0.1  # of each real pile, for each simulated one; each time with other parts
 _SEED = 1000  # for the judge's pages, so that the encoder has not seen them

@@ -1,0 +1,1 @@
+"""What the four jobs share: the training loop, the backbone, export to ONNX, and the commands."""

@@ -1,0 +1,151 @@
+"""Trains the encoder to give copies of one template one vector, whatever has happened to them."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pss_fast.pages import Pixels
+from pss_fast.training.common.loop import keep, resume
+from pss_fast.training.grouping.augment import marked, refill, rescan, turned
+from pss_fast.training.grouping.corpus import Sample
+from pss_fast.training.grouping.network import TEMPLATE_SIZE, TYPE_SIZE, LookEncoder
+
+_TOPICS, _PAIRS_PER_TOPIC, _TURNED = 7, 4, 6  # a batch
+_RATE = 1.5e-3
+_MEMORY = 12  # batches, whose vectors serve as further templates to tell apart
+_TEMPERATURE, _TYPE_SCALE = 0.09, 10.0
+_STEPS_PER_CHECKPOINT = 250
+
+log = logging.getLogger(__name__)
+
+
+class Batch(NamedTuple):
+    """Pairs of copies, and then some pages that are turned."""
+
+    views: Tensor
+    quarter_turns: Tensor
+    # For each page of a pair: type, template, publisher, and whether the template is known.
+    labels: Tensor
+
+
+class Sampler:
+    """A topic is the real or the invented pages of one type, the hardest to tell apart."""
+
+    def __init__(self, samples: Sequence[Sample], views: Pixels) -> None:
+        self._views = views
+        self.types = sorted({sample.type for sample in samples})
+        names = [
+            [sample.template or f"page {index}" for index, sample in enumerate(samples)],
+            [sample.publisher for sample in samples],
+        ]
+        templates, publishers = (np.unique(column, return_inverse=True)[1] for column in names)
+        types = [self.types.index(sample.type) for sample in samples]
+        is_known = [sample.template is not None for sample in samples]
+        self._labels = np.stack([types, templates, publishers, is_known], 1)
+        self._copies: dict[int, list[int]] = defaultdict(list)
+        topics: dict[tuple[str, bool], dict[str, list[int]]] = defaultdict(dict)
+        for index, sample in enumerate(samples):
+            self._copies[templates[index]].append(index)
+            topics[sample.type, bool(sample.file)].setdefault(sample.publisher, []).append(index)
+        self._topics = [list(topic.values()) for topic in topics.values()]
+        # Real pages are fewer than invented ones, and worth more.
+        sizes = [sum(map(len, topic.values())) * (1 + real) for (_, real), topic in topics.items()]
+        self._shares = np.array(sizes) ** 0.7 / sum(np.array(sizes) ** 0.7)
+
+    def batch(self, seed: int) -> Batch:
+        random = np.random.default_rng(seed)
+        pages = [
+            page
+            for topic in random.choice(len(self._topics), _TOPICS, p=self._shares)
+            for pair in self._pairs(self._topics[topic], random)
+            for page in pair
+        ]
+        labels, turns = self._labels[pages], [0] * len(pages) + [*random.integers(1, 4, _TURNED)]
+        pages += random.choice(pages, _TURNED).tolist()
+        views = []
+        for page, quarter_turns in zip(pages, turns, strict=True):
+            view = turned(self._views[page], quarter_turns) if quarter_turns else self._views[page]
+            if random.random() < (0.8 if len(self._copies[self._labels[page, 1]]) == 1 else 0.25):
+                view = refill(view, self._views[random.choice(pages)], random)
+            views.append(marked(view, random) if random.random() < 0.5 else view)
+        scans = rescan(torch.from_numpy(np.stack(views)), torch.Generator().manual_seed(seed))
+        return Batch(scans, torch.tensor(turns), torch.from_numpy(labels))
+
+    def _pairs(self, publishers: list[list[int]], random: Generator) -> Iterator[list[int]]:
+        shares = np.sqrt([len(pages) for pages in publishers])
+        chosen = random.choice(len(publishers), _PAIRS_PER_TOPIC, p=shares / shares.sum())
+        if random.random() < 0.5:  # a publisher's own templates are the most alike
+            chosen[1] = chosen[0]
+        for publisher in chosen:
+            copies = self._copies[self._labels[random.choice(publishers[publisher]), 1]]
+            yield random.choice(copies, 2, replace=len(copies) < 2).tolist()
+
+
+def fit_look(encoder: LookEncoder, sampler: Sampler, steps: int, checkpoint: Path) -> None:
+    torch.manual_seed(0)
+    types = nn.Linear(TYPE_SIZE, len(sampler.types), bias=False)
+    trained = nn.ModuleDict({"encoder": encoder, "types": types})
+    done = resume(trained, checkpoint)
+    # Like the stem, the first block sees strokes and nothing of a template, and is slow to train.
+    encoder.backbone.blocks[0].requires_grad_(False)
+    encoder.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    parameters = [p for p in trained.parameters() if p.requires_grad]
+    groups = [
+        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": 0.05},
+        {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0.0},
+    ]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    memory = torch.zeros(0, TEMPLATE_SIZE), torch.zeros((0, 4), dtype=torch.int64)
+    totals = torch.zeros(3)
+    for step in range(done, steps):
+        warm_up = min((step - done + 1) / (0.03 * steps), 1)
+        for group in optimiser.param_groups:
+            group["lr"] = _RATE * warm_up * (0.505 + 0.495 * math.cos(math.pi * step / steps))
+        batch = sampler.batch(step)
+        count = len(batch.labels)
+        template, kind, turns = encoder(batch.views)
+        vectors, labels = (
+            torch.cat([template[:count], memory[0]]),
+            torch.cat([batch.labels, memory[1]]),
+        )
+        logits = _TYPE_SCALE * kind[:count] @ functional.normalize(types.weight).T
+        losses = torch.stack(
+            [
+                _template_loss(vectors, labels, count),
+                functional.cross_entropy(logits, batch.labels[:, 0], label_smoothing=0.05),
+                functional.cross_entropy(turns, batch.quarter_turns),
+            ]
+        )
+        optimiser.zero_grad()
+        losses.sum().backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(parameters, 5.0)
+        optimiser.step()
+        memory = vectors[: _MEMORY * count].detach(), labels[: _MEMORY * count]
+        totals += losses.detach()
+        if (step + 1) % _STEPS_PER_CHECKPOINT == 0 or step + 1 == steps:
+            means = (totals / (step % _STEPS_PER_CHECKPOINT + 1)).tolist()
+            log.info("step %d of %d: template %.3f, type %.3f, turn %.3f", step + 1, steps, *means)
+            totals.zero_()
+            keep(trained, step + 1, checkpoint)
+    encoder.eval()
+
+
+def _template_loss(vectors: Tensor, labels: Tensor, count: int) -> Tensor:
+    """Each of the first `count` pages must pick its partner among the pages of other templates."""
+    _, template, publisher, is_known = labels.T
+    rows = torch.arange(count)
+    # Two pages of one publisher may share a template, unless both are known not to.
+    may_match = (publisher[:count, None] == publisher) & ((is_known[:count, None] * is_known) == 0)
+    ignored = may_match | (template[:count, None] == template)
+    ignored[rows, rows ^ 1] = False
+    logits = (vectors[:count] @ vectors.T / _TEMPERATURE).masked_fill(ignored, -1e4)
+    return functional.cross_entropy(logits, rows ^ 1)

@@ -1,0 +1,1 @@
+"""Generates synthetic documents, as copies of random templates."""

@@ -1,0 +1,59 @@
+"""Trained region networks -> the files of a model folder."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from pss_fast.regions.model import GAUGE, GAUGE_VIEW, HALF_NETWORK, NETWORK
+from pss_fast.training.common.export import (
+    export_graph,
+    halve,
+    quantise,
+    save_weights,
+    with_rounded_weights,
+)
+from pss_fast.training.regions.network import Gauge, RegionNetwork
+
+_BETWEEN_CONVOLUTIONS = "Add", "Resize"
+
+
+class _Chances(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, thumbnails: Tensor) -> Tensor:
+        chances: Tensor = self.network(thumbnails).softmax(1)
+        return chances
+
+
+def export_exact(network: nn.Module, path: Path) -> None:
+    _export(_Chances(network), 4, "chances", path)
+
+
+def export_int8(network: RegionNetwork, calibration: Sequence[Tensor], folder: Path) -> None:
+    """Also the form for a GPU, and the weights from which training can go on."""
+    with tempfile.TemporaryDirectory() as scratch:
+        export_exact(network, exact := Path(scratch, NETWORK))
+        halve(exact, folder / HALF_NETWORK)
+        export_exact(with_rounded_weights(network, calibration), exact)
+        batches = (batch.numpy() for batch in calibration)
+        quantise(exact, batches, folder / NETWORK, _BETWEEN_CONVOLUTIONS)
+    save_weights(network, folder)
+
+
+def export_gauge(gauge: Gauge, calibration: Sequence[Tensor], folder: Path) -> None:
+    pictures = [batch[..., :3].contiguous() for batch in calibration]
+    with tempfile.TemporaryDirectory() as scratch:
+        _export(with_rounded_weights(gauge, pictures), 3, "larger", exact := Path(scratch, GAUGE))
+        quantise(
+            exact, (batch.numpy() for batch in pictures), folder / GAUGE, _BETWEEN_CONVOLUTIONS
+        )
+
+
+def _export(network: nn.Module, channels: int, output: str, path: Path) -> None:
+    example = {"thumbnails": torch.zeros((1, *GAUGE_VIEW[::-1], channels), dtype=torch.uint8)}
+    export_graph(network, example, (output,), path, any_size=True)

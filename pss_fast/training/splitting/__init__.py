@@ -1,0 +1,1 @@
+"""Trains and explains the splitting model."""

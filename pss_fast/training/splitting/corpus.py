@@ -1,0 +1,181 @@
+"""Training sources, read once through the product's own reader and kept in the work folder."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import numpy as np
+from PIL import Image
+
+from pss_fast.errors import InputError, OptionError
+from pss_fast.example.mail import generate_mail
+from pss_fast.example.phrases import LANGUAGES
+from pss_fast.labels import read_labels
+from pss_fast.pages import Page, PageRef, Size, TextLine, open_stream, read_pages
+from pss_fast.reading.ocr import OCR_SIZE, OcrEngine
+from pss_fast.splitting.cues import text_cues
+from pss_fast.splitting.page_text import read_page_text
+from pss_fast.training.splitting.picture_pack import (
+    STORED_HEIGHT,
+    STORED_WIDTH,
+    TRAITS,
+    UNKNOWN,
+    PicturePack,
+    compress,
+)
+from pss_fast.training.splitting.recipe import Recipe, SourceSpec
+
+# About 140 dpi: fine enough for a threshold to act on type as a bitonal scanner's does.
+_BITONAL_FACTOR = 4
+_BITONAL_SHARE = 0.55
+# Long files would crowd out the starts, which are what is scarce.
+_KEPT_AT_START, _KEPT_IN_MIDDLE, _KEPT_AT_END = 4, 2, 2
+_MAX_DOCUMENT_PAGES = 80  # longer ones are books and bundles
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SourceText:
+    lines: list[tuple[TextLine, ...]]  # of each page
+    after_gap: set[int]  # pages whose true predecessor was left out
+
+    @classmethod
+    def load(cls, path: Path) -> "SourceText":
+        stored = json.loads(path.read_text())
+        lines = [tuple(TextLine(*line) for line in page) for page in stored["lines"]]
+        return cls(lines, set(stored["after_gap"]))
+
+
+def read_sources(recipe: Recipe, data: Path, work: Path) -> None:
+    (cache := work / "cache").mkdir(parents=True, exist_ok=True)
+    for spec in recipe.sources:
+        read_source(spec, data, cache)
+
+
+def read_source(spec: SourceSpec, data: Path, cache: Path) -> None:
+    """Writes `<key>.npz` with the pictures and `<key>.json` with the text, unless they exist."""
+    index = cache / f"{spec.key}.json"
+    if index.exists():
+        return
+    random = Random(spec.name)
+    found: dict[bytes, tuple[str, bool, dict[int, tuple[bytes, tuple[TextLine, ...]]]]] = {}
+    page_count, engine = 0, OcrEngine() if spec.ocr else None
+
+    def read_text(ref: PageRef) -> tuple[TextLine, ...]:
+        return engine.read(ref.read(OCR_SIZE).thumbnail) if engine else ()
+
+    for name, refs in _documents(spec, data, random):
+        bitonal = bool(spec.stream) or random.random() < _BITONAL_SHARE
+        kept = range(len(refs)) if spec.stream else _shorten(len(refs), random)
+        threshold = random.uniform(140, 205) if bitonal and not spec.stream else None
+        factor = _BITONAL_FACTOR if threshold else 1
+        pages = read_pages(
+            [refs[i] for i in kept], Size(STORED_WIDTH * factor, STORED_HEIGHT * factor)
+        )
+        if any(page.error for page in pages) or _is_blank(pages[0]):
+            continue
+        scans = {
+            position: (compress(_scan(page, threshold)), page.lines or read_text(refs[position]))
+            for position, page in zip(kept, pages, strict=True)
+            if not _is_blank(page)
+        }
+        # Copies of one file would be starts that follow themselves.
+        fingerprint = repr(pages[0].lines).encode() if len(pages[0].lines) > 5 else scans[0][0]
+        if found.setdefault(fingerprint, (name, bitonal, scans))[2] is scans:
+            page_count += len(scans)
+        if page_count >= spec.max_pages:
+            break
+    if not found:
+        raise OptionError(f"source {spec.name}: no readable document under {data}")
+
+    # By name, so that neighbours are as alike as they are in a filing cabinet.
+    _, modes, documents = zip(*sorted(found.values(), key=lambda d: d[0]), strict=True)
+    files, lines = zip(*(scan for document in documents for scan in document.values()), strict=True)
+    gaps = [i > 0 and i - 1 not in document for document in documents for i in document]
+    traits, lengths = [page_traits(page) for page in lines], [len(d) for d in documents]
+    PicturePack.of(list(files), traits, lengths, list(modes)).save(index.with_suffix(".npz"))
+    after_gap = np.flatnonzero(gaps).tolist()
+    index.write_text(json.dumps({"lines": lines, "after_gap": after_gap}))
+    log.info("%s: %d documents, %d pages", spec.name, len(documents), len(lines))
+
+
+def page_traits(lines: Sequence[TextLine]) -> list[int]:
+    text = read_page_text(lines)
+    if text is None:
+        return [UNKNOWN] * len(TRAITS)
+    opening, ending = text_cues(None, text), text_cues(text, None)
+    traits = {
+        "numbered_first": text.number == 1,
+        "numbered_later": (text.number or 0) > 1,
+        "numbered_last": ending.previous_was_last,
+        "begins_mid_sentence": opening.begins_mid_sentence,
+        "ends_mid_sentence": ending.previous_ends_mid_sentence,
+        "salutation": text.has_salutation,
+        "heading_fields": text.heading_fields > 1,
+        "title": text.has_title,
+        "annex": text.is_annex,
+        "closing": text.has_closing,
+    }
+    return [int(traits[name]) for name in TRAITS]
+
+
+def _documents(
+    spec: SourceSpec, data: Path, random: Random
+) -> Iterator[tuple[str, Sequence[PageRef]]]:
+    if spec.generated:
+        for batch in range(spec.max_pages):
+            pdf, lengths = generate_mail(20, random.getrandbits(32), LANGUAGES)
+            with closing(open_stream(pdf)) as stream:
+                for end, length in zip(np.cumsum(lengths), lengths, strict=True):
+                    yield f"{batch:06}-{end:03}", stream.pages[end - length : end]
+    elif spec.stream:
+        path = data / spec.stream
+        if not path.is_file():
+            return
+        with closing(open_stream(path)) as stream:
+            for numbers in read_labels(path.with_suffix(".json"))[path.stem].documents:
+                yield f"{numbers[0]:06}", [stream.pages[number - 1] for number in numbers]
+    else:
+        root = data / spec.repository
+        paths = {path for pattern in spec.files for path in root.glob(pattern)}
+        paths -= {path for pattern in spec.exclude for path in root.glob(pattern)}
+        names = [path.relative_to(root).as_posix() for path in paths if path.is_file()]
+        # By hash, so that a file more or less in the folder leaves the rest of the choice alone.
+        for name in sorted(names, key=lambda name: hashlib.sha256(name.encode()).digest()):
+            try:
+                with closing(open_stream(root / name)) as stream:
+                    if len(stream.pages) <= _MAX_DOCUMENT_PAGES:
+                        yield name, stream.pages
+            except InputError as error:
+                log.debug("left out %s: %s", root / name, error)
+
+
+def _shorten(length: int, random: Random) -> Sequence[int]:
+    if length <= _KEPT_AT_START + _KEPT_IN_MIDDLE + _KEPT_AT_END:
+        return range(length)
+    middle = random.randint(_KEPT_AT_START, length - _KEPT_AT_END - _KEPT_IN_MIDDLE)
+    return [
+        *range(_KEPT_AT_START),
+        *range(middle, middle + _KEPT_IN_MIDDLE),
+        *range(length - _KEPT_AT_END, length),
+    ]
+
+
+def _is_blank(page: Page) -> bool:
+    return bool(np.count_nonzero(page.thumbnail < 190) < page.thumbnail.size / 20_000)
+
+
+def _scan(page: Page, threshold: float | None) -> Image.Image:
+    grey = Image.fromarray(page.thumbnail)
+    if threshold is None:
+        return grey
+    # Scanners set their threshold against the paper, or tinted paper would come out black.
+    paper = max(float(np.percentile(page.thumbnail[::16, ::16], 80)), 128)
+    bitonal = grey.point([255 * (value > threshold * paper / 255) for value in range(256)])
+    return bitonal.reduce(_BITONAL_FACTOR)

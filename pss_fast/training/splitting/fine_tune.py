@@ -1,0 +1,194 @@
+"""Fine-tunes an encoder on the user's pages, less the last fifth of each stream's documents."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from pss_fast.errors import InputError, ModelError
+from pss_fast.labels import LEFT_OUT, starts_of
+from pss_fast.metrics import BoundaryScores, score_boundaries
+from pss_fast.pages import Page, PageRef, Size
+from pss_fast.pages.parallel import read_in_workers
+from pss_fast.runtime.models import drafting_model, move_model, write_card, writing_model
+from pss_fast.runtime.workers import Workers
+from pss_fast.splitting.logistic import sigmoid
+from pss_fast.splitting.model import SplittingModel, turn_thumbnail
+from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
+from pss_fast.training.common.loop import training_device
+from pss_fast.training.splitting import vgg16
+from pss_fast.training.splitting.adapt import judge_labelled, label_printed
+from pss_fast.training.splitting.batches import Pile
+from pss_fast.training.splitting.corpus import page_traits
+from pss_fast.training.splitting.export import export_networks, export_vgg16, new_card
+from pss_fast.training.splitting.fit_pictures import (
+    Schedule,
+    TrainingPages,
+    calibration_batches,
+    fit_pictures,
+)
+from pss_fast.training.splitting.labelled_streams import Lesson, check_enough
+from pss_fast.training.splitting.networks import PictureModel
+from pss_fast.training.splitting.report import TrainingReport
+from pss_fast.training.splitting.sequence import SplittingNetworks
+from pss_fast.training.splitting.stored_networks import load_network
+
+ENCODER_EPOCHS = 10
+_RATE, _BATCH_PAGES = 2e-4, 48
+_HELD_OUT_EVERY = 5
+
+
+@dataclass(frozen=True)
+class _OwnPages:
+    """The printed pages of all streams, end to end."""
+
+    refs: list[PageRef]
+    encoded: list[PageRecord]  # by the model that training starts from
+    starts: NDArray[np.bool_]
+    held_out: NDArray[np.bool_]
+    workers: Workers
+
+    @classmethod
+    def read(cls, base: SplittingModel, lessons: Sequence[Lesson], workers: Workers) -> "_OwnPages":
+        refs, encoded, starts, places = [], [], [], []
+        for lesson in lessons:
+            pages = list(process_stream(PageSteps(base.encoder), lesson.refs, workers))
+            documents = label_printed(lesson, pages)
+            kept = np.flatnonzero(documents != LEFT_OUT).tolist()
+            refs += [lesson.refs[index] for index in kept]
+            encoded += [pages[index] for index in kept]
+            starts.append(starts_of(documents[kept]))
+            places.append(starts[-1].cumsum() / max(starts[-1].sum(), 1))
+        is_start, place = np.concatenate(starts), np.concatenate(places)
+        check_enough(int(is_start.sum()))
+        # The documents nearest to the ends of their streams, so that short streams work too.
+        ranks = np.argsort(place[is_start], kind="stable").argsort()
+        is_held_out = ranks >= len(ranks) - len(ranks) // _HELD_OUT_EVERY
+        return cls(refs, encoded, is_start, is_held_out[is_start.cumsum() - 1], workers)
+
+    def to_learn(self, size: Size) -> tuple[list[Page], NDArray[np.bool_]]:
+        """The pages set upright, and which of them start a document."""
+        indexes = np.flatnonzero(~self.held_out & [page.error is None for page in self.encoded])
+        if not len(indexes):
+            raise InputError("none of the pages to learn from can be read")
+        refs = [self.refs[index] for index in indexes]
+        pages = read_in_workers(refs, size, self.workers)
+        upright = [
+            replace(page, thumbnail=turn_thumbnail(page.thumbnail, self.encoded[i].quarter_turns))
+            for i, page in zip(indexes, pages, strict=True)
+        ]
+        return upright, starts_of(self.starts.cumsum()[indexes])
+
+    def _score(self, model: SplittingModel, encoded: list[PageRecord]) -> BoundaryScores:
+        truth = self.starts[self.held_out]
+        if "scorer" in model.folder.card:
+            chances = sigmoid(judge_labelled(model, encoded, truth.cumsum()).logits)
+        else:
+            chances = np.array([page.first_page_chance or 0 for page in encoded])
+        return score_boundaries(truth, chances >= model.start_threshold)
+
+    def report(self, base: SplittingModel, new: SplittingModel) -> TrainingReport:
+        indexes = np.flatnonzero(self.held_out)
+        refs = [self.refs[index] for index in indexes]
+        before = self._score(base, [self.encoded[index] for index in indexes])
+        after = self._score(new, list(process_stream(PageSteps(new.encoder), refs, self.workers)))
+        unreadable = sum(page.error is not None for page in self.encoded)
+        counts = len(self.refs), int(self.starts.sum()), int(self.held_out.sum()), unreadable
+        return TrainingReport(*counts, before, after)
+
+
+def tune_encoder(
+    base: SplittingModel,
+    lessons: Sequence[Lesson],
+    output: Path,
+    workers: Workers,
+    epochs: int | None,
+    *,
+    keeps_worse: bool,
+) -> TrainingReport:
+    networks = load_network(base.folder)
+    if not isinstance(networks, SplittingNetworks):
+        raise ModelError(f"the model {base.name} is a VGG16; train a new one with --fit vgg16")
+    own = _OwnPages.read(base, lessons, workers)
+    pages, starts = own.to_learn(base.encoder.size)
+    pictures, device = np.stack([page.thumbnail for page in pages]), training_device()
+    documents = [range(*pair) for pair in pairwise([*np.flatnonzero(starts), len(pages)])]
+    material = TrainingPages(
+        torch.from_numpy(pictures).to(device),
+        torch.tensor([page_traits(page.lines) for page in pages], device=device),
+        [Pile(documents, source=0, weight=1, bitonal=mode) for mode in (False, True)],
+    )
+    steps = math.ceil((epochs or ENCODER_EPOCHS) * len(pages) / _BATCH_PAGES)
+    model = PictureModel()
+    model.encoder, model.scorer = networks.encoder, networks.scorer.pictures
+    fit_pictures(model, material, Schedule(steps, _BATCH_PAGES, _RATE, seed=0, is_brief=True))
+
+    # An adapter belongs to the vectors that it was fitted to.
+    card = base.folder.card | {"scorer": base.folder.card["scorer"] | {"adapted": False}}
+    export = partial(export_networks, networks, calibration_batches(material))
+    return _write(export, card, "encoder", base, own, output, keeps_worse)
+
+
+def tune_vgg16(
+    base: SplittingModel,
+    lessons: Sequence[Lesson],
+    output: Path,
+    workers: Workers,
+    epochs: int | None,
+) -> TrainingReport:
+    network, epochs = vgg16.Vgg16(fine_tuned=True), epochs or vgg16.PAPER_EPOCHS
+    network.load_pretrained()
+    own = _OwnPages.read(base, lessons, workers)
+    pages, starts = own.to_learn(Size(vgg16.SIDE, vgg16.SIDE))
+    vgg16.fine_tune(network, [page.thumbnail for page in pages], starts, epochs)
+    card = _vgg16_card(output, epochs)
+    return _write(partial(export_vgg16, network), card, "vgg16", base, own, output, True)
+
+
+def save_vgg16(network: vgg16.Vgg16, output: Path, epochs: int) -> None:
+    with writing_model(output, _vgg16_card(output, epochs)) as folder:
+        export_vgg16(network, folder)
+
+
+def export_pretrained_vgg16(output: Path) -> None:
+    network = vgg16.Vgg16(fine_tuned=False)
+    network.load_pretrained()
+    save_vgg16(network, output, epochs=0)
+
+
+def _vgg16_card(output: Path, epochs: int) -> dict[str, Any]:
+    architecture = "vgg16-fine-tuned" if epochs else "vgg16"
+    training = {"fine_tuned_from": f"{vgg16.CHECKPOINT} (BSD-3-Clause)", "epochs": epochs}
+    card = new_card(output.resolve().name, architecture, vgg16.SIDE, vgg16.SIDE)
+    return card | {"training": training}
+
+
+def _write(
+    export: Callable[[Path], None],
+    card: dict[str, Any],
+    fitted: str,
+    base: SplittingModel,
+    own: _OwnPages,
+    output: Path,
+    keeps_worse: bool,
+) -> TrainingReport:
+    """The score after is that of the exported files, as they will be used."""
+    card = card | {"name": output.resolve().name}
+    with drafting_model(output) as draft:
+        export(draft)
+        write_card(card, draft)
+        report = own.report(base, SplittingModel(draft))
+        if report.is_worse and not keeps_worse:
+            return replace(report, was_written=False)
+        write_card(
+            card | {"own_data": {"from": base.name, "fitted": fitted, **report.as_json()}}, draft
+        )
+        move_model(draft, output)
+    return report

@@ -1,0 +1,87 @@
+"""What a model is trained on, and for how long."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from pss_fast.errors import OptionError
+from pss_fast.training.common.command import reading_recipe
+
+BUNDLED = Path(__file__).with_name("bundled.toml")
+
+
+@dataclass(frozen=True)
+class SourceSpec:
+    """Documents of one origin: `files` of one document each, a labelled `stream`, or generated."""
+
+    name: str
+    licence: str = "none stated"
+    max_pages: int = 400
+    weight: float = 1.0
+    base: bool = False  # what all the encoders start from, so it is never held out
+    keep_back: bool = False  # of a base source: only the last encoder sees every second document
+    ocr: bool = False  # for the pages that have no text layer
+    repository: str = ""
+    commit: str = ""
+    files: list[str] = field(default_factory=lambda: ["**/*.[pP][dD][fF]"])
+    exclude: list[str] = field(default_factory=list)
+    stream: str = ""
+    generated: bool = False
+
+    @property
+    def key(self) -> str:
+        """Names the source's files in the work folder. It changes when other pages are read."""
+        return _digest(asdict(replace(self, licence="", weight=0, base=False, keep_back=False)))
+
+    @property
+    def publisher(self) -> str:
+        return self.repository.partition("/")[0] or self.name
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    sources: list[SourceSpec]
+    base_steps: int
+    fold_steps: int  # for each encoder that leaves a fold out
+    steps: int  # for the encoder that ships
+    sequence_steps: int
+    slim_steps: int = 0  # 0 keeps the whole encoder
+    folds: int = 2
+    batch_pages: int = 48
+    seed: int = 0
+    pretrained: bool = True
+
+    @property
+    def key(self) -> str:
+        """A changed recipe must not resume from another's checkpoints."""
+        sources = [replace(source, licence="") for source in self.sources]
+        settings = asdict(replace(self, name="", sources=sources, sequence_steps=0))
+        del settings["slim_steps"]
+        return _digest(settings)
+
+    def fold_of(self, source: SourceSpec) -> int | None:
+        """A publisher is held out whole. Publishers take their turns in the recipe's order."""
+        publishers = list(dict.fromkeys(spec.publisher for spec in self.sources))
+        return None if source.base else publishers.index(source.publisher) % self.folds
+
+
+def _digest(settings: object) -> str:
+    return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:12]
+
+
+def load_recipe(path: Path) -> Recipe:
+    with reading_recipe(path) as table:
+        table["sources"] = [
+            SourceSpec(**{"name": source.get("repository", "")} | source)
+            for source in table.get("sources", ())
+        ]
+        recipe = Recipe(**table)
+    if recipe.folds < 2 or {*map(recipe.fold_of, recipe.sources)} != {None, *range(recipe.folds)}:
+        raise OptionError(
+            f"{path}: it needs a base source, and two folds or more with a source each"
+        )
+    if any(source.keep_back and not source.base for source in recipe.sources):
+        raise OptionError(f"{path}: keep_back is for a base source")
+    return recipe
