@@ -24,7 +24,9 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast import RegionFinder, evaluate_regions
 
     settings = given(options, ("model", "device"))
-    finder = RegionFinder(**settings) if settings else None
+    finder = None
+    if settings or not options.labels:
+        finder = RegionFinder(**settings, workers=options.workers)
     with progress_bar("Finding regions", 0, "screenshots") as progress:
         scores = evaluate_regions(options.inputs, options.labels, finder=finder, progress=progress)
     if options.json:

@@ -4,8 +4,9 @@ import argparse
 import json
 import sys
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pss_fast.cli.console import (
     EXIT_DONE,
@@ -16,8 +17,18 @@ from pss_fast.cli.console import (
     say,
     show_log,
 )
-from pss_fast.cli.shared_options import add_command, add_device_option, add_model_option, given
+from pss_fast.cli.hints import with_hint
+from pss_fast.cli.shared_options import (
+    add_command,
+    add_device_option,
+    add_model_option,
+    add_workers_option,
+    given,
+)
 from pss_fast.runtime.process import limit_inflation
+
+if TYPE_CHECKING:
+    from pss_fast import PageRegions
 
 
 def add_to(commands: Any) -> None:
@@ -35,6 +46,7 @@ def add_to(commands: Any) -> None:
     add("--force", action="store_true", help="replace earlier results, but never corrected labels")
     add_model_option(parser)
     add_device_option(parser)
+    add_workers_option(parser)
     parser.set_defaults(run=run)
 
 
@@ -43,30 +55,37 @@ def run(options: argparse.Namespace) -> int:
 
     limit_inflation()
     show_log()
-    finder = RegionFinder(**given(options, ("model", "device")))
     settings = given(options, ("output", "density", "force"))
     done = failed = 0
-    with progress_bar("Finding regions", 0, "screenshots") as progress:
-        for name, page, file, error in finder.find_all(
-            options.inputs, progress=progress, **settings
-        ):
-            done, failed = done + bool(page), failed + (not page)
+    with (
+        RegionFinder(**given(options, ("model", "device")), workers=options.workers) as finder,
+        progress_bar("Finding regions", 0, "screenshots") as progress,
+        closing(finder.find_all(options.inputs, progress=progress, **settings)) as outcomes,
+    ):
+        for name, page, file, error in outcomes:
             if page is None:
-                say(f"pss-fast: {name}: {error}")
-            elif options.json:
+                assert error is not None
+                say(f"pss-fast: {name}: {with_hint(error, options)}")
+                failed += 1
+                continue
+            done += 1
+            if options.json:
                 print(json.dumps(page.as_json()), flush=True)
             else:
-                counts = Counter(region.label for region in page.regions)
-                found = ", ".join(f"{counts[c]:,} {c}" for c in page.classes if c in counts)
-                say(
-                    f"{name}  density {page.density:g}  {found or 'no regions'}"
-                    + f"  {file}" * bool(file),
-                    sys.stdout,
-                )
+                say(_line(name, page, file), sys.stdout)
     if not done:
         return EXIT_USAGE
-    hint = "; add -o DIR to write masks, overlays and labels" * (
-        not options.output and not options.json
-    )
-    say(counted(done, "screenshot") + f", {failed:,} failed" * bool(failed) + hint)
+    summary = counted(done, "screenshot")
+    if failed:
+        summary += f", {failed:,} failed"
+    if not options.output and not options.json:
+        summary += "; add -o DIR to write masks, overlays and labels"
+    say(summary)
     return EXIT_PARTLY_FAILED if failed else EXIT_DONE
+
+
+def _line(name: str, page: "PageRegions", file: Path | None) -> str:
+    counts = Counter(region.label for region in page.regions)
+    found = ", ".join(f"{counts[label]:,} {label}" for label in page.classes if label in counts)
+    line = f"{name}  density {page.density:g}  {found or 'no regions'}"
+    return f"{line}  {file}" if file else line

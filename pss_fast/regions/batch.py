@@ -1,17 +1,27 @@
-"""Many screenshots -> their regions and files, on all cores. One that fails stops no other."""
+"""Finds and writes the regions of many screenshots, each as one task."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pss_fast.errors import InputError, OutputError
+from pss_fast.errors import InputError, OutputError, PssFastError
 from pss_fast.files.outputs import Inputs
 from pss_fast.pages.collection import Collection, collect
 from pss_fast.pages.stream import Item
-from pss_fast.regions.output import MASK, OVERLAY, FreeStems, check_files
+from pss_fast.regions.model import RegionModel
+from pss_fast.regions.output import (
+    LABELS,
+    MASK,
+    OVERLAY,
+    FreeStems,
+    check_files,
+    recover_files,
+    with_ending,
+)
+from pss_fast.regions.pipeline import run_on_screenshot, segment
 from pss_fast.regions.result import PageRegions
 from pss_fast.runtime.workers import Progress, Workers
 
@@ -19,14 +29,16 @@ log = logging.getLogger(__name__)
 
 
 class Outcome(NamedTuple):
+    """What became of one screenshot: its regions, or else its error."""
+
     name: str
     page: PageRegions | None = None
     file: Path | None = None  # its LabelMe file
-    error: str | None = None
+    error: PssFastError | None = None
 
 
 def collect_screenshots(sources: Item | Iterable[Item]) -> Collection:
-    """Without the masks and overlays that earlier runs have left among them."""
+    """Lists the screenshots, without the masks and overlays that earlier runs left among them."""
     found = collect(sources, expected=(".json",))
     kept = [row for row, name in enumerate(found.names) if not name.endswith((MASK, OVERLAY))]
     return replace(
@@ -35,40 +47,56 @@ def collect_screenshots(sources: Item | Iterable[Item]) -> Collection:
 
 
 def find_all(
-    find: Callable[[Item], PageRegions],
     sources: Item | Iterable[Item],
+    model: RegionModel,
+    workers: Workers,
     output: Path | None,
+    density: float | None,
     force: bool,
     progress: Progress | None,
 ) -> Iterator[Outcome]:
+    """Yields each screenshot's outcome, in order."""
     found = collect_screenshots(sources)
     for warning in found.warnings:
         log.warning("%s", warning)
     if not found.names:
         raise InputError("there is no screenshot among the inputs; masks and overlays are skipped")
     inputs = Inputs([item for item in found.documents if isinstance(item, Path)])
+    stems = list(_stems(found))
 
-    def one(job: tuple[str, Item, Path]) -> Outcome:
-        name, item, stem = job
+    def run_task(row: int) -> Outcome:
+        name, source = found.names[row], found.documents[row]
+        if output is None:
+            return Outcome(name, run_on_screenshot(workers, segment, source, model, density))
+        stem = output / stems[row]
+        check_files(stem, "regions", inputs, force)  # here, or each task would carry all inputs
         try:
-            if output is None:
-                return Outcome(name, find(item))
-            check_files(output / stem, "regions", inputs, force)
-            page = find(item)
-            return Outcome(name, page, page.write((output / stem).parent, stem.name, force=force))
-        except (InputError, OutputError) as error:
-            return Outcome(name, error=str(error))
+            page = run_on_screenshot(
+                workers, _segment_and_write, source, model, density, stem.absolute(), force
+            )
+        except BaseException:
+            with suppress(OutputError):
+                recover_files(stem)  # A worker that was killed has left its staged files.
+            raise
+        return Outcome(name, page, with_ending(stem, LABELS))
 
-    jobs = zip(found.names, found.documents, _stems(found), strict=True)
-    with closing(Workers(0).map(one, jobs)) as outcomes:
-        for done, outcome in enumerate(outcomes, 1):
-            yield outcome
-            if progress:
-                progress(done, len(found.names))
+    workers.start(len(inputs.paths))
+    results = workers.on_threads().run_each(run_task, range(len(stems)), progress=progress)
+    with closing(results):
+        for name, result in zip(found.names, results, strict=True):
+            yield Outcome(name, error=result) if isinstance(result, PssFastError) else result
+
+
+def _segment_and_write(
+    source: Item, model: RegionModel, density: float | None, stem: Path, force: bool
+) -> PageRegions:
+    page = segment(source, model, density)
+    page.write(stem.parent, stem.name, force=force)
+    return page
 
 
 def _stems(found: Collection) -> Iterator[Path]:
-    """A folder's subfolders are kept."""
+    """Yields the path that each screenshot's files begin with. Subfolders are kept."""
     stems = FreeStems()
     for name, item in zip(found.names, found.documents, strict=True):
         if isinstance(item, Path):

@@ -1,4 +1,4 @@
-"""Each cell's chances -> rectangles, which is what the elements of a web page are."""
+"""Each cell's probabilities -> rectangles, which is what the elements of a web page are."""
 
 import heapq
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from pss_fast.regions.shapes import Box
-from pss_fast.regions.tiles import Chances
+from pss_fast.regions.tiles import Probabilities
 
 Area = tuple[slice, slice]
 
@@ -25,12 +25,12 @@ class Found(NamedTuple):
     confidence: float
 
 
-def find_boxes(chances: Chances, least_gain: float) -> list[Found]:
+def find_boxes(probabilities: Probabilities, least_gain: float) -> list[Found]:
     """In the order of drawing, the large first. Each is the rectangle that mends the most.
 
-    It must put `least_gain` more cells right than wrong, by the chances.
+    It must put `least_gain` more cells right than wrong, by the probabilities.
     """
-    likeliest = chances.argmax(0).astype(np.uint8)
+    likeliest = probabilities.argmax(0).astype(np.uint8)
     drawn = np.zeros_like(likeliest)
     whole = slice(0, drawn.shape[0]), slice(0, drawn.shape[1])
     waiting: list[tuple[int, int, int, tuple[int, ...]]] = []
@@ -51,8 +51,8 @@ def find_boxes(chances: Chances, least_gain: float) -> list[Found]:
         _, number, level, (top, bottom, left, right) = heapq.heappop(waiting)
         patch = slice(top, bottom), slice(left, right)
         area = slice(max(top - 1, 0), bottom + 1), slice(max(left - 1, 0), right + 1)
-        present = np.take_along_axis(chances[:, *area], drawn[area][None], 0)[0]
-        gains = chances[number, *area] - present
+        present = np.take_along_axis(probabilities[:, *area], drawn[area][None], 0)[0]
+        gains = probabilities[number, *area] - present
         # A small loss on what is drawn already keeps a second rectangle from lying on the first.
         gains[drawn[area] == number] = -0.05
         rows, columns = best = _best_rectangle(gains)
@@ -61,7 +61,7 @@ def find_boxes(chances: Chances, least_gain: float) -> list[Found]:
             continue
         y = _edges(gains[:, columns].mean(1), rows) + area[0].start
         x = _edges(gains[rows].mean(0), columns) + area[1].start
-        own = chances[number, *area][best][likeliest[area][best] == number]
+        own = probabilities[number, *area][best][likeliest[area][best] == number]
         found.append(Found(number, (x[0], y[0], x[1], y[1]), float(own.sum() / max(own.size, 1))))
         drawn[area][best] = number
         if level < _MOST_PARTS:
@@ -78,7 +78,7 @@ def _patches(cells: NDArray[np.bool_], area: Area) -> Iterator[Area]:
         )
 
 
-def _best_rectangle(gains: Chances) -> Area:
+def _best_rectangle(gains: Probabilities) -> Area:
     """The best rows for these columns and the best columns for these rows, in turn."""
     rows, columns = slice(None), slice(None)
     for _ in range(_ROUNDS):
@@ -87,13 +87,13 @@ def _best_rectangle(gains: Chances) -> Area:
     return rows, columns
 
 
-def _best_run(gains: Chances) -> slice:
+def _best_run(gains: Probabilities) -> slice:
     sums = np.concatenate([[0], gains.cumsum()])
     stop = int((sums[1:] - np.minimum.accumulate(sums[:-1])).argmax()) + 1
     return slice(int(sums[:stop].argmin()), stop)
 
 
-def _edges(gains: Chances, run: slice) -> NDArray[np.float64]:
+def _edges(gains: Probabilities, run: slice) -> NDArray[np.float64]:
     """Where the gain passes through zero, which is finer than a cell."""
     edges = np.array([run.start, run.stop], float)
     for end, inner, outer in ((0, run.start, run.start - 1), (1, run.stop - 1, run.stop)):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pss_fast.errors import InputError, OptionError, PageError, naming
+from pss_fast.errors import InputError, OptionError, PageError, PssFastError, naming
 from pss_fast.metrics.masks import RegionScores, confusion, score_confusion
 from pss_fast.pages.folders import Paths, distinct_paths
 from pss_fast.pages.images import ImagePage
@@ -17,8 +17,9 @@ from pss_fast.pages.stream import PathLike
 from pss_fast.regions.finder import RegionFinder
 from pss_fast.regions.labelme import LabelFile, class_names, find_labels
 from pss_fast.regions.output import MASK
+from pss_fast.regions.pipeline import call_with_room
 from pss_fast.regions.shapes import draw_mask
-from pss_fast.runtime.workers import Progress, Workers
+from pss_fast.runtime.workers import Progress
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +31,13 @@ def evaluate_regions(
     finder: RegionFinder | None = None,
     progress: Progress | None = None,
 ) -> RegionScores:
-    """`sources` are labelled screenshots to run the model on or, with `labels`, stored results."""
+    """Scores a model on labelled screenshots or, with `labels`, the stored results in `sources`."""
     paths = distinct_paths(sources)
     if labels is not None:
         if finder:
             raise OptionError(
-                "--labels scores stored results; to run a model, name the labels alone"
+                "separate labels are for scoring stored results, which needs no model",
+                hint="no-labels",
             )
         return _score_stored(paths, Path(labels))
     files = find_labels(paths)
@@ -51,20 +53,29 @@ def evaluate_regions(
 def score_finder(
     finder: RegionFinder, files: Sequence[LabelFile], progress: Progress | None = None
 ) -> RegionScores:
-    classes = class_names(files, finder.classes)
+    """Runs the finder on the label files' screenshots, and scores all their pixels together."""
+    classes, workers = class_names(files, finder.classes), finder.workers
 
-    def count(file: LabelFile) -> NDArray[np.int64]:
+    def run_task(file: LabelFile) -> NDArray[np.int64]:
         with naming(file.path):
-            mask = finder.find(file.image, density=file.density).mask()
-        return confusion(draw_mask(file.regions, file.size, classes), mask, len(classes))
+            return call_with_room(workers, _confusion_of, file.absolute(), finder, classes)
 
     total = np.zeros((len(classes),) * 2, np.int64)
-    with closing(Workers(0).map(count, files)) as all_counts:
-        for done, counts in enumerate(all_counts, 1):
+    workers.start(len(files))
+    with closing(workers.on_threads().run_each(run_task, files, progress=progress)) as results:
+        for counts in results:
+            if isinstance(counts, PssFastError):
+                raise counts
             total += counts
-            if progress:
-                progress(done, len(files))
     return score_confusion(total, classes)
+
+
+def _confusion_of(
+    file: LabelFile, finder: RegionFinder, classes: Sequence[str]
+) -> NDArray[np.int64]:
+    """Returns the confusion matrix of one screenshot's pixels."""
+    mask = finder.find(file.image, density=file.density).mask()
+    return confusion(draw_mask(file.regions, file.size, classes), mask, len(classes))
 
 
 def _score_stored(paths: Sequence[PathLike], labels: Path) -> RegionScores:
@@ -92,7 +103,7 @@ def _by_name(path: Path) -> dict[Path, LabelFile]:
 
 
 def _stored_mask(result: LabelFile, classes: Sequence[str]) -> Image.Image:
-    """The mask of one of the paper's networks is finer than its rectangles."""
+    """Reads a result's mask file, if it has one, which may be finer than its rectangles."""
     path = result.path.with_suffix(MASK)
     if not result.is_prediction or not path.is_file():
         return draw_mask(result.regions, result.size, classes)

@@ -1,65 +1,52 @@
-"""A screenshot -> its regions."""
+"""The public way to find regions: a loaded model with its workers."""
 
-import os
-from collections.abc import Iterable, Iterator
-from functools import partial
+import weakref
+from collections.abc import Generator, Iterable
 from pathlib import Path
+from typing import Self
 
-import numpy as np
-from PIL import Image
-
-from pss_fast.errors import InputError, PageError
-from pss_fast.pages import Pixels
 from pss_fast.pages.stream import Item, PathLike
 from pss_fast.regions.batch import Outcome, find_all
-from pss_fast.regions.boxes import find_boxes
 from pss_fast.regions.model import DEFAULT_MODEL, RegionModel
+from pss_fast.regions.pipeline import run_on_screenshot, segment
 from pss_fast.regions.result import PageRegions
-from pss_fast.regions.screenshot import check_density, check_size, read_screenshot, shrink
-from pss_fast.regions.shapes import CLASSES, Region
-from pss_fast.regions.tiles import GRID
+from pss_fast.regions.screenshot import check_density
 from pss_fast.runtime.network import Device
-from pss_fast.runtime.workers import Progress
-
-_LEAST_GAIN = 200  # square CSS pixels, which is nearly an icon
+from pss_fast.runtime.workers import DEFAULT_TIMEOUT, Progress, Workers
 
 
 class RegionFinder:
-    """Loads a model once. Any number of threads may use it."""
+    """Loads a model once and finds the regions of any number of screenshots with it.
 
-    def __init__(self, model: PathLike | None = None, device: Device = "auto") -> None:
+    `workers` is the number of worker processes; None is up to one for each core, as the work needs
+    them. With 0, and for a screenshot in memory, the work runs on threads. A worker that takes more
+    than `timeout` seconds for a screenshot is killed, and that screenshot refused.
+
+    Any number of threads may share a finder, and a worker's task may take one as an argument.
+    """
+
+    def __init__(
+        self,
+        model: PathLike | None = None,
+        device: Device = "auto",
+        *,
+        workers: int | None = 0,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> None:
         self._model = RegionModel(model or DEFAULT_MODEL, device)
         self.model, self.device = self._model.name, self._model.device
-        self.classes = self._model.traits.classes
+        self.classes = self._model.spec.classes
+        self.workers = Workers(workers, timeout)
+        weakref.finalize(self, self.workers.close)
 
     def find(self, source: Item, *, density: float | None = None) -> PageRegions:
-        """`density` is the screenshot's pixels for each CSS pixel; by default it is gauged."""
+        """Finds the regions of one screenshot.
+
+        `density` is its pixels for each CSS pixel, and by default is estimated.
+        """
         if density is not None:
             check_density(density)
-        try:
-            image = read_screenshot(source)
-            density = density or self._model.gauge(image)
-            check_size(image.width / density, image.height / density, "at this density, the page")
-        except PageError as error:
-            raise InputError(str(error)) from error
-        size, traits = image.size, self._model.traits
-        pixels = shrink(image, traits.scale / density)
-        del image  # the largest thing here, and the network needs room too
-        chances = self._model.chances(pixels)
-        step = -(-len(pixels) // GRID) * GRID // chances.shape[1]
-        rows, columns = (side / step for side in pixels.shape[:2])
-        chances = chances[:, : int(np.ceil(rows)), : int(np.ceil(columns))]
-        stretch = np.array([size[0] / columns, size[1] / rows] * 2)
-        regions = [
-            Region.of_box(self.classes[number], np.minimum(box * stretch, size * 2), confidence)
-            for number, box, confidence in find_boxes(
-                chances, _LEAST_GAIN * (traits.scale / step) ** 2
-            )
-        ]
-        regions = [r for r in regions if not _is_on_nothing(r, pixels, pixels.shape[1] / size[0])]
-        cells = None if traits.boxes else Image.fromarray(chances.argmax(0).astype(np.uint8))
-        source = Path(source).absolute() if isinstance(source, str | os.PathLike) else source
-        return PageRegions(source, size, density, self.model, self.classes, regions, cells)
+        return run_on_screenshot(self.workers, segment, source, self._model, density)
 
     def find_all(
         self,
@@ -69,17 +56,25 @@ class RegionFinder:
         density: float | None = None,
         force: bool = False,
         progress: Progress | None = None,
-    ) -> Iterator[Outcome]:
-        """Files and folders, in order and on all cores. With `output`, each is written there."""
+    ) -> Generator[Outcome, None, None]:
+        """Finds the regions of files and folders on all cores, and yields the outcomes in order.
+
+        With `output`, each result is written there. A screenshot that fails stops no other.
+        """
+        if density is not None:
+            check_density(density)
         folder = None if output is None else Path(output)
-        return find_all(partial(self.find, density=density), sources, folder, force, progress)
+        yield from find_all(sources, self._model, self.workers, folder, density, force, progress)
 
+    def close(self) -> None:
+        """Stops the worker processes. The finder then works on threads."""
+        self.workers.close()
 
-def _is_on_nothing(region: Region, pixels: Pixels, scale: float) -> bool:
-    """Such as the far end of a paragraph's box. A user's own class may well be empty."""
-    left, top, right, bottom = (round(side * scale) for side in region.box)
-    part = pixels[top:bottom, left:right]
-    return region.label in CLASSES and bool((part == part[:1, :1]).all())
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 def find_regions(
@@ -89,5 +84,5 @@ def find_regions(
     model: PathLike | None = None,
     device: Device = "auto",
 ) -> PageRegions:
-    """For one screenshot. A `RegionFinder` loads the model once for many."""
+    """Finds the regions of one screenshot. A `RegionFinder` loads the model once for many."""
     return RegionFinder(model, device).find(source, density=density)

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -47,6 +47,11 @@ class LabelFile:
     @property
     def is_prediction(self) -> bool:
         return bool(self.mask_classes)
+
+    def absolute(self) -> "LabelFile":
+        """Returns a copy with absolute paths, for a worker that has another working folder."""
+        image_file = self.image_file and self.image_file.absolute()
+        return replace(self, path=self.path.absolute(), image_file=image_file)
 
 
 def as_json(

@@ -1,4 +1,4 @@
-"""A region model: a network that gives each cell's chances, and a gauge of a screenshot's scale."""
+"""Loads a region model: the segmentation network and the density estimator."""
 
 import math
 import os
@@ -12,37 +12,40 @@ from PIL import Image
 from pss_fast.pages import Pixels
 from pss_fast.regions.screenshot import fits, shrink
 from pss_fast.regions.shapes import BACKGROUND, MAX_CLASSES
-from pss_fast.regions.tiles import GRID, Chances, padded, run_tiled
+from pss_fast.regions.tiles import GRID, Probabilities, padded, run_tiled
 from pss_fast.runtime.models import find_model
-from pss_fast.runtime.network import Network
 from pss_fast.runtime.sessions import Session
+from pss_fast.runtime.worker_process import Shared
 
 DEFAULT_MODEL = "regions-small-1"
-NETWORK, HALF_NETWORK, GAUGE = "network.onnx", "network-fp16.onnx", "gauge.onnx"
-GAUGE_VIEW = 640, 448  # the screenshot's whole width, and as much of its top as fits
-GAUGE_SCALE = 0.5  # the pixels for each CSS pixel that it answers with 0
+NETWORK, HALF_NETWORK, DENSITY_NETWORK = "network.onnx", "network-fp16.onnx", "gauge.onnx"
+DENSITY_VIEW = 640, 448  # the screenshot's whole width, and as much of its top as fits
+DENSITY_SCALE = 0.5  # the pixels for each CSS pixel at which the estimator's output is 0
 
 # Type sizes differ from site to site, so a rare density must fit better by this much to be chosen.
-_HANDICAPS = {1: 0, 2: 0.05, 0.5: 0.05, 3: 0.1, 1.5: 0.25, 0.25: 0.3, 4: 0.3}
+_PENALTIES = {1: 0, 2: 0.05, 0.5: 0.05, 3: 0.1, 1.5: 0.25, 0.25: 0.3, 4: 0.3}
 
 
-class DensityGauge:
-    """A width of 2560 may be a window of 2560 or one of 1280, and only the picture says which."""
+class DensityEstimator:
+    """Estimates a screenshot's pixels for each CSS pixel, from the size of its text.
+
+    A width of 2560 may be a window of 2560 or one of 1280, and only the picture says which.
+    """
 
     def __init__(self, path: Path) -> None:
         self._session = Session(path)
 
-    def __call__(self, image: Image.Image) -> float:
-        shrunk_by = GAUGE_VIEW[0] / image.width
-        view = padded(shrink(image, shrunk_by, GAUGE_VIEW[1]))
+    def estimate(self, image: Image.Image) -> float:
+        shrunk_by = DENSITY_VIEW[0] / image.width
+        view = padded(shrink(image, shrunk_by, DENSITY_VIEW[1]))
         larger = self._session.run(thumbnails=view[None])["larger"].item()
-        estimate = math.log(GAUGE_SCALE / shrunk_by) + larger
-        possible = [d for d in _HANDICAPS if fits(image.width / d, image.height / d)]
-        return min(possible, key=lambda d: abs(math.log(d) - estimate) + _HANDICAPS[d])
+        estimate = math.log(DENSITY_SCALE / shrunk_by) + larger
+        possible = [d for d in _PENALTIES if fits(image.width / d, image.height / d)]
+        return min(possible, key=lambda d: abs(math.log(d) - estimate) + _PENALTIES[d])
 
 
 @dataclass(frozen=True)
-class Traits:
+class NetworkSpec:
     """What a card says about its network."""
 
     classes: tuple[str, ...]
@@ -52,7 +55,7 @@ class Traits:
     boxes: bool  # whether its mask is drawn from rectangles, or pixel by pixel
 
     @classmethod
-    def of(cls, card: dict[str, Any]) -> "Traits":
+    def of(cls, card: dict[str, Any]) -> "NetworkSpec":
         classes = tuple(map(str, card["classes"]))
         sizes = float(card["scale"]), int(card["reach"]), int(card["tile_pixels"])
         if classes[:1] != (BACKGROUND,) or len(classes) > MAX_CLASSES:
@@ -62,18 +65,21 @@ class Traits:
         return cls(classes, *sizes, bool(card["boxes"]))
 
 
-class RegionModel:
+class RegionModel(Shared):
+    """A model folder for regions, loaded for a device."""
+
     def __init__(self, model: str | os.PathLike[str], device: str) -> None:
         folder = find_model(model, "regions")
+        self.name = folder.name
         with folder.reading_card() as card:
-            self.name, self.traits = str(card["name"]), Traits.of(card)
-        path, half = folder.path / NETWORK, folder.path / HALF_NETWORK
-        self._network = Network(path, half if half.exists() else path, None, device)
-        self.device, self.gauge = self._network.device, DensityGauge(folder.path / GAUGE)
+            self.spec = NetworkSpec.of(card)
+        self._network = folder.network(NETWORK, None, device)
+        self.device = self._network.device
+        self.density_estimator = DensityEstimator(folder.path / DENSITY_NETWORK)
 
-    def chances(self, pixels: Pixels) -> Chances:
-        """`pixels` are at the model's scale."""
-        return run_tiled(self._run, pixels, self.traits.reach, self.traits.tile_pixels)
+    def predict(self, pixels: Pixels) -> Probabilities:
+        """Returns each cell's class probabilities, for pixels that are at the model's scale."""
+        return run_tiled(self._run, pixels, self.spec.reach, self.spec.tile_pixels)
 
-    def _run(self, tile: Pixels) -> Chances:
+    def _run(self, tile: Pixels) -> Probabilities:
         return np.asarray(self._network.run(tile[None])["chances"][0])

@@ -37,10 +37,15 @@ def with_ending(stem: Path, ending: str) -> Path:
     return stem.with_name(stem.name + ending)
 
 
+def recover_files(stem: Path) -> None:
+    """Finishes or removes what a killed process has staged for this stem."""
+    Staging(stem.parent, stem.name + LABELS).recover()
+
+
 def check_files(stem: Path, command: str, inputs: Inputs, force: bool) -> list[str]:
     """The names of the files that must make way. Finishes what a killed run has left."""
     labels, *pictures = (with_ending(stem, ending) for ending in (LABELS, *_PICTURES[command]))
-    Staging(stem.parent, labels.name).recover()
+    recover_files(stem)
     if (is_earlier := os.path.lexists(labels)) and _writer_of(labels) != command:
         raise OutputError(
             f"{labels} holds labels or corrections, and is never replaced; choose another folder"
@@ -70,7 +75,7 @@ def write_files(
     return path
 
 
-def write_shot(
+def write_rendered(
     image: Image.Image, regions: Sequence[Region], density: float, stem: Path, force: bool
 ) -> Path:
     labels = labelme.as_json(

@@ -8,7 +8,7 @@ from PIL import Image
 
 from pss_fast.pages import Pixels
 
-Chances = NDArray[np.float32]  # classes, rows, columns
+Probabilities = NDArray[np.float32]  # classes, rows, columns
 
 GRID = 32  # every network's coarsest step; tiles begin on it, so each sees the same cells
 
@@ -28,8 +28,8 @@ def padded(pixels: Pixels) -> Pixels:
 
 
 def run_tiled(
-    run: Callable[[Pixels], Chances], pixels: Pixels, reach: int, tile_pixels: int
-) -> Chances:
+    run: Callable[[Pixels], Probabilities], pixels: Pixels, reach: int, tile_pixels: int
+) -> Probabilities:
     """Tiles overlap by `reach`, as far as the network sees up or down, so they leave no seam.
 
     The result covers the page as it is padded to the grid.
@@ -42,7 +42,7 @@ def run_tiled(
     for top in range(0, height, rows):
         first = max(top - reach, 0)
         tile = with_depth(padded(pixels[first : top + rows + reach]), first)
-        chances = run(tile)
-        step = len(tile) // chances.shape[1]
-        parts.append(chances[:, (top - first) // step : (top + rows - first) // step].copy())
+        probabilities = run(tile)
+        step = len(tile) // probabilities.shape[1]
+        parts.append(probabilities[:, (top - first) // step : (top + rows - first) // step].copy())
     return np.concatenate(parts, 1)

@@ -37,7 +37,7 @@ def test_a_wide_window_is_not_taken_for_a_dense_screen(finder):
 def test_tiles_leave_no_seam():
     model = RegionModel(DEFAULT_MODEL, "cpu")
     pixels = np.tile(shrink(screenshot(), 0.5)[:, 60:380], (8, 1, 1))[:3111]
-    whole, tiled = (run_tiled(model._run, pixels, model.traits.reach, n) for n in (10**8, 1))
+    whole, tiled = (run_tiled(model._run, pixels, model.spec.reach, n) for n in (10**8, 1))
     np.testing.assert_allclose(tiled, whole, atol=1e-6)
 
 

@@ -73,7 +73,7 @@ class Window:
 
 
 @dataclass(frozen=True)
-class Shot:
+class RenderedPage:
     image: Image.Image
     regions: list[Region]
     is_cut: bool  # the page goes on below
@@ -114,7 +114,7 @@ class Tab:
         self._page: Any = None
         self._density = 0.0
 
-    async def shoot(self, file: Path, window: Window) -> Shot:
+    async def shoot(self, file: Path, window: Window) -> RenderedPage:
         """`file` is relative to the folder."""
         from playwright.async_api import Error
 
@@ -127,7 +127,7 @@ class Tab:
             why = f"it is not ready after {PAGE_SECONDS} s" if late else cause(error)[:200]
             raise PageError(why) from error
 
-    async def _shoot(self, file: Path, window: Window) -> Shot:
+    async def _shoot(self, file: Path, window: Window) -> RenderedPage:
         # Below 1, Chromium would draw tiny letters, where a screenshot has shrunk ones.
         if self._density != (density := max(window.density, 1)):
             await self._open(density)
@@ -158,7 +158,9 @@ class Tab:
             for label, *box in found
             if box[1] < height
         ]
-        return Shot(image.resize(size, Image.Resampling.LANCZOS), regions, full_height > height)
+        return RenderedPage(
+            image.resize(size, Image.Resampling.LANCZOS), regions, full_height > height
+        )
 
     async def _open(self, density: float) -> None:
         await self._close()

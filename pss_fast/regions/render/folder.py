@@ -9,8 +9,8 @@ from pathlib import Path
 from pss_fast.errors import InputError, OptionError, OutputError, PageError
 from pss_fast.files.outputs import Inputs
 from pss_fast.pages.folders import files_below
-from pss_fast.regions.output import FreeStems, check_files, write_shot
-from pss_fast.regions.render.browser import Shot, Tab, Window, open_browser
+from pss_fast.regions.output import FreeStems, check_files, write_rendered
+from pss_fast.regions.render.browser import RenderedPage, Tab, Window, open_browser
 from pss_fast.regions.screenshot import MAX_HEIGHT, MAX_WIDTH, check_density
 from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.workers import Progress
@@ -63,9 +63,9 @@ def render(
         except OutputError as error:
             result.errors[str(folder / file)] = str(error)
 
-    def keep(visit: Visit, shot: Shot) -> None:
+    def keep(visit: Visit, shot: RenderedPage) -> None:
         name = str(folder / visit.file)
-        result.files[name] = write_shot(shot.image, shot.regions, density, visit.stem, force)
+        result.files[name] = write_rendered(shot.image, shot.regions, density, visit.stem, force)
         if shot.is_cut:
             result.warnings.append(f"{name} is cut off after {shot.image.height:,} pixels")
 
@@ -77,7 +77,7 @@ def render(
 def visit_pages(
     folder: Path,
     visits: Sequence[Visit],
-    keep: Callable[[Visit, Shot], None],
+    keep: Callable[[Visit, RenderedPage], None],
     progress: Progress | None = None,
 ) -> dict[Visit, str]:
     """Returns the pages that failed, and why."""

@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image
 
 from pss_fast.pages.folders import files_below, visible_entries
-from pss_fast.regions.model import GAUGE_SCALE, GAUGE_VIEW
-from pss_fast.regions.output import LABELS, with_ending, write_shot
-from pss_fast.regions.render.browser import Shot, Window
+from pss_fast.regions.model import DENSITY_SCALE, DENSITY_VIEW
+from pss_fast.regions.output import LABELS, with_ending, write_rendered
+from pss_fast.regions.render.browser import RenderedPage, Window
 from pss_fast.regions.render.folder import Visit, visit_pages
 from pss_fast.training.regions.recipe import Recipe
 from pss_fast.training.regions.synthetic.page import invent_page
@@ -56,14 +56,14 @@ def _is_open(site: Path) -> bool:
 
 def _window(width: int, height: int) -> Window:
     """A narrow page is kept large enough for the gauge, which would learn from a blur."""
-    return Window(width, max(GAUGE_SCALE, GAUGE_VIEW[0] / width), height)
+    return Window(width, max(DENSITY_SCALE, DENSITY_VIEW[0] / width), height)
 
 
 def render_missing(folder: Path, visits: Sequence[Visit]) -> None:
-    def keep(visit: Visit, shot: Shot) -> None:
+    def keep(visit: Visit, shot: RenderedPage) -> None:
         # Little is labelled on a page that still shows its loading sign.
         if len({region.label for region in shot.regions}) > 1:
-            write_shot(shot.image, shot.regions, visit.window.density, visit.stem, force=False)
+            write_rendered(shot.image, shot.regions, visit.window.density, visit.stem, force=False)
 
     if missing := [visit for visit in visits if not with_ending(visit.stem, LABELS).exists()]:
         log.info("rendering %d pages of %s", len(missing), folder)

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from pss_fast.regions.model import GAUGE, GAUGE_VIEW, HALF_NETWORK, NETWORK
+from pss_fast.regions.model import DENSITY_NETWORK, DENSITY_VIEW, HALF_NETWORK, NETWORK
 from pss_fast.training.common.export import (
     export_graph,
     halve,
@@ -48,12 +48,20 @@ def export_int8(network: RegionNetwork, calibration: Sequence[Tensor], folder: P
 def export_gauge(gauge: Gauge, calibration: Sequence[Tensor], folder: Path) -> None:
     pictures = [batch[..., :3].contiguous() for batch in calibration]
     with tempfile.TemporaryDirectory() as scratch:
-        _export(with_rounded_weights(gauge, pictures), 3, "larger", exact := Path(scratch, GAUGE))
+        _export(
+            with_rounded_weights(gauge, pictures),
+            3,
+            "larger",
+            exact := Path(scratch, DENSITY_NETWORK),
+        )
         quantise(
-            exact, (batch.numpy() for batch in pictures), folder / GAUGE, _BETWEEN_CONVOLUTIONS
+            exact,
+            (batch.numpy() for batch in pictures),
+            folder / DENSITY_NETWORK,
+            _BETWEEN_CONVOLUTIONS,
         )
 
 
 def _export(network: nn.Module, channels: int, output: str, path: Path) -> None:
-    example = {"thumbnails": torch.zeros((1, *GAUGE_VIEW[::-1], channels), dtype=torch.uint8)}
+    example = {"thumbnails": torch.zeros((1, *DENSITY_VIEW[::-1], channels), dtype=torch.uint8)}
     export_graph(network, example, (output,), path, any_size=True)

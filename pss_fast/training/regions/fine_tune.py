@@ -12,7 +12,7 @@ import torch
 
 from pss_fast.errors import OptionError
 from pss_fast.regions.labelme import LabelFile
-from pss_fast.regions.model import GAUGE, NETWORK, DensityGauge, Traits
+from pss_fast.regions.model import DENSITY_NETWORK, NETWORK, DensityEstimator, NetworkSpec
 from pss_fast.runtime.models import ModelFolder, writing_model
 from pss_fast.training.common.export import load_weights
 from pss_fast.training.regions import fit_paper, fit_regions
@@ -40,7 +40,7 @@ class Teacher:
     def tune(self, output: Path, epochs: int | None) -> None:
         """Goes on from the base model. A class that it knows keeps what it has learnt."""
         with self._base.reading_card() as card:
-            known = Traits.of(card)
+            known = NetworkSpec.of(card)
         if not known.boxes:
             raise OptionError(f"{self._base.path} is one of the paper's networks, which start anew")
         torch.manual_seed(0)
@@ -78,7 +78,7 @@ class Teacher:
             export_exact(network, folder / NETWORK)
 
     def _examples(self, scale: float) -> tuple[list[Example], list[Example]]:
-        gauge = DensityGauge(self._base.path / GAUGE)
+        gauge = DensityEstimator(self._base.path / DENSITY_NETWORK).estimate
         taught, held_out = (read_examples(files, scale, gauge) for files in self._files)
         return taught, held_out
 
@@ -88,7 +88,7 @@ class Teacher:
         output: Path,
         name: str,
         optimiser: str,
-        traits: Traits,
+        traits: NetworkSpec,
         curve: list[CurvePoint],
         steps_per_epoch: float,
     ) -> Iterator[Path]:
@@ -100,7 +100,7 @@ class Teacher:
         card = {"name": output.resolve().name, "job": "regions", "architecture": name}
         with writing_model(output, card | asdict(traits) | {"own_data": facts}) as folder:
             yield folder
-            shutil.copyfile(self._base.path / GAUGE, folder / GAUGE)
+            shutil.copyfile(self._base.path / DENSITY_NETWORK, folder / DENSITY_NETWORK)
             points = {"format": 1, "curve": [point.as_json() for point in curve]}
             (folder / "curves.json").write_text(json.dumps(points) + "\n")
             plot_curves({name: {optimiser: curve}}, steps_per_epoch, folder / "curves.png")

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from pss_fast.pages import Pixels
 from pss_fast.regions.labelme import LabelFile
-from pss_fast.regions.model import GAUGE_SCALE, GAUGE_VIEW
+from pss_fast.regions.model import DENSITY_SCALE, DENSITY_VIEW
 from pss_fast.regions.screenshot import shrink
 from pss_fast.training.regions.augment import Variation, varied
 from pss_fast.training.regions.examples import Example, read_examples
@@ -32,7 +32,7 @@ def fit_gauge(
     sources: Mapping[str, Sequence[LabelFile]], steps: int, checkpoint: Path, folder: Path
 ) -> None:
     labels = [file for files in sources.values() for file in files]
-    views = [replace(file, density=file.size[0] / GAUGE_VIEW[0], regions=[]) for file in labels]
+    views = [replace(file, density=file.size[0] / DENSITY_VIEW[0], regions=[]) for file in labels]
     examples = read_examples(views, 1)
     windows = np.array([file.size[0] / (file.density or 1) for file in labels])
     # Rare widths are drawn more often, so that it cannot do well by always saying the usual one.
@@ -46,8 +46,8 @@ def fit_gauge(
             # The same page in a wider window, which only the size of its print gives away.
             window *= (factor := random.uniform(1, _WIDEST / window))
             example = Example(shrink(Image.fromarray(example.pixels), 1 / factor), [])
-        picture = varied(example, (GAUGE_VIEW[0], _ROWS), (), _VARIATION, random)[0]
-        return picture, math.log(GAUGE_VIEW[0] / window / GAUGE_SCALE)
+        picture = varied(example, (DENSITY_VIEW[0], _ROWS), (), _VARIATION, random)[0]
+        return picture, math.log(DENSITY_VIEW[0] / window / DENSITY_SCALE)
 
     def draw(step: int) -> Batch:
         random = np.random.default_rng(step)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from pss_fast.regions.model import Traits
+from pss_fast.regions.model import NetworkSpec
 from pss_fast.training.regions.augment import Variation
 from pss_fast.training.regions.batches import Batches, Source, plain_batches
 from pss_fast.training.regions.examples import Example
@@ -28,7 +28,7 @@ def fit_paper(
     examples: tuple[Sequence[Example], Sequence[Example]],
     classes: Sequence[str],
     epochs: int,
-) -> tuple[nn.Module, Traits, list[CurvePoint]]:
+) -> tuple[nn.Module, NetworkSpec, list[CurvePoint]]:
     """`examples` are the taught ones and the held-out ones."""
     taught, held_out = examples
     torch.manual_seed(0)
@@ -46,4 +46,8 @@ def fit_paper(
         held_out=plain_batches(held_out, WINDOW, classes),
         report_every=steps_per_epoch,
     )
-    return network, Traits(tuple(classes), SCALE, network.reach, _TILE_PIXELS, boxes=False), curve
+    return (
+        network,
+        NetworkSpec(tuple(classes), SCALE, network.reach, _TILE_PIXELS, boxes=False),
+        curve,
+    )

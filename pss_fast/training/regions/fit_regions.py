@@ -5,7 +5,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from pss_fast.regions.model import Traits
+from pss_fast.regions.model import NetworkSpec
 from pss_fast.training.regions.augment import Variation
 from pss_fast.training.regions.batches import Batches, Source, plain_batches
 from pss_fast.training.regions.examples import Example
@@ -22,8 +22,8 @@ _TILE_PIXELS = 5_000_000
 _CALIBRATION_PIECES = 60
 
 
-def traits_for(classes: Sequence[str]) -> Traits:
-    return Traits(tuple(classes), SCALE, RegionNetwork.reach, _TILE_PIXELS, boxes=True)
+def traits_for(classes: Sequence[str]) -> NetworkSpec:
+    return NetworkSpec(tuple(classes), SCALE, RegionNetwork.reach, _TILE_PIXELS, boxes=True)
 
 
 def fit_regions(
