@@ -21,7 +21,7 @@ from pss_fast.grouping.paper.pooling import combine, pool
 from pss_fast.grouping.reading import Reader
 from pss_fast.metrics.clusters import score_clusters
 from pss_fast.runtime.workers import Workers
-from pss_fast.training.grouping.cached_ocr import KeptOcr
+from pss_fast.training.grouping.cached_ocr import CachedOcr
 
 HEADER = "Encoder", "Algorithm", "ARI", "NMI", "HS", "CS", "VM", "SS", "PC", "% noise"
 
@@ -96,7 +96,7 @@ def main() -> None:
     names = [name for name in ENCODERS if encoder(name)]
     print(machine("onnxruntime", "transformers", "scikit-learn"))
     with streams_folder(options.keep) as keep:
-        reader = Reader(Workers(0, threads=options.threads), KeptOcr(keep))
+        reader = Reader(Workers(0, threads=options.threads), CachedOcr(keep))
         for documents in group_sets(keep):
             folder, labels = keep / "states" / documents.name, documents.labels
             states = {name: hidden_states(name, documents.files, reader, folder) for name in names}

@@ -14,7 +14,7 @@ from tables import machine, print_table, streams_folder
 from pss_fast import Grouper
 from pss_fast.grouping.assembly import Described
 from pss_fast.metrics.clusters import score_clusters
-from pss_fast.training.grouping.cached_ocr import KeptOcr
+from pss_fast.training.grouping.cached_ocr import CachedOcr
 
 
 def accuracy(grouper: Grouper, read: Described, documents: GroupSet) -> list[str]:
@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="for the words that OCR reads, to use them again")
     grouped, flagged = [], []
     with streams_folder(parser.parse_args().keep) as keep:
-        groupers = {"with OCR": Grouper(ocr=KeptOcr(keep)), "without": Grouper(ocr=False)}
+        groupers = {"with OCR": Grouper(ocr=CachedOcr(keep)), "without": Grouper(ocr=False)}
         for documents in group_sets(keep):
             for mode, grouper in groupers.items():
                 name, read = f"`{documents.name}`, {mode}", grouper.read(documents.files)

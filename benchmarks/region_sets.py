@@ -12,10 +12,10 @@ from pss_fast.regions.evaluation import score_finder
 from pss_fast.regions.labelme import find_labels
 from pss_fast.regions.render.browser import Window
 from pss_fast.regions.render.folder import Visit
-from pss_fast.training.regions.corpus import gather_stock, open_sites, render_missing
+from pss_fast.training.regions.corpus import gather_assets, open_sites, render_missing
 from pss_fast.training.regions.recipe import BUNDLED, load_recipe
-from pss_fast.training.regions.synthetic.page import invent_page
-from pss_fast.training.regions.synthetic.theme import Stock
+from pss_fast.training.regions.synthetic.page import generate_page
+from pss_fast.training.regions.synthetic.theme import Assets
 
 HEIGHT = 3000
 SCREENS = [(1280, 1), (1920, 1), (2560, 1), (3840, 1), (1280, 2), (1920, 2), (1280, 3)]
@@ -69,14 +69,14 @@ def refilled_layouts(keep: Path) -> Path:
     if (folder := keep / "layouts").exists():
         return folder
     emblems, html = data_folder() / load_recipe(BUNDLED).emblems, keep / "html"
-    stock, visits = gather_stock(_sites(held_out=True), emblems, html), []
+    assets, visits = gather_assets(_sites(held_out=True), emblems, html), []
     for filling in range(FILLINGS):
         random = Random(filling)
-        other = Stock(*(random.sample(part, len(part)) for part in astuple(stock)))
+        other = Assets(*(random.sample(part, len(part)) for part in astuple(assets)))
         hue = f"<style>html {{filter: hue-rotate({360 * filling // FILLINGS}deg)}}</style>"
         for seed in LAYOUT_SEEDS:
             name = Path(f"{seed}-{filling}.html")
-            (html / name).write_text(invent_page(seed, other, 1280) + hue, "utf-8")
+            (html / name).write_text(generate_page(seed, other, 1280) + hue, "utf-8")
             visits.append(Visit(name, Window(max_height=1280), folder / f"{seed}/{filling}"))
     render_missing(html, visits)
     return folder

@@ -35,7 +35,7 @@ def _run(options: argparse.Namespace) -> None:
 
         finish(recipe, options.work, output)
     if "slim" in stages and recipe.slim_steps:
-        from pss_fast.training.splitting.slim_stage import slim
+        from pss_fast.training.splitting.slimming import slim
 
         slim(recipe, options.work, output)
 

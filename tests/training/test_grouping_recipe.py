@@ -7,9 +7,7 @@ from PIL import ImageFont
 import pss_fast
 from pss_fast.runtime.models import find_model
 from pss_fast.training.grouping.recipe import BUNDLED, load_recipe
-from pss_fast.training.grouping.synthetic import canvas as pen
-from pss_fast.training.grouping.synthetic import composer as draft
-from pss_fast.training.grouping.synthetic import documents as invented
+from pss_fast.training.grouping.synthetic import canvas, composer, documents
 from stationery import groups_of, write_documents
 
 RECIPE = """
@@ -34,14 +32,16 @@ PROSE = [["the", "board", "of", "the", "office", "and", "its", "staff"] * 20]
 
 @pytest.fixture(autouse=True)
 def one_font(monkeypatch):
-    for module in (draft, invented):
+    for module in (composer, documents):
         monkeypatch.setattr(module, "font_file", Path)
-    monkeypatch.setattr(pen, "_font", lambda face: ImageFont.load_default(face.size))
+    monkeypatch.setattr(canvas, "_font", lambda face: ImageFont.load_default(face.size))
 
 
-@pytest.mark.parametrize("kind", invented.KINDS)
-def test_an_invented_template_is_filled_in_differently(kind):
-    first, again, other = (invented.invent(kind, 2, 0, copy, PROSE) for copy in (0, 0, 1))
+@pytest.mark.parametrize("kind", documents.KINDS)
+def test_a_synthetic_template_is_filled_in_differently(kind):
+    first, again, other = (
+        documents.generate_document(kind, 2, 0, copy, PROSE) for copy in (0, 0, 1)
+    )
     assert np.array_equal(first[0], again[0]) and first[1] == again[1]
     assert first[0].shape == other[0].shape and not np.array_equal(first[0], other[0])
 

@@ -8,7 +8,7 @@ import pytest
 
 import pss_fast
 from pss_fast.runtime.models import find_model
-from pss_fast.training.splitting.batches import Pile, draw_batch
+from pss_fast.training.splitting.batches import DocumentPool, draw_batch
 from pss_fast.training.splitting.recipe import BUNDLED, load_recipe
 from samples import sheet
 
@@ -49,7 +49,7 @@ def test_a_recipe_becomes_a_model_that_splits(tmp_path, labelled_scan):
 
 def test_every_order_of_a_batch_is_a_stream_of_whole_documents():
     documents = [range(0, 1), range(1, 3), range(3, 20), range(20, 24)]
-    batch = draw_batch([Pile(documents, 0, 1, bitonal=True)], 48, Random(0))
+    batch = draw_batch([DocumentPool(documents, 0, 1, bitonal=True)], 48, Random(0))
     for order in batch.orders:
         assert sorted(order) == list(range(48 - batch.sparse))
         changes = np.diff(batch.document[order], prepend=-1) != 0
@@ -66,7 +66,7 @@ def test_only_the_last_encoder_sees_the_documents_kept_back():
     recipe = load_recipe(BUNDLED)
     recipe = replace(recipe, sources=[source for source in recipe.sources if source.keep_back])
     seen = [
-        training_pages(recipe, [pack], left_out)[0].piles[0].documents for left_out in ([0], [])
+        training_pages(recipe, [pack], left_out)[0].pools[0].documents for left_out in ([0], [])
     ]
     assert [[document[0] for document in documents] for documents in seen] == [[1, 3], [0, 1, 2, 3]]
 

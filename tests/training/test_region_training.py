@@ -81,11 +81,10 @@ def test_a_corrected_result_is_trained_on(tmp_path, out, brief):
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
 def test_a_recipe_gives_a_model(tmp_path, out, brief, monkeypatch):
     from pss_fast.training.common.backbone import Backbone
-    from pss_fast.training.regions import fit_density as fit_gauge
-    from pss_fast.training.regions import stages
+    from pss_fast.training.regions import fit_density, stages
 
     monkeypatch.setattr(Backbone, "load_pretrained", lambda _: None)
-    monkeypatch.setattr(fit_gauge, "_ROWS", 32)
+    monkeypatch.setattr(fit_density, "_ROWS", 32)
     site = shutil.copytree(SITE, tmp_path / "sites/walks")
     shutil.copytree(site, site.with_name("closed"))
     (site / "LICENSE").write_text("CC BY 4.0")

@@ -9,7 +9,7 @@ from pss_fast.pages import Pixels, Word
 from pss_fast.reading.ocr import WordReader
 
 
-class KeptOcr(WordReader):
+class CachedOcr(WordReader):
     """A picture that an earlier run has read, pixel for pixel, is not read again."""
 
     def __init__(self, keep: Path) -> None:

@@ -18,8 +18,8 @@ from pss_fast.grouping.sheet import VIEW, picture_for_ocr, read_sheet, upright_p
 from pss_fast.grouping.straighten import DPI, Frame, find_frame, flatten
 from pss_fast.pages import PageRef, Pixels, Size, Word, open_stream
 from pss_fast.reading.ocr import WordReader
-from pss_fast.training.grouping.recipe import FileSet, Invented, Recipe, Source
-from pss_fast.training.grouping.synthetic.documents import invent
+from pss_fast.training.grouping.recipe import FileSet, Recipe, Source, SyntheticSet
+from pss_fast.training.grouping.synthetic.documents import generate_document
 
 # A stored view is wider and finer than the encoder's, which leaves room to shift and zoom it.
 MARGIN = 1.125
@@ -81,12 +81,14 @@ def read_set(source: Source, files: FileSet, data: Path, cache: Path) -> Path:
     return _cached(cache / f"{_digest((source.repository, files))}.json", read())
 
 
-def invent_set(kind: str, amount: Invented, prose: Sequence[Sequence[str]], cache: Path) -> Path:
+def generate_set(
+    kind: str, amount: SyntheticSet, prose: Sequence[Sequence[str]], cache: Path
+) -> Path:
     def draw() -> Iterator[tuple[Sample, Pixels]]:
         for number, copy in np.ndindex(amount.templates, amount.copies):
             house, layout = divmod(number, amount.siblings)
             seed = int(_digest((kind, house)), 16)
-            page, words = invent(kind, seed, layout, copy, prose)
+            page, words = generate_document(kind, seed, layout, copy, prose)
             aged = _aged(page, Random(f"{seed} {layout} {copy}"))
             flat = flatten(upright_page(open_stream(aged).pages[0], DPI, 0))
             if frame := find_frame(flat):

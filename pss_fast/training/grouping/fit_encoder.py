@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.random import Generator
+from scipy.linalg import eigh
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -17,7 +18,7 @@ from pss_fast.pages import Pixels
 from pss_fast.training.common.loop import keep, resume
 from pss_fast.training.grouping.augment import marked, refill, rescan, turned
 from pss_fast.training.grouping.corpus import Sample
-from pss_fast.training.grouping.network import TEMPLATE_SIZE, TYPE_SIZE, LookEncoder
+from pss_fast.training.grouping.network import TEMPLATE_SIZE, TYPE_SIZE, AppearanceEncoder
 
 _TOPICS, _PAIRS_PER_TOPIC, _TURNED = 7, 4, 6  # a batch
 _RATE = 1.5e-3
@@ -28,7 +29,7 @@ _STEPS_PER_CHECKPOINT = 250
 log = logging.getLogger(__name__)
 
 
-class Batch(NamedTuple):
+class PairBatch(NamedTuple):
     """Pairs of copies, and then some pages that are turned."""
 
     views: Tensor
@@ -61,7 +62,7 @@ class Sampler:
         sizes = [sum(map(len, topic.values())) * (1 + real) for (_, real), topic in topics.items()]
         self._shares = np.array(sizes) ** 0.7 / sum(np.array(sizes) ** 0.7)
 
-    def batch(self, seed: int) -> Batch:
+    def batch(self, seed: int) -> PairBatch:
         random = np.random.default_rng(seed)
         pages = [
             page
@@ -78,7 +79,7 @@ class Sampler:
                 view = refill(view, self._views[random.choice(pages)], random)
             views.append(marked(view, random) if random.random() < 0.5 else view)
         scans = rescan(torch.from_numpy(np.stack(views)), torch.Generator().manual_seed(seed))
-        return Batch(scans, torch.tensor(turns), torch.from_numpy(labels))
+        return PairBatch(scans, torch.tensor(turns), torch.from_numpy(labels))
 
     def _pairs(self, publishers: list[list[int]], random: Generator) -> Iterator[list[int]]:
         shares = np.sqrt([len(pages) for pages in publishers])
@@ -90,7 +91,7 @@ class Sampler:
             yield random.choice(copies, 2, replace=len(copies) < 2).tolist()
 
 
-def fit_look(encoder: LookEncoder, sampler: Sampler, steps: int, checkpoint: Path) -> None:
+def fit_encoder(encoder: AppearanceEncoder, sampler: Sampler, steps: int, checkpoint: Path) -> None:
     torch.manual_seed(0)
     types = nn.Linear(TYPE_SIZE, len(sampler.types), bias=False)
     trained = nn.ModuleDict({"encoder": encoder, "types": types})
@@ -149,3 +150,27 @@ def _template_loss(vectors: Tensor, labels: Tensor, count: int) -> Tensor:
     ignored[rows, rows ^ 1] = False
     logits = (vectors[:count] @ vectors.T / _TEMPERATURE).masked_fill(ignored, -1e4)
     return functional.cross_entropy(logits, rows ^ 1)
+
+
+_SIZE = 256
+
+
+_WHITENING = 0.25  # 0 leaves each direction's spread as it is, and 0.5 makes them all equal
+
+
+@torch.no_grad()
+def fit_discriminant(encoder: AppearanceEncoder, sampler: Sampler, seeds: range) -> None:
+    batches = map(sampler.batch, seeds)
+    features = torch.cat([encoder.features(b.views[: len(b.labels)]) for b in batches]).numpy()
+    differences = features[::2] - features[1::2]
+    within = differences.T @ differences / len(features)
+    count = len(within)
+    within += np.trace(within) / count * np.eye(count)  # there are hardly more pairs than features
+    spreads, directions = eigh(
+        np.cov(features.T), within, subset_by_index=(count - _SIZE, count - 1)
+    )
+    weights = directions * spreads.clip(1e-3) ** -_WHITENING
+    head = nn.Linear(count, _SIZE)
+    head.weight.copy_(torch.from_numpy(weights.T))
+    head.bias.copy_(torch.from_numpy(-features.mean(axis=0) @ weights))
+    encoder.template = nn.Sequential(head)

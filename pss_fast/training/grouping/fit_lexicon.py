@@ -1,5 +1,6 @@
 """Counts how rare each term is, and learns what it says about a document's type."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,9 +13,9 @@ from torch.nn import functional
 
 from pss_fast.grouping.lexicon import GENRE_BUCKETS, RARITY_BUCKETS, Lexicon
 from pss_fast.grouping.sheet import LEAST_WORDS
-from pss_fast.grouping.terms import Terms, read_terms
+from pss_fast.grouping.terms import Terms, hashed, read_terms
+from pss_fast.runtime.neighbours import unit_vectors
 from pss_fast.training.grouping.corpus import Sample
-from pss_fast.training.grouping.meanings import SIZE, word_table
 
 _GENRE_SIZE, _BATCH, _SCALE = 24, 64, 8.0
 # The share of its terms that a page keeps in a step. With all, it would be learnt by heart.
@@ -81,3 +82,37 @@ def _shares(samples: Sequence[Sample]) -> NDArray[np.float64]:
     _, topics = np.unique([f"{s.type} {bool(s.file)}" for s in samples], return_inverse=True)
     weights /= np.bincount(topics, weights)[topics] ** 0.8
     return np.asarray(weights / weights.sum())
+
+
+SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+SIZE = 96
+
+
+_WORDS_PER_BATCH = 512
+
+
+def word_table() -> tuple[NDArray[np.uint32], NDArray[np.int8]]:
+    """The words' hashes in rising order, and a row for each."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(SENTENCE_ENCODER)
+    network = transformers.AutoModel.from_pretrained(SENTENCE_ENCODER).eval()
+    known = {word: at for word, at in tokenizer.vocab.items() if word.isascii() and word.isalpha()}
+    words = sorted((word for word in known if len(word) > 1), key=known.__getitem__)
+    tokens = torch.tensor(
+        [[tokenizer.cls_token_id, known[w], tokenizer.sep_token_id] for w in words]
+    )
+    with torch.no_grad():
+        states = [
+            network(batch).last_hidden_state.mean(1)
+            for batch in torch.split(tokens, _WORDS_PER_BATCH)
+        ]
+    vectors = torch.cat(states).numpy()
+    vectors = unit_vectors(vectors - vectors.mean(axis=0))
+    rows = vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, -SIZE:]
+    rows *= np.log(tokens[:, 1:2].numpy())  # the vocabulary lists the commonest words first
+    hashes, firsts = np.unique(hashed(words), return_index=True)
+    return hashes, np.rint(rows[firsts] * 31 / np.abs(rows).max()).astype(np.int8)

@@ -15,13 +15,13 @@ from pss_fast.grouping.sheet import Sheet, picture_for_ocr, read_sheet, upright_
 from pss_fast.pages import PageRef, open_stream
 from pss_fast.reading.ocr import WordReader
 from pss_fast.training.grouping.corpus import source_pages
-from pss_fast.training.grouping.recipe import Invented, Recipe
-from pss_fast.training.grouping.synthetic.documents import invent
+from pss_fast.training.grouping.recipe import Recipe, SyntheticSet
+from pss_fast.training.grouping.synthetic.documents import generate_document
 
 _MOST_OF_A_TEMPLATE, _MOST_OF_A_SET = 12, 22
 _DEGRADED_COPIES, _DEGRADED_DPI = 7, 90
-_INVENTED_TEMPLATES, _INVENTED_COPIES = 14, 6
-INVENTED = "invented"  # as a publisher
+_SYNTHETIC_TEMPLATES, _SYNTHETIC_COPIES = 14, 6
+SYNTHETIC = "invented"  # as a publisher
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,18 @@ def read_held_out(recipe: Recipe, data: Path, reader: WordReader) -> Iterator[He
                         )
 
 
-def invent_alike(kinds: dict[str, Invented], prose: Sequence[Sequence[str]]) -> Iterator[HeldOut]:
+def generate_similar(
+    kinds: dict[str, SyntheticSet], prose: Sequence[Sequence[str]]
+) -> Iterator[HeldOut]:
     """Templates that are much alike, some with one letterhead. Few publishers have such."""
     for kind, amount in kinds.items():
-        templates = min(_INVENTED_TEMPLATES, amount.templates) * (amount.copies > 1)
-        for number, copy in np.ndindex(templates, _INVENTED_COPIES):
+        templates = min(_SYNTHETIC_TEMPLATES, amount.templates) * (amount.copies > 1)
+        for number, copy in np.ndindex(templates, _SYNTHETIC_COPIES):
             house, layout = divmod(number, amount.siblings)  # training's houses are far larger
-            page, words = invent(kind, house, layout, copy, prose)
+            page, words = generate_document(kind, house, layout, copy, prose)
             if sheet := read_sheet(open_stream(page).pages):
                 sheet = replace(sheet, words=tuple(words))
-                yield HeldOut(kind, INVENTED, f"{kind} {house} {layout}", sheet, None)
+                yield HeldOut(kind, SYNTHETIC, f"{kind} {house} {layout}", sheet, None)
 
 
 def _is_degraded(template: str) -> bool:

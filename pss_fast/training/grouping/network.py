@@ -11,7 +11,7 @@ TEMPLATE_SIZE, TYPE_SIZE = 128, 48
 _GRID_CHANNELS, _TEXTURE_CHANNELS, _BANDS = 24, 320, 2
 
 
-class LookEncoder(nn.Module):
+class AppearanceEncoder(nn.Module):
     """Views -> unit vectors for the template and the type, and logits for 0 to 3 quarter turns."""
 
     def __init__(self) -> None:

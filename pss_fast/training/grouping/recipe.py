@@ -29,7 +29,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Invented:
+class SyntheticSet:
     templates: int
     copies: int
     siblings: int = 1  # so many templates share a letterhead and a style
@@ -39,7 +39,7 @@ class Invented:
 class Recipe:
     name: str
     sources: list[Source]
-    invented: dict[str, Invented]
+    invented: dict[str, SyntheticSet]
     look_steps: int
     word_steps: int
     pretrained: bool = True
@@ -51,5 +51,7 @@ def load_recipe(path: Path) -> Recipe:
             Source(**source | {"sets": [FileSet(**files) for files in source["sets"]]})
             for source in table["sources"]
         ]
-        table["invented"] = {kind: Invented(**n) for kind, n in table.get("invented", {}).items()}
+        table["invented"] = {
+            kind: SyntheticSet(**n) for kind, n in table.get("invented", {}).items()
+        }
         return Recipe(**table)

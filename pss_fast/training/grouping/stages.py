@@ -18,13 +18,11 @@ from pss_fast.runtime.sessions import Session
 from pss_fast.training.common.backbone import CHECKPOINT
 from pss_fast.training.common.export import export_graph, halve, quantise, with_rounded_weights
 from pss_fast.training.grouping import corpus
-from pss_fast.training.grouping.cached_ocr import KeptOcr
-from pss_fast.training.grouping.discriminant import fit_discriminant
-from pss_fast.training.grouping.fit_encoder import Sampler, fit_look
-from pss_fast.training.grouping.fit_lexicon import fit_lexicon
-from pss_fast.training.grouping.held_out import invent_alike, read_held_out
-from pss_fast.training.grouping.meanings import TEACHER
-from pss_fast.training.grouping.network import LookEncoder
+from pss_fast.training.grouping.cached_ocr import CachedOcr
+from pss_fast.training.grouping.fit_encoder import Sampler, fit_discriminant, fit_encoder
+from pss_fast.training.grouping.fit_lexicon import SENTENCE_ENCODER, fit_lexicon
+from pss_fast.training.grouping.held_out import generate_similar, read_held_out
+from pss_fast.training.grouping.network import AppearanceEncoder
 from pss_fast.training.grouping.recipe import Recipe
 from pss_fast.training.grouping.tune import tune
 
@@ -36,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 class _Outputs(torch.nn.Module):
-    def __init__(self, encoder: LookEncoder) -> None:
+    def __init__(self, encoder: AppearanceEncoder) -> None:
         super().__init__()
         self.encoder = encoder
 
@@ -48,22 +46,22 @@ class _Outputs(torch.nn.Module):
 def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     real, invented = read(recipe, data, work / "cache")
     sampler = Sampler(corpus.load_samples(real + invented), corpus.load_views(real + invented))
-    encoder = LookEncoder()
+    encoder = AppearanceEncoder()
     if recipe.pretrained:
         encoder.backbone.load_pretrained()
-    fit_look(encoder, sampler, recipe.look_steps, work / "look.checkpoint")
+    fit_encoder(encoder, sampler, recipe.look_steps, work / "look.checkpoint")
     fit_discriminant(
         encoder, sampler, range(recipe.look_steps // _STEPS_PER_DISCRIMINANT_BATCH + 1)
     )
 
     log.info("reading pages without a text layer, for the lexicon and for the limits")
-    reader = KeptOcr(work)
+    reader = CachedOcr(work)
     for path in real:
         corpus.add_ocr_words(path, data, reader)
     samples = corpus.load_samples(real + invented)
     lexicon = fit_lexicon(samples, recipe.word_steps, pretrained=recipe.pretrained)
     pages = list(read_held_out(recipe, data, reader))
-    pages += invent_alike(recipe.invented, corpus.prose_for("form", corpus.load_samples(real)))
+    pages += generate_similar(recipe.invented, corpus.prose_for("form", corpus.load_samples(real)))
     sheets = [page.sheet for page in pages] + [page.degraded for page in pages if page.degraded]
 
     card = _card(recipe)
@@ -92,13 +90,13 @@ def read(recipe: Recipe, data: Path, cache: Path) -> tuple[list[Path], list[Path
             raise OptionError(f"there is no readable document of the recipe under {data}")
         log.info("%d real pages", len(samples))
         jobs = [
-            pool.submit(corpus.invent_set, kind, amount, corpus.prose_for(kind, samples), cache)
+            pool.submit(corpus.generate_set, kind, amount, corpus.prose_for(kind, samples), cache)
             for kind, amount in recipe.invented.items()
         ]
         return real, [job.result() for job in jobs]
 
 
-def export_encoder(encoder: LookEncoder, sampler: Sampler, folder: Path) -> None:
+def export_encoder(encoder: AppearanceEncoder, sampler: Sampler, folder: Path) -> None:
     views = torch.cat([sampler.batch(seed).views.byte() for seed in range(_CALIBRATION_BATCHES)])
     batches = torch.split(views, _PAGES_PER_RANGE)
     example = {"thumbnails": torch.zeros((2, VIEW.height, VIEW.width), dtype=torch.uint8)}
@@ -111,7 +109,7 @@ def export_encoder(encoder: LookEncoder, sampler: Sampler, folder: Path) -> None
 
 
 def _card(recipe: Recipe) -> dict[str, Any]:
-    starts = [CHECKPOINT, TEACHER] if recipe.pretrained else []
+    starts = [CHECKPOINT, SENTENCE_ENCODER] if recipe.pretrained else []
     sources = [
         {"name": s.repository, "commit": s.commit, "licence": s.licence, "held_out": s.held_out}
         for s in recipe.sources

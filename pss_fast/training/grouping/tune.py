@@ -20,7 +20,7 @@ from pss_fast.grouping.choice import Limits, choose, group_sums
 from pss_fast.grouping.count import exactly
 from pss_fast.grouping.tree import link
 from pss_fast.runtime.neighbours import Vectors, unit_vectors
-from pss_fast.training.grouping.held_out import INVENTED, HeldOut
+from pss_fast.training.grouping.held_out import SYNTHETIC, HeldOut
 
 _WEIGHTS: dict[Level, tuple[list[dict[str, float]], list[dict[str, float]]]] = {
     "template": (
@@ -149,8 +149,8 @@ def _match(vectors: Vectors, trials: list[Trial]) -> float:
 
 def _template_trials(pages: Sequence[HeldOut]) -> Iterator[Trial]:
     random, listed = Random(0), list(enumerate(pages))
-    real = [(row, page) for row, page in listed if page.publisher != INVENTED]
-    invented = [(row, page) for row, page in listed if page.publisher == INVENTED]
+    real = [(row, page) for row, page in listed if page.publisher != SYNTHETIC]
+    invented = [(row, page) for row, page in listed if page.publisher == SYNTHETIC]
     degraded = list(enumerate((page for page in pages if page.degraded), len(pages)))
     # A name, the pages to draw from, and how many templates and one-offs.
     draws = 4 * [
@@ -177,7 +177,7 @@ def _type_trials(pages: Sequence[HeldOut]) -> Iterator[Trial]:
     random = Random(0)
     types: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, page in enumerate(pages):
-        if page.publisher != INVENTED:
+        if page.publisher != SYNTHETIC:
             types[page.type][page.publisher].append(row)
     trade = [rows for kind in _TRADE for rows in types.get(kind, {}).values() if len(rows) >= 5]
     others = [max(rows.values(), key=len) for kind, rows in types.items() if kind not in _TRADE]

@@ -57,7 +57,7 @@ def varied(
         return Region(region.label, tuple(map(tuple, points.tolist())))
 
     mask = draw_mask(map(moved, example.regions), size, classes)
-    image = _looks_varied(_warped(example.pixels, matrix, shift, size), variation, random)
+    image = _colours_varied(_warped(example.pixels, matrix, shift, size), variation, random)
     return with_depth(np.asarray(image), round(top * scale)), np.asarray(mask)
 
 
@@ -78,7 +78,7 @@ def _warped(
     return image.transform(size, Image.Transform.AFFINE, terms, Image.Resampling.BILINEAR)
 
 
-def _looks_varied(
+def _colours_varied(
     image: Image.Image, variation: Variation, random: np.random.Generator
 ) -> Image.Image:
     if random.random() < variation.recolour:

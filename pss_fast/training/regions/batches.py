@@ -19,7 +19,7 @@ class Source(NamedTuple):
     share: float  # of the windows
 
 
-class Batches:
+class WindowSampler:
     """Each source is dealt out in shuffled rounds, so an epoch shows every example once."""
 
     def __init__(
@@ -66,5 +66,7 @@ def plain_batches(
     steps = min(-(-len(examples) // _PLAIN_BATCH), _MOST_PLAIN_BATCHES)
     if not steps:
         return []
-    batches = Batches([Source(examples, 1)], _PLAIN_BATCH, window, classes, Variation(), steps)
+    batches = WindowSampler(
+        [Source(examples, 1)], _PLAIN_BATCH, window, classes, Variation(), steps
+    )
     return [batches(step) for step in range(steps)]

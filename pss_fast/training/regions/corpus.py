@@ -18,8 +18,8 @@ from pss_fast.regions.output import LABELS, with_ending, write_rendered
 from pss_fast.regions.render.browser import RenderedPage, Window
 from pss_fast.regions.render.folder import Visit, visit_pages
 from pss_fast.training.regions.recipe import Recipe
-from pss_fast.training.regions.synthetic.page import invent_page
-from pss_fast.training.regions.synthetic.theme import Stock
+from pss_fast.training.regions.synthetic.page import generate_page
+from pss_fast.training.regions.synthetic.theme import Assets
 
 # Most screens are of the first few. The others teach the gauge, and what lies beside a page.
 _WINDOWS = (*(1280,) * 11, 1024, 1366, 1440, 1536, 1920, 1920, 2560, 3840, 390, 768)
@@ -99,16 +99,16 @@ def render_extremes(sites: Sequence[Path], data: Path, output: Path) -> None:
     render_missing(data, visits)
 
 
-def render_invented(count: int, stock: Stock, folder: Path, output: Path) -> None:
+def render_synthetic(count: int, assets: Assets, folder: Path, output: Path) -> None:
     visits = []
     for seed in range(count):
         width, name = _WINDOWS[seed % len(_WINDOWS)], Path(f"{seed}.html")
-        (folder / name).write_text(invent_page(seed, stock, width), "utf-8")
+        (folder / name).write_text(generate_page(seed, assets, width), "utf-8")
         visits.append(Visit(name, _window(width, 1536), output / str(seed)))
     render_missing(folder, visits)
 
 
-def gather_stock(sites: Sequence[Path], emblems: Path, folder: Path) -> Stock:
+def gather_assets(sites: Sequence[Path], emblems: Path, folder: Path) -> Assets:
     """Copies what the invented pages show into their folder."""
     if not (folder / "emblems").exists():
         (folder / "photos").mkdir(parents=True, exist_ok=True)
@@ -123,7 +123,7 @@ def gather_stock(sites: Sequence[Path], emblems: Path, folder: Path) -> Stock:
         [file.relative_to(folder).as_posix() for file in files_below(folder, (suffix,))]
         for suffix in (".jpg", ".svg")
     )
-    return Stock(photos, signs, " ".join(texts).lower().split())
+    return Assets(photos, signs, " ".join(texts).lower().split())
 
 
 def _photos(sites: Sequence[Path]) -> Iterator[Image.Image]:

@@ -15,12 +15,12 @@ from pss_fast.training.common.export import (
     save_weights,
     with_rounded_weights,
 )
-from pss_fast.training.regions.network import Gauge, RegionNetwork
+from pss_fast.training.regions.network import DensityNetwork, RegionNetwork
 
 _BETWEEN_CONVOLUTIONS = "Add", "Resize"
 
 
-class _Chances(nn.Module):
+class _Probabilities(nn.Module):
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
@@ -31,7 +31,7 @@ class _Chances(nn.Module):
 
 
 def export_exact(network: nn.Module, path: Path) -> None:
-    _export(_Chances(network), 4, "chances", path)
+    _export(_Probabilities(network), 4, "chances", path)
 
 
 def export_int8(network: RegionNetwork, calibration: Sequence[Tensor], folder: Path) -> None:
@@ -45,7 +45,7 @@ def export_int8(network: RegionNetwork, calibration: Sequence[Tensor], folder: P
     save_weights(network, folder)
 
 
-def export_gauge(gauge: Gauge, calibration: Sequence[Tensor], folder: Path) -> None:
+def export_density(gauge: DensityNetwork, calibration: Sequence[Tensor], folder: Path) -> None:
     pictures = [batch[..., :3].contiguous() for batch in calibration]
     with tempfile.TemporaryDirectory() as scratch:
         _export(

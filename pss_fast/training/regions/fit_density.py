@@ -17,9 +17,9 @@ from pss_fast.regions.model import DENSITY_SCALE, DENSITY_VIEW
 from pss_fast.regions.screenshot import shrink
 from pss_fast.training.regions.augment import Variation, varied
 from pss_fast.training.regions.examples import Example, read_examples
-from pss_fast.training.regions.export import export_gauge
+from pss_fast.training.regions.export import export_density
 from pss_fast.training.regions.fit import Batch, fit
-from pss_fast.training.regions.network import Gauge
+from pss_fast.training.regions.network import DensityNetwork
 from pss_fast.training.regions.optimisers import muon_update
 
 _BATCH, _ROWS, _RATE = 12, 224, 1.5e-3
@@ -28,7 +28,7 @@ _WIDENED, _WIDEST = 0.15, 4000
 _VARIATION = Variation(brightness=0.2, recolour=0.3, compress=0.3)
 
 
-def fit_gauge(
+def fit_density(
     sources: Mapping[str, Sequence[LabelFile]], steps: int, checkpoint: Path, folder: Path
 ) -> None:
     labels = [file for files in sources.values() for file in files]
@@ -56,9 +56,9 @@ def fit_gauge(
         return torch.from_numpy(np.stack(pictures)), torch.tensor(targets)
 
     torch.manual_seed(0)
-    (gauge := Gauge()).backbone.load_pretrained()
+    (gauge := DensityNetwork()).backbone.load_pretrained()
     fit(gauge, draw, steps, _measure, muon_update(gauge, _RATE), checkpoint=checkpoint)
-    export_gauge(gauge, [draw(steps + number)[0] for number in range(8)], folder)
+    export_density(gauge, [draw(steps + number)[0] for number in range(8)], folder)
 
 
 def _measure(estimates: Tensor, targets: Tensor) -> Tensor:

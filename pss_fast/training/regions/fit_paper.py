@@ -7,7 +7,7 @@ from torch import nn
 
 from pss_fast.regions.model import NetworkSpec
 from pss_fast.training.regions.augment import Variation
-from pss_fast.training.regions.batches import Batches, Source, plain_batches
+from pss_fast.training.regions.batches import Source, WindowSampler, plain_batches
 from pss_fast.training.regions.examples import Example
 from pss_fast.training.regions.fit import CurvePoint, cross_entropy, fit
 from pss_fast.training.regions.optimisers import paper_update
@@ -34,7 +34,7 @@ def fit_paper(
     torch.manual_seed(0)
     network = NETWORKS[name](len(classes), channels)
     steps_per_epoch = -(-len(taught) // BATCH)
-    batches = Batches(
+    batches = WindowSampler(
         [Source(taught, 1)], BATCH, WINDOW, classes, VARIATION, epochs * steps_per_epoch
     )
     curve = fit(

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from pss_fast.regions.model import NetworkSpec
 from pss_fast.training.regions.augment import Variation
-from pss_fast.training.regions.batches import Batches, Source, plain_batches
+from pss_fast.training.regions.batches import Source, WindowSampler, plain_batches
 from pss_fast.training.regions.examples import Example
 from pss_fast.training.regions.fit import CurvePoint, fit, with_dice
 from pss_fast.training.regions.network import RegionNetwork
@@ -39,7 +39,7 @@ def fit_regions(
 ) -> list[CurvePoint]:
     return fit(
         network,
-        Batches(sources, BATCH, WINDOW, classes, VARIATION, steps),
+        WindowSampler(sources, BATCH, WINDOW, classes, VARIATION, steps),
         steps,
         with_dice,
         muon_update(network, rate),
@@ -51,7 +51,7 @@ def fit_regions(
 
 def calibration_of(sources: Sequence[Source], classes: Sequence[str]) -> list[Tensor]:
     """A range is the mean of its pieces' extremes, so small pieces spare it the rare peaks."""
-    batches = Batches(sources, 1, WINDOW, classes, VARIATION, _CALIBRATION_PIECES)
+    batches = WindowSampler(sources, 1, WINDOW, classes, VARIATION, _CALIBRATION_PIECES)
     width, height = WINDOW[0] // 2, WINDOW[1] // 2
     pieces = (batches(n)[0][:, :height, n % 3 * width // 2 :] for n in range(batches.steps))
     return [piece[:, :, :width].contiguous() for piece in pieces]

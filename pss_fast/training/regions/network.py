@@ -89,7 +89,7 @@ class RegionNetwork(nn.Module):
                     values[number] = old[key][known.index(name)]
 
 
-class Gauge(nn.Module):
+class DensityNetwork(nn.Module):
     """The top of a screenshot -> the logarithm of how much larger than trained its page looks."""
 
     def __init__(self) -> None:

@@ -12,7 +12,7 @@ from pss_fast.training.regions import corpus
 from pss_fast.training.regions.batches import Source
 from pss_fast.training.regions.examples import read_examples
 from pss_fast.training.regions.export import export_int8
-from pss_fast.training.regions.fit_density import fit_gauge
+from pss_fast.training.regions.fit_density import fit_density
 from pss_fast.training.regions.fit_regions import SCALE, calibration_of, fit_regions, traits_for
 from pss_fast.training.regions.network import RegionNetwork
 from pss_fast.training.regions.recipe import Recipe
@@ -21,8 +21,8 @@ from pss_fast.training.regions.recipe import Recipe
 def gather_labels(recipe: Recipe, data: Path, work: Path) -> dict[str, list[LabelFile]]:
     real = [replace(f, density=recipe.real_density) for f in find_labels([data / recipe.real])]
     sites = corpus.open_sites(recipe, data, held_out=False)
-    stock = corpus.gather_stock(sites, data / recipe.emblems, work / "html")
-    corpus.render_invented(recipe.invented_pages, stock, work / "html", work / "invented")
+    assets = corpus.gather_assets(sites, data / recipe.emblems, work / "html")
+    corpus.render_synthetic(recipe.invented_pages, assets, work / "html", work / "invented")
     corpus.render_sites(sites, data, work / "templates")
     corpus.render_extremes(sites, data, work / "extremes")
     rendered = "invented", "templates", "extremes"
@@ -42,4 +42,4 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     card = {"name": recipe.name, "job": "regions", **asdict(traits_for(CLASSES))}
     with writing_model(output, card | {"sources": recipe.sources}) as folder:
         export_int8(network, calibration_of(sources, CLASSES), folder)
-        fit_gauge(labels, recipe.gauge_steps, work / "gauge.safetensors", folder)
+        fit_density(labels, recipe.gauge_steps, work / "gauge.safetensors", folder)

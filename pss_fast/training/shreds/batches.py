@@ -1,6 +1,6 @@
 """Short stretches of seams, real and simulated.
 
-They come in runs from the same rows of one page, so that a seam's hardest rivals share its lines.
+They come in runs from the same rows of one page, so that a seam's hardest candidates share its lines.
 """
 
 from typing import NamedTuple
@@ -16,10 +16,10 @@ from pss_fast.shreds.warp import warp_rows
 from pss_fast.training.shreds.pages import DPI
 from pss_fast.training.shreds.real_pages import RealPage
 
-STRETCH = 256  # rows
+SEGMENT = 256  # rows
 _SPARE = 48  # rows on each side, for the band to follow the edge
-_SLAB = STRETCH + 2 * _SPARE
-_SLIP = 4  # rows; neighbours never lie in step with the network's stride
+_WINDOW = SEGMENT + 2 * _SPARE
+_JITTER = 4  # rows; neighbours never lie in step with the network's stride
 _RUN = 7  # seams
 _RUNS = 14
 _REAL_SHARE = 0.4
@@ -30,12 +30,12 @@ _WIDTHS_MM = 2, 3, 3, 3, 3, 4, 5, 6, 7, 7, 7, 9
 Random = np.random.Generator
 
 
-class Batch(NamedTuple):
+class EdgeBatch(NamedTuple):
     bands: Pixels  # right edges, and then the left edge that each of them meets
-    upright: NDArray[np.float32]  # 1 or 0; 0.5 for blank paper; NaN where it is not taught
+    upright: NDArray[np.float32]  # 1 or 0; 0.5 for blank paper; NaN where it is not training
 
 
-def draw_batch(real: list[RealPage], pages: list[Pixels], random: Random) -> Batch:
+def draw_batch(real: list[RealPage], pages: list[Pixels], random: Random) -> EdgeBatch:
     rights, lefts, upright = [], [], []
     for _ in range(_RUNS):
         if is_real := random.random() < _REAL_SHARE:
@@ -44,9 +44,9 @@ def draw_batch(real: list[RealPage], pages: list[Pixels], random: Random) -> Bat
             wholes = [p.whole for p in real] if random.random() < _REAL_WHOLE_SHARE else pages
             views = _simulated_run(wholes[random.integers(len(wholes))], random)
             joins = np.ones(len(views) - 1, bool)
-        tops = _SPARE + random.integers(_SLIP, size=len(views))
+        tops = _SPARE + random.integers(_JITTER, size=len(views))
         cuts = zip(views, tops, strict=True)
-        bands = np.stack([_stretch(view, top) for view, top in cuts])
+        bands = np.stack([_segment(view, top) for view, top in cuts])
         bands[:, :, 0] = _toned(bands[:, :, 0], bands[:, :, 1], random)
         if mirrored := random.random() < (0.3 if is_real else 0.05):
             bands = bands[:, :, :, ::-1]
@@ -58,12 +58,14 @@ def draw_batch(real: list[RealPage], pages: list[Pixels], random: Random) -> Bat
         labels[~has_ink[:-1] & ~has_ink[1:]] = 0.5
         upright += labels[joins].tolist()
     rightwards = np.array(upright, np.float32)
-    return Batch(np.concatenate(rights + lefts), np.concatenate([rightwards, 1 - rightwards]))
+    return EdgeBatch(np.concatenate(rights + lefts), np.concatenate([rightwards, 1 - rightwards]))
 
 
-def _stretch(view: Pixels, top: int) -> Pixels:
+def _segment(view: Pixels, top: int) -> Pixels:
     left, right = edge_bands(view)
-    return np.stack([left[:, _SLAB - top - STRETCH : _SLAB - top], right[:, top : top + STRETCH]])
+    return np.stack(
+        [left[:, _WINDOW - top - SEGMENT : _WINDOW - top], right[:, top : top + SEGMENT]]
+    )
 
 
 def _real_run(page: RealPage, random: Random) -> tuple[list[Pixels], NDArray[np.bool_]]:
@@ -72,22 +74,22 @@ def _real_run(page: RealPage, random: Random) -> tuple[list[Pixels], NDArray[np.
     views, rows = page.views[first : first + _RUN + 1], page.rows[first : first + _RUN + 1]
     step = random.uniform(0.8, 1.2)
     for _ in range(2):  # a second try for a stretch without ink
-        top = int(random.integers(int(ROWS - _SLAB * step)))
-        if views[len(views) // 2][top : top + _SLAB, :, 0].mean() > 3:
+        top = int(random.integers(int(ROWS - _WINDOW * step)))
+        if views[len(views) // 2][top : top + _WINDOW, :, 0].mean() > 3:
             break
-    wanted = np.linspace(0, _SLAB * step, _SLAB) + rows[0, top]
+    wanted = np.linspace(0, _WINDOW * step, _WINDOW) + rows[0, top]
     worn = random.random() < 0.25
-    slabs = []
+    windows = []
     for view, own in zip(views, rows, strict=True):
         y = np.interp(wanted, np.maximum.accumulate(own), np.arange(ROWS))
         width = int(view.shape[1] / step) + 2
-        slab = warp_rows(view, np.array(-random.random()), y, np.array(step), np.array(0), width)
+        window = warp_rows(view, np.array(-random.random()), y, np.array(step), np.array(0), width)
         if worn:  # as by a mask that was drawn tighter
-            paper = np.pad(slab[..., 1], ((0, 0), (1, 1)))
-            slab[..., 1] = np.minimum(paper[:, :-2], paper[:, 2:])
-            slab[..., 0] = np.minimum(slab[..., 0], slab[..., 1])
-        slabs.append(slab)
-    return slabs, page.joins[first : first + _RUN]
+            paper = np.pad(window[..., 1], ((0, 0), (1, 1)))
+            window[..., 1] = np.minimum(paper[:, :-2], paper[:, 2:])
+            window[..., 0] = np.minimum(window[..., 0], window[..., 1])
+        windows.append(window)
+    return windows, page.joins[first : first + _RUN]
 
 
 def _simulated_run(page: Pixels, random: Random) -> list[Pixels]:
@@ -96,9 +98,9 @@ def _simulated_run(page: Pixels, random: Random) -> list[Pixels]:
     step = np.exp(random.uniform(-0.4, 0.25)) if random.random() < 0.5 else 1.0
     for _ in range(4):
         turn = np.radians(random.normal(0, 1.2))
-        down, along = np.arange(_SLAB) * step, (np.cos(turn) * step, np.sin(turn) * step)
+        down, along = np.arange(_WINDOW) * step, (np.cos(turn) * step, np.sin(turn) * step)
         x = random.uniform(0, max(page.shape[1] - width * step, 1)) - down * np.sin(turn)
-        y = random.uniform(0, len(page) - _SLAB * step) + down * np.cos(turn)
+        y = random.uniform(0, len(page) - _WINDOW * step) + down * np.cos(turn)
         ink = warp_rows(page[..., None], x, y, np.array(along[0]), np.array(along[1]), width)
         if ink.mean() > 4:
             break

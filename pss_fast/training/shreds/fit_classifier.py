@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from pss_fast.shreds.assembly import Judge, rounds
 from pss_fast.shreds.evidence import LEAD
 from pss_fast.shreds.seams import Floats
-from pss_fast.training.shreds.labelled_strips import Pile
+from pss_fast.training.shreds.labelled_strips import LabelledStrips
 
 _HIDDEN = 48
 _MEMBERS = 3
@@ -50,7 +50,7 @@ class JudgeNetwork(nn.Module):
         return self.odds(evidence).mean(0).sigmoid()
 
 
-def fit_judge(piles: list[Pile], threads: Executor) -> JudgeNetwork:
+def fit_classifier(piles: list[LabelledStrips], threads: Executor) -> JudgeNetwork:
     """The first pass makes its seams by their lead alone, and later ones by the judge so far."""
     random, lessons = np.random.default_rng(0), []
     judge: Judge | None = None

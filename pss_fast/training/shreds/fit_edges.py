@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from pss_fast.training.common.loop import keep, resume
 from pss_fast.training.common.optimisers import MuonWithAdam
-from pss_fast.training.shreds.batches import Batch
+from pss_fast.training.shreds.batches import EdgeBatch
 from pss_fast.training.shreds.network import EdgeEncoder, pooled
 
 _RATE = 4e-3
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def fit_edges(
-    draw: Callable[[np.random.Generator], Batch], steps: int, checkpoint: Path
+    draw: Callable[[np.random.Generator], EdgeBatch], steps: int, checkpoint: Path
 ) -> EdgeEncoder:
     torch.manual_seed(0)
     network = EdgeEncoder()

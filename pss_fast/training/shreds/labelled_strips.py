@@ -24,7 +24,7 @@ _KINDS = "latin", "latin", "chinese", "chinese", "document", "document"
 _STRIPS = 220  # in a simulated stock
 
 
-class Pile(NamedTuple):
+class LabelledStrips(NamedTuple):
     """Its strips are upright and in order, which the method cannot tell."""
 
     edges: Edges
@@ -38,26 +38,26 @@ class Pile(NamedTuple):
         is_next = (first % 2 == 1) & (second == first + 1) & (self.pages[left] == self.pages[right])
         return np.stack([is_next, is_next & (self.places[right] == self.places[left] + 1)], 1)
 
-    def part(self, random: Random) -> "Pile":
+    def part(self, random: Random) -> "LabelledStrips":
         """Some of its pages, often with strips missing."""
         pages = np.unique(self.pages)
         count = round(len(pages) * random.choice([0.1, 0.3, 0.6, 1, 1]))
         kept = np.isin(self.pages, random.choice(pages, max(count, 1), replace=False))
         kept &= random.random(len(kept)) >= random.choice([0, 0, 0, 0.02, 0.06, 0.15])
         strips = np.flatnonzero(kept)
-        return Pile(self.edges.of_strips(strips), self.pages[strips], self.places[strips])
+        return LabelledStrips(self.edges.of_strips(strips), self.pages[strips], self.places[strips])
 
 
-def real_pile(pages: list[RealPage], encoder: Network) -> Pile:
+def real_strips(pages: list[RealPage], encoder: Network) -> LabelledStrips:
     rows = (
         (view, number, place)
         for number, page in enumerate(pages)
         for view, place in zip(page.views, np.cumsum([0, *2 - page.joins]), strict=True)
     )
-    return _pile(rows, encoder)
+    return _describe(rows, encoder)
 
 
-def simulated_pile(maker: PageMaker, encoder: Network, random: Random) -> Pile:
+def simulated_strips(maker: PageMaker, encoder: Network, random: Random) -> LabelledStrips:
     kinds = [kind for kind in (*_KINDS, random.choice(list(maker.kinds))) if kind in maker.kinds]
     kind, width = str(random.choice(kinds)), random.choice([3, 3, 4, 6, 7, 7, 10, 14])
     width = 3 if kind == "chinese" and random.random() < 0.5 else width
@@ -74,10 +74,10 @@ def simulated_pile(maker: PageMaker, encoder: Network, random: Random) -> Pile:
             for place, strip in enumerate(shred_page(page, DPI, width, damage, random)):
                 yield ink_view(straighten(strip), ROWS / len(page)), number, place
 
-    return _pile(islice(rows(), int(_STRIPS * (1.5 if width < 5 else 1))), encoder)
+    return _describe(islice(rows(), int(_STRIPS * (1.5 if width < 5 else 1))), encoder)
 
 
-def _pile(rows: Iterator[tuple[Pixels, int, int]], encoder: Network) -> Pile:
+def _describe(rows: Iterator[tuple[Pixels, int, int]], encoder: Network) -> LabelledStrips:
     with ThreadPoolExecutor(core_count()) as threads:
         found = [
             (threads.submit(describe_edges, view, encoder), page, place)
@@ -85,4 +85,6 @@ def _pile(rows: Iterator[tuple[Pixels, int, int]], encoder: Network) -> Pile:
             if not is_blank(view)
         ]
     edges, pages, places = zip(*found, strict=True)
-    return Pile(Edges.joined([e.result() for e in edges]), np.array(pages), np.array(places))
+    return LabelledStrips(
+        Edges.joined([e.result() for e in edges]), np.array(pages), np.array(places)
+    )

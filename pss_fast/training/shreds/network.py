@@ -7,7 +7,7 @@ from pss_fast.shreds.bands import BAND
 
 FINE, COARSE = 48, 24  # numbers in a vector; there is one for each 4 and for each 16 rows
 _WIDE = 160
-_BLIND = 6  # steps of 4 rows
+_UNTRAINED_STEPS = 6  # steps of 4 rows
 
 
 def _layer(
@@ -53,10 +53,14 @@ class ExportedEncoder(nn.Module):
 
     def forward(self, thumbnails: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         fine, coarse, upright = self.encoder(thumbnails)
-        return _calmed(fine, _BLIND), pooled(_calmed(coarse, _BLIND)), upright
+        return (
+            _with_mean_at_ends(fine, _UNTRAINED_STEPS),
+            pooled(_with_mean_at_ends(coarse, _UNTRAINED_STEPS)),
+            upright,
+        )
 
 
-def _calmed(vectors: Tensor, steps: int) -> Tensor:
+def _with_mean_at_ends(vectors: Tensor, steps: int) -> Tensor:
     """Those at the very ends lack context, and were never trained."""
     inner = vectors[:, steps:-steps]
     mean = inner.mean(1, keepdim=True).repeat(1, steps, 1)

@@ -46,7 +46,7 @@ class PageMaker:
         font = find_font("", str(random.choice(self._recipe.scripts[kind].fonts)))
         return typeset(self._paragraphs(kind, random), font, dpi, _style(kind, random))
 
-    def kept_pages(self, work: Path) -> list[Pixels]:
+    def cached_pages(self, work: Path) -> list[Pixels]:
         """All that the recipe asks for, as ink."""
         work.mkdir(parents=True, exist_ok=True)
         pages = []

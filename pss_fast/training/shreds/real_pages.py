@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy import ndimage, signal
 
 from pss_fast.errors import InputError, PageError
 from pss_fast.files.atomic import whole_file
@@ -17,8 +18,7 @@ from pss_fast.pages import Pixels
 from pss_fast.runtime.cores import core_count
 from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.pieces import find_pieces
-from pss_fast.shreds.straighten import mean_width, straighten
-from pss_fast.training.shreds.matching import Place, find_places
+from pss_fast.shreds.straighten import mean_width, outline, paper_of, straighten
 
 _PITCH_TOLERANCE = 0.2
 
@@ -46,7 +46,7 @@ def real_pages(scans: Path, cut: Path | None, work: Path) -> list[RealPage]:
         jobs += [(f, cut / _name(f)) for f in folders if (cut / _name(f)).is_dir()]
     work.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(core_count()) as threads:
-        pages = list(threads.map(lambda job: _kept(job[0], job[1], work), jobs))
+        pages = list(threads.map(lambda job: _cached(job[0], job[1], work), jobs))
     log.info("%d real pages with %d seams", len(pages), sum(p.joins.sum() for p in pages))
     return [page for page in pages if page.joins.any()]
 
@@ -55,7 +55,7 @@ def _name(folder: Path) -> str:
     return f"{folder.parent.name}_{folder.name}"
 
 
-def _kept(folder: Path, cut: Path | None, work: Path) -> RealPage:
+def _cached(folder: Path, cut: Path | None, work: Path) -> RealPage:
     path = work / f"{_name(folder)}{'-cut' if cut else ''}.npz"
     if not path.exists():
         page = _labelled(folder, cut)
@@ -78,8 +78,8 @@ def _labelled(folder: Path, cut: Path | None) -> RealPage:
     kept: list[tuple[Place, Pixels]] = []
     for place, view in found:
         assert place is not None
-        rivals = (other for other, _ in found if other and abs(other.x - place.x) < pitch / 2)
-        if max(rivals, key=lambda other: other.likeness) is place:
+        candidates = (other for other, _ in found if other and abs(other.x - place.x) < pitch / 2)
+        if max(candidates, key=lambda other: other.correlation) is place:
             kept.append((place, view))
     kept.sort(key=lambda pair: pair[0].x)
     steps = np.diff([place.x for place, _ in kept])
@@ -97,3 +97,110 @@ def _from_scans(scans: list[Path]) -> Iterator[Pixels]:
 
 def _from_files(folder: Path) -> Iterator[Pixels]:
     return (np.asarray(Image.open(path).convert("LA")) for path in sorted(folder.iterdir()))
+
+
+_SHRINK = 3
+
+
+_SEGMENT = 192  # rows that are found as one
+
+
+_SKEWS = np.radians(np.arange(-3, 3.1, 0.5))
+
+
+_REACH = 16
+
+
+_MARGIN = 192
+
+
+_MIN_INK = 40  # pixels, for a segment to be looked for
+
+
+_MIN_CORRELATION = 0.6
+
+
+Plane = NDArray[np.float32]
+
+
+class Place(NamedTuple):
+    x: float  # of the strip's middle, on the page
+    y: NDArray[np.float64]  # of each of its rows
+    correlation: float
+
+
+def find_places(page: Pixels, views: list[Pixels]) -> list[Place | None]:
+    """`page` is ink at the working scale. A strip with too little ink has no place."""
+    padded = np.pad(ndimage.gaussian_filter(page / np.float32(255), 1), _MARGIN)
+    small = _shrunk(padded)
+    sheared = [_sheared(small, skew) for skew in _SKEWS]
+    inks = [ndimage.gaussian_filter(view[..., 0] / np.float32(255), 1) for view in views]
+    # The strips of a page share their skew, and those with most ink tell it best.
+    richest = sorted(inks, key=np.sum)[-len(inks) // 3 :][:3]
+    best = np.argmax([sum(_locate(s, _shrunk(ink))[0] for ink in richest) for s in sheared])
+    places = []
+    for view, ink in zip(views, inks, strict=True):
+        _, top, left = _locate(sheared[best], _shrunk(ink))
+        rows = np.arange(ROWS)
+        x = _SHRINK * left + np.tan(_SKEWS[best]) * (_SHRINK * top + rows - len(padded) / 2)
+        places.append(_refined(padded, view, ink, x, _SHRINK * top))
+    return places
+
+
+def _shrunk(ink: Plane) -> Plane:
+    return np.asarray(Image.fromarray(ink).reduce(_SHRINK))
+
+
+def _sheared(page: Plane, skew: float) -> Plane:
+    slope = np.tan(skew)
+    matrix = 1, slope, -slope * len(page) / 2, 0, 1, 0
+    image = Image.fromarray(page)
+    moved = image.transform(image.size, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
+    return np.asarray(moved)
+
+
+def _locate(area: Plane, part: Plane) -> tuple[float, int, int]:
+    """The highest normalised correlation, with its row and column."""
+    part = part - part.mean()
+    products = signal.fftconvolve(area, part[::-1, ::-1], "valid")
+    sums, squares = (_window_sums(area.astype(float) ** power, part.shape) for power in (1, 2))
+    spread = (squares - sums**2 / part.size).clip(0) + 1
+    correlation = products / np.sqrt(spread * (np.square(part).sum() + 1))
+    top, left = np.unravel_index(correlation.argmax(), correlation.shape)
+    return float(correlation[top, left]), int(top), int(left)
+
+
+def _window_sums(area: NDArray[np.float64], shape: tuple[int, ...]) -> NDArray[np.float64]:
+    total = np.pad(area.cumsum(0).cumsum(1), ((1, 0), (1, 0)))
+    total = total[shape[0] :] - total[: -shape[0]]
+    return np.asarray(total[:, shape[1] :] - total[:, : -shape[1]])
+
+
+def _refined(
+    page: Plane, view: Pixels, ink: Plane, x: NDArray[np.float64], top: int
+) -> Place | None:
+    left_edge, right_edge = outline(paper_of(view))
+    found, tried = [], 0
+    for start in range(0, ROWS - _SEGMENT + 1, _SEGMENT // 2):
+        rows = slice(start, start + _SEGMENT)
+        first, last = int(left_edge[rows].mean()) + 2, int(right_edge[rows].mean()) - 2
+        part = ink[rows, first:last]
+        if part[part > 0.3].sum() < _MIN_INK:
+            continue
+        tried += 1
+        row, column = top + start - _REACH, int(x[rows].mean()) + first - _REACH
+        area = page[max(row, 0) :, max(column, 0) :]
+        area = area[: _SEGMENT + 2 * _REACH, : part.shape[1] + 2 * _REACH]
+        if min(row, column) < 0 or area.shape[0] < _SEGMENT or area.shape[1] < part.shape[1]:
+            continue
+        correlation, down, across = _locate(area, part)
+        if correlation > _MIN_CORRELATION:
+            centre = start + np.average(np.arange(_SEGMENT), weights=part.sum(1))
+            aside = column + across + part.shape[1] / 2 - x[int(centre)]
+            found.append((centre, aside, row + down - start, correlation))
+    if len(found) < max(tried / 2, 1):
+        return None
+    centres, beside, below, correlations = np.array(sorted(found)).T
+    every = np.arange(ROWS)
+    below = np.interp(every, centres, ndimage.median_filter(below, 3, mode="nearest"))
+    return Place(float(x.mean() + np.median(beside)), every + below, float(correlations.mean()))

@@ -15,9 +15,9 @@ from pss_fast.shreds.bands import BAND, ROWS
 from pss_fast.shreds.model import ENCODER, JUDGE, load_encoder
 from pss_fast.training.common.export import export_graph
 from pss_fast.training.shreds.batches import draw_batch
-from pss_fast.training.shreds.fit_classifier import fit_judge
+from pss_fast.training.shreds.fit_classifier import fit_classifier
 from pss_fast.training.shreds.fit_edges import fit_edges
-from pss_fast.training.shreds.labelled_strips import real_pile, simulated_pile
+from pss_fast.training.shreds.labelled_strips import real_strips, simulated_strips
 from pss_fast.training.shreds.network import EdgeEncoder, ExportedEncoder
 from pss_fast.training.shreds.pages import PageMaker
 from pss_fast.training.shreds.real_pages import real_pages
@@ -33,8 +33,8 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     held_out = set(sorted({page.name for page in real})[:: recipe.held_out_every])
     card = {"name": recipe.name, "job": "unshred", "sources": recipe.sources}
     with PageMaker(recipe, data) as maker, ThreadPoolExecutor(core_count()) as threads:
-        taught = [page for page in real if page.name not in held_out]
-        draw = partial(draw_batch, taught, maker.kept_pages(work / "pages"))
+        training = [page for page in real if page.name not in held_out]
+        draw = partial(draw_batch, training, maker.cached_pages(work / "pages"))
         network = fit_edges(draw, recipe.steps, work / "edges.safetensors")
         with writing_model(output, card) as folder:
             encoder = export_encoder(network, folder / ENCODER)
@@ -42,11 +42,11 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
             once = {page.name: page for page in real}
             names, step = sorted(once), recipe.held_out_every
             parts = ([once[name] for name in names[first::step]] for first in range(step))
-            unseen, *seen = (real_pile(pages, encoder) for pages in parts if pages)
+            unseen, *seen = (real_strips(pages, encoder) for pages in parts if pages)
             seeds = (np.random.default_rng([_SEED, n]) for n in range(recipe.judge_piles))
-            simulated = [simulated_pile(maker, encoder, random) for random in seeds]
+            simulated = [simulated_strips(maker, encoder, random) for random in seeds]
             repeats = math.ceil(recipe.judge_piles * _REAL_REPEATS)
-            judge = fit_judge([unseen, unseen, *seen] * repeats + simulated * 2, threads)
+            judge = fit_classifier([unseen, unseen, *seen] * repeats + simulated * 2, threads)
             example = {"evidence": torch.zeros(2, judge.size)}
             export_graph(judge, example, ("chances",), folder / JUDGE)
 

@@ -18,7 +18,7 @@ from pss_fast.splitting.logistic import Doubles, fit_logistic, sigmoid
 from pss_fast.splitting.model import ADAPTER, ENCODER, HALF_ENCODER, SCORER, WEIGHTS, SplittingModel
 from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
 from pss_fast.splitting.scoring import score_records
-from pss_fast.training.splitting.labelled_streams import Lesson, check_enough
+from pss_fast.training.splitting.labelled_streams import LabelledStream, check_enough
 from pss_fast.training.splitting.report import TrainingReport
 
 # Chosen on training sources held out whole, and not on the user's pages, so that the scores
@@ -37,7 +37,7 @@ class Examples(NamedTuple):
 
 def adapt_scorer(
     model: SplittingModel,
-    lessons: Sequence[Lesson],
+    lessons: Sequence[LabelledStream],
     output: Path,
     workers: Workers,
     *,
@@ -48,7 +48,7 @@ def adapt_scorer(
         pages = list(process_stream(PageSteps(model.encoder), lesson.refs, workers))
         unreadable += sum(page.role == "unreadable" for page in pages)
         if ((documents := label_printed(lesson, pages)) != LEFT_OUT).any():
-            streams.append(judge_labelled(model, pages, documents))
+            streams.append(score_labelled(model, pages, documents))
     check_enough(sum(int((s.starts & (s.logits > -np.inf)).sum()) for s in streams))
     examples = Examples(*map(np.concatenate, zip(*streams, strict=True)))
     documents = np.cumsum(examples.starts) - 1
@@ -93,19 +93,19 @@ def fit_adapter(examples: Examples, chosen: NDArray[np.bool_]) -> Doubles:
     )
 
 
-def label_printed(lesson: Lesson, pages: Sequence[PageRecord]) -> NDArray[np.int64]:
+def label_printed(lesson: LabelledStream, pages: Sequence[PageRecord]) -> NDArray[np.int64]:
     """Each page's document, and LEFT_OUT for the blank ones, which the scorer looks through."""
     is_blank = np.array([page.role == "blank" for page in pages])
     blank_pages = set(compress(lesson.labels.in_order(range(1, len(pages) + 1)), is_blank))
     return np.where(is_blank, LEFT_OUT, lesson.labels.by_page(len(pages), blank_pages))
 
 
-def judge_labelled(
+def score_labelled(
     model: SplittingModel, pages: Sequence[PageRecord], documents: NDArray[np.int64]
 ) -> Examples:
     kept = np.flatnonzero(documents != LEFT_OUT).tolist()
-    judged = list(score_records(model.scorer, ((index, pages[index]) for index in kept)))
-    logits = np.array([-np.inf if result.page.error else result.logit for result in judged])
+    scored = list(score_records(model.scorer, ((index, pages[index]) for index in kept)))
+    logits = np.array([-np.inf if result.page.error else result.logit for result in scored])
     logits[0] = np.inf
-    features = np.array([result.features for result in judged], np.float64)
+    features = np.array([result.features for result in scored], np.float64)
     return Examples(starts_of(documents[kept]), logits, features)

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from pss_fast.training.splitting.batches import Batch
+from pss_fast.training.splitting.batches import TrainingBatch
 
 Values = NDArray[Any]
 
 
-class Scans(NamedTuple):
+class AugmentedPages(NamedTuple):
     thumbnails: Tensor  # from 0 to 255
     quarter_turns: Tensor
     is_blank: Tensor
@@ -24,20 +24,22 @@ class Scans(NamedTuple):
     is_intact: Tensor  # nothing of the page was erased
 
 
-def scan_batch(pictures: Tensor, batch: Batch, seed: int) -> Scans:
-    desk = _Desk(batch, pictures, seed)
-    ink, donors = (1 - pictures[desk.put(i)] / 255 for i in (batch.pages, batch.donors[batch.run]))
-    desk.print_letterheads(ink, donors)
-    desk.stamp(ink, donors)
-    is_intact = desk.erase(ink)
-    is_blank, is_clear = desk.thin_out(ink)
-    ink, turns = desk.feed(ink)
-    desk.add_marks(ink)
-    return Scans(desk.expose(ink), turns, is_blank, is_clear, is_intact)
+def augment_batch(pictures: Tensor, batch: TrainingBatch, seed: int) -> AugmentedPages:
+    augmenter = _Augmenter(batch, pictures, seed)
+    ink, donors = (
+        1 - pictures[augmenter.put(i)] / 255 for i in (batch.pages, batch.donors[batch.run])
+    )
+    augmenter.print_letterheads(ink, donors)
+    augmenter.stamp(ink, donors)
+    is_intact = augmenter.erase(ink)
+    is_blank, is_clear = augmenter.thin_out(ink)
+    ink, turns = augmenter.feed(ink)
+    augmenter.add_marks(ink)
+    return AugmentedPages(augmenter.expose(ink), turns, is_blank, is_clear, is_intact)
 
 
-class _Desk:
-    def __init__(self, batch: Batch, pictures: Tensor, seed: int) -> None:
+class _Augmenter:
+    def __init__(self, batch: TrainingBatch, pictures: Tensor, seed: int) -> None:
         self.batch, self.device = batch, pictures.device
         self.random = np.random.default_rng(seed)
         self.count = len(batch.pages)

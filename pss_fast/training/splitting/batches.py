@@ -15,7 +15,7 @@ _PAGES_PER_SPARSE_PAGE = 32
 
 
 @dataclass(frozen=True)
-class Pile:
+class DocumentPool:
     """Documents that could have come through one scanner in one job."""
 
     documents: Sequence[range]
@@ -25,12 +25,12 @@ class Pile:
 
 
 @dataclass(frozen=True)
-class Batch:
+class TrainingBatch:
     """Pages of documents, then `sparse` pages that are made blank or nearly so."""
 
     pages: Indexes
     sparse: int
-    run: Indexes  # documents of one pile that share a scanner; a sparse page has its own
+    run: Indexes  # documents of one pool that share a scanner; a sparse page has its own
     donors: Indexes  # for each run, a first page that lends its letterhead and stamps
     bitonal: NDArray[np.bool_]  # for each run
     document: Indexes  # this and the rest: without the sparse pages
@@ -40,22 +40,22 @@ class Batch:
     orders: Indexes  # the same documents as several streams, which costs no encoding
 
 
-def draw_batch(piles: Sequence[Pile], size: int, random: Random) -> Batch:
+def draw_batch(pools: Sequence[DocumentPool], size: int, random: Random) -> TrainingBatch:
     """All batches have the same size, so that torch prepares each convolution once."""
     sparse = max(size // _PAGES_PER_SPARSE_PAGE, 2)
-    weights = np.cumsum([pile.weight for pile in piles]).tolist()
+    weights = np.cumsum([pool.weight for pool in pools]).tolist()
 
-    def draw_pile() -> Pile:
-        return random.choices(piles, cum_weights=weights)[0]
+    def draw_pool() -> DocumentPool:
+        return random.choices(pools, cum_weights=weights)[0]
 
     pages: list[int] = []
     runs: list[list[range]] = []
-    origins: list[Pile] = []
+    origins: list[DocumentPool] = []
     while len(pages) < size - sparse:
         # Neighbours from one source are the hard case, and the usual one.
-        origins.append(pile := draw_pile())
+        origins.append(pool := draw_pool())
         runs.append([])
-        for document in _draw_documents(pile, random):
+        for document in _draw_documents(pool, random):
             if room := min(size - sparse - len(pages), _MAX_DOCUMENT_PAGES):
                 chosen = _shorten(document, room, random)
                 runs[-1].append(range(len(pages), len(pages) + len(chosen)))
@@ -68,28 +68,28 @@ def draw_batch(piles: Sequence[Pile], size: int, random: Random) -> Batch:
     for _ in range(_ORDERS):
         shuffled = (random.sample(run, len(run)) for run in random.sample(runs, len(runs)))
         orders.append([page for run in shuffled for document in run for page in document])
-    spare = [draw_pile() for _ in range(sparse)]
-    return Batch(
-        pages=np.array(pages + [random.choice(pile.documents)[0] for pile in spare]),
+    spare = [draw_pool() for _ in range(sparse)]
+    return TrainingBatch(
+        pages=np.array(pages + [random.choice(pool.documents)[0] for pool in spare]),
         sparse=sparse,
         run=np.repeat(np.arange(len(runs) + sparse), run_lengths + [1] * sparse),
-        donors=np.array([random.choice(draw_pile().documents)[0] for _ in origins + spare]),
-        bitonal=np.array([pile.bitonal for pile in origins + spare]),
+        donors=np.array([random.choice(draw_pool().documents)[0] for _ in origins + spare]),
+        bitonal=np.array([pool.bitonal for pool in origins + spare]),
         document=np.repeat(np.arange(len(documents)), [len(d) for d in documents]),
-        source=np.repeat([pile.source for pile in origins], run_lengths),
+        source=np.repeat([pool.source for pool in origins], run_lengths),
         is_first=np.isin(positions, [d[0] for d in documents]),
         is_last=np.isin(positions, [d[-1] for d in documents]),
         orders=np.array(orders),
     )
 
 
-def _draw_documents(pile: Pile, random: Random) -> Sequence[range]:
-    count = min(random.randint(3, 7), len(pile.documents))
+def _draw_documents(pool: DocumentPool, random: Random) -> Sequence[range]:
+    count = min(random.randint(3, 7), len(pool.documents))
     if random.random() < 0.4:  # neighbours by name often share a template
-        first = random.randint(0, len(pile.documents) - count)
-        return pile.documents[first : first + count]
+        first = random.randint(0, len(pool.documents) - count)
+        return pool.documents[first : first + count]
     # Partly by length, so that the middles of long documents get their turn.
-    drawn = random.choices(pile.documents, [len(d) + 4 for d in pile.documents], k=count)
+    drawn = random.choices(pool.documents, [len(d) + 4 for d in pool.documents], k=count)
     return list(dict.fromkeys(drawn))
 
 

@@ -24,8 +24,8 @@ from pss_fast.splitting.model import SplittingModel, turn_thumbnail
 from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
 from pss_fast.training.common.loop import training_device
 from pss_fast.training.splitting import vgg16
-from pss_fast.training.splitting.adapt import judge_labelled, label_printed
-from pss_fast.training.splitting.batches import Pile
+from pss_fast.training.splitting.adapt import label_printed, score_labelled
+from pss_fast.training.splitting.batches import DocumentPool
 from pss_fast.training.splitting.corpus import page_traits
 from pss_fast.training.splitting.export import export_networks, export_vgg16, new_card
 from pss_fast.training.splitting.fit_pictures import (
@@ -34,7 +34,7 @@ from pss_fast.training.splitting.fit_pictures import (
     calibration_batches,
     fit_pictures,
 )
-from pss_fast.training.splitting.labelled_streams import Lesson, check_enough
+from pss_fast.training.splitting.labelled_streams import LabelledStream, check_enough
 from pss_fast.training.splitting.networks import PictureModel
 from pss_fast.training.splitting.report import TrainingReport
 from pss_fast.training.splitting.sequence import SplittingNetworks
@@ -56,7 +56,9 @@ class _OwnPages:
     workers: Workers
 
     @classmethod
-    def read(cls, base: SplittingModel, lessons: Sequence[Lesson], workers: Workers) -> "_OwnPages":
+    def read(
+        cls, base: SplittingModel, lessons: Sequence[LabelledStream], workers: Workers
+    ) -> "_OwnPages":
         refs, encoded, starts, places = [], [], [], []
         for lesson in lessons:
             pages = list(process_stream(PageSteps(base.encoder), lesson.refs, workers))
@@ -89,10 +91,10 @@ class _OwnPages:
     def _score(self, model: SplittingModel, encoded: list[PageRecord]) -> BoundaryScores:
         truth = self.starts[self.held_out]
         if "scorer" in model.folder.card:
-            chances = sigmoid(judge_labelled(model, encoded, truth.cumsum()).logits)
+            probabilities = sigmoid(score_labelled(model, encoded, truth.cumsum()).logits)
         else:
-            chances = np.array([page.first_page_chance or 0 for page in encoded])
-        return score_boundaries(truth, chances >= model.start_threshold)
+            probabilities = np.array([page.first_page_chance or 0 for page in encoded])
+        return score_boundaries(truth, probabilities >= model.start_threshold)
 
     def report(self, base: SplittingModel, new: SplittingModel) -> TrainingReport:
         indexes = np.flatnonzero(self.held_out)
@@ -104,9 +106,9 @@ class _OwnPages:
         return TrainingReport(*counts, before, after)
 
 
-def tune_encoder(
+def fine_tune_encoder(
     base: SplittingModel,
-    lessons: Sequence[Lesson],
+    lessons: Sequence[LabelledStream],
     output: Path,
     workers: Workers,
     epochs: int | None,
@@ -123,7 +125,7 @@ def tune_encoder(
     material = TrainingPages(
         torch.from_numpy(pictures).to(device),
         torch.tensor([page_traits(page.lines) for page in pages], device=device),
-        [Pile(documents, source=0, weight=1, bitonal=mode) for mode in (False, True)],
+        [DocumentPool(documents, source=0, weight=1, bitonal=mode) for mode in (False, True)],
     )
     steps = math.ceil((epochs or ENCODER_EPOCHS) * len(pages) / _BATCH_PAGES)
     model = PictureModel()
@@ -136,9 +138,9 @@ def tune_encoder(
     return _write(export, card, "encoder", base, own, output, keeps_worse)
 
 
-def tune_vgg16(
+def fine_tune_vgg16(
     base: SplittingModel,
-    lessons: Sequence[Lesson],
+    lessons: Sequence[LabelledStream],
     output: Path,
     workers: Workers,
     epochs: int | None,

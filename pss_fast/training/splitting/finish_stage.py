@@ -18,8 +18,8 @@ from pss_fast.training.common import backbone
 from pss_fast.training.splitting import sequence
 from pss_fast.training.splitting.export import export_networks, new_card
 from pss_fast.training.splitting.fit_pictures import calibration_batches
-from pss_fast.training.splitting.fit_sequence import fit_sequence, shelf_logits
-from pss_fast.training.splitting.out_of_fold import HeldOutPages
+from pss_fast.training.splitting.fit_sequence import fit_sequence, subset_logits
+from pss_fast.training.splitting.out_of_fold import OutOfFoldPages
 from pss_fast.training.splitting.picture_pack import HEIGHT, WIDTH
 from pss_fast.training.splitting.picture_stage import load_packs, load_pictures, training_pages
 from pss_fast.training.splitting.recipe import Recipe
@@ -31,11 +31,13 @@ log = logging.getLogger(__name__)
 
 
 def finish(recipe: Recipe, work: Path, output: Path) -> None:
-    pages = HeldOutPages(recipe, work)
+    pages = OutOfFoldPages(recipe, work)
     steps = recipe.sequence_steps
     # Only to measure: these models have seen nothing of the fold that they are scored on.
     checks = [
-        fit_sequence(pages, [shelf for shelf in pages.shelves if shelf.fold != fold], steps, fold)
+        fit_sequence(
+            pages, [subset for subset in pages.subsets if subset.fold != fold], steps, fold
+        )
         for fold in range(recipe.folds)
     ]
     held_out = {
@@ -46,7 +48,7 @@ def finish(recipe: Recipe, work: Path, output: Path) -> None:
     log.info("errors in the documents kept back: %s", kept_back_errors(pages, checks))
 
     seeds = range(recipe.seed, recipe.seed + sequence.MEMBERS)
-    members = [fit_sequence(pages, pages.shelves, steps, seed) for seed in seeds]
+    members = [fit_sequence(pages, pages.subsets, steps, seed) for seed in seeds]
     pictures, networks = load_pictures(recipe, work, "all")[0], sequence.SplittingNetworks(members)
     networks.encoder, networks.scorer.pictures = pictures.encoder, pictures.scorer
     networks.scorer.word_weights.data = pages.word_weights(None)
@@ -60,18 +62,18 @@ def finish(recipe: Recipe, work: Path, output: Path) -> None:
 
 
 def held_out_scores(
-    pages: HeldOutPages, checks: list[sequence.SequenceModel], *, with_text: bool
+    pages: OutOfFoldPages, checks: list[sequence.SequenceModel], *, with_text: bool
 ) -> dict[str, float]:
     """Means over the sources. There is a model for each fold."""
     streams: dict[str, list[tuple[torch.Tensor, torch.Tensor]]] = {}
-    for shelf in (shelf for shelf in pages.shelves if not shelf.source.base):
-        result = shelf_logits(pages, shelf, checks[shelf.fold], with_text=with_text)
-        streams.setdefault(shelf.source.name, []).append(result)
+    for subset in (subset for subset in pages.subsets if not subset.source.base):
+        result = subset_logits(pages, subset, checks[subset.fold], with_text=with_text)
+        streams.setdefault(subset.source.name, []).append(result)
     scores, decisions = [], []
-    for shelves in streams.values():
-        logits, truth = (torch.cat(column).numpy() for column in zip(*shelves, strict=True))
-        # A shelf's first page is given, so it is no decision.
-        is_decision = np.concatenate([np.arange(len(starts)) > 0 for _, starts in shelves])
+    for subsets in streams.values():
+        logits, truth = (torch.cat(column).numpy() for column in zip(*subsets, strict=True))
+        # A subset's first page is given, so it is no decision.
+        is_decision = np.concatenate([np.arange(len(starts)) > 0 for _, starts in subsets])
         if truth.sum() >= _MIN_SCORED_DOCUMENTS:
             scores.append(score_boundaries(truth, (logits >= 0) | ~is_decision))
             decisions.append(np.stack([truth, sigmoid(logits)])[:, is_decision])
@@ -82,12 +84,12 @@ def held_out_scores(
     return {"sources": len(scores)} | {name: round(value, 3) for name, value in figures.items()}
 
 
-def kept_back_errors(pages: HeldOutPages, checks: list[sequence.SequenceModel]) -> dict[str, int]:
+def kept_back_errors(pages: OutOfFoldPages, checks: list[sequence.SequenceModel]) -> dict[str, int]:
     errors: Counter[str] = Counter()
-    for shelf in (shelf for shelf in pages.shelves if shelf.source.keep_back):
-        errors["decisions"] += shelf.page_count - 1
+    for subset in (subset for subset in pages.subsets if subset.source.keep_back):
+        errors["decisions"] += subset.page_count - 1
         for name, with_text in (("with_text", True), ("without_text", False)):
-            logits, truth = shelf_logits(pages, shelf, checks[shelf.fold], with_text=with_text)
+            logits, truth = subset_logits(pages, subset, checks[subset.fold], with_text=with_text)
             errors[name] += int(((logits >= 0) != truth)[1:].sum())
     return dict(errors)
 

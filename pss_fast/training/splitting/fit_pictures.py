@@ -15,9 +15,9 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from pss_fast.training.common.loop import keep, resume
-from pss_fast.training.splitting.augment import scan_batch
-from pss_fast.training.splitting.batches import Batch, Pile, draw_batch
-from pss_fast.training.splitting.networks import LIKENESS_SIZE, PictureModel
+from pss_fast.training.splitting.augment import augment_batch
+from pss_fast.training.splitting.batches import DocumentPool, TrainingBatch, draw_batch
+from pss_fast.training.splitting.networks import EMBEDDING_SIZE, PictureModel
 from pss_fast.training.splitting.picture_pack import UNKNOWN
 
 _STEPS_PER_CHECKPOINT = 250
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 class TrainingPages:
     pictures: Tensor  # uint8, on the device that trains
     traits: Tensor
-    piles: Sequence[Pile]
+    pools: Sequence[DocumentPool]
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ def fit_pictures(
         if schedule.is_brief and isinstance(layer, nn.BatchNorm2d):
             layer.eval()
     # One for the first pages of each source, and one for its other pages.
-    kinds = 2 * (max(pile.source for pile in pages.piles) + 1)
-    prototypes = nn.Parameter(0.05 * torch.randn(kinds, LIKENESS_SIZE, device=device))
+    kinds = 2 * (max(pool.source for pool in pages.pools) + 1)
+    prototypes = nn.Parameter(0.05 * torch.randn(kinds, EMBEDDING_SIZE, device=device))
     decay = get_ema_multi_avg_fn(1 - min(20 / schedule.steps, 1))  # type: ignore[no-untyped-call]
     average = AveragedModel(model, multi_avg_fn=decay, use_buffers=True)
     trained = [prototypes, *(p for p in model.parameters() if p.requires_grad)]
@@ -81,7 +81,7 @@ def fit_pictures(
         for group in optimiser.param_groups:
             group["lr"] = schedule.rate * warm_up * cooling
         random = Random(f"{schedule.seed} {step}")
-        batch = draw_batch(pages.piles, schedule.batch_pages, random)
+        batch = draw_batch(pages.pools, schedule.batch_pages, random)
         losses = _losses(model, prototypes, pages, batch, random.getrandbits(64))
         optimiser.zero_grad()
         (losses * loss_weights).sum().backward()  # type: ignore[no-untyped-call]
@@ -102,8 +102,8 @@ def fit_pictures(
 def calibration_batches(pages: TrainingPages) -> Iterator[NDArray[np.uint8]]:
     """Thumbnails of all the kinds that training has shown, to measure int8 ranges on."""
     for seed in range(8):
-        batch = draw_batch(pages.piles, 48, Random(seed))
-        yield scan_batch(pages.pictures, batch, seed).thumbnails.byte().cpu().numpy()
+        batch = draw_batch(pages.pools, 48, Random(seed))
+        yield augment_batch(pages.pictures, batch, seed).thumbnails.byte().cpu().numpy()
 
 
 @torch.no_grad()
@@ -117,10 +117,10 @@ def _binary_loss(logits: Tensor, truth: Tensor, weight: Tensor | None = None) ->
 
 
 def _losses(
-    model: PictureModel, prototypes: Tensor, pages: TrainingPages, batch: Batch, seed: int
+    model: PictureModel, prototypes: Tensor, pages: TrainingPages, batch: TrainingBatch, seed: int
 ) -> Tensor:
     device, count = pages.pictures.device, len(batch.document)
-    scans = scan_batch(pages.pictures, batch, seed)
+    scans = augment_batch(pages.pictures, batch, seed)
     with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
         outputs = model.encoder(scans.thumbnails)
     vectors, blank, turns = (output.float() for output in outputs)

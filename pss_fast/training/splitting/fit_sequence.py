@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pss_fast.training.splitting.out_of_fold import HeldOutPages, Shelf, draw_stream
+from pss_fast.training.splitting.out_of_fold import OutOfFoldPages, Subset, draw_stream
 from pss_fast.training.splitting.sequence import SequenceModel, sequence_inputs
 
 _STREAMS, _STREAM_PAGES = 12, 80
@@ -19,14 +19,14 @@ _KNOWN_PAPER_SHARE = 0.3
 
 
 def fit_sequence(
-    pages: HeldOutPages, shelves: Sequence[Shelf], steps: int, seed: int
+    pages: OutOfFoldPages, subsets: Sequence[Subset], steps: int, seed: int
 ) -> SequenceModel:
     torch.manual_seed(seed)
     random, model = Random(seed), SequenceModel()
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps + 1, pct_start=0.1)
-    folds = sorted({shelf.fold for shelf in shelves})
-    by_fold = [[shelf for shelf in shelves if shelf.fold == fold] for fold in folds]
+    folds = sorted({subset.fold for subset in subsets})
+    by_fold = [[subset for subset in subsets if subset.fold == fold] for fold in folds]
     turns = zip(folds, by_fold, map(_weights, by_fold), strict=True)
     for fold, choice, weights in islice(cycle(turns), steps):
         drawn = [draw_stream(choice, weights, _STREAM_PAGES, random) for _ in range(_STREAMS)]
@@ -43,20 +43,21 @@ def fit_sequence(
     return model.eval()
 
 
-def _weights(shelves: Sequence[Shelf]) -> list[float]:
-    sizes = [shelf.source.weight * shelf.page_count**_SIZE_EXPONENT for shelf in shelves]
-    known = sum(size for size, shelf in zip(sizes, shelves, strict=True) if shelf.source.base)
+def _weights(subsets: Sequence[Subset]) -> list[float]:
+    sizes = [subset.source.weight * subset.page_count**_SIZE_EXPONENT for subset in subsets]
+    known = sum(size for size, subset in zip(sizes, subsets, strict=True) if subset.source.base)
     new = sum(sizes) - known
     return [
-        size * (_KNOWN_PAPER_SHARE / known if shelf.source.base else (1 - _KNOWN_PAPER_SHARE) / new)
-        for size, shelf in zip(sizes, shelves, strict=True)
+        size
+        * (_KNOWN_PAPER_SHARE / known if subset.source.base else (1 - _KNOWN_PAPER_SHARE) / new)
+        for size, subset in zip(sizes, subsets, strict=True)
     ]
 
 
 @torch.no_grad()
-def shelf_logits(
-    pages: HeldOutPages, shelf: Shelf, model: SequenceModel, *, with_text: bool
+def subset_logits(
+    pages: OutOfFoldPages, subset: Subset, model: SequenceModel, *, with_text: bool
 ) -> tuple[Tensor, Tensor]:
-    """The logits of the shelf's documents as one stream, and the true starts."""
-    stream = pages.whole_shelf(shelf, with_text=with_text)
+    """The logits of the subset's documents as one stream, and the true starts."""
+    stream = pages.whole_subset(subset, with_text=with_text)
     return model(*sequence_inputs(stream.evidence))[0][0], stream.starts[0]

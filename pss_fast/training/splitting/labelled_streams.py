@@ -25,33 +25,33 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LabelledStream:
     refs: Sequence[PageRef]  # in the order of the paper
     labels: Labels
     files: Sequence[Path] = ()  # if it has no labels: the file that is taken for each document
 
 
-def find_lessons(
+def find_labelled_streams(
     paths: Sequence[Path], search: LabelSearch, password: str | None, workers: Workers
-) -> list[Lesson]:
-    lessons: dict[Path, Lesson] = {}
+) -> list[LabelledStream]:
+    streams: dict[Path, LabelledStream] = {}
     for path in paths:
         scans = search.scans(path, is_alone=len(paths) == 1)
         for scan in scans:
             log.info("%s: labelled by %s", scan.path, scan.labels.origin)
             refs = _pages(scan.path, password, workers)
             scan.labels.check_fit(len(refs))
-            lessons[scan.path.resolve()] = Lesson(scan.labels.in_order(refs), scan.labels)
+            streams[scan.path.resolve()] = LabelledStream(scan.labels.in_order(refs), scan.labels)
         if not scans:
-            lessons[path.resolve()] = _join_documents(path, password, workers)
+            streams[path.resolve()] = _join_documents(path, password, workers)
             if search.given is not None:
                 raise search.missing(path, stream_name(path))
             log.info("%s: no labels, so each file is one document", path)
-    pages = sum(len(lesson.refs) for lesson in lessons.values())
+    pages = sum(len(stream.refs) for stream in streams.values())
     if pages > MAX_PAGES:
         raise InputError(f"{pages:,} pages are over the limit of {MAX_PAGES:,} for training")
-    check_enough(sum(len(lesson.labels.documents) for lesson in lessons.values()))
-    return list(lessons.values())
+    check_enough(sum(len(stream.labels.documents) for stream in streams.values()))
+    return list(streams.values())
 
 
 def check_enough(documents: int) -> None:
@@ -62,32 +62,34 @@ def check_enough(documents: int) -> None:
         )
 
 
-def check_single_documents(lesson: Lesson, chances: NDArray[np.float64], sure: float) -> None:
+def check_single_documents(
+    stream: LabelledStream, probabilities: NDArray[np.float64], sure: float
+) -> None:
     """Refuses unlabelled files that are evidently scans of several documents.
 
-    `chances` are the model's start probabilities. It finds about one sure cut in fifty single
+    `probabilities` are the model's start probabilities. It finds about one sure cut in fifty single
     documents, and these limits leave room for paper on which it errs far more often.
     """
-    inner = [np.array(pages[1:], int) - 1 for pages in lesson.labels.documents]
-    cuts = np.array([np.count_nonzero(chances[pages] >= sure) for pages in inner])
+    inner = [np.array(pages[1:], int) - 1 for pages in stream.labels.documents]
+    cuts = np.array([np.count_nonzero(probabilities[pages] >= sure) for pages in inner])
     is_scan = cuts >= np.maximum(_MANY_CUTS, np.array(list(map(len, inner))) / _PAGES_FOR_A_CUT)
     if is_scan.any() or cuts.sum() >= max(_FEW_CUTS, len(cuts) / 2):
         worst = int(np.argmax(cuts * (1 + is_scan)))
         raise InputError(
-            f"{lesson.files[worst]} has no labels and would be taken for one document, but seems "
+            f"{stream.files[worst]} has no labels and would be taken for one document, but seems "
             f"to hold {cuts[worst] + 1} or more; split and review such scans, and train on their "
             "manifests. If each file really is one document, use --force"
         )
 
 
-def _join_documents(folder: Path, password: str | None, workers: Workers) -> Lesson:
+def _join_documents(folder: Path, password: str | None, workers: Workers) -> LabelledStream:
     files = list(_document_files(folder))
     documents = [_pages(path, password, workers) for path in files]
     if not documents:
         raise InputError(f"{folder}: the folder holds no PDF, TIFF or image")
     bounds = pairwise(accumulate(map(len, documents), initial=1))
     labels = Labels(str(folder), [list(range(*pair)) for pair in bounds])
-    return Lesson([page for document in documents for page in document], labels, files)
+    return LabelledStream([page for document in documents for page in document], labels, files)
 
 
 def _document_files(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:

@@ -10,7 +10,7 @@ from pss_fast.training.common.backbone import CHANNELS, STRIDE, Backbone, Conv
 from pss_fast.training.splitting.picture_pack import HEIGHT, TRAITS, WIDTH
 
 VECTOR_SIZE = 192
-LIKENESS_SIZE = 64
+EMBEDDING_SIZE = 64
 
 
 class PageEncoder(nn.Module):
@@ -36,7 +36,7 @@ class PageEncoder(nn.Module):
         return vectors, state[:, 0], state[:, 1:]
 
 
-class Look(NamedTuple):
+class PictureEvidence(NamedTuple):
     """What the pictures say, in terms that mean the same for every encoder."""
 
     start: Tensor  # a logit, from the page and its two neighbours
@@ -47,24 +47,24 @@ class Look(NamedTuple):
 
 
 class PictureScorer(nn.Module):
-    """The vectors of a stream's pages -> their `Look`. An unreadable page is a vector of zeros."""
+    """The vectors of a stream's pages -> their `PictureEvidence`. An unreadable page is a vector of zeros."""
 
     def __init__(self) -> None:
         super().__init__()
         self.ends = nn.Linear(VECTOR_SIZE, 2)
         self.traits = nn.Linear(VECTOR_SIZE, len(TRAITS))
-        self.style = nn.Linear(VECTOR_SIZE, LIKENESS_SIZE, bias=False)
-        self.template = nn.Linear(VECTOR_SIZE, LIKENESS_SIZE, bias=False)
+        self.style = nn.Linear(VECTOR_SIZE, EMBEDDING_SIZE, bias=False)
+        self.template = nn.Linear(VECTOR_SIZE, EMBEDDING_SIZE, bias=False)
         self.summary = nn.Linear(VECTOR_SIZE, 24)
         self.judge = nn.Sequential(
             nn.Dropout(0.1),
-            nn.Linear(3 * 24 + 2 * LIKENESS_SIZE, 128),
+            nn.Linear(3 * 24 + 2 * EMBEDDING_SIZE, 128),
             nn.ReLU(),
             nn.Linear(128, 1),
         )
         self.shortcut = nn.Linear(3 * 2 + 3, 1)
 
-    def forward(self, vectors: Tensor) -> Look:
+    def forward(self, vectors: Tensor) -> PictureEvidence:
         ends, summary = self.ends(vectors), self.summary(vectors)
         style, template = (
             functional.normalize(head(vectors), dim=-1, eps=1e-4)
@@ -72,11 +72,13 @@ class PictureScorer(nn.Module):
         )
         before, after = shift(style, 1), shift(style, -1)
         pairs = ((before, style), (style, after), (before, after))
-        likeness = torch.stack([(a * b).sum(-1) for a, b in pairs], -1)
+        similarity = torch.stack([(a * b).sum(-1) for a, b in pairs], -1)
         changes = 8 * (style - before).abs(), 8 * (after - style).abs()
         detail = self.judge(torch.cat([with_neighbours(summary), *changes], -1))
-        plain = self.shortcut(torch.cat([with_neighbours(ends), 4 * likeness], -1))
-        return Look((detail + plain)[..., 0], ends, self.traits(vectors), style, template)
+        plain = self.shortcut(torch.cat([with_neighbours(ends), 4 * similarity], -1))
+        return PictureEvidence(
+            (detail + plain)[..., 0], ends, self.traits(vectors), style, template
+        )
 
 
 class PictureModel(nn.Module):

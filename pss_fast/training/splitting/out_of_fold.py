@@ -32,10 +32,10 @@ _BASE, _KEPT_BACK = -1, -2
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Subset:
     """One source's documents, all with a text layer or all without, in one mode.
 
-    Streams are drawn from one shelf, so that neither difference can give a boundary away.
+    Streams are drawn from one subset, so that neither difference can give a boundary away.
     """
 
     source: SourceSpec
@@ -48,17 +48,17 @@ class Shelf:
         return sum(map(len, self.documents))
 
 
-class Labelled(NamedTuple):
+class SequenceBatch(NamedTuple):
     evidence: Evidence
     starts: Tensor
-    counts: Tensor  # false where there is nothing to decide, or the true predecessor is missing
+    is_scored: Tensor  # false where there is nothing to decide, or the true predecessor is missing
 
 
-class HeldOutPages:
+class OutOfFoldPages:
     def __init__(self, recipe: Recipe, work: Path) -> None:
         self.texts: list[PageText | None] = []
         self._after_gap: set[int] = set()
-        self.shelves: list[Shelf] = []
+        self.subsets: list[Subset] = []
         sources, folds, ends = [], [], []
         kept_back: list[int] = []
         packs = load_packs(recipe, work)
@@ -80,7 +80,7 @@ class HeldOutPages:
                 for fold, documents in product(range(recipe.folds), by_mode):
                     kept = documents[::2][fold :: recipe.folds]
                     if pages := [page for document in kept for page in document]:
-                        self.shelves.append(Shelf(spec, fold, kept, has_text=True))
+                        self.subsets.append(Subset(spec, fold, kept, has_text=True))
                         self.vectors[pages] = encode(
                             models[fold], pictures[np.subtract(pages, offset)]
                         )
@@ -89,13 +89,13 @@ class HeldOutPages:
             if fold is None:
                 # Without its text, which the word weights have learnt by heart.
                 fold = number % recipe.folds
-                self.shelves += [Shelf(spec, fold, part, has_text=False) for part in by_mode]
+                self.subsets += [Subset(spec, fold, part, has_text=False) for part in by_mode]
                 vectors = encode(models[fold], torch.from_numpy(pack.pictures()))
                 self.vectors[offset : offset + len(vectors)] = vectors
                 continue
             for documents, has_text in product(by_mode, (True, False)):
                 if alike := [pages for pages in documents if self._has_text(pages) == has_text]:
-                    self.shelves.append(Shelf(spec, fold, alike, has_text))
+                    self.subsets.append(Subset(spec, fold, alike, has_text))
         self._sources, self._folds, self._ends = np.array(sources), np.array(folds), np.array(ends)
         self._folds[kept_back] = _KEPT_BACK
         tokens, sketches = zip(*map(tokenise, self.texts), strict=True)
@@ -114,7 +114,7 @@ class HeldOutPages:
         pages = ~np.isin(self._folds, left_out) & self._tokens.any(axis=1)
         return fit_words(self._tokens[pages], self._ends[pages], self._sources[pages])
 
-    def streams(self, pages: list[list[int]], shown: list[list[bool]], fold: int) -> Labelled:
+    def streams(self, pages: list[list[int]], shown: list[list[bool]], fold: int) -> SequenceBatch:
         """Streams of one length. A page's text is there only where `shown` says so."""
         indexes, has_text = torch.tensor(pages), torch.tensor(shown)
         cues = []
@@ -130,12 +130,14 @@ class HeldOutPages:
             is_first.float(),
         )
         after_gap = torch.tensor([[page in self._after_gap for page in row] for row in pages])
-        return Labelled(evidence, torch.from_numpy(self._ends[pages, 0]), ~is_first & ~after_gap)
+        return SequenceBatch(
+            evidence, torch.from_numpy(self._ends[pages, 0]), ~is_first & ~after_gap
+        )
 
-    def whole_shelf(self, shelf: Shelf, *, with_text: bool) -> Labelled:
-        documents = Random(0).sample(shelf.documents, len(shelf.documents))
+    def whole_subset(self, subset: Subset, *, with_text: bool) -> SequenceBatch:
+        documents = Random(0).sample(subset.documents, len(subset.documents))
         pages = [page for document in documents for page in document]
-        return self.streams([pages], [[with_text and shelf.has_text] * len(pages)], shelf.fold)
+        return self.streams([pages], [[with_text and subset.has_text] * len(pages)], subset.fold)
 
     def _has_text(self, document: range) -> bool:
         return bool(self.texts[document[0]] and self.texts[document[-1]])
@@ -148,30 +150,30 @@ class HeldOutPages:
 
 
 def draw_stream(
-    shelves: Sequence[Shelf], weights: Sequence[float], length: int, random: Random
+    subsets: Sequence[Subset], weights: Sequence[float], length: int, random: Random
 ) -> tuple[list[int], list[bool]]:
     """Pages of one fold, and for each whether its text is shown."""
-    first = random.choices(shelves, weights)[0]
+    first = random.choices(subsets, weights)[0]
     alike = [
         weight
-        * (shelf.has_text == first.has_text)
-        * (shelf.source.keep_back == first.source.keep_back)
-        for shelf, weight in zip(shelves, weights, strict=True)
+        * (subset.has_text == first.has_text)
+        * (subset.source.keep_back == first.source.keep_back)
+        for subset, weight in zip(subsets, weights, strict=True)
     ]
     is_mixed = random.random() < 0.25  # the day's post, not one filing cabinet
-    shelf = first
+    subset = first
     pages: list[int] = []
     while len(pages) < length:
-        count = len(shelf.documents)
+        count = len(subset.documents)
         if is_mixed:
-            documents = random.sample(shelf.documents, min(random.choice((1, 1, 2, 4)), count))
+            documents = random.sample(subset.documents, min(random.choice((1, 1, 2, 4)), count))
         elif random.random() < 0.4:
             start = random.randrange(count)
-            documents = shelf.documents[start:] + shelf.documents[:start]
+            documents = subset.documents[start:] + subset.documents[:start]
         else:
-            documents = random.sample(shelf.documents, count)
+            documents = random.sample(subset.documents, count)
         pages += [page for document in documents[:length] for page in document]
-        shelf = random.choices(shelves, alike)[0]
+        subset = random.choices(subsets, alike)[0]
     del pages[length:]
 
     kind = random.random() if first.has_text else 1

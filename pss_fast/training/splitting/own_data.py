@@ -19,9 +19,9 @@ from pss_fast.splitting.scoring import page_scores, printed, score_records
 from pss_fast.training.common.options import MAX_EPOCHS
 from pss_fast.training.splitting.adapt import adapt_scorer
 from pss_fast.training.splitting.labelled_streams import (
-    Lesson,
+    LabelledStream,
     check_single_documents,
-    find_lessons,
+    find_labelled_streams,
 )
 from pss_fast.training.splitting.report import TrainingReport
 
@@ -59,7 +59,7 @@ def train(
     folder = Path(output)
     check_replaceable(folder, force)
     with closing(Workers(workers)) as pool:
-        lessons = find_lessons(paths, LabelSearch(labels), password, pool) if paths else []
+        lessons = find_labelled_streams(paths, LabelSearch(labels), password, pool) if paths else []
         base = SplittingModel(model)
         if "own_data" in base.folder.card:
             log.warning(
@@ -75,15 +75,17 @@ def train(
             fine_tune.export_pretrained_vgg16(folder)
             return None
         if fit == "vgg16":  # It is there to be compared with, and is expected to be worse.
-            return fine_tune.tune_vgg16(base, lessons, folder, pool, epochs)
-        return fine_tune.tune_encoder(base, lessons, folder, pool, epochs, keeps_worse=force)
+            return fine_tune.fine_tune_vgg16(base, lessons, folder, pool, epochs)
+        return fine_tune.fine_tune_encoder(base, lessons, folder, pool, epochs, keeps_worse=force)
 
 
-def _check_unlabelled(base: SplittingModel, lessons: list[Lesson], workers: Workers) -> None:
+def _check_unlabelled(
+    base: SplittingModel, lessons: list[LabelledStream], workers: Workers
+) -> None:
     for lesson in lessons:
         if lesson.files and len(lesson.refs) > len(lesson.files):
             model = base if "scorer" in base.folder.card else SplittingModel(DEFAULT_MODEL)
             pages = printed(process_stream(PageSteps(model.encoder), lesson.refs, workers))
             scores = list(page_scores(score_records(model.scorer, pages), len(lesson.refs)))
-            chances = np.array([score.start_probability for score in scores])
-            check_single_documents(lesson, chances, model.sure_threshold)
+            probabilities = np.array([score.start_probability for score in scores])
+            check_single_documents(lesson, probabilities, model.sure_threshold)

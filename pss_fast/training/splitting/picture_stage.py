@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from pss_fast.training.common.loop import save_tensors, training_device
-from pss_fast.training.splitting.batches import Pile
+from pss_fast.training.splitting.batches import DocumentPool
 from pss_fast.training.splitting.fit_pictures import Schedule, TrainingPages, encode, fit_pictures
 from pss_fast.training.splitting.networks import PictureModel
 from pss_fast.training.splitting.picture_pack import PicturePack
@@ -67,9 +67,9 @@ def load_pictures(recipe: Recipe, work: Path, name: str) -> tuple[PictureModel, 
 def training_pages(
     recipe: Recipe, packs: Sequence[PicturePack], left_out: Collection[int]
 ) -> tuple[TrainingPages, list[int]]:
-    """All pages, with piles of those outside these folds; and the indexes of those inside."""
+    """All pages, with pools of those outside these folds; and the indexes of those inside."""
     held_out: list[int] = []
-    piles, offset = [], 0
+    pools, offset = [], 0
     for number, (source, pack) in enumerate(zip(recipe.sources, packs, strict=True)):
         if recipe.fold_of(source) in left_out:
             held_out += range(offset, offset + len(pack.sizes))
@@ -78,12 +78,12 @@ def training_pages(
             by_mode = pack.documents_by_mode(offset).items()
             for bitonal, documents in by_mode:
                 seen = documents[1::2] if source.keep_back and left_out else documents
-                piles += [Pile(seen, number, share * len(documents), bitonal)] * bool(seen)
+                pools += [DocumentPool(seen, number, share * len(documents), bitonal)] * bool(seen)
         offset += len(pack.sizes)
     device = training_device()
     pictures = torch.cat([torch.from_numpy(pack.pictures()).to(device) for pack in packs])
     traits = torch.from_numpy(np.concatenate([pack.traits for pack in packs])).to(device)
-    return TrainingPages(pictures, traits, piles), held_out
+    return TrainingPages(pictures, traits, pools), held_out
 
 
 def _result_path(recipe: Recipe, work: Path, name: str) -> Path:

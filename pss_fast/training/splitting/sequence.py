@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from pss_fast.splitting import tokens as text_tokens
 from pss_fast.splitting.cues import Cues
 from pss_fast.training.splitting.networks import (
-    Look,
     PageEncoder,
+    PictureEvidence,
     PictureScorer,
     shift,
     with_neighbours,
@@ -19,7 +19,7 @@ from pss_fast.training.splitting.picture_pack import TRAITS
 _WIDTH, _HEADS, _LAYERS, _MEMORY = 48, 4, 2, 40
 ARCHITECTURE = "sequence-1"
 MEMBERS = 3  # their mean is better calibrated than any one
-_LIKENESSES = 2 + text_tokens.SKETCHES
+_SIMILARITIES = 2 + text_tokens.SKETCHES
 # The picture scorer, the input and the output each reach one page further in both directions.
 LOOK_AHEAD = 3
 LOOK_BACK = LOOK_AHEAD + _LAYERS * _MEMORY
@@ -28,25 +28,25 @@ LOOK_BACK = LOOK_AHEAD + _LAYERS * _MEMORY
 class Evidence(NamedTuple):
     """Each field has a row for each page of each stream."""
 
-    look: Look
+    picture: PictureEvidence
     word_logits: Tensor  # reads like a first page; like a last page
     sketches: Tensor
     cues: Tensor
     position: Tensor  # 1 for the first page of a stream, and 0 for the others
 
 
-class _Recall(nn.Module):
+class _Attention(nn.Module):
     """Attention to earlier pages, led by how alike they are and how long ago they came."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.by_likeness = nn.Linear(_LIKENESSES, _HEADS, bias=False)
+        self.by_likeness = nn.Linear(_SIMILARITIES, _HEADS, bias=False)
         self.by_kind = nn.Linear(_WIDTH, _HEADS)
         self.by_age = nn.Parameter(torch.zeros(_MEMORY, _HEADS))
         self.value = nn.Linear(_WIDTH, 8)
         self.norm = nn.LayerNorm(_WIDTH)
         self.update = nn.Sequential(
-            nn.Linear(_WIDTH + _HEADS * (8 + _LIKENESSES), 2 * _WIDTH),
+            nn.Linear(_WIDTH + _HEADS * (8 + _SIMILARITIES), 2 * _WIDTH),
             nn.GELU(),
             nn.Dropout(0.1),
             nn.Linear(2 * _WIDTH, _WIDTH),
@@ -54,59 +54,59 @@ class _Recall(nn.Module):
         with torch.no_grad():
             self.by_age[:, 0] = -torch.arange(_MEMORY) / 2  # one head starts out short-sighted
 
-    def forward(self, state: Tensor, likeness: Tensor, earlier: Tensor) -> Tensor:
+    def forward(self, state: Tensor, similarity: Tensor, earlier: Tensor) -> Tensor:
         normal, pages = self.norm(state), earlier.clamp(min=0)
-        scores = 6 * self.by_likeness(likeness) + self.by_kind(normal)[:, pages] + 3 * self.by_age
+        scores = 6 * self.by_likeness(similarity) + self.by_kind(normal)[:, pages] + 3 * self.by_age
         exists = (earlier >= 0)[..., None]
         weights = scores.masked_fill(~exists, -1e4).softmax(2) * exists
-        values = torch.cat([self.value(normal)[:, pages], 2 * likeness], -1)
-        recalled = (weights.transpose(2, 3) @ values).flatten(2)
-        updated: Tensor = state + self.update(torch.cat([normal, recalled], -1))
+        values = torch.cat([self.value(normal)[:, pages], 2 * similarity], -1)
+        attended = (weights.transpose(2, 3) @ values).flatten(2)
+        updated: Tensor = state + self.update(torch.cat([normal, attended], -1))
         return updated
 
 
 class SequenceModel(nn.Module):
-    """Sees only logits, cues and likenesses, so it works with encoders that it never met."""
+    """Sees only logits, cues and similarities, so it works with encoders that it never met."""
 
     def __init__(self) -> None:
         super().__init__()
-        own = 3 + len(TRAITS) + 2 + len(Cues._fields) + 2 * _LIKENESSES + 2
+        own = 3 + len(TRAITS) + 2 + len(Cues._fields) + 2 * _SIMILARITIES + 2
         self.read = nn.Sequential(
             nn.Linear(3 * own, 2 * _WIDTH),
             nn.GELU(),
             nn.Dropout(0.1),
             nn.Linear(2 * _WIDTH, _WIDTH),
         )
-        self.recalls = nn.ModuleList(_Recall() for _ in range(_LAYERS))
+        self.recalls = nn.ModuleList(_Attention() for _ in range(_LAYERS))
         self.guess = nn.Linear(_WIDTH, 1)
         self.verdict = nn.Sequential(nn.Linear(3 * _WIDTH, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, 1))
         self.shortcut = nn.Linear(3 * own, 1)
 
-    def forward(self, own: Tensor, likeness: Tensor, earlier: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, own: Tensor, similarity: Tensor, earlier: Tensor) -> tuple[Tensor, Tensor]:
         """Start logits: the verdict, and a guess without the earlier pages that helps training."""
         state = self.read(own)
         guess = self.guess(state)
-        for recall in self.recalls:
-            state = recall(state, likeness, earlier)
+        for attention in self.recalls:
+            state = attention(state, similarity, earlier)
         return (self.verdict(with_neighbours(state)) + self.shortcut(own))[..., 0], guess[..., 0]
 
 
 def sequence_inputs(evidence: Evidence) -> tuple[Tensor, Tensor, Tensor]:
-    """Each page's own evidence, its likeness to each earlier page, and those pages' indexes."""
-    look, pages = evidence.look, torch.arange(evidence.position.shape[1])
+    """Each page's own evidence, its similarity to each earlier page, and those pages' indexes."""
+    picture, pages = evidence.picture, torch.arange(evidence.position.shape[1])
     earlier = pages[:, None] - 1 - torch.arange(_MEMORY)
-    units = (look.style, look.template, *evidence.sketches.unbind(2))
+    units = (picture.style, picture.template, *evidence.sketches.unbind(2))
     products = torch.stack([unit @ unit.transpose(1, 2) for unit in units], -1)
-    likeness = products[:, pages[:, None], earlier.clamp(min=0)] * (earlier >= 0)[..., None]
+    similarity = products[:, pages[:, None], earlier.clamp(min=0)] * (earlier >= 0)[..., None]
     has_text = evidence.sketches.abs().sum((2, 3)) > 0
     own = [
-        torch.cat([look.start[..., None], look.ends, look.traits], -1) / 3,
+        torch.cat([picture.start[..., None], picture.ends, picture.traits], -1) / 3,
         evidence.word_logits / 2,
         evidence.cues,
-        2 * likeness[:, :, :2].flatten(2),
+        2 * similarity[:, :, :2].flatten(2),
         torch.stack([has_text.float(), evidence.position], -1),
     ]
-    return with_neighbours(torch.cat(own, -1)), likeness, earlier
+    return with_neighbours(torch.cat(own, -1)), similarity, earlier
 
 
 class BoundaryScorer(nn.Module):
@@ -121,12 +121,12 @@ class BoundaryScorer(nn.Module):
         self, vectors: Tensor, cues: Tensor, tokens: Tensor, sketches: Tensor, position: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Start logits from all the evidence and from pictures alone, and features to adapt on."""
-        look = self.pictures(vectors[None])
+        picture = self.pictures(vectors[None])
         words = self.word_weights[tokens.long()].sum(1)
-        evidence = Evidence(look, words[None], sketches[None], cues[None], position[None])
+        evidence = Evidence(picture, words[None], sketches[None], cues[None], position[None])
         inputs = sequence_inputs(evidence)
         logits = torch.stack([member(*inputs)[0] for member in self.members]).mean(0)
-        return logits[0], look.start[0], adaptation_features(vectors[None], evidence, logits)[0]
+        return logits[0], picture.start[0], adaptation_features(vectors[None], evidence, logits)[0]
 
 
 class SplittingNetworks(nn.Module):
@@ -140,7 +140,7 @@ def adaptation_features(vectors: Tensor, evidence: Evidence, logits: Tensor) -> 
     """What may set one user's first and last pages apart. The scales say how readily."""
     unit = vectors / vectors.shape[-1] ** 0.5
     opening, ending, _ = evidence.sketches.unbind(2)
-    style = evidence.look.style
+    style = evidence.picture.style
     scalars = torch.ones_like(logits), logits / 4, (style * shift(style, 1)).sum(-1)
     parts = [unit, 0.7 * shift(unit, 1), opening, 0.7 * shift(ending, 1), 0.5 * evidence.cues]
     return torch.cat([0.5 * torch.stack(scalars, -1), *parts], -1)

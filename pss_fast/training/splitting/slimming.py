@@ -5,17 +5,32 @@ them by least squares.
 """
 
 import copy
-from collections.abc import Iterable, Iterator
+import logging
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
+from random import Random
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pss_fast.errors import ModelError
+from pss_fast.runtime.models import find_model
+from pss_fast.splitting.model import ENCODER
 from pss_fast.training.common.backbone import Bottleneck, Conv
+from pss_fast.training.splitting.augment import augment_batch
+from pss_fast.training.splitting.batches import draw_batch
+from pss_fast.training.splitting.export import export_int8_encoder
+from pss_fast.training.splitting.fit_pictures import calibration_batches
 from pss_fast.training.splitting.networks import PageEncoder
+from pss_fast.training.splitting.picture_stage import load_packs, training_pages
+from pss_fast.training.splitting.recipe import Recipe
+from pss_fast.training.splitting.sequence import SplittingNetworks
+from pss_fast.training.splitting.stored_networks import load_network
 
 _STEP = 16  # ONNX Runtime's int8 kernels work on so many channels at once
 # Nanoseconds on one core with AVX2: for a product, for one in a depthwise layer, for an output.
@@ -25,55 +40,55 @@ _RIDGE = 1e-5  # a dead channel would leave no inverse
 
 
 @dataclass(eq=False)
-class _Site:
+class _ChannelGroup:
     """Channels that nothing reads but one convolution."""
 
-    makers: list[Conv]
-    reader: Conv
+    producers: list[Conv]
+    consumer: Conv
     nanoseconds: float = 0  # for each channel
-    moments: Any = 0  # of the reader's patches, with a 1 after each
-    sensitivity: Any = 0  # of the vectors to the reader's outputs
+    moments: Any = 0  # of the consumer's patches, with a 1 after each
+    sensitivity: Any = 0  # of the vectors to the consumer's outputs
 
     @property
     def channels(self) -> int:
-        return int(self.reader.conv.weight.shape[1])
+        return int(self.consumer.conv.weight.shape[1])
 
 
 def slimmed(encoder: PageEncoder, batches: Iterable[Tensor], nanoseconds: float) -> PageEncoder:
     """A copy that takes about so much less time for a page."""
     slim = copy.deepcopy(encoder).eval()
-    sites = list(_sites(slim))
-    _observe(slim, sites, batches)
-    plans = {site: list(_removals(site)) for site in sites}
-    chosen: dict[_Site, tuple[Tensor, Tensor]] = {}
+    groups = list(_channel_groups(slim))
+    _observe(slim, groups, batches)
+    plans = {group: list(_removals(group)) for group in groups}
+    chosen: dict[_ChannelGroup, tuple[Tensor, Tensor]] = {}
     while nanoseconds > 0 and any(plans.values()):
-        site = min((s for s in sites if plans[s]), key=lambda s: plans[s][0][0] / s.nanoseconds)
-        chosen[site] = plans[site].pop(0)[1:]
-        nanoseconds -= _STEP * site.nanoseconds
-    # All the refits first, because one site's reader is the next one's maker.
-    for site, (_, weights) in chosen.items():
-        conv = site.reader.conv
+        group = min((s for s in groups if plans[s]), key=lambda s: plans[s][0][0] / s.nanoseconds)
+        chosen[group] = plans[group].pop(0)[1:]
+        nanoseconds -= _STEP * group.nanoseconds
+    # All the refits first, because one group's consumer is the next one's producer.
+    for group, (_, weights) in chosen.items():
+        conv = group.consumer.conv
         conv.weight = nn.Parameter(
             weights[:, :-1].float().reshape(len(weights), -1, *conv.kernel_size)
         )
-        site.reader.bn.running_mean -= weights[:, -1].float()  # type: ignore[operator]
-    for site, (kept, _) in chosen.items():
-        for maker in site.makers:
-            _keep_outputs(maker, kept)
+        group.consumer.bn.running_mean -= weights[:, -1].float()  # type: ignore[operator]
+    for group, (kept, _) in chosen.items():
+        for producer in group.producers:
+            _keep_outputs(producer, kept)
     return slim
 
 
-def _sites(encoder: PageEncoder) -> Iterator[_Site]:
+def _channel_groups(encoder: PageEncoder) -> Iterator[_ChannelGroup]:
     layers = [encoder.backbone.stem, *(b for stage in encoder.backbone.blocks for b in stage)]  # type: ignore[attr-defined]
     for before, layer in pairwise(layers):
         if isinstance(layer, Bottleneck):
-            makers = [part for part in (layer.pw_exp, layer.dw_mid) if isinstance(part, Conv)]
-            yield _Site(makers, layer.pw_proj)
+            producers = [part for part in (layer.pw_exp, layer.dw_mid) if isinstance(part, Conv)]
+            yield _ChannelGroup(producers, layer.pw_proj)
         else:
-            yield _Site([before], layer)
+            yield _ChannelGroup([before], layer)
 
 
-def _observe(encoder: PageEncoder, sites: list[_Site], batches: Iterable[Tensor]) -> None:
+def _observe(encoder: PageEncoder, groups: list[_ChannelGroup], batches: Iterable[Tensor]) -> None:
     seen: dict[nn.Module, tuple[Tensor, Tensor]] = {}
     hooks = [
         layer.register_forward_hook(lambda conv, x, y: seen.update({conv: (x[0].detach(), y)}))
@@ -82,39 +97,39 @@ def _observe(encoder: PageEncoder, sites: list[_Site], batches: Iterable[Tensor]
     ]
     for batch in batches:
         vectors = encoder(batch)[0]
-        outputs = [seen[site.reader.conv][1] for site in sites]
-        slopes = torch.autograd.grad(vectors, outputs, torch.randn_like(vectors))
-        for site, slope in zip(sites, slopes, strict=True):
-            conv: Any = site.reader.conv
+        outputs = [seen[group.consumer.conv][1] for group in groups]
+        gradients = torch.autograd.grad(vectors, outputs, torch.randn_like(vectors))
+        for group, gradient in zip(groups, gradients, strict=True):
+            conv: Any = group.consumer.conv
             patches = functional.unfold(
                 seen[conv][0], conv.kernel_size, 1, conv.padding, conv.stride
             )
             places = torch.randperm(patches.shape[2])[:_PLACES_PER_PAGE]
             rows = functional.pad(patches[..., places].mT.flatten(0, 1), (0, 1), value=1).double()
-            site.moments += rows.T @ rows / len(places)
-            site.sensitivity += torch.einsum("nayx,nbyx->ab", slope, slope).double()
-    for site in sites:
-        reader = site.reader.conv
-        site.nanoseconds = _PRODUCT * seen[reader][1][0].numel() * reader.weight[0, 0].numel()
-        for conv in (maker.conv for maker in site.makers):
+            group.moments += rows.T @ rows / len(places)
+            group.sensitivity += torch.einsum("nayx,nbyx->ab", gradient, gradient).double()
+    for group in groups:
+        consumer = group.consumer.conv
+        group.nanoseconds = _PRODUCT * seen[consumer][1][0].numel() * consumer.weight[0, 0].numel()
+        for conv in (producer.conv for producer in group.producers):
             price = _DEPTHWISE_PRODUCT if conv.groups > 1 else _PRODUCT
-            site.nanoseconds += seen[conv][1][0, 0].numel() * (
+            group.nanoseconds += seen[conv][1][0, 0].numel() * (
                 _OUTPUT + price * conv.weight[0].numel()
             )
     for hook in hooks:
         hook.remove()
 
 
-def _removals(site: _Site) -> Iterator[tuple[float, Tensor, Tensor]]:
-    """For each step: its error, the channels that stay, and the reader's weights and bias."""
-    weights = functional.pad(site.reader.conv.weight.detach().flatten(1), (0, 1)).double()
-    taps = (weights.shape[1] - 1) // site.channels
-    ridge = _RIDGE * site.moments.diagonal().mean() * torch.eye(len(site.moments))
-    inverse = torch.linalg.inv(site.moments + ridge)
-    columns, error = torch.arange(site.channels * taps).view(-1, taps), 0.0
-    while len(columns) > max(_STEP, site.channels // 4):
+def _removals(group: _ChannelGroup) -> Iterator[tuple[float, Tensor, Tensor]]:
+    """For each step: its error, the channels that stay, and the consumer's weights and bias."""
+    weights = functional.pad(group.consumer.conv.weight.detach().flatten(1), (0, 1)).double()
+    taps = (weights.shape[1] - 1) // group.channels
+    ridge = _RIDGE * group.moments.diagonal().mean() * torch.eye(len(group.moments))
+    inverse = torch.linalg.inv(group.moments + ridge)
+    columns, error = torch.arange(group.channels * taps).view(-1, taps), 0.0
+    while len(columns) > max(_STEP, group.channels // 4):
         blocks = torch.linalg.inv(inverse[columns[:, :, None], columns[:, None]])
-        own, weighed = (w[:, columns] for w in (weights, site.sensitivity @ weights))
+        own, weighed = (w[:, columns] for w in (weights, group.sensitivity @ weights))
         errors = torch.einsum("oca,cab,ocb->c", own, blocks, weighed)
         least = int(errors.argmin())
         shift = blocks[least] @ inverse[columns[least]]
@@ -133,3 +148,57 @@ def _keep_outputs(layer: Conv, kept: Tensor) -> None:
         setattr(layer.bn, name, getattr(layer.bn, name)[kept])
     if layer.conv.groups > 1:
         layer.conv.groups = len(kept)
+
+
+# The most that leaves it as near to the trained encoder as plain int8 is, on training pages.
+_NANOSECONDS_SAVED = 0.9e6
+
+
+_RATE, _BATCH_PAGES, _OBSERVED_BATCHES, _STEPS_PER_REPORT = 6e-5, 16, 48, 250
+
+
+log = logging.getLogger(__name__)
+
+
+def slim(recipe: Recipe, work: Path, output: Path) -> None:
+    """Replaces only the int8 encoder. It starts from the stored weights, so it can run again."""
+    networks = load_network(find_model(output))
+    if not isinstance(networks, SplittingNetworks):
+        raise ModelError(f"{output} was not made from a recipe")
+    torch.manual_seed(recipe.seed)
+    pages = training_pages(recipe, load_packs(recipe, work), [])[0]
+
+    def scanned(seed: int) -> Tensor:
+        batch = draw_batch(pages.pools, _BATCH_PAGES, Random(seed))
+        return augment_batch(pages.pictures, batch, seed).thumbnails.byte().cpu()
+
+    observed = map(scanned, range(min(_OBSERVED_BATCHES, recipe.slim_steps)))
+    student = slimmed(networks.encoder, observed, _NANOSECONDS_SAVED)
+    _imitate(student, networks.encoder, scanned, recipe.slim_steps)
+    networks.encoder = student
+    with tempfile.TemporaryDirectory(prefix=".", dir=output) as scratch:
+        export_int8_encoder(networks, calibration_batches(pages), Path(scratch, ENCODER))
+        Path(scratch, ENCODER).replace(output / ENCODER)
+
+
+def _imitate(
+    student: PageEncoder, teacher: PageEncoder, scanned: Callable[[int], Tensor], steps: int
+) -> None:
+    for network in (student, teacher):
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    student.backbone.stem.requires_grad_(False)
+    optimiser = torch.optim.Adam([p for p in student.parameters() if p.requires_grad], fused=True)
+    total = 0.0
+    for step in range(1, steps + 1):
+        optimiser.param_groups[0]["lr"] = _RATE * min(10 * step / steps, 1.1 * (1 - step / steps))
+        pictures = scanned(_OBSERVED_BATCHES + step)
+        with torch.no_grad():
+            wanted = teacher(pictures)[0]
+        loss = (student(pictures)[0] - wanted).square().mean()
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        total += loss.item()
+        if step % _STEPS_PER_REPORT == 0:
+            log.info("slimming, step %d of %d: error %.4f", step, steps, total / _STEPS_PER_REPORT)
+            total = 0

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from pss_fast.pages import Pixels
-from pss_fast.training.grouping.synthetic.canvas import Align, Face, Pen, text_width
+from pss_fast.training.grouping.synthetic.canvas import Align, Canvas, Face, text_width
 from pss_fast.training.grouping.synthetic.wording import VALUE_KINDS, Wording
 
 
@@ -22,7 +22,7 @@ from pss_fast.training.grouping.synthetic.wording import VALUE_KINDS, Wording
 class Area:
     """A column of the page, with the house style."""
 
-    pen: Pen
+    canvas: Canvas
     fill: Wording
     left: float
     width: float
@@ -45,12 +45,12 @@ class Area:
     def lines(self, y: float, lines: Sequence[str], face: Face, align: Align = "left") -> float:
         x = self.left + self.width * {"left": 0, "middle": 0.5, "right": 1}[align]
         for text in lines:
-            self.pen.write(text, x, y, face, align, self.width)
+            self.canvas.write(text, x, y, face, align, self.width)
             y += self.line * face.size / self.text.size
         return y
 
     def rule(self, y: float, thickness: float = 1) -> float:
-        self.pen.fill(self.left, y + 2, self.width, thickness)
+        self.canvas.fill(self.left, y + 2, self.width, thickness)
         return y + 5 + thickness
 
 
@@ -95,7 +95,7 @@ def letterhead(area: Area, y: float, design: Wording, sender: Wording) -> float:
         is_beside = align != "middle" and not is_split and logo_place < 0.6
         share = {"left": 0, "middle": 0.5, "right": 1}[align]
         x = area.left + (area.width - mark.shape[1]) * (1 - share if is_beside else share)
-        area.pen.paste(mark, x, y)
+        area.canvas.paste(mark, x, y)
         end = y + logo_height
         y = y if is_beside else end
     y = area.lines(y, [name], area.bold.sized(size), align)
@@ -112,11 +112,11 @@ def title(area: Area, y: float, design: Wording, text: str) -> float:
     random = design.random
     face, style = area.bold.sized(random.uniform(1.1, 2.6)), random.random()
     if style < 0.15:
-        area.pen.fill(area.left, y, area.width, 1.4 * face.size, 210)
-        area.pen.write(area.label(text), area.left + 8, y, face, room=area.width, white=True)
+        area.canvas.fill(area.left, y, area.width, 1.4 * face.size, 210)
+        area.canvas.write(area.label(text), area.left + 8, y, face, room=area.width, white=True)
         return y + 1.7 * face.size
     if style < 0.25:
-        area.pen.box(area.left, y, area.width, 1.35 * face.size)
+        area.canvas.box(area.left, y, area.width, 1.35 * face.size)
     return area.lines(y, [text.upper() if style > 0.5 else text], face, alignment(random))
 
 
@@ -128,12 +128,12 @@ def party(area: Area, y: float, design: Wording) -> float:
     area.part(0.02, 1).lines(y, lines[fill.random.randint(0, 1) :], area.entry)
     y += 4.2 * area.line
     if random.random() < 0.25:
-        area.pen.box(area.left - 3, top - 2, area.width * 0.95, y - top)
+        area.canvas.box(area.left - 3, top - 2, area.width * 0.95, y - top)
     return y
 
 
 def fields(area: Area, y: float, design: Wording, labels: list[str], across: int) -> float:
-    random, pen = design.random, area.pen
+    random, canvas = design.random, area.canvas
     style = random.choice(("plain", "plain", "tab", "tab", "ruled", "boxed", "stacked", "cells"))
     face, tab = random.choice((area.text, area.bold)), random.uniform(0.4, 0.55)
     height = area.line * (random.uniform(2, 2.4) if style in ("stacked", "cells") else 1)
@@ -145,26 +145,26 @@ def fields(area: Area, y: float, design: Wording, labels: list[str], across: int
             cell = area.part(place / len(row), (place + 1) / len(row))
             x, below = cell.left + 3, 0.0
             if style in ("stacked", "cells"):
-                pen.fill(cell.left, y, cell.width, area.line, shade)
-                pen.write(label, x, y, face.sized(0.85), room=cell.width)
+                canvas.fill(cell.left, y, cell.width, area.line, shade)
+                canvas.write(label, x, y, face.sized(0.85), room=cell.width)
                 below = area.line
             else:
-                x = pen.write(label + ":", x, y, face, room=cell.width) + 6
+                x = canvas.write(label + ":", x, y, face, room=cell.width) + 6
                 x = max(x, cell.left + min(tab * cell.width, 150)) if style != "plain" else x
             room = cell.left + cell.width - x
             if style == "ruled":
-                pen.fill(x, y + area.line, room - 4, 1)
+                canvas.fill(x, y + area.line, room - 4, 1)
             elif style in ("boxed", "cells"):
-                pen.box(cell.left, y - 1, cell.width, height)
+                canvas.box(cell.left, y - 1, cell.width, height)
             value = area.fill.value(random.choice(VALUE_KINDS))
             if area.fill.random.random() < 0.88:
-                pen.write(value, x, y + below, area.entry, room=room)
+                canvas.write(value, x, y + below, area.entry, room=room)
         y += height
     return y
 
 
 def table(area: Area, y: float, design: Wording, most_rows: int, most_columns: int) -> float:
-    random, pen, fill = design.random, area.pen, area.fill
+    random, canvas, fill = design.random, area.canvas, area.fill
     count = random.randint(max(most_columns // 3, 1), most_columns)
     heads = [*design.some("columns", count), design.one("amount")]
     kinds = [*random.choices(("date", "number", "amount", "count"), k=len(heads) - 1), "amount"]
@@ -181,31 +181,31 @@ def table(area: Area, y: float, design: Wording, most_rows: int, most_columns: i
     def row(y: float, texts: list[str], face: Face, *, white: bool = False) -> None:
         for text, kind, left, right in zip(texts, kinds, edges, edges[1:], strict=False):
             x, room = (right - 3 if kind == "amount" else left + 3), right - left - 5
-            pen.write(
+            canvas.write(
                 text, x, y + 1, face, "right" if kind == "amount" else "left", room, white=white
             )
 
     top = y
-    pen.fill(area.left, y, area.width, step, {"grey": 55, "black": 205}.get(head, 0))
+    canvas.fill(area.left, y, area.width, step, {"grey": 55, "black": 205}.get(head, 0))
     row(y, [area.label(text) for text in heads], area.bold, white=head == "black")
     for edge in (y, y + step) if head == "ruled" else ():
-        pen.fill(area.left, edge, area.width, 1)
+        canvas.fill(area.left, edge, area.width, 1)
     y += step
     end = top + step * (most_rows + 1)
     for index in range(round(most_rows ** fill.random.random())):
-        pen.fill(area.left, y, area.width, step, 35 * (body > 0.88 and index % 2))
+        canvas.fill(area.left, y, area.width, step, 35 * (body > 0.88 and index % 2))
         row(y, [fill.value(kind) for kind in kinds], area.entry)
         y += step
         if fill.random.random() < details:
             y = area.part(0.1, 0.9).lines(y, [fill.phrase(8)], area.entry.sized(0.85))
-        pen.fill(area.left, y, area.width, 1, 170 * (body < 0.35))
+        canvas.fill(area.left, y, area.width, 1, 170 * (body < 0.35))
         if y >= end:
             break
     y = max(y, end) if is_fixed else y
     for edge in edges if has_uprights else ():
-        pen.fill(edge, top, 1, y - top)
+        canvas.fill(edge, top, 1, y - top)
     if has_uprights:
-        pen.box(area.left, top, area.width, y - top)
+        canvas.box(area.left, top, area.width, y - top)
     return y
 
 
@@ -215,7 +215,7 @@ def totals(area: Area, y: float, design: Wording, kind: str) -> float:
     for label in labels:
         face = area.bold if label == labels[-1] else area.text
         if style < 0.25:
-            area.pen.box(area.left - 3, y - 1, area.width + 6, area.line)
+            area.canvas.box(area.left - 3, y - 1, area.width + 6, area.line)
         area.lines(y, [area.fill.amount()], face, "right")
         y = area.part(0, 0.65).lines(
             y, [area.label(label)], face, "right" if style > 0.6 else "left"
@@ -229,7 +229,7 @@ def paragraph(area: Area, y: float, words: list[str], indent: float = 0) -> floa
     for word in [*words, ""]:
         width = text_width(word, area.text) + space
         if line and (not word or x + width > area.width):
-            area.pen.write(" ".join(line), area.left + indent, y, area.text, room=area.width)
+            area.canvas.write(" ".join(line), area.left + indent, y, area.text, room=area.width)
             y, x, indent, line = y + area.line, 0, 0, []
         line.append(word)
         x += width
@@ -249,9 +249,9 @@ def tick_boxes(area: Area, y: float, design: Wording) -> float:
     for _ in range(design.random.randint(1, 3)):
         for place, label in enumerate(design.some("choices", across)):
             x = area.left + area.width * place / across
-            area.pen.box(x, y + 2, 9, 9)
-            area.pen.write("X" * (area.fill.random.random() < 0.3), x + 1, y, area.entry)
-            area.pen.write(label, x + 15, y, area.text)
+            area.canvas.box(x, y + 2, 9, 9)
+            area.canvas.write("X" * (area.fill.random.random() < 0.3), x + 1, y, area.entry)
+            area.canvas.write(label, x + 15, y, area.text)
         y += 1.3 * area.line
     return y
 
@@ -259,7 +259,7 @@ def tick_boxes(area: Area, y: float, design: Wording) -> float:
 def barcode(area: Area, y: float, design: Wording) -> float:
     height, share = area.line * design.random.uniform(1.2, 3), design.random.uniform(0.4, 0.9)
     bars = np.array(area.fill.random.choices((0, 255), k=round(area.width * share / 2)), np.uint8)
-    area.pen.paste(
+    area.canvas.paste(
         np.tile(bars.repeat(2), (round(height), 1)), area.part((1 - share) / 2, 1).left, y
     )
     return y + height + 4

@@ -22,7 +22,7 @@ class Face(NamedTuple):
         return Face(self.file, max(round(self.size * factor), 7))
 
 
-class Pen:
+class Canvas:
     def __init__(self, width: int, height: int) -> None:
         self.ink = np.zeros((height, width), np.uint8)
         self.words: list[Word] = []

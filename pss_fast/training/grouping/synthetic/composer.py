@@ -9,12 +9,12 @@ from random import Random
 from pss_fast.errors import OptionError
 from pss_fast.training.grouping.synthetic import blocks
 from pss_fast.training.grouping.synthetic.blocks import Area
-from pss_fast.training.grouping.synthetic.canvas import Face, Pen
+from pss_fast.training.grouping.synthetic.canvas import Canvas, Face
 from pss_fast.training.grouping.synthetic.wording import LANGUAGES, Wording
 
 FONT_FOLDER = Path("/usr/share/fonts")
 # Regular and bold. docs/models/grouping.md names the packages.
-PRINT = (
+SANS_SERIF = (
     "LiberationSans-Regular LiberationSans-Bold",
     "LiberationSansNarrow-Regular LiberationSansNarrow-Bold",
     "NimbusSans-Regular NimbusSans-Bold",
@@ -31,7 +31,7 @@ SERIF = (
     "Caladea-Regular Caladea-Bold",
     "URWBookman-Light URWBookman-Demi",
 )
-_TYPED = (
+_MONOSPACED = (
     "NimbusMonoPS-Regular NimbusMonoPS-Bold",
     "NimbusMonoPS-Bold NimbusMonoPS-Bold",
     "LiberationMono-Regular LiberationMono-Bold",
@@ -40,7 +40,7 @@ _TYPED = (
     "OCRB OCRB",
     "DotGothic16-Regular DotGothic16-Regular",
 )
-HANDS = "DancingScript-Regular", "DancingScript-Bold", "Z003-MediumItalic"
+HANDWRITING = "DancingScript-Regular", "DancingScript-Bold", "Z003-MediumItalic"
 _LETTER = 765, 990  # pixels, at 90 dpi
 # Of the three families of type, how often each kind of document is set in them.
 _FAMILIES = {"receipt": (3, 0.3, 7), "letter": (2, 4, 4), "memo": (2, 4, 4), "paper": (1, 9, 0)}
@@ -48,7 +48,7 @@ _FAMILIES |= {"news": (1, 9, 0), "email": (7, 1, 2), "advertisement": (5, 5, 0)}
 _TRADE = "invoice", "order", "statement", "receipt"
 
 
-class Draft:
+class Composer:
     """`house` seeds the style and the letterhead, which sibling templates share."""
 
     def __init__(
@@ -69,15 +69,19 @@ class Draft:
         elif kind in (*_TRADE, "form"):
             size, margin = style.uniform(9, 13), style.uniform(0.03, 0.1)
             width, height = (height, width) if self.plan.random() < 0.15 else (width, height)
-        family = style.choices((PRINT, SERIF, _TYPED), _FAMILIES.get(kind, (7, 2, 1.5)))[0]
+        family = style.choices((SANS_SERIF, SERIF, _MONOSPACED), _FAMILIES.get(kind, (7, 2, 1.5)))[
+            0
+        ]
         text, bold = (Face(font_file(name), round(size)) for name in style.choice(family).split())
         entry = text
         if kind == "form" or (kind == "invoice" and style.random() < 0.2):
-            name = self.fill.random.choice(HANDS * (kind == "form") + _TYPED[:3]).split()[0]
-            entry = Face(font_file(name), round(size * (1.45 if name in HANDS else 1.05)))
-        self.pen, self.height = Pen(width, height), height
+            name = self.fill.random.choice(
+                HANDWRITING * (kind == "form") + _MONOSPACED[:3]
+            ).split()[0]
+            entry = Face(font_file(name), round(size * (1.45 if name in HANDWRITING else 1.05)))
+        self.canvas, self.height = Canvas(width, height), height
         self.area = Area(
-            self.pen,
+            self.canvas,
             self.fill,
             margin * width,
             (1 - 2 * margin) * width,

@@ -1,4 +1,4 @@
-"""Invented templates, each filled in several times: real ones seldom come in such sets."""
+"""SyntheticSet templates, each filled in several times: real ones seldom come in such sets."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,19 +9,25 @@ from pss_fast.pages import Pixels, Word
 from pss_fast.training.grouping.synthetic import blocks
 from pss_fast.training.grouping.synthetic.blocks import Area
 from pss_fast.training.grouping.synthetic.canvas import Face
-from pss_fast.training.grouping.synthetic.composer import HANDS, PRINT, SERIF, Draft, font_file
+from pss_fast.training.grouping.synthetic.composer import (
+    HANDWRITING,
+    SANS_SERIF,
+    SERIF,
+    Composer,
+    font_file,
+)
 
 
-def invent(
+def generate_document(
     kind: str, house: int, layout: int, copy: int, prose: Sequence[Sequence[str]]
 ) -> tuple[Pixels, list[Word]]:
     """The same `house` and `layout` give the same template."""
-    page = Draft(kind, house, layout, copy, prose)
+    page = Composer(kind, house, layout, copy, prose)
     KINDS[kind](page)
-    return np.invert(page.pen.ink), page.pen.words
+    return np.invert(page.canvas.ink), page.canvas.words
 
 
-def _trade(page: Draft) -> None:
+def _trade(page: Composer) -> None:
     area, plan, y = page.area, page.plan, 35.0
     name = page.design().one(page.kind)
 
@@ -54,12 +60,12 @@ def _trade(page: Draft) -> None:
     page.footer()
 
 
-def _receipt(page: Draft) -> None:
+def _receipt(page: Composer) -> None:
     area, plan, fill, y = page.area, page.plan, page.fill, 30.0
     shop, dashes = page.design(), plan.choice("-=*_ .") * 70
     if plan.random() < 0.35:
         mark = blocks.logo(shop.random, area.line * plan.uniform(2, 5))
-        area.pen.paste(mark, 200 - mark.shape[1] / 2, y)
+        area.canvas.paste(mark, 200 - mark.shape[1] / 2, y)
         y += len(mark)
     y = area.lines(y, [shop.company().upper()], area.bold.sized(plan.uniform(1, 1.7)), "middle")
     branch = fill if plan.random() < 0.35 else shop
@@ -96,10 +102,10 @@ def _receipt(page: Draft) -> None:
     y = blocks.barcode(area, y + page.gap(), page.design()) if plan.random() < 0.3 else y
     y = area.lines(y + page.gap(), page.design().some("thanks", 3), area.text, "middle")
     # Often the scanner crops to the slip, and so does the frame when it does not.
-    page.pen.ink[round(y) + 30 :] = 0
+    page.canvas.ink[round(y) + 30 :] = 0
 
 
-def _form(page: Draft) -> None:
+def _form(page: Composer) -> None:
     area, plan = page.area, page.plan
     y = page.letterhead(area, 35) + page.gap() if plan.random() < 0.5 else 45
     y = blocks.title(area, y, page.design(), page.design().one("form")) + page.gap()
@@ -125,7 +131,7 @@ def _form(page: Draft) -> None:
         y += gap
 
 
-def _letter(page: Draft) -> None:
+def _letter(page: Composer) -> None:
     area, plan, fill = page.area, page.plan, page.fill
     y = page.letterhead(area.part(-0.04, 1.04), 35) if plan.random() < 0.85 else 100
     indent, side = plan.choice((0, 0, 45)), area.part(plan.choice((0, 0.55)), 1)
@@ -143,13 +149,13 @@ def _letter(page: Draft) -> None:
     y = area.lines(y, [f"{fill.one('salutations')} {person.split()[1]}:", ""], area.text)
     y = blocks.prose(area, y, y + (800 - y) * fill.random.uniform(0.2, 1), fill, indent, 1)
     y = side.lines(y, [page.design().one("closings")], area.text)
-    side.lines(y, [fill.name()], Face(font_file(fill.random.choice(HANDS)), 28))
+    side.lines(y, [fill.name()], Face(font_file(fill.random.choice(HANDWRITING)), 28))
     y = side.lines(y + 3 * area.line, [fill.name(), fill.phrase(2), ""], area.text)
     area.lines(y, fill.some("enclosures", fill.random.randint(0, 2)), area.text)
     page.footer()
 
 
-def _memo(page: Draft) -> None:
+def _memo(page: Composer) -> None:
     area, plan, fill = page.area, page.plan, page.fill
     y = page.letterhead(area, 35) + page.gap() if plan.random() < 0.5 else 70
     if plan.random() < 0.85:
@@ -172,7 +178,7 @@ def _memo(page: Draft) -> None:
     area.lines(y + area.line, [fill.name(), *fill.some("enclosures", 1)], area.text)
 
 
-def _email(page: Draft) -> None:
+def _email(page: Composer) -> None:
     page.area = area = page.area.part(-0.05, 1.05).scaled(0.9)
     plan, fill, y = page.plan, page.fill, 60.0
     if plan.random() < 0.65:
@@ -190,7 +196,7 @@ def _email(page: Draft) -> None:
         y = blocks.prose(area, y, y + area.line * 16 ** fill.random.uniform(0.2, 1), fill, 0, 1)
 
 
-def _columns(page: Draft, area: Area, y: float, end: float, count: int, pictures: float) -> None:
+def _columns(page: Composer, area: Area, y: float, end: float, count: int, pictures: float) -> None:
     random = page.fill.random
     area = replace(area, line=area.text.size * 1.15)
     for index in range(count):
@@ -198,14 +204,14 @@ def _columns(page: Draft, area: Area, y: float, end: float, count: int, pictures
         while at < end - 2 * area.line:
             if random.random() < pictures:
                 height = min(column.width * random.uniform(0.6, 1.3), end - at)
-                area.pen.paste(blocks.picture(random, column.width, height), column.left, at)
+                area.canvas.paste(blocks.picture(random, column.width, height), column.left, at)
                 at += height + area.line
             at = blocks.prose(column, at, min(at + random.uniform(100, 500), end), page.fill, 12, 0)
             heading = page.fill.one("sections") if page.kind == "paper" else page.fill.phrase(3)
             at = column.lines(at + area.line / 2, [heading] * (at < end - 40), area.bold)
 
 
-def _paper(page: Draft) -> None:
+def _paper(page: Composer) -> None:
     area, plan, fill = page.area.scaled(0.82), page.plan, page.fill
     align = blocks.alignment(plan)
     y = area.lines(
@@ -225,7 +231,7 @@ def _paper(page: Draft) -> None:
     _columns(page, area, y + page.gap(3), 920, plan.choice((1, 2, 2, 2, 3)), 0.04)
 
 
-def _news(page: Draft) -> None:
+def _news(page: Composer) -> None:
     area, plan, fill, y = page.area.scaled(page.plan.uniform(0.7, 0.95)), page.plan, page.fill, 50.0
     columns = plan.randint(1, 5)
     if columns < 3 or plan.random() < 0.3:  # a clipping
@@ -235,7 +241,7 @@ def _news(page: Draft) -> None:
     )
     end = plan.uniform(450, 940)
     while y < end - 150:
-        face = Face(font_file(plan.choice(PRINT + SERIF).split()[1]), plan.randint(18, 46))
+        face = Face(font_file(plan.choice(SANS_SERIF + SERIF).split()[1]), plan.randint(18, 46))
         lines = [" ".join(fill.words(6)).title() for _ in range(plan.randint(1, 3))]
         y = area.lines(y, lines, face, plan.choice(("left", "middle")))
         y = area.lines(y, [f"{fill.one('bylines')} {fill.name()}"], area.bold)
@@ -244,35 +250,37 @@ def _news(page: Draft) -> None:
         y = area.rule(bottom + 8)
 
 
-def _advertisement(page: Draft) -> None:
+def _advertisement(page: Composer) -> None:
     area, plan, fill = page.area.part(-0.08, 1.08), page.plan, page.fill
     is_covered, y = plan.random() < 0.4, plan.uniform(20, 90)
     if is_covered:
-        area.pen.paste(blocks.picture(plan, area.width, plan.uniform(600, 920)), area.left, 20)
+        area.canvas.paste(blocks.picture(plan, area.width, plan.uniform(600, 920)), area.left, 20)
     while y < 860:
         part = plan.choices(("slogan", "picture", "copy", "logo"), (4, 3, 2, 1))[0]
         start = plan.choice((0, 0, 0.1, 0.4))
         column = area.part(start, plan.uniform(start + 0.5, 1))
         if part == "slogan":
-            name = plan.choice((*PRINT, *SERIF, *HANDS)).split()[-1]
+            name = plan.choice((*SANS_SERIF, *SERIF, *HANDWRITING)).split()[-1]
             face = Face(font_file(name), plan.choice((22, 28, 36, 48, 64, 84)))
             for _ in range(plan.randint(1, 3)):
                 text = area.label(f"{fill.one('slogans')} {fill.phrase(3)}")
-                area.pen.write(text, column.left + 10, y, face, room=column.width, white=is_covered)
+                area.canvas.write(
+                    text, column.left + 10, y, face, room=column.width, white=is_covered
+                )
                 y += 1.15 * face.size
         elif part == "picture":
             height = min(plan.uniform(120, 480), 960 - y)
-            area.pen.paste(blocks.picture(plan, column.width, height), column.left, y)
+            area.canvas.paste(blocks.picture(plan, column.width, height), column.left, y)
             y += height
         elif part == "copy":
             y = blocks.paragraph(column, y, fill.words(plan.randint(10, 60)))
         else:
-            area.pen.paste(blocks.logo(plan, 90), column.left, y, white=is_covered)
+            area.canvas.paste(blocks.logo(plan, 90), column.left, y, white=is_covered)
             y += 90
         y += page.gap(4)
 
 
-KINDS: dict[str, Callable[[Draft], None]] = {
+KINDS: dict[str, Callable[[Composer], None]] = {
     "invoice": _trade,
     "order": _trade,
     "statement": _trade,

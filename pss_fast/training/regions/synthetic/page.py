@@ -3,7 +3,7 @@
 from pss_fast.training.regions.synthetic.blocks import Boxes, hero
 from pss_fast.training.regions.synthetic.navigation import PHONE, band, footer, header, side_menu
 from pss_fast.training.regions.synthetic.pictures import photo_fill
-from pss_fast.training.regions.synthetic.theme import Stock, Theme, css, div, row
+from pss_fast.training.regions.synthetic.theme import Assets, Theme, css, div, row
 
 _SPLITS = (
     *((1,), (0.68, 0.32), (0.68, 0.32), (0.75, 0.25), (0.5, 0.5), (0.25, 0.75)),
@@ -11,8 +11,8 @@ _SPLITS = (
 )
 
 
-def invent_page(seed: int, stock: Stock, window: int) -> str:
-    t = Theme(seed, stock)
+def generate_page(seed: int, assets: Assets, window: int) -> str:
+    t = Theme(seed, assets)
     usual = (
         t.between(1000, 1240)
         if t.is_modern

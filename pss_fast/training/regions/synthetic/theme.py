@@ -26,7 +26,7 @@ _FIRST_HAN, _COMMON_HAN = 0x4E00, 3000
 
 
 @dataclass(frozen=True)
-class Stock:
+class Assets:
     """Addresses are relative to the pages."""
 
     photos: Sequence[str]
@@ -57,8 +57,8 @@ def row(*content: str, gap: int = 10, style: str = "") -> str:
 
 
 class Theme:
-    def __init__(self, seed: int, stock: Stock) -> None:
-        self.random, self.stock = Random(seed), stock
+    def __init__(self, seed: int, assets: Assets) -> None:
+        self.random, self.assets = Random(seed), assets
         self.is_modern = self.chance(0.25)  # large type and wide bands, not a dense fixed column
         self._is_busy = seed % 2 == 1
         self._hue = self.random.choice([0.58, 0.6, 0.0, *(self.random.random() for _ in range(3))])
@@ -122,15 +122,15 @@ class Theme:
         return self.pick(*_DISPLAY_FONTS)
 
     def photo(self) -> str:
-        return self.random.choice(self.stock.photos)
+        return self.random.choice(self.assets.photos)
 
     def emblem(self) -> str:
-        return self.random.choice(self.stock.emblems)
+        return self.random.choice(self.assets.emblems)
 
     def words(self, least: float, most: float) -> str:
         count = max(self.between(least, most), 1)
-        start = self.random.randrange(len(self.stock.words))
-        text = " ".join(self.stock.words[start : start + count])
+        start = self.random.randrange(len(self.assets.words))
+        text = " ".join(self.assets.words[start : start + count])
         if self._script == "han":
             han = (self.random.randrange(_COMMON_HAN) for _ in range(2 + len(text) // 3))
             return "".join(chr(_FIRST_HAN + 7 * number) for number in han)
