@@ -33,7 +33,11 @@ from pss_fast.cli import (
 from pss_fast.cli.console import EXIT_USAGE, say
 from pss_fast.cli.hints import with_hint
 from pss_fast.errors import PssFastError, cause
-from pss_fast.runtime.process import configure_process
+from pss_fast.runtime.process import configure_process, limit_inflation
+
+# These commands open no PDF of the user's. They start sooner without qpdf, and `doctor` must
+# run even where a library is broken.
+_READ_NO_PDF = "doctor", "example", "render", "templates"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,17 +47,13 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _Parser(prog="pss-fast", description="Puts scanned paper back into documents.")
-    parser.add_argument("--version", action="version", version=f"pss-fast {__version__}")
-    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    jobs = split, review, export, watch, serve, group, templates, unshred, regions
-    for command in (*jobs, embed, evaluate, train, explain, example, shred, render, bench, doctor):
-        command.add_to(commands)
-    options = parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))
-
+    """Runs the command, and returns its exit code."""
+    options = _parse(arguments)
     configure_process()
-    signal.signal(signal.SIGTERM, _leave)
+    signal.signal(signal.SIGTERM, _exit_on_signal)
     try:
+        if options.command not in _READ_NO_PDF:
+            limit_inflation()
         return int(options.run(options))
     except PssFastError as error:
         say(f"pss-fast: {with_hint(error, options)}")
@@ -68,6 +68,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
 
 
-def _leave(number: int, _: FrameType | None) -> NoReturn:
-    """Unwinds, so that half-written outputs are removed."""
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(prog="pss-fast", description="Puts scanned paper back into documents.")
+    parser.add_argument("--version", action="version", version=f"pss-fast {__version__}")
+    commands = parser.add_subparsers(
+        title="commands", dest="command", required=True, metavar="COMMAND"
+    )
+    jobs = split, review, export, watch, serve, group, templates, unshred, regions
+    for command in (*jobs, embed, evaluate, train, explain, example, shred, render, bench, doctor):
+        command.add_to(commands)
+    defaults = argparse.Namespace(started=time.perf_counter())
+    options, rest = parser.parse_known_args(arguments, defaults)
+    if "job" in options and not any(word.startswith("-") for word in rest):
+        options.inputs += rest  # Options may stand between a job's name and the inputs.
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return options
+
+
+def _exit_on_signal(number: int, _: FrameType | None) -> NoReturn:
+    """Raises `SystemExit`, so that half-written outputs are removed on the way out."""
     raise SystemExit(128 + number)

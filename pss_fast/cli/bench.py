@@ -1,15 +1,13 @@
 """`pss-fast bench`"""
 
 import argparse
-import json
 import sys
 from pathlib import Path
 from typing import Any
 
-from pss_fast.cli.console import EXIT_DONE, print_table, say, show_log
+from pss_fast.cli.console import EXIT_DONE, print_json, print_table, say, show_log
 from pss_fast.cli.shared_options import add_command, add_device_option, add_reading_options, given
 from pss_fast.errors import OptionError
-from pss_fast.runtime.process import limit_inflation
 
 
 def add_to(commands: Any) -> None:
@@ -31,7 +29,6 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast.bench.report import HEADER, free_paths
     from pss_fast.files.outputs import Inputs
 
-    limit_inflation()
     show_log()
     if options.inputs and options.pages is not None:
         raise OptionError("--pages is for the generated scans; your own are measured whole")
@@ -42,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
     report = benchmark(options.inputs, **given(options, names))
     paths = report.write(options.output, force=options.force)
     if options.json:
-        print(json.dumps(report.as_json()), flush=True)
+        print_json(report.as_json())
     else:
         say(report.title, sys.stdout)
         for section, rows in report.sections():

@@ -1,30 +1,53 @@
 """What commands print. Standard output is for results; all else goes to standard error."""
 
+import json
 import logging
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TextIO
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any, TextIO
 
-from pss_fast.errors import cause
+from pss_fast.errors import PssFastError, cause
 
-EXIT_DONE, EXIT_PARTLY_FAILED, EXIT_USAGE = 0, 1, 2
+EXIT_DONE, EXIT_PARTLY_FAILED, EXIT_USAGE = 0, 1, PssFastError.exit_code
+
+_bars: list[Any] = []  # the progress bars that are on the terminal now
+
+
+def exit_code_of(errors: Sequence[PssFastError]) -> int:
+    """Returns the exit code of a run in which every input has failed, with these errors."""
+    return max((error.exit_code for error in errors), default=EXIT_USAGE)
 
 
 def printable(text: str) -> str:
-    """A file name must not be able to move the cursor or break a line."""
+    """Escapes control characters, so that a file name cannot move the cursor or break a line."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def say(line: str, file: TextIO | None = None) -> None:
+    """Prints one line for a person, by default on standard error."""
     file = file or sys.stderr
     encoding = file.encoding or "utf-8"
-    print(
-        printable(line).encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True
-    )
+    text = printable(line).encode(encoding, "backslashreplace").decode(encoding)
+    with _above_progress_bar():
+        print(text, file=file, flush=True)
+
+
+def print_json(content: object) -> None:
+    """Prints one line of JSON on standard output."""
+    text = json.dumps(content, default=str)
+    with _above_progress_bar():
+        print(text, flush=True)
+
+
+def _above_progress_bar() -> AbstractContextManager[None]:
+    """Clears the progress bar, if there is one, and draws it again after the block."""
+    return _bars[0].external_write_mode() if _bars else nullcontext()
 
 
 def counted(count: int, noun: str) -> str:
+    """Returns the count with its noun, such as "1 page" or "2,000 pages"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -32,13 +55,14 @@ def counted(count: int, noun: str) -> str:
 def progress_bar(
     label: str, pages: int, unit: str = "pages"
 ) -> Iterator[Callable[[int, int], None] | None]:
-    """Shows nothing unless standard error is a terminal."""
+    """Shows a progress bar, and yields the function that advances it. Without a terminal, None."""
     if not sys.stderr.isatty():
         yield None
         return
     from tqdm import tqdm
 
     tqdm.monitor_interval = 0  # With its thread running, workers could not be forked.
+    tqdm.set_lock(threading.RLock())  # Its own lock is shared with workers, which may be killed.
 
     with tqdm(desc=printable(label), total=pages, unit=f" {unit}", leave=False) as bar:
 
@@ -46,11 +70,15 @@ def progress_bar(
             bar.total = total
             bar.update(done - bar.n)
 
-        yield advance
+        _bars.append(bar)
+        try:
+            yield advance
+        finally:
+            _bars.pop()
 
 
 def print_table(rows: list[list[str]]) -> None:
-    """The first column to the left, and the others to the right."""
+    """Prints a table, with the first column aligned left and the others right."""
     rows = [[printable(cell) for cell in row] for row in rows]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for name, *cells in rows:
@@ -58,7 +86,7 @@ def print_table(rows: list[list[str]]) -> None:
 
 
 def show_log(*libraries: str) -> None:
-    """Our remarks and progress go to standard error, and so do these libraries' warnings."""
+    """Prints the package's log, and these libraries' warnings, on standard error."""
 
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:

@@ -1,12 +1,11 @@
 """`pss-fast doctor`"""
 
 import argparse
-import json
 import sys
 from dataclasses import asdict
 from typing import Any
 
-from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, say
+from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, print_json, say
 from pss_fast.cli.shared_options import add_command
 
 
@@ -22,7 +21,7 @@ def run(options: argparse.Namespace) -> int:
     diagnosis = diagnose()
     status = EXIT_PARTLY_FAILED if diagnosis.problems else EXIT_DONE
     if options.json:
-        print(json.dumps({"format": 1, **asdict(diagnosis)}), flush=True)
+        print_json({"format": 1, **asdict(diagnosis)})
         return status
     machine = diagnosis.machine
     facts = {
@@ -40,6 +39,8 @@ def run(options: argparse.Namespace) -> int:
         lines += ["", f"Problem: {finding.what}", f"Fix: {finding.fix}"]
     for finding in diagnosis.notes:
         lines += ["", f"Note: {finding.what}", f"For that: {finding.fix}"]
-    for line in lines + ["", "No problem found."] * (not diagnosis.problems):
+    if not diagnosis.problems:
+        lines += ["", "No problem found."]
+    for line in lines:
         say(line, sys.stdout)
     return status

@@ -1,7 +1,6 @@
 """`pss-fast embed`"""
 
 import argparse
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 from pss_fast.cli.console import (
     EXIT_DONE,
     EXIT_PARTLY_FAILED,
-    EXIT_USAGE,
     counted,
+    exit_code_of,
+    print_json,
     progress_bar,
     say,
     show_log,
@@ -23,8 +23,7 @@ from pss_fast.cli.shared_options import (
     add_reading_options,
     add_workers_option,
 )
-from pss_fast.errors import InputError, OptionError, OutputError
-from pss_fast.runtime.process import limit_inflation
+from pss_fast.errors import InputError, OptionError, OutputError, PssFastError
 
 
 def add_to(commands: Any) -> None:
@@ -47,12 +46,13 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast.splitting.output.stream_names import stream_names
     from pss_fast.splitting.splitter import embedder
 
-    limit_inflation()
     show_log()
     is_file = options.output.suffix.lower() == ".npy" and not options.output.is_dir()
     if is_file and len(options.inputs) > 1:
         raise OptionError(f"{options.output} holds the vectors of one input; name a folder")
-    inputs, written, is_sound = Inputs([Path(path) for path in options.inputs]), 0, True
+    inputs = Inputs([Path(path) for path in options.inputs])
+    errors: list[PssFastError] = []
+    has_unreadable_page = False
     with embedder(options.model or DEFAULT_MODEL, options.device, options.workers) as splitter:
         names = stream_names(list(map(Path, options.inputs)), None)
         for source, name in zip(options.inputs, names, strict=True):
@@ -65,19 +65,19 @@ def run(options: argparse.Namespace) -> int:
                 embedding.write(path, force=options.force)
             except (InputError, OutputError) as error:
                 say(f"pss-fast: {source}: {with_hint(error, options)}")
-                is_sound = False
+                errors.append(error)
                 continue
-            written, is_sound = written + 1, is_sound and not embedding.errors
+            has_unreadable_page |= bool(embedding.errors)
             _report(source, embedding.summary() | {"file": str(path)}, as_json=options.json)
-    if not written:
-        return EXIT_USAGE
-    return EXIT_DONE if is_sound else EXIT_PARTLY_FAILED
+    if len(errors) == len(options.inputs):
+        return exit_code_of(errors)
+    return EXIT_PARTLY_FAILED if errors or has_unreadable_page else EXIT_DONE
 
 
 def _report(source: str, summary: dict[str, Any], *, as_json: bool) -> None:
     report_problems(source, summary)
     if as_json:
-        print(json.dumps(summary), flush=True)
+        print_json(summary)
         return
     shape = f"{counted(summary['page_count'], 'page')} of {summary['dimensions']} numbers"
     say(f"{summary['file']}  {shape}, on {summary['device']}", sys.stdout)

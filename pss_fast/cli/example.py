@@ -2,13 +2,12 @@
 
 import argparse
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, counted, say
 from pss_fast.cli.shared_options import add_command
-from pss_fast.errors import OptionError, OutputError, cause
+from pss_fast.errors import OptionError
 
 _MAX_DOCUMENTS = 1000
 
@@ -30,23 +29,19 @@ def add_to(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pss_fast.example import example_stream
+    from pss_fast.files.outputs import Inputs, check_file, check_free, one_file
 
     if not 1 <= options.documents <= _MAX_DOCUMENTS:
         raise OptionError(f"--documents must be between 1 and {_MAX_DOCUMENTS}")
-    if options.file.suffix.lower() != ".pdf":
-        raise OptionError(f"{options.file} must end in .pdf")
+    check_file(options.file, (".pdf",), Inputs(), options.force)
     label_file = options.file.with_suffix(".json")
-    for path in (options.file, label_file):
-        if os.path.lexists(path) and not options.force:
-            raise OutputError(f"{path} exists; use --force to replace it")
+    check_free(label_file, Inputs(), options.force)
 
     scan, documents = example_stream(options.documents, options.seed)
     labels = {"format": 1, "documents": [{"pages": pages} for pages in documents]}
-    try:
-        options.file.write_bytes(scan)
-        label_file.write_text(json.dumps(labels) + "\n")
-    except OSError as error:
-        raise OutputError(f"cannot write {options.file}: {cause(error)}") from error
+    for path, data in ((options.file, scan), (label_file, f"{json.dumps(labels)}\n".encode())):
+        with one_file(path, Inputs(), options.force) as file:
+            file.write(data)
     sizes = f"{counted(documents[-1][-1], 'page')}, {counted(len(documents), 'document')}"
     say(f"{options.file}: {sizes}, listed in {label_file}")
     return EXIT_DONE

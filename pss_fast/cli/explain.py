@@ -7,8 +7,7 @@ from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, say
 from pss_fast.cli.shared_options import add_command, add_reading_options
-from pss_fast.errors import OutputError, cause, naming
-from pss_fast.runtime.process import limit_inflation
+from pss_fast.errors import OutputError, naming
 
 
 def add_to(commands: Any) -> None:
@@ -26,10 +25,10 @@ def add_to(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pss_fast import explain
+    from pss_fast.files.outputs import Inputs, check_free, one_file
     from pss_fast.pages import open_stream
     from pss_fast.splitting.model import DEFAULT_MODEL
 
-    limit_inflation()
     model = options.model or DEFAULT_MODEL
     with naming(options.input):
         stream = open_stream(options.input, options.password)
@@ -38,16 +37,11 @@ def run(options: argparse.Namespace) -> int:
     }
     if stream.path and options.output.resolve() == stream.path.resolve():
         raise OutputError("the pictures would become pages of the input; choose another folder")
-    try:
-        if not options.force and (taken := [path for path in paths.values() if path.exists()]):
-            raise OutputError(f"{taken[0]} exists; use --force to replace it")
-        for path, result in zip(paths.values(), explain(stream, paths, model), strict=True):
-            options.output.mkdir(parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)  # a link must not be written through
-            result.picture.save(path)
-            say(f"{path}  {result.caption}", sys.stdout)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OutputError(f"{options.output}: {cause(error)}") from error
+    inputs = Inputs([Path(options.input)])
+    for path in paths.values():
+        check_free(path, inputs, options.force)
+    for path, result in zip(paths.values(), explain(stream, paths, model), strict=True):
+        with one_file(path, inputs, options.force) as file:
+            result.picture.save(file, "PNG")
+        say(f"{path}  {result.caption}", sys.stdout)
     return EXIT_DONE

@@ -13,7 +13,6 @@ from pss_fast.cli.shared_options import (
     add_source_option,
     add_workers_option,
 )
-from pss_fast.runtime.process import limit_inflation
 
 
 def add_to(commands: Any) -> None:
@@ -34,7 +33,6 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import export_manifest
 
-    limit_inflation()
     names = "source", "password", "force", "workers"
     settings = given_settings(options) | {name: getattr(options, name) for name in names}
     manifest = export_manifest(options.manifest, options.output, **settings)

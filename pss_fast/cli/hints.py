@@ -7,7 +7,7 @@ from pss_fast.errors import Hint, PssFastError
 # For each hint, the option that a command must have for it to apply, and its words.
 _HINTS: dict[Hint, tuple[str | None, str]] = {
     "force-replace": ("force", "use --force to replace it"),
-    "force-leave": ("force", "or use --force to leave it there"),
+    "force-leave": ("force", "--force leaves it there and goes on"),
     "force-train": ("force", "if each file really is one document, use --force"),
     "password": ("password", "give it with --password"),
     "labels": ("labels", "name the labels with --labels"),
@@ -16,7 +16,7 @@ _HINTS: dict[Hint, tuple[str | None, str]] = {
     "format-pdf": ("format", "use --format pdf"),
     "format-tiff": ("format", "use --format tiff"),
     "fit": ("fit", "choose it with --fit"),
-    "save-templates": (None, "make one with group --save-templates"),
+    "save-templates": (None, "make one with pss-fast group --save-templates"),
     "ray-last": ("ray", "put --ray after the inputs"),
     "doctor": (None, "run pss-fast doctor"),
 }

@@ -1,4 +1,4 @@
-"""The options that a job profile can hold too. One that is not given is None."""
+"""Defines the options that a job profile can hold too. One that is not given is None."""
 
 import argparse
 from pathlib import Path
@@ -71,6 +71,7 @@ def given_settings(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def profile_of(options: argparse.Namespace) -> "Profile":
+    """Returns the job profile of `--profile`, if any, with the given flags on top."""
     from pss_fast import Profile
 
     file, settings = getattr(options, "profile", None), given_settings(options)

@@ -1,20 +1,21 @@
-"""How the commands show a manifest."""
+"""Prints manifests and boundary scores, for the commands that share them."""
 
-import json
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pss_fast.cli.console import say
+from pss_fast.cli.console import print_json, print_table, say
 
 if TYPE_CHECKING:
     from pss_fast.manifest import Manifest
+    from pss_fast.metrics import BoundaryScores
 
 _MAX_LISTED = 20
 
 
 def report_problems(source: object, manifest: Mapping[str, Any]) -> None:
+    """Prints a manifest's unreadable pages and warnings on standard error."""
     problems = [
         f"page {page['page']}{' (' + str(page['image']) + ')' if 'image' in page else ''} "
         f"is unreadable: {page['reasons'][-1]}"
@@ -28,9 +29,10 @@ def report_problems(source: object, manifest: Mapping[str, Any]) -> None:
 
 
 def report(source: object, manifest: "Manifest", folder: Path, *, as_json: bool) -> None:
+    """Prints a manifest's problems, and then its documents or its JSON."""
     report_problems(source, manifest)
     if as_json:
-        print(json.dumps(manifest), flush=True)
+        print_json(manifest)
         return
     for document in manifest["documents"]:
         where = folder / document["file"] if document["file"] else source
@@ -44,7 +46,22 @@ def report(source: object, manifest: "Manifest", folder: Path, *, as_json: bool)
             say(f"{source}  left out as {role}: {_spans(pages)}", sys.stdout)
 
 
+def print_boundary_scores(
+    title: str, rows: "list[tuple[str, BoundaryScores]]", *, streams: bool
+) -> None:
+    """Prints a table of scores. `streams` says that rows are whole streams, which can be exact."""
+    table = [
+        [title, "Page F1", "PQ", "Exact documents", "Exact streams", "Missed cuts", "Extra cuts"]
+    ]
+    for name, scores in rows:
+        shares = f"{scores.exact_documents:.1%}", f"{scores.exact_streams:.0%}"
+        cuts = f"{scores.missed_cuts:,}", f"{scores.extra_cuts:,}"
+        table.append([name, f"{scores.f1:.4f}", f"{scores.pq:.4f}", *shares, *cuts])
+    print_table(table if streams else [row[:4] + row[5:] for row in table])
+
+
 def _spans(pages: list[int]) -> str:
+    """Returns page numbers as ranges, such as "pages 1-3, 7"."""
     runs: list[list[int]] = []
     for page in pages:
         if runs and runs[-1][1] == page - 1:
@@ -52,4 +69,4 @@ def _spans(pages: list[int]) -> str:
         else:
             runs.append([page, page])
     spans = (str(first) if first == last else f"{first}-{last}" for first, last in runs)
-    return f"page{'s' * (len(pages) > 1)} {', '.join(spans)}"
+    return f"{'pages' if len(pages) > 1 else 'page'} {', '.join(spans)}"

@@ -13,7 +13,6 @@ from pss_fast.cli.shared_options import (
     add_source_option,
     add_workers_option,
 )
-from pss_fast.runtime.process import limit_inflation
 
 
 def add_to(commands: Any) -> None:
@@ -35,7 +34,6 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast import ReviewServer
     from pss_fast.runtime.workers import default_workers
 
-    limit_inflation()
     settings = {name: getattr(options, name) for name in ("port", "source", "password", "workers")}
     if options.workers is None:
         settings["workers"] = default_workers()

@@ -8,7 +8,6 @@ from typing import Any
 from pss_fast.cli.console import EXIT_DONE, say, show_log
 from pss_fast.cli.profile_options import add_profile_options, profile_of
 from pss_fast.cli.shared_options import add_command, add_splitter_options, given
-from pss_fast.runtime.process import limit_inflation
 
 
 def add_to(commands: Any) -> None:
@@ -17,7 +16,9 @@ def add_to(commands: Any) -> None:
     add("--host", help="default: 127.0.0.1; any address but loopback needs a token")
     add("--port", type=int, metavar="N", help="default: 8000; 0 is any free port")
     add("--token", default=token, help="that clients must send; or set PSS_FAST_TOKEN")
-    add("--queue", type=int, metavar="N", help="requests in hand, beyond which 429; default: 64")
+    add(
+        "--queue", type=int, metavar="N", help="requests in progress, beyond which 429; default: 64"
+    )
     add("--max-mb", type=float, metavar="MB", help="of a body, beyond which 413; default: 4000")
     add_splitter_options(parser, more_workers=", and two more")
     add_profile_options(parser)
@@ -27,7 +28,6 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import serve
 
-    limit_inflation()
     show_log("uvicorn")
     names = "host", "port", "token", "password", "workers", "queue", "max_mb"
     serve(profile_of(options), on_ready=lambda url: say(url, sys.stdout), **given(options, names))

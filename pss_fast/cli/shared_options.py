@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shlex
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -71,14 +70,7 @@ def add_splitter_options(parser: argparse.ArgumentParser, more_workers: str = ""
 
 
 def given(options: argparse.Namespace, names: Collection[str]) -> dict[str, Any]:
-    """Those of these options that were given, so that the others keep the API's defaults."""
+    """Returns those of the named options that were given, so the rest keep the API's defaults."""
     return {
         key: value for key, value in vars(options).items() if key in names and value is not None
     }
-
-
-def model_argument(folder: Path) -> str:
-    """For a shell. A bare name could be that of a bundled model."""
-    from pss_fast.runtime.models import BUNDLED
-
-    return shlex.quote(f"{folder}{'/' * (BUNDLED / folder.name).exists()}")

@@ -12,8 +12,8 @@ from typing import Any
 from pss_fast.cli.console import (
     EXIT_DONE,
     EXIT_PARTLY_FAILED,
-    EXIT_USAGE,
     counted,
+    exit_code_of,
     progress_bar,
     say,
     show_log,
@@ -22,8 +22,7 @@ from pss_fast.cli.hints import with_hint
 from pss_fast.cli.profile_options import add_profile_options, profile_of
 from pss_fast.cli.reports import report
 from pss_fast.cli.shared_options import add_command, add_splitter_options
-from pss_fast.errors import InputError, OptionError, cause
-from pss_fast.runtime.process import limit_inflation
+from pss_fast.errors import InputError, OptionError, PssFastError, cause
 
 
 def add_to(commands: Any) -> None:
@@ -50,16 +49,14 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import split_batch
 
-    limit_inflation()
     show_log()
     options.inputs += _listed(options.list) if options.list else []
     if not options.inputs:
-        raise OptionError(
-            "name a scan to split" + "; put --ray after the inputs" * bool(options.ray)
-        )
+        raise OptionError("name a scan to split", hint="ray-last" if options.ray else None)
     is_batch = len(options.inputs) > 1 or bool(options.list)
     totals: Counter[str] = Counter()
     devices = set()
+    errors: list[PssFastError] = []
     with ExitStack() as stack:
         outcomes = split_batch(
             options.inputs,
@@ -75,7 +72,7 @@ def run(options: argparse.Namespace) -> int:
             if manifest is None:
                 assert error is not None
                 say(f"pss-fast: {source}: {with_hint(error, options)}")
-                totals["failed"] += 1
+                errors.append(error)
                 continue
             pages = manifest["pages"]
             totals.update(unreadable=sum(page["role"] == "unreadable" for page in pages))
@@ -88,12 +85,14 @@ def run(options: argparse.Namespace) -> int:
             doubts = sum(page["doubtful"] for page in pages)
             totals.update(pages=len(pages), documents=len(manifest["documents"]), doubtful=doubts)
     if not totals["pages"] and not totals["done before"]:
-        return EXIT_USAGE
+        return exit_code_of(errors)
+    totals["failed"] = len(errors)
     say(_summary(totals, devices, options))
     return EXIT_PARTLY_FAILED if totals["failed"] or totals["unreadable"] else EXIT_DONE
 
 
 def _listed(file: str) -> list[str]:
+    """Reads the inputs that `--list` names, one to a line."""
     try:
         data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
     except OSError as error:
@@ -106,6 +105,7 @@ def _listed(file: str) -> list[str]:
 
 
 def _own_arrays(options: argparse.Namespace) -> dict[str, Any]:
+    """Loads the user's `--vectors` and `--examples`."""
     own: dict[str, Any] = {}
     if options.vectors:
         if len(options.inputs) > 1:
@@ -117,7 +117,7 @@ def _own_arrays(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _load_arrays(path: Path, *names: str) -> list[Any]:
-    """The array in a .npy file, or the named ones in a .npz file. Nothing is unpickled."""
+    """Loads the array in a .npy file, or the named ones in a .npz file. Nothing is unpickled."""
     import numpy as np
 
     try:

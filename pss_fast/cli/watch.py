@@ -1,17 +1,15 @@
 """`pss-fast watch`"""
 
 import argparse
-import json
 import sys
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say, show_log
+from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, print_json, say, show_log
 from pss_fast.cli.profile_options import add_profile_options, profile_of
 from pss_fast.cli.reports import report_problems
 from pss_fast.cli.shared_options import add_command, add_splitter_options
-from pss_fast.runtime.process import limit_inflation
 
 if TYPE_CHECKING:
     from pss_fast.service.watch.delivery import Event
@@ -27,7 +25,7 @@ def add_to(commands: Any) -> None:
     add("--done", type=Path, metavar="DIR", help="for delivered scans; default: IN/done")
     add("--failed", type=Path, metavar="DIR", help="for refused scans; default: IN/failed")
     add("--hold", action="store_true", help="keep scans with doubtful cuts in IN/held for review")
-    add("--interval", type=float, default=1, metavar="S", help="between two looks; default: 1")
+    add("--interval", type=float, default=1, metavar="S", help="between two polls; default: 1")
     add("--settle", type=float, default=5, metavar="S", help="without a change; default: 5")
     add("--patience", type=float, default=600, metavar="S", help="with half a file; default: 600")
     add("--once", action="store_true", help="stop when nothing is left to do")
@@ -40,7 +38,6 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import watch
 
-    limit_inflation()
     show_log()
     names = "done", "failed", "hold", "interval", "settle", "patience", "once"
     settings = {name: getattr(options, name) for name in (*names, "password", "workers")}
@@ -63,6 +60,6 @@ def _report(event: "Event", *, as_json: bool) -> None:
         pages = counted(event.manifest["page_count"], "page")
         detail = f"{documents} from {pages}, {counted(doubts, 'doubtful cut')}"
     if as_json:
-        print(json.dumps({"format": _FORMAT, **event._asdict()}, default=str), flush=True)
+        print_json({"format": _FORMAT, **event._asdict()})
     else:
         say(f"{event.kind} {event.source}: {detail}", sys.stdout)

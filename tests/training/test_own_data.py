@@ -88,7 +88,7 @@ def test_a_worse_model_is_called_so(monkeypatch, capsys):
     right, wrong = (score_boundaries([1, 0, 1], found) for found in ([1, 0, 1], [1, 1, 1]))
     report = pss_fast.TrainingReport(3, 2, 3, 0, before=right, after=wrong)
     monkeypatch.setattr(pss_fast, "train", lambda *_, **__: report, raising=False)
-    for process_wide in ("configure_process", "train.show_log", "train.prepare_reading"):
+    for process_wide in ("configure_process", "train.show_log", "limit_inflation"):
         monkeypatch.setattr(f"pss_fast.cli.{process_wide}", lambda *_: None)
     assert main(["train", "scans", "-o", "mine"]) == 0
     assert "the new model is worse" in capsys.readouterr().err
