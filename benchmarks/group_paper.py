@@ -14,12 +14,14 @@ from group_sets import group_sets
 from tables import machine, print_table, streams_folder
 
 from pss_fast.errors import ModelError
-from pss_fast.grouping.paper.algorithms import centred_units, dbscan, k_means
+from pss_fast.grouping.first_page import deskewed_picture, read_first_page
+from pss_fast.grouping.paper.algorithms import centre_and_normalise, dbscan, k_means
 from pss_fast.grouping.paper.catalogue import ENCODERS, Pooling
 from pss_fast.grouping.paper.encoders import PaperEncoder, States
 from pss_fast.grouping.paper.pooling import combine, pool
-from pss_fast.grouping.reading import Reader
+from pss_fast.grouping.pipeline import add_ocr_words, open_pages
 from pss_fast.metrics.clusters import score_clusters
+from pss_fast.reading.ocr import WordReader
 from pss_fast.runtime.workers import Workers
 from pss_fast.training.grouping.cached_ocr import CachedOcr
 
@@ -35,24 +37,27 @@ def encoder(name: str) -> PaperEncoder | None:
         return None
 
 
-def hidden_states(name: str, files: list[Path], reader: Reader, folder: Path) -> list[States]:
-    """Kept on disk, since the encoders take most of the time."""
+def hidden_states(
+    name: str, files: list[Path], ocr: WordReader, workers: Workers, folder: Path
+) -> list[States]:
+    """Returns the states, and keeps them on disk, since the encoders take most of the time."""
 
     def of_file(file: Path) -> States:
         path = folder / name / file.parent.name / f"{file.stem}.npz"
         if not path.exists():
-            sheet = reader.with_words(file, reader.sheet(file))
-            states = encoder(name).states(reader.picture(file, sheet), sheet.words)
+            with open_pages(file, None) as pages:
+                page = add_ocr_words(pages, read_first_page(pages), ocr)
+                states = encoder(name).states(deskewed_picture(pages, page), page.words)
             path.parent.mkdir(parents=True, exist_ok=True)
             np.savez(path, **states._asdict())
         with np.load(path) as stored:
             return States(**stored)
 
-    return list(reader.workers.map(of_file, files))
+    return list(workers.map(of_file, files))
 
 
 def rows(name: str, states: list[States], pooling: Pooling, labels: list[str]):
-    units = centred_units(combine([pool(page, pooling) for page in states], pooling))
+    units = centre_and_normalise(combine([pool(page, pooling) for page in states], pooling))
     for algorithm, found in (
         ("k-means", k_means(units, len(set(labels)))),
         ("DBSCAN", dbscan(units)),
@@ -96,10 +101,12 @@ def main() -> None:
     names = [name for name in ENCODERS if encoder(name)]
     print(machine("onnxruntime", "transformers", "scikit-learn"))
     with streams_folder(options.keep) as keep:
-        reader = Reader(Workers(0, threads=options.threads), CachedOcr(keep))
+        workers, ocr = Workers(0, threads=options.threads), CachedOcr(keep)
         for documents in group_sets(keep):
             folder, labels = keep / "states" / documents.name, documents.labels
-            states = {name: hidden_states(name, documents.files, reader, folder) for name in names}
+            states = {
+                name: hidden_states(name, documents.files, ocr, workers, folder) for name in names
+            }
             print(f"\n{documents.name}\n")
             table = [
                 row

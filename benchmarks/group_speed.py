@@ -18,6 +18,7 @@ from sklearn.cluster import HDBSCAN
 from tables import machine, print_table
 
 from pss_fast import Grouper
+from pss_fast.grouping.clustering.method import cluster_vectors
 from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel
 from pss_fast.metrics.clusters import score_clusters
 from pss_fast.runtime.cores import core_count
@@ -76,22 +77,22 @@ def templates(count: int, width: int):
 
     kinds = directions(20)[random.integers(20, size=labels.max() + 1)]
     centres = 0.2**0.5 * kinds + 0.8**0.5 * directions(len(kinds))
-    likeness = random.uniform(0.65, 0.9, len(kinds))[labels] * random.uniform(0.6, 1, count)
-    likeness = likeness.astype(np.float32)[:, None]
+    similarity = random.uniform(0.65, 0.9, len(kinds))[labels] * random.uniform(0.6, 1, count)
+    similarity = similarity.astype(np.float32)[:, None]
     return unit_vectors(
-        centres[labels] * likeness**0.5 + directions(count) * (1 - likeness) ** 0.5
+        centres[labels] * similarity**0.5 + directions(count) * (1 - similarity) ** 0.5
     ), labels
 
 
 def clustering(count: int, width: int, *, with_peer: bool) -> dict[str, str]:
     vectors, labels = templates(count, width)
-    blend = GroupingModel(DEFAULT_MODEL, "cpu").blends("template").words
+    settings = GroupingModel(DEFAULT_MODEL, "cpu").levels["template"].words
 
     def ari(found) -> str:
         return f"{score_clusters(labels, [None if n < 0 else n for n in found]).ari:.3f}"
 
     tracemalloc.start()
-    seconds, found = timed(blend.groups, vectors)
+    seconds, found = timed(cluster_vectors, vectors, settings)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     column = {
@@ -113,7 +114,7 @@ def main() -> None:
     configure_process()
     print(machine("onnxruntime", "torch", "faiss-cpu", "scikit-learn"), end="\n\n")
     embedding(sorted((data_folder() / "groups" / "templates").glob("*/*.webp")))
-    # The widths of the look alone, and of look and words together.
+    # The widths of the picture alone, and of picture and words together.
     shapes = dict.fromkeys([(size, 256), (100_000, 256), (100_000, 1280)])
     columns = [clustering(*shape, with_peer=shape == (size, 256)) for shape in shapes]
     print()

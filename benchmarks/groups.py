@@ -12,12 +12,12 @@ from sklearn.metrics import roc_auc_score
 from tables import machine, print_table, streams_folder
 
 from pss_fast import Grouper
-from pss_fast.grouping.assembly import Described
+from pss_fast.grouping.pipeline import EmbeddedCollection
 from pss_fast.metrics.clusters import score_clusters
 from pss_fast.training.grouping.cached_ocr import CachedOcr
 
 
-def accuracy(grouper: Grouper, read: Described, documents: GroupSet) -> list[str]:
+def accuracy(grouper: Grouper, read: EmbeddedCollection, documents: GroupSet) -> list[str]:
     def scores(count: int | None):
         grouping = grouper.group(read, level=documents.level, count=count)
         return score_clusters(documents.labels, [item.group for item in grouping.items])
@@ -28,7 +28,7 @@ def accuracy(grouper: Grouper, read: Described, documents: GroupSet) -> list[str
     return [f"{given.ari:.2f}", f"{unknown.ari:.2f}", found, f"{unknown.noise_share:.0%}"]
 
 
-def unseen(grouper: Grouper, read: Described, documents: GroupSet) -> list[str]:
+def unseen(grouper: Grouper, read: EmbeddedCollection, documents: GroupSet) -> list[str]:
     """Each template is left out in turn. Half of the others' documents are grouped and saved."""
     labels = np.array(documents.labels)
     is_saved = np.array(

@@ -156,7 +156,7 @@ def _evaluate_groups(options: argparse.Namespace) -> int:
         print_table(rows)
     if result.grouping is None:
         return EXIT_DONE
-    report_problems(result.grouping)
+    report_problems(result.grouping, options)
     return EXIT_PARTLY_FAILED if any(item.error for item in result.grouping.items) else EXIT_DONE
 
 

@@ -1,4 +1,4 @@
-"""`pss-fast group`"""
+"""`pss-fast group`: groups documents by template or by type."""
 
 import argparse
 import json
@@ -17,6 +17,7 @@ from pss_fast.cli.console import (
     show_log,
 )
 from pss_fast.cli.group_options import LEVELS, add_paper_options, grouper_of
+from pss_fast.cli.hints import with_hint
 from pss_fast.cli.shared_options import (
     add_command,
     add_device_option,
@@ -24,7 +25,7 @@ from pss_fast.cli.shared_options import (
     add_workers_option,
     given,
 )
-from pss_fast.errors import OptionError
+from pss_fast.errors import InputError, OptionError
 from pss_fast.runtime.process import limit_inflation
 
 if TYPE_CHECKING:
@@ -61,13 +62,14 @@ def run(options: argparse.Namespace) -> int:
     _check_outputs(options)
     names = "level", "count", "templates", "algorithm", "eps", "password"
     with grouper_of(options) as grouper:
-        label = "Reading" + " with OCR (--no-ocr is much faster)" * grouper.uses_ocr
+        label = "Reading with OCR (--no-ocr is much faster)" if grouper.uses_ocr else "Reading"
         with progress_bar(label, 0, "documents") as progress:
             grouping = grouper.group(options.inputs, progress=progress, **given(options, names))
-        report_problems(grouping)
+        report_problems(grouping, options)
         _print(grouping, as_json=options.json)
         if all(item.error for item in grouping.items):
-            say(f"pss-fast: there is no {'readable ' * bool(grouping.items)}document to group")
+            missing = "readable document" if grouping.items else "document"
+            say(f"pss-fast: there is no {missing} to group")
             return EXIT_USAGE
         if options.output:
             grouping.write(options.output, force=options.force)
@@ -81,22 +83,24 @@ def run(options: argparse.Namespace) -> int:
     return EXIT_PARTLY_FAILED if any(item.error for item in grouping.items) else EXIT_DONE
 
 
-def report_problems(grouping: "Grouping") -> None:
+def report_problems(grouping: "Grouping", options: argparse.Namespace) -> None:
+    """Prints each unreadable file's error with its hint, and the warnings."""
     for item in grouping.items:
         if item.error:
-            say(f"pss-fast: {item.file}: {item.error}")
+            error = InputError(item.error, hint=item.hint)
+            say(f"pss-fast: {item.file}: {with_hint(error, options)}")
     for warning in grouping.warnings:
         say(f"pss-fast: {warning}")
 
 
 def _check_outputs(options: argparse.Namespace) -> None:
-    """Before the slow part."""
+    """Refuses outputs that cannot be written, before the slow part."""
     from pss_fast.files.outputs import Inputs, check_empty, check_file
 
     if options.save_templates and options.encoder:
         raise OptionError("a template index is made with the bundled model, not with an encoder")
     inputs = [Path(path) for path in options.inputs]
-    index = [options.templates] * bool(options.templates)
+    index = [options.templates] if options.templates else []
     outputs = (
         (options.output, (".json", ".csv"), inputs + index),
         (options.report, (".html", ".htm"), inputs + index),

@@ -1,4 +1,4 @@
-"""The options that `group` and `evaluate` share."""
+"""Defines the options that `group` and `evaluate` share."""
 
 import argparse
 from typing import TYPE_CHECKING, get_args

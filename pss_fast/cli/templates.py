@@ -1,4 +1,4 @@
-"""`pss-fast templates`"""
+"""`pss-fast templates`: lists, names and removes the groups of a template index."""
 
 import argparse
 import json

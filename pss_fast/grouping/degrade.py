@@ -1,4 +1,4 @@
-"""Seeded damage, as in the paper's transformed invoices: noise, shadows, folds, ink marks, skew."""
+"""Damages a page like the paper's transformed invoices: noise, shadows, folds, ink and skew."""
 
 import numpy as np
 from numpy.random import Generator
@@ -12,7 +12,7 @@ Plane = NDArray[np.float32]
 
 
 def degrade(page: Pixels, seed: int) -> Pixels:
-    """A grey page with all five kinds of damage. The same seed gives the same pixels."""
+    """Returns a grey page with all five kinds of damage. The same seed gives the same pixels."""
     if not (
         isinstance(page, np.ndarray) and page.ndim == 2 and page.size and page.dtype == np.uint8
     ):
@@ -37,25 +37,26 @@ def degrade(page: Pixels, seed: int) -> Pixels:
 
 
 def _distances(shape: tuple[int, ...], angle: float, random: Generator) -> Plane:
-    """From a line across the page, signed, in lengths of the page's mean side."""
+    """Returns each pixel's signed distance from a random line, in lengths of the mean side."""
     y, x = (np.arange(side, dtype=np.float32) - side * random.uniform(0.2, 0.8) for side in shape)
     across = y[:, None] * np.cos(angle) + x * np.sin(angle)
     return np.asarray(across / np.sqrt(np.prod(shape)), np.float32)
 
 
 def _fold(light: Plane, random: Generator) -> Plane:
-    """A dark crease, shade on one side of it, and that side drawn a little towards it."""
+    """Adds a dark crease, shades one side of it, and shifts that side a little towards it."""
     angle = random.choice((0, 0, np.pi / 2)) + random.normal(0, 0.12)
     away = _distances(light.shape, angle, random)
     pull = np.rint(random.uniform(0, 4) * np.array([np.cos(angle), np.sin(angle)])).astype(int)
     light = np.where(away > 0, np.roll(light, tuple(-pull), (0, 1)), light)
     crease = random.uniform(0.25, 0.6) * np.exp(-np.square(away / random.uniform(0.001, 0.003)))
-    shade = random.uniform(0.05, 0.25) * np.exp(-np.abs(away) / 0.06) * (away > 0)
+    shade = random.uniform(0.05, 0.25) * np.exp(-np.abs(away) / 0.06)
+    shade = np.where(away > 0, shade, 0)
     return np.asarray(light * (1 - crease) * (1 - shade), np.float32)
 
 
 def _ink_marks(shape: tuple[int, ...], random: Generator) -> Plane:
-    """The share of the light that blots and pen strokes let through."""
+    """Returns the share of the light that blots and pen strokes let through."""
     size, unit = np.array(shape[::-1]), np.sqrt(np.prod(shape))
     draw = ImageDraw.Draw(marks := Image.new("L", (shape[1], shape[0]), 255))
     for _ in range(random.integers(2, 7)):

@@ -1,4 +1,4 @@
-"""How a batch differs from the collection that a template index was made from."""
+"""Measures how a batch differs from the collection that a template index was made from."""
 
 import math
 from dataclasses import dataclass
@@ -9,11 +9,13 @@ from pss_fast.grouping.index import Matches, TemplateIndex
 
 _STANDARD_ERRORS = 3  # a smaller change of a share may be chance
 _LEAST_FACTOR = 1.5  # and a smaller one than this matters to nobody
-_LEAST_DROP, _LEAST_DOCUMENTS = 0.1, 3  # in likeness
+_LEAST_DROP, _LEAST_DOCUMENTS = 0.1, 3  # in similarity
 
 
 @dataclass(frozen=True)
 class TemplateDrift:
+    """How one template's share and similarity have changed."""
+
     group: int
     size: int  # in this batch
     share: float
@@ -23,6 +25,8 @@ class TemplateDrift:
 
 @dataclass(frozen=True)
 class Drift:
+    """How a batch differs from the documents of a template index."""
+
     unseen_share: float
     unseen_share_before: float  # the one-offs when the index was made
     findings: list[str]  # the changes that are beyond chance; none means no drift
@@ -30,9 +34,12 @@ class Drift:
 
 
 def measure_drift(index: TemplateIndex, matches: Matches, new_sizes: list[int]) -> Drift:
+    """Compares a batch's matches with the index. `new_sizes` are those of its new groups."""
     count, slots = len(matches.positions), len(index.templates) + 1
     sizes = np.bincount(matches.positions + 1, minlength=slots).tolist()
-    changes = np.bincount(matches.positions + 1, matches.likeness - matches.typical, slots).tolist()
+    changes = np.bincount(
+        matches.positions + 1, matches.similarity - matches.typical, slots
+    ).tolist()
     earlier = index.documents
 
     def shares(size: int, before: int) -> tuple[float, float]:
@@ -65,7 +72,7 @@ def measure_drift(index: TemplateIndex, matches: Matches, new_sizes: list[int]) 
 
 
 def _is_beyond_chance(share: float, count: int, before: float, count_before: int) -> bool:
-    """On the arcsine scale, which holds for small shares too."""
+    """Tests whether two shares differ, on the arcsine scale, which holds for small ones too."""
     if not (count and count_before) or max(share, before) < _LEAST_FACTOR * min(share, before):
         return False
     change = 2 * abs(math.asin(math.sqrt(share)) - math.asin(math.sqrt(before)))

@@ -1,4 +1,4 @@
-"""Documents or a stored grouping, and their labels -> scores."""
+"""Scores a grouping, new or stored, against the documents' labels."""
 
 import os
 from collections import Counter
@@ -9,8 +9,9 @@ from typing import Any
 
 from pss_fast.errors import InputError, OptionError, check_format
 from pss_fast.files.json_csv import is_json_with, read_json
-from pss_fast.grouping.blend import Level
+from pss_fast.grouping.features import Level
 from pss_fast.grouping.grouper import Algorithm, Grouper
+from pss_fast.grouping.output.plot import Point, plot_svg
 from pss_fast.grouping.result import FORMAT, Grouping
 from pss_fast.metrics.clusters import ClusterScores, score_clusters
 from pss_fast.pages.collection import collect
@@ -20,17 +21,21 @@ from pss_fast.runtime.workers import Progress
 
 @dataclass(frozen=True)
 class GroupEvaluation:
+    """The scores of a grouping, with the labels that it was scored against."""
+
     scores: ClusterScores
     labels: list[str | None] = field(repr=False)  # of each document; None for a one-off
     grouping: Grouping | None = field(repr=False)  # None for a stored one
 
     def write_plot(self, file: PathLike, *, force: bool = False) -> None:
-        """A t-SNE plot as SVG, coloured by the labels."""
-        from pss_fast.grouping.output.map import write_plot
-
+        """Writes a t-SNE plot as SVG, coloured by the labels."""
         if self.grouping is None:
             raise OptionError("a stored grouping has no vectors to plot; evaluate the documents")
-        write_plot(self.grouping, self.labels, Path(file), force)
+        colours = {label: number for number, label in enumerate(dict.fromkeys(self.labels))}
+        pairs = zip(self.grouping.items, self.labels, strict=True)
+        points = [Point(item.file, label, colours[label]) for item, label in pairs]
+        with self.grouping.open_output(file, force, ".svg") as output:
+            output.write(plot_svg(self.grouping.vectors, points).encode())
 
 
 def evaluate_groups(
@@ -45,7 +50,7 @@ def evaluate_groups(
     password: str | None = None,
     progress: Progress | None = None,
 ) -> GroupEvaluation:
-    """`inputs` are documents to group, or the .json file that `group` wrote.
+    """Groups documents and scores the result, or scores the .json file that `group` wrote.
 
     A document's label is the folder that it lies in, unless the file `labels` gives it. An
     unreadable document counts as ungrouped.
@@ -73,7 +78,8 @@ def evaluate_groups(
         progress=progress,
     )
     if all(item.error for item in grouping.items):
-        raise InputError(f"{names[0]}: {grouping.items[0].error}")
+        first = grouping.items[0]
+        raise InputError(f"{names[0]}: {first.error}", hint=first.hint)
     groups = [item.group for item in grouping.items]
     return GroupEvaluation(
         score_clusters(_distinct(truth), groups, grouping.vectors), truth, grouping
@@ -85,10 +91,13 @@ def is_stored_grouping(path: Path) -> bool:
 
 
 def _labels(files: Sequence[str], path: PathLike | None) -> list[str | None]:
+    """Returns each file's label, from the labels file or else from its folder."""
     if path is None:
         folders = [Path(file).absolute().parent for file in files]
         if len(set(folders)) < 2:
-            raise InputError("the documents need a folder for each label, or a file as --labels")
+            raise InputError(
+                "the documents need a folder for each label, or a file of labels", hint="labels"
+            )
         root = os.path.commonpath(folders)
         return [folder.relative_to(root).as_posix() for folder in folders]
     items = [
@@ -101,7 +110,7 @@ def _labels(files: Sequence[str], path: PathLike | None) -> list[str | None]:
     known = dict(items)
 
     def label_of(file: str) -> str | None:
-        """By the longest end of its path that the labels hold."""
+        """Finds a file's label by the longest end of its path that the labels hold."""
         for parts in PurePath(file).parts, Path(file).absolute().parts:
             for start in range(len(parts)):
                 if parts[start:] in known:
@@ -129,4 +138,5 @@ def _is_item(item: Any) -> bool:
 
 
 def _distinct(labels: list[str | None]) -> list[Hashable]:
+    """Gives each one-off a label of its own."""
     return [row if label is None else label for row, label in enumerate(labels)]

@@ -1,26 +1,34 @@
-"""Grouping from end to end: read, describe, cluster."""
+"""Groups a collection from end to end: embeds its documents, matches them, and clusters them."""
 
 import weakref
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib.util import find_spec
 from numbers import Integral
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pss_fast.errors import OptionError
-from pss_fast.grouping.assembly import Described, Found, assemble
-from pss_fast.grouping.blend import Level
-from pss_fast.grouping.choice import Labels, likeness_to_rest, numbered
-from pss_fast.grouping.describing import Describe, describe, describe_all
-from pss_fast.grouping.drift import measure_drift
+from pss_fast.grouping.clustering.labels import Labels, number_by_size, similarity_to_rest
+from pss_fast.grouping.clustering.method import LevelSettings, cluster_documents
+from pss_fast.grouping.drift import Drift, measure_drift
+from pss_fast.grouping.features import Features, Level, stack_features
+from pss_fast.grouping.groups import Group, GroupedFile
 from pss_fast.grouping.index import TemplateIndex, as_index
-from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel, stacked
+from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel
 from pss_fast.grouping.paper.algorithms import dbscan, k_means
 from pss_fast.grouping.paper.catalogue import LAYOUT, Pooling
 from pss_fast.grouping.paper.method import PaperMethod
-from pss_fast.grouping.reading import Reader
+from pss_fast.grouping.pipeline import (
+    EmbeddedCollection,
+    EmbedTask,
+    embed_document,
+    embed_documents,
+)
 from pss_fast.grouping.result import Grouping
 from pss_fast.pages.collection import Collection, collect
 from pss_fast.pages.stream import Item, PathLike
@@ -34,6 +42,18 @@ if TYPE_CHECKING:
 
 Algorithm = Literal["linkage", "kmeans", "dbscan"]
 Sources = Item | Iterable[Item]
+
+
+class _Assignment(NamedTuple):
+    """The groups that were found. Each array has an entry for each document that has features."""
+
+    groups: Labels
+    similarity: NDArray[np.float64]
+    vectors: Vectors
+    make_index: Callable[[], TemplateIndex] | None = None
+    matched_with: TemplateIndex | None = None
+    novelty: NDArray[np.float64] | None = None
+    drift: Drift | None = None
 
 
 class Grouper:
@@ -57,50 +77,52 @@ class Grouper:
     ) -> None:
         if pooling and encoder in (None, LAYOUT):
             raise OptionError("pooling is for one of the paper's encoders; name one")
-        # Before the model, so that forked children do not carry the inference runtime.
-        self._workers = Workers(workers, timeout)
-        self._stop_workers = weakref.finalize(self, self._workers.close)
         self._method: GroupingModel | PaperMethod | LayoutMethod
         self._collect: Callable[[Sources], Collection] = collect
-        self._describe: Describe
-        try:
-            if encoder == LAYOUT:
-                from pss_fast.grouping import web_layout as descriptor
+        self._embed: EmbedTask
+        if encoder == LAYOUT:
+            from pss_fast.grouping import web_layout  # only now, since it imports another job
 
-                self._method = layout = descriptor.LayoutMethod(model, device)
-                self._describe, reads_words, self._collect = layout.describe, False, layout.collect
-            elif encoder:
-                self._method = paper = PaperMethod(encoder, pooling, model, device)
-                self._describe, reads_words = paper.describe, paper.reads_words
-            else:
-                self._method = GroupingModel(model or DEFAULT_MODEL, device)
-                self._describe, reads_words = partial(describe, self._method), True
-            self._lacks_ocr = ocr is None and reads_words and not find_spec("rapidocr")
-            ocr = reads_words and not self._lacks_ocr if ocr is None else ocr
-            self._ocr = ocr if isinstance(ocr, WordReader) else WordReader() if ocr else None
-        except BaseException:
-            self.close()
-            raise
+            self._method = layout = web_layout.LayoutMethod(model, device)
+            self._embed, reads_words, self._collect = layout.embed_document, False, layout.collect
+        elif encoder:
+            self._method = paper = PaperMethod(encoder, pooling, model, device)
+            self._embed, reads_words = paper.embed_document, paper.reads_words
+        else:
+            self._method = GroupingModel(model or DEFAULT_MODEL, device)
+            self._embed, reads_words = partial(embed_document, self._method), True
         self.model, self.device = self._method.name, self._method.device
+
+        self._lacks_ocr = ocr is None and reads_words and not find_spec("rapidocr")
+        if ocr is None:
+            ocr = reads_words and not self._lacks_ocr
+        self._ocr: WordReader | None = None
+        if ocr:
+            self._ocr = ocr if isinstance(ocr, WordReader) else WordReader()
         self.uses_ocr = self._ocr is not None
+
+        self._workers = Workers(workers, timeout)  # last, so that forked workers have the models
+        self._stop_workers = weakref.finalize(self, self._workers.close)
 
     def read(
         self, sources: Sources, *, password: str | None = None, progress: Progress | None = None
-    ) -> Described:
-        """The slow part, whose result `group` takes any number of times."""
-        collection, reader = self._collect(sources), Reader(self._workers, self._ocr, password)
-        descriptions = describe_all(self._describe, reader, collection.documents, progress)
-        wordless = sum(not d.has_words for d in descriptions if d.parts)
+    ) -> EmbeddedCollection:
+        """Embeds the documents, which is the slow part. `group` takes the result many times."""
+        collection, workers = self._collect(sources), self._workers
+        records = embed_documents(
+            self._embed, collection.documents, workers, self._ocr, password, progress
+        )
+        wordless = sum(not record.has_words for record in records if record.features)
         if wordless and self._lacks_ocr:
             collection.warnings.append(
                 f"documents without a text layer: {wordless:,}. The extra `ocr` would read them, "
                 "which tells alike ones apart better"
             )
-        return Described(collection, descriptions, reader, self.model, self.device)
+        return EmbeddedCollection(collection, records, self.model, self.device, workers, password)
 
     def group(
         self,
-        sources: Sources | Described,
+        sources: Sources | EmbeddedCollection,
         *,
         level: Level | None = None,
         count: int | None = None,
@@ -110,56 +132,52 @@ class Grouper:
         password: str | None = None,
         progress: Progress | None = None,
     ) -> Grouping:
-        """Each file, each item in memory and each file under a folder is one document.
+        """Groups documents. Each file, item in memory and file under a folder is one.
 
         `count` is the number of groups, if known. `templates` is an index to assign them to; the
         documents that fit none of its templates are grouped among themselves.
         """
         index = None if templates is None else as_index(templates)
         level = level or (index.level if index else "template")
-        algorithm = self._checked(level, count, index, algorithm, eps)
-        if not isinstance(sources, Described):
+        if not algorithm and isinstance(self._method, GroupingModel):
+            algorithm = "linkage"
+        elif not algorithm:
+            algorithm = "kmeans" if count else "dbscan"
+        self._check_options(level, count, index, algorithm, eps)
+        if not isinstance(sources, EmbeddedCollection):
             sources = self.read(sources, password=password, progress=progress)
         if sources.model != self.model:
             raise OptionError(f"the documents were read with {sources.model}, not {self.model}")
-        parts = [d.parts for d in sources.descriptions if d.parts]
-        if count and parts and count > len(parts):
-            raise OptionError(f"count is {count}, but only {len(parts)} documents can be grouped")
-        if not isinstance(self._method, GroupingModel):
-            vectors = self._method.vectors(parts) if parts else np.zeros((0, 1), np.float32)
-            labels = _as_in_the_paper(vectors, count, eps or self._method.eps)
-            return assemble(
-                sources, level, Found(labels, likeness_to_rest(vectors, labels), vectors)
+        embedded = [record.features for record in sources.records if record.features]
+        if count and embedded and count > len(embedded):
+            raise OptionError(
+                f"count is {count}, but only {len(embedded)} documents can be grouped"
             )
 
-        features, blends = stacked(parts), self._method.blends(level)
-        vectors = blends.common(features).vectors(features)
-        earlier = index or TemplateIndex(self._method.identity, level)
-        matches = earlier.match(features, blends)
-        is_known, labels = matches.positions >= 0, np.full(len(parts), -1)
-        rest = np.flatnonzero(~is_known)
-        unseen = features.of(rest) if index else features
-        if algorithm != "linkage":
-            labels = _as_in_the_paper(vectors, count, eps)
-        elif len(rest):
-            labels[rest] = blends.groups(unseen, count)
-        likeness = np.where(is_known, matches.likeness, likeness_to_rest(vectors, labels))
-
-        def extended() -> TemplateIndex:
-            names = sources.names_with_vectors()
-            counted = earlier.counting(matches.positions[is_known])
-            return counted.with_groups(unseen, labels[rest], [names[row] for row in rest], blends)
-
-        numbers = np.where(labels < 0, -1, labels + earlier.next_group)
-        numbers[is_known] = [earlier.templates[at].group for at in matches.positions[is_known]]
-        found = Found(numbers, likeness, vectors, extended)
-        if index:
-            drift = measure_drift(index, matches, np.bincount(labels[labels >= 0]).tolist())
-            found = found._replace(assigned_to=index, novelty=matches.novelty, drift=drift)
-        return assemble(sources, level, found)
+        method, names = self._method, sources.names_with_features()
+        if isinstance(method, GroupingModel):
+            features, settings = stack_features(embedded), method.levels[level]
+            vectors = features.weighted(settings.common(features).weights)
+            if index:
+                found = _assign_to_templates(index, features, vectors, names, settings)
+            else:
+                if algorithm == "linkage":
+                    labels = cluster_documents(features, settings, count)
+                else:
+                    labels = _k_means_or_dbscan(vectors, count, eps)
+                empty = TemplateIndex(method.identity, level)
+                make_index = partial(empty.with_groups, features, labels, names, settings)
+                found = _Assignment(
+                    labels, similarity_to_rest(vectors, labels), vectors, make_index
+                )
+        else:
+            vectors = method.vectors(embedded) if embedded else np.zeros((0, 1), np.float32)
+            labels = _k_means_or_dbscan(vectors, count, eps or method.eps)
+            found = _Assignment(labels, similarity_to_rest(vectors, labels), vectors)
+        return _build_grouping(sources, level, found)
 
     def close(self) -> None:
-        """Stops the child processes. The grouper and its results then work on threads."""
+        """Stops the worker processes. The grouper and its results then work on threads."""
         self._stop_workers()
 
     def __enter__(self) -> Self:
@@ -168,43 +186,38 @@ class Grouper:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _checked(
+    def _check_options(
         self,
         level: str,
         count: int | None,
         index: TemplateIndex | None,
-        algorithm: Algorithm | None,
+        algorithm: str,
         eps: float | None,
-    ) -> Algorithm:
+    ) -> None:
         """Refuses options that do not go together, before anything is read."""
-        is_paper = not isinstance(self._method, GroupingModel)
-        algorithm = algorithm or (("kmeans" if count else "dbscan") if is_paper else "linkage")
-        is_count = count is None or (isinstance(count, Integral) and count >= 1)
-        problems = {
-            f"level must be template or type, not {level!r}": level not in get_args(Level),
-            f"count must be a whole number from 1, not {count!r}": not is_count,
-            f"there is no algorithm {algorithm!r}": algorithm not in get_args(Algorithm),
-            "an encoder takes kmeans or dbscan": is_paper and algorithm == "linkage",
-            "kmeans needs a count": algorithm == "kmeans" and not count,
-            "dbscan takes no count": algorithm == "dbscan" and count,
-            "eps is for dbscan": eps is not None and algorithm != "dbscan",
-            f"eps must be above 0 and at most 2, not {eps}": eps is not None and not 0 < eps <= 2,
-            "a template index takes no count, encoder or algorithm": index
-            and (count or algorithm != "linkage"),
-            f"the template index is by {index and index.level}, not by {level}": index
-            and index.level != level,
-        }
-        for problem in filter(problems.get, problems):
-            raise OptionError(problem)
-        if index and isinstance(self._method, GroupingModel):
-            index.check_model(self._method.identity)
-        return algorithm
-
-
-def _as_in_the_paper(vectors: Vectors, count: int | None, eps: float | None) -> Labels:
-    if not len(vectors):
-        return np.zeros(0, np.int64)
-    return numbered(k_means(vectors, count) if count else dbscan(vectors, eps))
+        if level not in get_args(Level):
+            raise OptionError(f"level must be template or type, not {level!r}")
+        if count is not None and not (isinstance(count, Integral) and count >= 1):
+            raise OptionError(f"count must be a whole number from 1, not {count!r}")
+        if algorithm not in get_args(Algorithm):
+            raise OptionError(f"there is no algorithm {algorithm!r}")
+        if algorithm == "linkage" and not isinstance(self._method, GroupingModel):
+            raise OptionError("an encoder takes kmeans or dbscan")
+        if algorithm == "kmeans" and not count:
+            raise OptionError("kmeans needs a count")
+        if algorithm == "dbscan" and count:
+            raise OptionError("dbscan takes no count")
+        if eps is not None and algorithm != "dbscan":
+            raise OptionError("eps is for dbscan")
+        if eps is not None and not 0 < eps <= 2:
+            raise OptionError(f"eps must be above 0 and at most 2, not {eps}")
+        if index is None:
+            return
+        if count or algorithm != "linkage" or not isinstance(self._method, GroupingModel):
+            raise OptionError("a template index takes no count, encoder or algorithm")
+        if index.level != level:
+            raise OptionError(f"the template index is by {index.level}, not by {level}")
+        index.check_model(self._method.identity)
 
 
 def group(
@@ -221,3 +234,79 @@ def group(
     """Groups one collection. A `Grouper` has more options, and loads the model once for many."""
     grouper = Grouper(model, device, ocr=ocr)
     return grouper.group(sources, level=level, count=count, templates=templates, password=password)
+
+
+def _assign_to_templates(
+    index: TemplateIndex,
+    features: Features,
+    vectors: Vectors,
+    names: list[str],
+    settings: LevelSettings,
+) -> _Assignment:
+    """Matches the documents with the index, and clusters those that fit none of its templates."""
+    matches = index.match(features, settings)
+    is_known = matches.positions >= 0
+    known, unseen = matches.positions[is_known], np.flatnonzero(~is_known)
+    unseen_features, labels = features.subset(unseen), np.full(len(names), -1)
+    labels[unseen] = cluster_documents(unseen_features, settings)
+    similarity = np.where(is_known, matches.similarity, similarity_to_rest(vectors, labels))
+    groups = np.where(labels < 0, -1, labels + index.next_group)
+    groups[is_known] = [index.templates[at].group for at in known]
+    drift = measure_drift(index, matches, np.bincount(labels[labels >= 0]).tolist())
+
+    def make_index() -> TemplateIndex:
+        unseen_names, grown = [names[row] for row in unseen], index.with_documents(known)
+        return grown.with_groups(unseen_features, labels[unseen], unseen_names, settings)
+
+    return _Assignment(groups, similarity, vectors, make_index, index, matches.novelty, drift)
+
+
+def _k_means_or_dbscan(vectors: Vectors, count: int | None, eps: float | None) -> Labels:
+    if not len(vectors):
+        return np.zeros(0, np.int64)
+    return number_by_size(k_means(vectors, count) if count else dbscan(vectors, eps))
+
+
+def _build_grouping(embedded: EmbeddedCollection, level: Level, found: _Assignment) -> Grouping:
+    """Makes the result, which also lists the documents that are blank or unreadable."""
+    collection, items, at = embedded.collection, [], 0
+    vectors = np.zeros((len(collection.names), found.vectors.shape[1]), np.float32)
+    for row, (name, record) in enumerate(zip(collection.names, embedded.records, strict=True)):
+        if record.features:
+            items.append(_grouped_file(name, found, at))
+            vectors[row] = found.vectors[at]
+            at += 1
+        elif record.error:
+            items.append(GroupedFile(name, None, error=record.error, hint=record.hint))
+        else:
+            items.append(GroupedFile(name, None, blank=True))
+    names = {t.group: t.name for t in found.matched_with.templates} if found.matched_with else {}
+    sizes = Counter(item.group for item in items if item.group is not None)
+    groups = [
+        Group(number, size, names.get(number), bool(found.matched_with) and number not in names)
+        for number, size in sorted(sizes.items())
+    ]
+    paths = [document if isinstance(document, Path) else None for document in collection.documents]
+    return Grouping(
+        level,
+        embedded.model,
+        embedded.device,
+        items,
+        groups,
+        found.drift,
+        list(collection.warnings),
+        vectors,
+        paths,
+        embedded.previews,
+        found.make_index,
+    )
+
+
+def _grouped_file(name: str, found: _Assignment, at: int) -> GroupedFile:
+    number, similarity = int(found.groups[at]), float(found.similarity[at])
+    group = None if number < 0 else number
+    likeness = None if np.isnan(similarity) else round(similarity, 3)
+    if found.novelty is None:
+        return GroupedFile(name, group, likeness)
+    novelty = float(found.novelty[at])
+    return GroupedFile(name, group, likeness, unseen=novelty > 0, novelty=round(novelty, 3))

@@ -1,4 +1,4 @@
-"""A template index: the groups of one collection, saved so that later documents can be assigned."""
+"""Saves the groups of one collection as a template index, and matches later documents with it."""
 
 import base64
 import os
@@ -10,29 +10,35 @@ from typing import Any, NamedTuple, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from pss_fast.errors import InputError, OptionError, check_format
-from pss_fast.files.json_csv import read_json
-from pss_fast.grouping.blend import Blend, Blends, Features, Level, Rows
-from pss_fast.grouping.choice import Labels, group_sums, likeness_to_rest
+from pss_fast.errors import InputError, OptionError, OutputError, check_format
+from pss_fast.files.json_csv import json_bytes, read_json
+from pss_fast.files.outputs import Inputs, one_file
+from pss_fast.grouping.clustering.labels import Labels, cluster_sums, similarity_to_rest
+from pss_fast.grouping.clustering.method import ClusterSettings, LevelSettings
+from pss_fast.grouping.features import Features, Level, Rows
 from pss_fast.runtime.neighbours import Vectors, nearest, unit_vectors
 
 FORMAT = 1
 _EXAMPLES = 3
 
 
-class Centre(NamedTuple):
+class Centroid(NamedTuple):
+    """The mean direction of a template's members."""
+
     vector: Vectors
-    likeness: float | None  # of a typical member to the others; None if there was only one
+    similarity: float | None  # of a typical member to the others; None if there was only one
 
 
 @dataclass(frozen=True)
 class Template:
+    """One saved group, with a centroid for the picture alone and one for picture and words."""
+
     group: int
     name: str | None
     size: int
     examples: list[str]  # the most typical files
-    picture: Centre
-    words: Centre | None  # None if no member had words
+    picture: Centroid
+    words: Centroid | None  # None if no member had words
 
     @property
     def tag(self) -> str:
@@ -40,16 +46,18 @@ class Template:
 
 
 class Matches(NamedTuple):
-    """For each document, the template that it fits best."""
+    """The template that each document fits best."""
 
     positions: Labels  # in the index; -1 if it fits none
-    likeness: NDArray[np.float64]
+    similarity: NDArray[np.float64]
     novelty: NDArray[np.float64]  # above 0 if it fits none; at least -1
-    typical: NDArray[np.float64]  # the likeness of that template's own members; NaN if unknown
+    typical: NDArray[np.float64]  # the similarity of that template's own members; NaN if unknown
 
 
 @dataclass(frozen=True)
 class TemplateIndex:
+    """The saved groups of a collection. It never changes; its methods return new indexes."""
+
     model: str  # its name and a digest of its weights
     level: Level
     one_offs: int = 0  # among the documents that it was made from
@@ -58,12 +66,13 @@ class TemplateIndex:
 
     @classmethod
     def load(cls, file: str | os.PathLike[str]) -> Self:
+        """Reads an index from its JSON file."""
         stored = read_json(path := Path(file))
         if not isinstance(stored, dict) or "templates" not in stored:
             raise InputError(f"{path} is no template index", hint="save-templates")
         check_format(stored.get("format"), FORMAT, path)
         try:
-            templates = [_template(entry, path) for entry in stored["templates"]]
+            templates = [_parse_template(entry, path) for entry in stored["templates"]]
             next_group = max([int(stored["next_group"]), *(t.group + 1 for t in templates)])
             one_offs, level = int(stored["one_offs"]), stored["level"]
             index = cls(str(stored["model"]), level, one_offs, next_group, templates)
@@ -80,19 +89,24 @@ class TemplateIndex:
         return index
 
     def as_json(self) -> dict[str, Any]:
+        """Returns the content of the index's JSON file."""
         entries = [
-            vars(t) | {"picture": _stored(t.picture), "words": t.words and _stored(t.words)}
+            vars(t)
+            | {"picture": _centroid_json(t.picture), "words": t.words and _centroid_json(t.words)}
             for t in self.templates
         ]
         return {"format": FORMAT, **vars(self), "templates": entries}
 
     def save(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
-        from pss_fast.grouping.output.tables import write_index
-
-        write_index(self, Path(file), force)
+        """Writes the index as a .json file."""
+        path = Path(file)
+        if not self.templates:  # It would also take the place of one that someone has named.
+            raise OutputError(f"{path} is not written, since there is no group to save")
+        with one_file(path, Inputs(), force, (".json",)) as output:
+            output.write(json_bytes(self.as_json(), ensure_ascii=False))
 
     def named(self, group: int, name: str | None) -> Self:
-        """An index in which this group has this name. Several may have the same."""
+        """Returns an index in which this group has this name. Several may have the same."""
         if not isinstance(name, str | None):
             raise OptionError(f"a name is a text, not {name!r}")
         templates, at = list(self.templates), self._position(group)
@@ -100,6 +114,7 @@ class TemplateIndex:
         return replace(self, templates=templates)
 
     def without(self, group: int) -> Self:
+        """Returns an index that lacks this group."""
         at = self._position(group)
         return replace(self, templates=self.templates[:at] + self.templates[at + 1 :])
 
@@ -110,38 +125,42 @@ class TemplateIndex:
         raise OptionError(f"the index has no group {group!r}")
 
     def check_model(self, model: str) -> None:
+        """Refuses a model other than the one that the index was made with."""
         if model != self.model:
             raise OptionError(
                 f"the template index was made with the model {self.model}, not {model}"
             )
 
-    def match(self, features: Features, blends: Blends) -> Matches:
-        """By words and look where both sides have words, and by the look alone where not."""
+    def match(self, features: Features, settings: LevelSettings) -> Matches:
+        """Finds each document's best template. Words are compared only if both sides have some."""
         count, has_words = len(features.look), features.has_words
         best = Matches(np.full(count, -1), np.zeros(count), np.ones(count), np.full(count, np.nan))
         best.novelty[:] = np.inf if self.templates else 1
         words = {at: t.words for at, t in enumerate(self.templates) if t.words}
         pictures = {at: t.picture for at, t in enumerate(self.templates)}
-        wordless = {at: centre for at, centre in pictures.items() if at not in words}
-        _match(best, features, np.flatnonzero(has_words), blends.words, words)
-        _match(best, features, np.flatnonzero(has_words), blends.picture, wordless)
-        _match(best, features, np.flatnonzero(~has_words), blends.picture, pictures)
+        wordless = {at: centroid for at, centroid in pictures.items() if at not in words}
+        _keep_best_matches(best, features, np.flatnonzero(has_words), settings.words, words)
+        _keep_best_matches(best, features, np.flatnonzero(has_words), settings.picture, wordless)
+        _keep_best_matches(best, features, np.flatnonzero(~has_words), settings.picture, pictures)
         best.positions[best.novelty > 0] = -1
         return best
 
     def with_groups(
-        self, features: Features, labels: Labels, names: Sequence[str], blends: Blends
+        self, features: Features, labels: Labels, names: Sequence[str], settings: LevelSettings
     ) -> Self:
-        """Adds a template for each label from 0, numbered on from `next_group`."""
+        """Returns an index with a new template for each cluster, numbered on from `next_group`."""
         count, has_words = int(labels.max(initial=-1)) + 1, features.has_words
-        pictures, likeness = _centres(blends.picture.vectors(features), labels, count)
-        words, _ = _centres(blends.words.vectors(features), np.where(has_words, labels, -1), count)
+        pictures, similarity = _centroids(
+            features.weighted(settings.picture.weights), labels, count
+        )
+        with_words = features.weighted(settings.words.weights)
+        words, _ = _centroids(with_words, np.where(has_words, labels, -1), count)
         members: list[list[str]] = [[] for _ in range(count + 1)]
-        for row in np.argsort(-likeness, kind="stable"):
+        for row in np.argsort(-similarity, kind="stable"):
             members[labels[row]].append(Path(names[row]).name)
         added = [
-            Template(number, None, len(files), files[:_EXAMPLES], picture, centre)
-            for number, (files, picture, centre) in enumerate(
+            Template(number, None, len(files), files[:_EXAMPLES], picture, centroid)
+            for number, (files, picture, centroid) in enumerate(
                 zip(members[:count], pictures, words, strict=True), self.next_group
             )
             if picture
@@ -151,8 +170,8 @@ class TemplateIndex:
             self, one_offs=one_offs, next_group=self.next_group + count, templates=templates
         )
 
-    def counting(self, positions: Labels) -> Self:
-        """With these documents added to its templates' sizes. Their centres stay where they are."""
+    def with_documents(self, positions: Labels) -> Self:
+        """Returns an index whose templates' sizes count these matches too. No centroid moves."""
         counts = np.bincount(positions, minlength=len(self.templates)).tolist()
         templates = [
             replace(t, size=t.size + n) for t, n in zip(self.templates, counts, strict=True)
@@ -172,55 +191,63 @@ def tag_of(group: int, name: str | None) -> str:
     return name or f"group-{group}"
 
 
-def _match(
-    best: Matches, features: Features, rows: Rows, blend: Blend, centres: dict[int, Centre]
+def _keep_best_matches(
+    best: Matches,
+    features: Features,
+    rows: Rows,
+    settings: ClusterSettings,
+    centroids: dict[int, Centroid],
 ) -> None:
-    if not (len(rows) and centres):
+    """Updates `best` for those of these rows that fit one of the centroids better."""
+    if not (len(rows) and centroids):
         return
-    vectors = blend.vectors(features.of(rows))
-    if any(centre.vector.shape != vectors.shape[1:] for centre in centres.values()):
+    vectors = features.subset(rows).weighted(settings.weights)
+    if any(centroid.vector.shape != vectors.shape[1:] for centroid in centroids.values()):
         raise OptionError("the template index does not fit its model; change only its names")
-    found = nearest([centre.vector for centre in centres.values()], vectors)
-    likeness, at = 1 - found.distances[:, 0], found.indexes[:, 0]
-    novelty = (blend.match - likeness) / (1 - blend.match)
-    typical = np.array([centre.likeness for centre in centres.values()], float)
+    found = nearest([centroid.vector for centroid in centroids.values()], vectors)
+    similarity, at = 1 - found.distances[:, 0], found.indexes[:, 0]
+    novelty = (settings.match - similarity) / (1 - settings.match)
+    typical = np.array([centroid.similarity for centroid in centroids.values()], float)
     is_better = novelty < best.novelty[rows]
-    values = np.array(list(centres))[at], likeness, novelty, typical[at]
+    values = np.array(list(centroids))[at], similarity, novelty, typical[at]
     for column, value in zip(best, values, strict=True):
         column[rows[is_better]] = value[is_better]
 
 
-def _centres(
+def _centroids(
     vectors: Vectors, labels: Labels, count: int
-) -> tuple[list[Centre | None], NDArray[np.float64]]:
-    sums, likeness = group_sums(vectors, labels, count), likeness_to_rest(vectors, labels)
+) -> tuple[list[Centroid | None], NDArray[np.float64]]:
+    """Returns each cluster's centroid, and each document's similarity to the rest of its own."""
+    sums, similarity = cluster_sums(vectors, labels, count), similarity_to_rest(vectors, labels)
     sizes = np.bincount(labels + 1, minlength=count + 1)[1:]
-    totals = np.bincount(labels + 1, np.nan_to_num(likeness), count + 1)[1:]
-    centres = [
-        Centre(unit_vectors(vector[None])[0], total / size if size > 1 else None) if size else None
+    totals = np.bincount(labels + 1, np.nan_to_num(similarity), count + 1)[1:]
+    centroids = [
+        Centroid(unit_vectors(vector[None])[0], total / size if size > 1 else None)
+        if size
+        else None
         for vector, total, size in zip(sums, totals.tolist(), sizes.tolist(), strict=True)
     ]
-    return centres, likeness
+    return centroids, similarity
 
 
-def _stored(centre: Centre) -> dict[str, Any]:
-    vector = base64.b64encode(centre.vector.astype("<f2").tobytes()).decode()
-    return {"likeness": centre.likeness and round(centre.likeness, 3), "vector": vector}
+def _centroid_json(centroid: Centroid) -> dict[str, Any]:
+    vector = base64.b64encode(centroid.vector.astype("<f2").tobytes()).decode()
+    return {"likeness": centroid.similarity and round(centroid.similarity, 3), "vector": vector}
 
 
-def _template(entry: dict[str, Any], path: Path) -> Template:
+def _parse_template(entry: dict[str, Any], path: Path) -> Template:
     group, name, words = entry["group"], entry.get("name"), entry["words"]
     if not isinstance(name, str | None):
         raise InputError(f"{path}: the name of group {group} must be a text in quotes")
     if type(group) is not int or not 0 <= group < 1 << 31 or (size := int(entry["size"])) < 1:
         raise ValueError
-    examples, picture = list(map(str, entry["examples"])), _centre(entry["picture"])
+    examples, picture = list(map(str, entry["examples"])), _parse_centroid(entry["picture"])
     name = (name or "").strip() or None
-    return Template(group, name, size, examples, picture, _centre(words) if words else None)
+    return Template(group, name, size, examples, picture, _parse_centroid(words) if words else None)
 
 
-def _centre(stored: dict[str, Any]) -> Centre:
+def _parse_centroid(stored: dict[str, Any]) -> Centroid:
     vector = np.frombuffer(base64.b64decode(stored["vector"]), "<f2").astype(np.float32)
     if not np.isfinite(vector).all():
         raise ValueError
-    return Centre(vector, None if stored["likeness"] is None else float(stored["likeness"]))
+    return Centroid(vector, None if stored["likeness"] is None else float(stored["likeness"]))

@@ -1,4 +1,4 @@
-"""Terms -> vectors, with what training has learnt of each term."""
+"""Turns a page's terms into vectors, with the weights and embeddings that training has learnt."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,12 +17,15 @@ RARITY_BUCKETS, GENRE_BUCKETS = 1 << 19, 1 << 16
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Fixed weights, and not the collection's own, so that a document always gets one vector."""
+    """Term weights and embeddings, named as in the lexicon's file.
 
-    rarity: NDArray[np.uint8]  # for each bucket of terms
-    genres: NDArray[np.int8]  # a row for each bucket
+    They are fixed, and not the collection's own, so that a document always gets the same vector.
+    """
+
+    rarity: NDArray[np.uint8]  # the inverse document frequency of each bucket of terms
+    genres: NDArray[np.int8]  # a type embedding for each bucket
     words: NDArray[np.uint32]  # hashes, in rising order
-    meanings: NDArray[np.int8]  # a row for each of them
+    meanings: NDArray[np.int8]  # a word embedding for each of them
     usual_meaning: Vectors  # the mean of the training pages', which tells no two apart
 
     @classmethod
@@ -37,19 +40,23 @@ class Lexicon:
         np.savez_compressed(path, **vars(self))
 
     def sketch(self, bag: Bag) -> Vectors:
-        """Terms share places, with signs of their own, which keeps cosines right on average."""
+        """Returns the count sketch of the weighted terms, which keeps cosines right on average."""
         signs = np.where(bag.hashes >> 31, -1.0, 1.0)
         weights = signs * bag.weights * self.rarity[bag.hashes % RARITY_BUCKETS]
         places = (bag.hashes >> 19) % SKETCH_SIZE
         return _unit(np.bincount(places, weights, SKETCH_SIZE))
 
     def genre(self, hashes: NDArray[np.uint32]) -> Vectors:
+        """Returns the mean type embedding of the terms."""
         return _unit(self.genres[hashes % GENRE_BUCKETS].sum(axis=0, dtype=np.float64))
 
     def meaning(self, hashes: NDArray[np.uint32]) -> Vectors:
+        """Returns the mean embedding of the known words, less that of the training pages."""
         places = self.words.searchsorted(hashes).clip(max=len(self.words) - 1)
         total = self.meanings[places[self.words[places] == hashes]].sum(axis=0, dtype=np.float64)
-        return _unit(_unit(total) - self.usual_meaning * total.any())
+        if not total.any():
+            return _unit(total)
+        return _unit(_unit(total) - self.usual_meaning)
 
 
 def _unit(vector: NDArray[Any]) -> Vectors:

@@ -1,81 +1,86 @@
-"""The grouping model: an encoder for the look, a lexicon for the words, and their blends."""
+"""Loads the grouping model: the page encoder, the lexicon, and each level's cluster settings."""
 
 import os
-from collections.abc import Sequence
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 import xxhash
 
-from pss_fast.grouping.blend import Blend, Blends, Features, Level
-from pss_fast.grouping.choice import Limits
+from pss_fast.grouping.clustering.dendrogram import SimilarityLimits
+from pss_fast.grouping.clustering.method import ClusterSettings, LevelSettings
+from pss_fast.grouping.features import Features, Level
+from pss_fast.grouping.first_page import THUMBNAIL_SIZE, FirstPage
 from pss_fast.grouping.lexicon import Lexicon
-from pss_fast.grouping.sheet import VIEW, Sheet
-from pss_fast.grouping.terms import read_terms
+from pss_fast.grouping.terms import extract_terms
 from pss_fast.runtime.models import find_model
 from pss_fast.runtime.neighbours import Vectors
-from pss_fast.runtime.network import Network
 from pss_fast.runtime.sessions import Outputs
+from pss_fast.runtime.worker_process import Shared
 
 DEFAULT_MODEL = "group-small-1"
 ENCODER, HALF_ENCODER, LEXICON = "encoder.onnx", "encoder-fp16.onnx", "lexicon.npz"
 
 
-class Look(NamedTuple):
-    """The encoder's outputs for one page."""
+class EncoderOutputs(NamedTuple):
+    """The encoder's outputs for one page, by their names in the ONNX file."""
 
-    look: Vectors
-    kind: Vectors
+    look: Vectors  # the appearance embedding
+    kind: Vectors  # the type embedding
     turns: Vectors  # the probabilities that 0 to 3 quarter turns set it upright
 
     @classmethod
-    def of(cls, outputs: Outputs) -> "Look":
+    def of(cls, outputs: Outputs) -> Self:
         return cls(*(outputs[name][0] for name in cls._fields))
 
+    @property
+    def upright(self) -> np.float32:
+        """The probability that the page is upright."""
+        return np.float32(self.turns[0])
 
-class GroupingModel:
+
+class GroupingModel(Shared):
+    """A model folder for grouping, loaded for a device."""
+
     def __init__(self, model: str | os.PathLike[str], device: str) -> None:
         folder = find_model(model, "group")
+        self.name = folder.name
         with folder.reading_card() as card:
-            self.name, self.upright = str(card["name"]), float(card["thresholds"]["upright"])
-            self._levels = {
-                level: Blends(*(_blend(card["levels"][level][key]) for key in Blends._fields))
-                for level in get_args(Level)
+            self.upright_threshold = float(card["thresholds"]["upright"])
+            self.levels: dict[Level, LevelSettings] = {
+                level: _level_settings(card["levels"][level]) for level in get_args(Level)
             }
-        paths = folder.path / ENCODER, folder.path / HALF_ENCODER
-        self.network = Network(*paths, (VIEW.height, VIEW.width), device)
+        self.network = folder.network(ENCODER, THUMBNAIL_SIZE[::-1], device)
         self.device = self.network.device
         self.lexicon = Lexicon.load(folder.path / LEXICON)
         # For a template index, whose vectors mean nothing to a model that was trained again.
-        self.identity = f"{self.name} {xxhash.xxh3_64_hexdigest(paths[0].read_bytes())}"
+        digest = xxhash.xxh3_64_hexdigest((folder.path / ENCODER).read_bytes())
+        self.identity = f"{self.name} {digest}"
 
-    def blends(self, level: Level) -> Blends:
-        return self._levels[level]
-
-    def look(self, sheet: Sheet) -> Look:
-        return Look.of(self.network.run(sheet.view[None]))
+    def encode(self, page: FirstPage) -> EncoderOutputs:
+        return EncoderOutputs.of(self.network.run(page.thumbnail[None]))
 
 
-def feature_row(sheet: Sheet, look: Look, lexicon: Lexicon) -> tuple[Vectors, ...]:
-    terms = read_terms(sheet.frame.framed(sheet.words))
-    sketches = map(lexicon.sketch, (terms.spelling, terms.layout))
+def extract_features(
+    page: FirstPage, outputs: EncoderOutputs, lexicon: Lexicon
+) -> tuple[Vectors, ...]:
+    """Returns one document's vectors, in the order of the fields of `Features`."""
+    terms = extract_terms(page.content_box.relative_words(page.words))
     return (
-        look.look,
-        look.kind,
-        *sketches,
+        outputs.look,
+        outputs.kind,
+        lexicon.sketch(terms.spelling),
+        lexicon.sketch(terms.layout),
         lexicon.genre(terms.genre),
         lexicon.meaning(terms.vocabulary),
     )
 
 
-def stacked(parts: Sequence[tuple[Vectors, ...]]) -> Features:
-    if not parts:
-        return Features(*[np.zeros((0, 1), np.float32)] * len(Features._fields))
-    return Features(*map(np.stack, zip(*parts, strict=True)))
+def _level_settings(stored: dict[str, Any]) -> LevelSettings:
+    return LevelSettings(_cluster_settings(stored["words"]), _cluster_settings(stored["picture"]))
 
 
-def _blend(stored: dict[str, Any]) -> Blend:
+def _cluster_settings(stored: dict[str, Any]) -> ClusterSettings:
     if not stored["weights"].keys() <= set(Features._fields):
-        raise ValueError("an unknown part")
-    limits, counted = (Limits(**stored[key]) for key in ("limits", "counted"))
-    return Blend(stored["weights"], limits, counted, float(stored["match"]))
+        raise ValueError("an unknown feature")
+    limits, counted = SimilarityLimits(**stored["limits"]), SimilarityLimits(**stored["counted"])
+    return ClusterSettings(stored["weights"], limits, counted, float(stored["match"]))

@@ -1,46 +1,31 @@
-"""The result of grouping one collection."""
+"""Holds the result of grouping one collection, and writes it."""
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pss_fast.errors import OptionError
-from pss_fast.grouping.blend import Level
+from pss_fast.files.json_csv import json_bytes
+from pss_fast.files.outputs import Inputs, one_file
 from pss_fast.grouping.drift import Drift
-from pss_fast.grouping.index import TemplateIndex, tag_of
-from pss_fast.pages import Pixels
+from pss_fast.grouping.features import Level
+from pss_fast.grouping.groups import Group, GroupedFile
+from pss_fast.grouping.index import TemplateIndex
+from pss_fast.grouping.output.copies import copy_groups
+from pss_fast.grouping.output.report import Previews, Report
+from pss_fast.grouping.output.tables import csv_table, json_group, json_item
 from pss_fast.runtime.neighbours import Vectors
 
 FORMAT = 1
 
 
-@dataclass(frozen=True, slots=True)
-class GroupedFile:
-    file: str
-    group: int | None
-    likeness: float | None = None  # to the rest of its group, up to 1
-    unseen: bool | None = None  # beside a template index: whether it fits none of its templates
-    novelty: float | None = None  # beside a template index: above 0 if it is unseen
-    blank: bool = False
-    error: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Group:
-    number: int
-    size: int
-    name: str | None = None  # from a template index
-    is_new: bool = False  # the template index lacks it
-
-    @property
-    def title(self) -> str:
-        return "new-" * self.is_new + tag_of(self.number, self.name)
-
-
 @dataclass(frozen=True, eq=False)
 class Grouping:
+    """The groups of one collection, and the group of each of its documents."""
+
     level: Level
     model: str
     device: str
@@ -50,48 +35,56 @@ class Grouping:
     warnings: list[str]
     vectors: Vectors = field(repr=False)  # a row for each item; zeros if blank or unreadable
     paths: list[Path | None] = field(repr=False)  # None for data in memory
-    thumbnails: Callable[[list[int]], list[Pixels | None]] = field(repr=False)
-    _index: Callable[[], TemplateIndex] | None = field(repr=False)
+    previews: Previews = field(repr=False)
+    _make_index: Callable[[], TemplateIndex] | None = field(repr=False)
 
     def as_json(self) -> dict[str, Any]:
-        def optional(item: GroupedFile) -> dict[str, Any]:
-            values = asdict(item) | {"blank": item.blank or None}
-            return {key: value for key, value in values.items() if value is not None}
-
+        """Returns the content of the result's JSON file."""
         return {
             "format": FORMAT,
             "level": self.level,
             "model": self.model,
             "device": self.device,
-            "items": [{"file": i.file, "group": i.group} | optional(i) for i in self.items],
-            "groups": [
-                {"group": g.number, "size": g.size, "name": g.name, "new": g.is_new}
-                for g in self.groups
-            ],
+            "items": list(map(json_item, self.items)),
+            "groups": list(map(json_group, self.groups)),
             **({"drift": asdict(self.drift)} if self.drift else {}),
             "warnings": list(self.warnings),
         }
 
     def template_index(self) -> TemplateIndex:
-        """Of these groups or, if they were assigned to an index, that one with the new groups."""
-        if self._index is None:
+        """Returns an index of these groups, added to the index that they were assigned to."""
+        if self._make_index is None:
             raise OptionError("a template index is made with the default encoder")
-        return self._index()
+        return self._make_index()
 
     def write(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
-        """A .json or a .csv file."""
-        from pss_fast.grouping.output.tables import write_table
-
-        write_table(self, Path(file), force)
+        """Writes the result as a .json or a .csv file."""
+        with self.open_output(file, force, ".json", ".csv") as output:
+            if Path(file).suffix.lower() == ".json":
+                output.write(json_bytes(self.as_json()))
+            else:
+                output.write(csv_table(self.items, self.groups))
 
     def write_report(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
-        """One HTML file that needs no other: a map, and a contact sheet for each group."""
-        from pss_fast.grouping.output.report import write_report
-
-        write_report(self, Path(file), force)
+        """Writes one self-contained HTML file, with a map and a contact sheet for each group."""
+        report = Report(
+            self.level,
+            self.items,
+            self.groups,
+            self.drift,
+            self.warnings,
+            self.vectors,
+            self.previews,
+        )
+        with self.open_output(file, force, ".html", ".htm") as output:
+            output.writelines(part.encode() for part in report.html())
 
     def copy_to(self, folder: str | os.PathLike[str]) -> None:
         """Copies each file into a folder for its group, under a new or empty `folder`."""
-        from pss_fast.grouping.output.copies import copy_groups
+        copy_groups(self.items, self.groups, self.paths, Path(folder))
 
-        copy_groups(self, Path(folder))
+    def open_output(
+        self, file: str | os.PathLike[str], force: bool, *suffixes: str
+    ) -> AbstractContextManager[IO[bytes]]:
+        """Opens a file that appears whole or not at all, and never replaces a document."""
+        return one_file(Path(file), Inputs([path for path in self.paths if path]), force, suffixes)

@@ -1,12 +1,11 @@
-"""A screenshot's layout as a vector, so that `group` sorts pages by it, whatever they say."""
+"""Embeds a screenshot's layout, so that `group` sorts web pages by it, whatever they say."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage
 
-from pss_fast.grouping.describing import Description
-from pss_fast.grouping.reading import Document, DocumentPages, Reader
+from pss_fast.grouping.pipeline import Document, DocumentPages, DocumentRecord
 from pss_fast.pages.stream import PathLike
 from pss_fast.regions.batch import collect_screenshots
 from pss_fast.regions.finder import RegionFinder
@@ -14,6 +13,7 @@ from pss_fast.regions.result import PageRegions
 from pss_fast.regions.shapes import draw_mask
 from pss_fast.runtime.neighbours import Vectors, unit_vectors
 from pss_fast.runtime.network import Device
+from pss_fast.runtime.worker_process import Shared
 
 # In CSS pixels. Further down, a page's length follows its text, and its parts drift.
 _TOP = 1280
@@ -23,8 +23,8 @@ _WEIGHTS = {"logo": 1.0, "menu": 1.5}
 _CONTENT_WEIGHT = 0.6
 
 
-def describe_layout(page: PageRegions) -> Vectors:
-    """For each class, a blurred map of where it is. Each counts by its place, not its area."""
+def layout_vector(page: PageRegions) -> Vectors:
+    """Returns a blurred map of each class. A class counts by its place, and not by its area."""
     side = _CELLS * _FINE
     shrunk = [region.scaled(1 / page.density) for region in page.regions]
     stretch = side * page.density / page.size[0], side / _TOP
@@ -38,8 +38,8 @@ def describe_layout(page: PageRegions) -> Vectors:
     return np.ravel(maps).astype(np.float32)
 
 
-class LayoutMethod:
-    """An encoder for `Grouper`."""
+class LayoutMethod(Shared):
+    """Embeds screenshots by the regions in them. It is the encoder `regions` of `Grouper`."""
 
     # DBSCAN's knee would make a group of any five pages. Chosen on invented layouts.
     eps: float | None = 0.05
@@ -49,10 +49,12 @@ class LayoutMethod:
         self._finder = RegionFinder(model, device)
         self.name, self.device = f"regions, {self._finder.model}", self._finder.device
 
-    def describe(self, _: Reader, document: Document) -> Description:
+    def embed_document(self, document: Document, *_: object) -> DocumentRecord:
+        """Takes a screenshot from its file to its record. It needs no OCR and no password."""
         assert not isinstance(document, DocumentPages)  # which only a split brings
         page = self._finder.find(document)
-        return Description((describe_layout(page),) if page.regions else ())
+        return DocumentRecord((layout_vector(page),) if page.regions else ())
 
     def vectors(self, documents: Sequence[tuple[Vectors, ...]]) -> Vectors:
-        return unit_vectors(np.stack([parts[0] for parts in documents]))
+        """Returns a unit vector for each document's features."""
+        return unit_vectors(np.stack([features[0] for features in documents]))

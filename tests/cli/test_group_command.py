@@ -1,5 +1,7 @@
+import io
 import json
 
+import pikepdf
 import pytest
 
 from stationery import filled, write_documents
@@ -62,3 +64,12 @@ def test_an_empty_folder_is_no_readable_input(run, tmp_path):
 def test_outputs_are_checked_first(run, documents, options, message):
     done = run("group", "documents", *options)
     assert (done.returncode, done.stdout) == (2, "") and message in done.stderr
+
+
+def test_only_the_printed_error_names_the_password_option(run, documents):
+    with pikepdf.open(io.BytesIO(filled(("form", 9)))) as pdf:
+        pdf.save(documents / "a.pdf", encryption=pikepdf.Encryption(user="secret", owner="secret"))
+    done = run("group", "documents", "--json", "--no-ocr")
+    locked = {"file": "documents/a.pdf", "group": None, "error": "the PDF needs a password"}
+    assert json.loads(done.stdout)["items"][0] == locked
+    assert "a.pdf: the PDF needs a password; give it with --password" in done.stderr

@@ -1,8 +1,12 @@
+import os
+
 import numpy as np
 import pytest
 
 import pss_fast
 from pss_fast import OptionError, degrade
+from pss_fast.grouping.model import GroupingModel
+from pss_fast.runtime.workers import Workers
 from stationery import filled, groups_of, png, scanned
 
 THREE = "invoice", "letter", "form"
@@ -44,7 +48,7 @@ def test_ocr_gives_a_scan_the_words_of_its_text_layer():
     pytest.importorskip("rapidocr")
     both = [digital("receipt", 0), scanned("receipt", 0)]
     read = pss_fast.Grouper().read(both)
-    with_layer, with_ocr = (description.parts[2] for description in read.descriptions)
+    with_layer, with_ocr = (record.features[2] for record in read.records)
     assert with_layer @ with_ocr > 0.85
 
 
@@ -103,3 +107,28 @@ def test_too_many_documents_are_refused(grouper, documents, monkeypatch):
 def test_wrong_options_are_refused(grouper, options):
     with pytest.raises(OptionError):
         grouper.group([], **options)
+
+
+@pytest.mark.parametrize("threads", [None, 1], ids=["forked", "spawned"])
+def test_workers_do_all_the_work_and_give_the_same_result(grouper, monkeypatch, threads):
+    sources = [*copies(digital), scanned("form", 9), b"no PDF"]
+    expected, coordinator, encode = grouper.group(sources), os.getpid(), GroupingModel.encode
+
+    def encode_in_worker(model, page):
+        assert os.getpid() != coordinator
+        return encode(model, page)
+
+    monkeypatch.setattr(GroupingModel, "encode", encode_in_worker)
+    monkeypatch.setattr("pss_fast.grouping.grouper.Workers", lambda *a: Workers(*a, threads))
+    with pss_fast.Grouper(ocr=False, workers=1) as with_workers:
+        grouping = with_workers.group(sources)
+        assert [picture is None for picture in grouping.previews([0, 13])] == [False, True]
+    assert grouping.as_json() == expected.as_json()
+    np.testing.assert_allclose(grouping.vectors, expected.vectors, atol=1e-6)
+
+
+def test_only_as_many_workers_start_as_there_are_documents(monkeypatch):
+    monkeypatch.setattr("pss_fast.runtime.workers.default_workers", lambda: 3)
+    with pss_fast.Grouper(ocr=False, workers=None) as grouper:
+        assert not grouper.read(copies(digital)[:2]).workers.is_full
+        assert grouper.read(copies(digital)[:3]).workers.is_full

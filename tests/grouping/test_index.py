@@ -43,10 +43,10 @@ def test_a_batch_like_the_first_shows_no_drift(grouper, index):
 
 
 def test_drift_in_the_mix_and_in_one_template(index):
-    saved = TemplateIndex.load(index).counting(np.arange(300) % 3)
+    saved = TemplateIndex.load(index).with_documents(np.arange(300) % 3)
     positions = np.repeat([0, 1, 2, -1], [100, 10, 100, 90])
-    likeness = np.where(positions == 0, 0.6, 0.8)
-    drift = measure_drift(saved, Matches(positions, likeness, likeness, np.full(300, 0.8)), [])
+    similarity = np.where(positions == 0, 0.6, 0.8)
+    drift = measure_drift(saved, Matches(positions, similarity, similarity, np.full(300, 0.8)), [])
     assert drift.findings == [
         "30% of the documents are unseen, against 0% before",
         "Lab/request has changed: its likeness has fallen by 0.20",

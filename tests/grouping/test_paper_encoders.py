@@ -1,5 +1,7 @@
 """Export and pooling on each real architecture, with a tiny configuration and random weights."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from pss_fast.grouping.paper.catalogue import ENCODERS
 from pss_fast.grouping.paper.encoders import PaperEncoder
 from pss_fast.grouping.paper.pooling import KERNEL, pool
 from pss_fast.pages import Word
+from pss_fast.runtime.workers import Workers
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -82,20 +85,20 @@ def own_cache(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ENCODERS)
 def test_the_exported_encoder_gives_the_library_s_states(name, tmp_path):
-    model, entry = saved(name, tmp_path / "weights"), ENCODERS[name]
+    model, spec = saved(name, tmp_path / "weights"), ENCODERS[name]
     encoder = PaperEncoder(name, tmp_path / "weights")
     picture = np.random.default_rng(0).integers(0, 256, (90, 70), np.uint8)
     for count in (0, 3, 600):
         words = [Word(VOCABULARY[4 + i % 4], 0.1, i / 600, 0.3, i / 590) for i in range(count)]
-        inputs = encoder._tokens(words) if entry.most_tokens else {}
-        inputs |= {"pixel_values": encoder._pixels(picture)} if entry.colours else {}
+        inputs = encoder._tokens(words) if spec.most_tokens else {}
+        inputs |= {"pixel_values": encoder._pixels(picture)} if spec.colours else {}
         states = encoder.states(picture, words)
         np.testing.assert_allclose(
             np.concatenate(states), reference(name, model, inputs), atol=1e-4
         )
-        if entry.most_tokens:
-            assert len(states.text) == min(count + 2, entry.most_tokens)
-        assert bool(len(states.image)) == bool(entry.colours)
+        if spec.most_tokens:
+            assert len(states.text) == min(count + 2, spec.most_tokens)
+        assert bool(len(states.image)) == bool(spec.colours)
     width = states.text.shape[1]
     assert pool(states, "mean")[0].shape == (width,)
     if len(states.text) and len(states.image):
@@ -106,7 +109,7 @@ def test_an_encoder_is_exported_once(tmp_path, monkeypatch):
     saved("dinov2", tmp_path / "weights")
     picture = np.full((40, 30), 200, np.uint8)
     first = PaperEncoder("dinov2", tmp_path / "weights").states(picture, [])
-    monkeypatch.delattr("pss_fast.training.grouping.paper_export.export_encoder")
+    monkeypatch.delattr("pss_fast.grouping.paper.encoders._export")
     again = PaperEncoder("dinov2", tmp_path / "weights").states(picture, [])
     np.testing.assert_array_equal(first.image, again.image)
 
@@ -117,13 +120,34 @@ def test_weights_of_another_architecture_are_refused(tmp_path):
         PaperEncoder("dit", tmp_path / "weights")
 
 
-def test_documents_are_grouped_with_an_encoder(tmp_path, documents):
+def test_a_missing_extra_is_named(tmp_path, monkeypatch):
+    (tmp_path / "onnx.py").write_text("raise ImportError('No module named onnx')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(OptionError, match="this needs the extra `encoders`: No module named onnx"):
+        PaperEncoder("dit", tmp_path)
+
+
+def test_an_export_that_dies_gives_its_last_line(tmp_path, monkeypatch):
+    (tmp_path / "onnx.py").write_text("raise MemoryError('too large')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(ModelError, match="cannot be exported: MemoryError: too large"):
+        PaperEncoder("dit", tmp_path)
+
+
+def test_documents_are_grouped_with_an_encoder(tmp_path, documents, monkeypatch):
     saved("layoutlmv3", tmp_path / "weights")
     grouper = Grouper(tmp_path / "weights", encoder="layoutlmv3", ocr=False)
     grouping = grouper.group(documents, count=3)
     assert grouping.model == "layoutlmv3, hybrid"
     assert grouping.vectors.shape == (12, 24 + 24 // KERNEL)
     assert len(grouping.groups) == 3
+
+    for threads in (None, 1):  # forked, and spawned
+        monkeypatch.setattr("pss_fast.grouping.grouper.Workers", partial(Workers, threads=threads))
+        with Grouper(tmp_path / "weights", encoder="layoutlmv3", ocr=False, workers=1) as grouper:
+            np.testing.assert_array_equal(
+                grouper.group(documents, count=3).vectors, grouping.vectors
+            )
 
 
 def test_a_pooling_needs_its_tokens():

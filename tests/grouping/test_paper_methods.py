@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score
 
-from pss_fast.grouping.paper.algorithms import MIN_POINTS, centred_units, dbscan, k_means
+from pss_fast.grouping.paper.algorithms import MIN_POINTS, centre_and_normalise, dbscan, k_means
 from pss_fast.grouping.paper.encoders import States
 from pss_fast.grouping.paper.pooling import KERNEL, combine, pool
 from pss_fast.metrics.clusters import score_clusters
@@ -38,7 +38,7 @@ def test_learnt_pooling_keeps_the_groups(pooling):
         for row, label in enumerate(labels)
     ]
     vectors = combine([pool(page, pooling) for page in pages], pooling)
-    assert adjusted_rand_score(labels, k_means(centred_units(vectors), 3)) == 1
+    assert adjusted_rand_score(labels, k_means(centre_and_normalise(vectors), 3)) == 1
     assert np.isfinite(combine([pool(pages[0], pooling)], pooling)).all()
 
 

@@ -1,1 +1,1 @@
-"""A grouping -> tables, a report, and copies of the files."""
+"""Writes a grouping as tables, a plot, a report, and copies of the files."""

@@ -3,24 +3,30 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from pss_fast.errors import OptionError, OutputError, cause
 from pss_fast.files.names import free_name, name_key, safe_name, without_device
 from pss_fast.files.outputs import check_empty
-from pss_fast.grouping.result import Grouping
+from pss_fast.grouping.groups import Group, GroupedFile
 
 _UNGROUPED, _UNREADABLE = "ungrouped", "unreadable"
 
 
-def copy_groups(grouping: Grouping, folder: Path) -> None:
-    """No folder appears before all the copies are made."""
-    if None in grouping.paths:
+def copy_groups(
+    items: Sequence[GroupedFile],
+    groups: Sequence[Group],
+    paths: Sequence[Path | None],
+    folder: Path,
+) -> None:
+    """Stages the copies in a hidden folder, and publishes the groups' folders once all are made."""
+    if None in paths:
         raise OptionError("only files can be copied, and some documents were given as data")
     check_empty(folder)
     taken = {_UNGROUPED, _UNREADABLE}
     # Groups that share a name share a folder.
-    titles = {group.number: group.title for group in grouping.groups}
+    titles = {group.number: group.title for group in groups}
     folders = {
         t: _claim(without_device(safe_name(t)), "", taken) for t in dict.fromkeys(titles.values())
     }
@@ -28,7 +34,7 @@ def copy_groups(grouping: Grouping, folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".pss-fast-", dir=folder) as scratch:
-            for item, path in zip(grouping.items, grouping.paths, strict=True):
+            for item, path in zip(items, paths, strict=True):
                 # A file that cannot even be opened has been reported, and cannot be copied.
                 if path is None or (
                     item.error and not (path.is_file() and os.access(path, os.R_OK))
@@ -46,6 +52,7 @@ def copy_groups(grouping: Grouping, folder: Path) -> None:
 
 
 def _claim(stem: str, suffix: str, taken: set[str]) -> str:
+    """Returns a name that is not taken, and marks it as taken."""
     name = free_name(stem, lambda stem: name_key(stem + suffix) in taken) + suffix
     taken.add(name_key(name))
     return name

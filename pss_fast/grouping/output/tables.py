@@ -1,43 +1,41 @@
-"""A grouping as JSON or CSV, and a template index as JSON."""
+"""Formats a grouping's files and groups as JSON objects and as a CSV table."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from typing import Any
 
-from pss_fast.errors import OutputError
-from pss_fast.files.json_csv import csv_bytes, json_bytes
-from pss_fast.files.outputs import Inputs, one_file
-from pss_fast.grouping.index import TemplateIndex
-from pss_fast.grouping.result import Grouping
+from pss_fast.files.json_csv import csv_bytes
+from pss_fast.grouping.groups import Group, GroupedFile
 
 _COLUMNS = "file", "group", "name", "likeness", "note"
 
 
-def write_table(grouping: Grouping, path: Path, force: bool) -> None:
-    is_json = path.suffix.lower() == ".json"
-    with one_file(path, inputs_of(grouping), force, (".json", ".csv")) as file:
-        file.write(json_bytes(grouping.as_json()) if is_json else _as_csv(grouping))
+def json_item(item: GroupedFile) -> dict[str, Any]:
+    """Returns a file's entry. Keys that do not apply to it are left out."""
+    optional = {
+        "likeness": item.likeness,
+        "unseen": item.unseen,
+        "novelty": item.novelty,
+        "blank": item.blank or None,
+        "error": item.error,
+    }
+    present = {key: value for key, value in optional.items() if value is not None}
+    return {"file": item.file, "group": item.group, **present}
 
 
-def write_index(index: TemplateIndex, path: Path, force: bool) -> None:
-    if not index.templates:  # It would also take the place of one that someone has named.
-        raise OutputError(f"{path} is not written, since there is no group to save")
-    with one_file(path, Inputs(), force, (".json",)) as file:
-        file.write(json_bytes(index.as_json(), ensure_ascii=False))
+def json_group(group: Group) -> dict[str, Any]:
+    return {"group": group.number, "size": group.size, "name": group.name, "new": group.is_new}
 
 
-def inputs_of(grouping: Grouping) -> Inputs:
-    return Inputs([path for path in grouping.paths if path])
-
-
-def _as_csv(grouping: Grouping) -> bytes:
-    names = {group.number: group.name for group in grouping.groups}
-    rows = (
-        (
-            item.file,
-            item.group,
-            None if item.group is None else names[item.group],
-            item.likeness,
-            item.error or "blank" * item.blank or "unseen" * bool(item.unseen),
-        )
-        for item in grouping.items
-    )
+def csv_table(items: Sequence[GroupedFile], groups: Sequence[Group]) -> bytes:
+    """Returns a table with a row for each file."""
+    names: dict[int | None, str | None] = {group.number: group.name for group in groups}
+    rows = ((i.file, i.group, names.get(i.group), i.likeness, _note(i)) for i in items)
     return csv_bytes([_COLUMNS, *rows])
+
+
+def _note(item: GroupedFile) -> str:
+    if item.error:
+        return item.error
+    if item.blank:
+        return "blank"
+    return "unseen" if item.unseen else ""

@@ -1,1 +1,1 @@
-"""The methods of "Unsupervised Document and Template Clustering using Multimodal Embeddings"."""
+"""Implements "Unsupervised Document and Template Clustering using Multimodal Embeddings"."""

@@ -1,27 +1,29 @@
-"""k-means and DBSCAN (the paper's section 3.3). A label of -1 is noise."""
+"""Clusters with k-means or DBSCAN (the paper's section 3.3). A label of -1 is noise."""
 
 import warnings
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pss_fast.grouping.clustering.labels import Labels
 from pss_fast.runtime.neighbours import Vectors, neighbour_graph, unit_vectors
-
-Labels = NDArray[np.int64]
 
 MIN_POINTS = 5
 # DBSCAN needs to know only which points are dense, and enough of their neighbours to link them.
 _NEIGHBOURS = 64
 
 
-def centred_units(vectors: Vectors) -> Vectors:
-    """An encoder's vectors share one large direction, which says nothing about any document."""
+def centre_and_normalise(vectors: Vectors) -> Vectors:
+    """Subtracts the mean vector, and scales each row to unit length.
+
+    An encoder's vectors share one large direction, which says nothing about any document.
+    """
     centred = vectors - vectors.mean(axis=0)
     return unit_vectors(centred if np.ptp(vectors, axis=0).any() else vectors)
 
 
 def k_means(units: Vectors, count: int) -> Labels:
-    """The best of ten starts by greedy k-means++."""
+    """Clusters with k-means, and keeps the best of ten starts by greedy k-means++."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
@@ -31,7 +33,7 @@ def k_means(units: Vectors, count: int) -> Labels:
 
 
 def dbscan(units: Vectors, eps: float | None = None) -> Labels:
-    """`eps` is a cosine distance. By default it is at the knee of the k-distance curve."""
+    """Clusters with DBSCAN. `eps` is a cosine distance; by default, the k-distance curve's knee."""
     from scipy.sparse import csr_matrix
     from sklearn.cluster import DBSCAN
 
@@ -49,5 +51,5 @@ def dbscan(units: Vectors, eps: float | None = None) -> Labels:
 
 
 def _knee(rising: NDArray[np.float64]) -> float:
-    """Where the curve lies farthest below its chord."""
+    """Returns the value at which the curve lies farthest below its chord."""
     return float(rising[(np.linspace(rising[0], rising[-1], len(rising)) - rising).argmax()])

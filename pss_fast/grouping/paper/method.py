@@ -1,20 +1,24 @@
-"""The paper's way from a document to its vector: one encoder, and one kind of pooling."""
+"""Embeds a document as the paper does: with one pretrained encoder, and one kind of pooling."""
 
 import os
 from collections.abc import Sequence
 from typing import get_args
 
 from pss_fast.errors import OptionError
-from pss_fast.grouping.describing import Description
-from pss_fast.grouping.paper.algorithms import centred_units
+from pss_fast.grouping.first_page import deskewed_picture, read_first_page
+from pss_fast.grouping.paper.algorithms import centre_and_normalise
 from pss_fast.grouping.paper.catalogue import ENCODERS, LAYOUT, Pooling
 from pss_fast.grouping.paper.encoders import PaperEncoder
 from pss_fast.grouping.paper.pooling import Pooled, combine, pool
-from pss_fast.grouping.reading import Document, Reader
+from pss_fast.grouping.pipeline import Document, DocumentRecord, add_ocr_words, open_pages
+from pss_fast.reading.ocr import WordReader
 from pss_fast.runtime.neighbours import Vectors
+from pss_fast.runtime.worker_process import Shared
 
 
-class PaperMethod:
+class PaperMethod(Shared):
+    """One of the paper's encoders with its pooling, for `Grouper`."""
+
     eps: float | None = None  # at the knee
 
     def __init__(
@@ -28,27 +32,34 @@ class PaperMethod:
             raise OptionError(
                 f"encoder must be one of {', '.join([*ENCODERS, LAYOUT])}, not {name!r}"
             )
-        self._entry = ENCODERS[name]
-        self._pooling = pooling or self._entry.pooling
+        self._spec = ENCODERS[name]
+        self._pooling = pooling or self._spec.pooling
         if self._pooling not in get_args(Pooling):
             raise OptionError(f"pooling must be one of {', '.join(get_args(Pooling))}")
-        if self._pooling not in self._entry.poolings:
+        if self._pooling not in self._spec.poolings:
             raise OptionError(f"{name} has no tokens for the pooling {pooling}")
         self._encoder = PaperEncoder(name, weights, device)
         self.name, self.device = f"{name}, {self._pooling}", self._encoder.device
-        self.reads_words = bool(self._entry.most_tokens)
+        self.reads_words = bool(self._spec.most_tokens)
 
-    def describe(self, reader: Reader, document: Document) -> Description:
-        if (sheet := reader.sheet(document)) is None:
-            return Description()
-        if self.reads_words:
-            sheet = reader.with_words(document, sheet)
-        if not (sheet.words or self._entry.colours):
-            return Description(
-                error=f"no words were found, and {self._encoder.name} reads nothing else"
-            )
-        states = self._encoder.states(reader.picture(document, sheet), sheet.words)
-        return Description.of(sheet, pool(states, self._pooling))
+    def embed_document(
+        self, document: Document, ocr: WordReader | None, password: str | None
+    ) -> DocumentRecord:
+        """Takes a document from its file to its record. It runs in a worker, or on a thread."""
+        with open_pages(document, password) as pages:
+            page = read_first_page(pages)
+            if page is None:
+                return DocumentRecord()
+            if self.reads_words:
+                page = add_ocr_words(pages, page, ocr)
+            if not (page.words or self._spec.colours):
+                return DocumentRecord(
+                    error=f"no words were found, and {self._encoder.name} reads nothing else"
+                )
+            picture = deskewed_picture(pages, page)
+        states = self._encoder.states(picture, page.words)
+        return DocumentRecord.of(page, pool(states, self._pooling))
 
     def vectors(self, documents: Sequence[Pooled]) -> Vectors:
-        return centred_units(combine(documents, self._pooling))
+        """Returns a unit vector for each document's features."""
+        return centre_and_normalise(combine(documents, self._pooling))

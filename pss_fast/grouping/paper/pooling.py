@@ -1,4 +1,4 @@
-"""Hidden states -> one vector for each document (the paper's section 3.1)."""
+"""Pools hidden states into one vector for each document (the paper's section 3.1)."""
 
 import warnings
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ Pooled = tuple[Vectors, ...]
 
 
 def pool(states: States, pooling: Pooling) -> Pooled:
-    """All that is kept of a document until the others are there."""
+    """Pools one document's hidden states, as far as that can be done without the others."""
     parts = [part for part in states if len(part)]
     if pooling == "mean":
         return (np.concatenate(parts).mean(axis=0),)
@@ -31,7 +31,7 @@ def pool(states: States, pooling: Pooling) -> Pooled:
 
 
 def combine(documents: Sequence[Pooled], pooling: Pooling) -> Vectors:
-    """PCA and the autoencoder are fitted to these very documents."""
+    """Returns one vector for each document. PCA and the autoencoder are fitted to these ones."""
     parts = [np.stack(part) for part in zip(*documents, strict=True)]
     if pooling == "pca" and len(documents) > 1:
         parts = list(map(_principal_components, parts))

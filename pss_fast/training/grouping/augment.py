@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 from torch.nn import functional
 
-from pss_fast.grouping.sheet import VIEW
+from pss_fast.grouping.first_page import THUMBNAIL_SIZE
 from pss_fast.pages import Pixels
 from pss_fast.training.grouping.corpus import MARGIN, STORED
 
@@ -84,11 +84,15 @@ def rescan(views: Tensor, generator: torch.Generator) -> Tensor:
     def each(values: Tensor) -> Tensor:
         return values[:, None, None, None]
 
-    aspect, zoom, angle = VIEW.height / VIEW.width, normal(0.06).exp() / MARGIN, normal(0.008)
+    aspect, zoom, angle = (
+        THUMBNAIL_SIZE.height / THUMBNAIL_SIZE.width,
+        normal(0.06).exp() / MARGIN,
+        normal(0.008),
+    )
     cos, sin = angle.cos() * zoom, angle.sin() * zoom
     down = normal(0.035) + zoom - 1 / MARGIN  # about the top of the print, where a frame begins
     rows = [cos, -sin * aspect, normal(0.035), sin / aspect, cos * normal(0.025).exp(), down]
-    shape = [count, 1, VIEW.height, VIEW.width]
+    shape = [count, 1, THUMBNAIL_SIZE.height, THUMBNAIL_SIZE.width]
     grid = functional.affine_grid(torch.stack(rows, 1).view(-1, 2, 3), shape, align_corners=False)
     ink = functional.grid_sample(1 - views[:, None] / 255, grid, align_corners=False)
 

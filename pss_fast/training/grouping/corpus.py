@@ -14,8 +14,13 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from pss_fast.errors import PssFastError
-from pss_fast.grouping.sheet import VIEW, picture_for_ocr, read_sheet, upright_page
-from pss_fast.grouping.straighten import DPI, Frame, find_frame, flatten
+from pss_fast.grouping.first_page import (
+    THUMBNAIL_SIZE,
+    decode_page,
+    picture_for_ocr,
+    read_first_page,
+)
+from pss_fast.grouping.straighten import DPI, ContentBox, find_content_box, remove_shadows
 from pss_fast.pages import PageRef, Pixels, Size, Word, open_stream
 from pss_fast.reading.ocr import WordReader
 from pss_fast.training.grouping.recipe import FileSet, Recipe, Source, SyntheticSet
@@ -74,9 +79,12 @@ def read_set(source: Source, files: FileSet, data: Path, cache: Path) -> Path:
     def read() -> Iterator[tuple[Sample, Pixels]]:
         for sample, page in source_pages(source, files, data):
             with suppress(PssFastError):
-                if sheet := read_sheet([page]):
-                    sample.words = sheet.frame.framed(sheet.words)
-                    yield sample, _stored_view(sheet.frame, flatten(upright_page(page, DPI, 0)))
+                if sheet := read_first_page([page]):
+                    sample.words = sheet.content_box.relative_words(sheet.words)
+                    yield (
+                        sample,
+                        _stored_view(sheet.content_box, remove_shadows(decode_page(page, DPI, 0))),
+                    )
 
     return _cached(cache / f"{_digest((source.repository, files))}.json", read())
 
@@ -90,10 +98,10 @@ def generate_set(
             seed = int(_digest((kind, house)), 16)
             page, words = generate_document(kind, seed, layout, copy, prose)
             aged = _aged(page, Random(f"{seed} {layout} {copy}"))
-            flat = flatten(upright_page(open_stream(aged).pages[0], DPI, 0))
-            if frame := find_frame(flat):
+            flat = remove_shadows(decode_page(open_stream(aged).pages[0], DPI, 0))
+            if frame := find_content_box(flat):
                 sample = Sample(kind, f"invented {kind} {house}", f"{kind} {number}", [])
-                sample.words = frame.framed(words)
+                sample.words = frame.relative_words(words)
                 yield sample, _stored_view(frame, flat)
 
     return _cached(cache / f"{_digest((kind, amount))}.json", draw())
@@ -117,8 +125,10 @@ def add_ocr_words(path: Path, data: Path, reader: WordReader) -> None:
         return
     for sample in samples[:_MOST_READ_BY_OCR]:
         with closing(open_stream(data / sample.file)) as stream:
-            if sheet := read_sheet([page := stream.pages[sample.page]]):
-                sample.words = sheet.frame.framed(reader.read(picture_for_ocr([page], sheet)))
+            if sheet := read_first_page([page := stream.pages[sample.page]]):
+                sample.words = sheet.content_box.relative_words(
+                    reader.read(picture_for_ocr([page], sheet))
+                )
     _save(samples, path)
 
 
@@ -153,10 +163,10 @@ def _save(samples: Sequence[Sample], path: Path) -> None:
     partial.replace(path)
 
 
-def _stored_view(frame: Frame, flat: Pixels) -> Pixels:
+def _stored_view(frame: ContentBox, flat: Pixels) -> Pixels:
     border = frame.width * (MARGIN - 1) / 2
-    top = frame.top - border * VIEW.height / VIEW.width
-    return frame._replace(left=frame.left - border, top=top, width=frame.width * MARGIN).view(
+    top = frame.top - border * THUMBNAIL_SIZE.height / THUMBNAIL_SIZE.width
+    return frame._replace(left=frame.left - border, top=top, width=frame.width * MARGIN).crop(
         flat, STORED
     )
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
+from pss_fast.grouping.first_page import LEAST_WORDS
 from pss_fast.grouping.lexicon import GENRE_BUCKETS, RARITY_BUCKETS, Lexicon
-from pss_fast.grouping.sheet import LEAST_WORDS
-from pss_fast.grouping.terms import Terms, hashed, read_terms
+from pss_fast.grouping.terms import Terms, extract_terms, hashed
 from pss_fast.runtime.neighbours import unit_vectors
 from pss_fast.training.grouping.corpus import Sample
 
@@ -27,7 +27,7 @@ def fit_lexicon(samples: Sequence[Sample], steps: int, *, pretrained: bool) -> L
     genre_terms, vocabularies = [], []
     users: dict[str, list[NDArray[np.uint32]]] = defaultdict(list)
     for sample in samples:
-        terms: Terms = read_terms(sample.words)
+        terms: Terms = extract_terms(sample.words)
         genre_terms.append(terms.genre % GENRE_BUCKETS)
         if sample.file:
             vocabularies.append(terms.vocabulary)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pss_fast.errors import PssFastError
 from pss_fast.grouping.degrade import degrade
-from pss_fast.grouping.sheet import Sheet, picture_for_ocr, read_sheet, upright_page
+from pss_fast.grouping.first_page import FirstPage, decode_page, picture_for_ocr, read_first_page
 from pss_fast.pages import PageRef, open_stream
 from pss_fast.reading.ocr import WordReader
 from pss_fast.training.grouping.corpus import source_pages
@@ -29,13 +29,13 @@ class HeldOut:
     type: str
     publisher: str
     template: str | None
-    sheet: Sheet
-    degraded: Sheet | None  # read by OCR, so only some pages have one
+    sheet: FirstPage
+    degraded: FirstPage | None  # read by OCR, so only some pages have one
 
 
 def read_held_out(recipe: Recipe, data: Path, reader: WordReader) -> Iterator[HeldOut]:
-    def with_words(page: PageRef) -> Sheet | None:
-        sheet = read_sheet([page])
+    def with_words(page: PageRef) -> FirstPage | None:
+        sheet = read_first_page([page])
         if sheet is None or sheet.words:
             return sheet
         return replace(sheet, words=reader.read(picture_for_ocr([page], sheet)))
@@ -56,7 +56,7 @@ def read_held_out(recipe: Recipe, data: Path, reader: WordReader) -> Iterator[He
                         and _is_degraded(sample.template)
                     ):
                         seed = Random(sample.file).getrandbits(32)
-                        damaged = degrade(upright_page(page, _DEGRADED_DPI, 0), seed)
+                        damaged = degrade(decode_page(page, _DEGRADED_DPI, 0), seed)
                         degraded = with_words(open_stream(damaged).pages[0])
                     if sheet:
                         yield HeldOut(
@@ -73,7 +73,7 @@ def generate_similar(
         for number, copy in np.ndindex(templates, _SYNTHETIC_COPIES):
             house, layout = divmod(number, amount.siblings)  # training's houses are far larger
             page, words = generate_document(kind, house, layout, copy, prose)
-            if sheet := read_sheet(open_stream(page).pages):
+            if sheet := read_first_page(open_stream(page).pages):
                 sheet = replace(sheet, words=tuple(words))
                 yield HeldOut(kind, SYNTHETIC, f"{kind} {house} {layout}", sheet, None)
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pss_fast.grouping.sheet import VIEW
+from pss_fast.grouping.first_page import THUMBNAIL_SIZE
 from pss_fast.training.common.backbone import CHANNELS, STRIDE, Backbone, Conv
 
 TEMPLATE_SIZE, TYPE_SIZE = 128, 48
@@ -20,7 +20,7 @@ class AppearanceEncoder(nn.Module):
         # One branch knows where things stand. The other only whether they are above or below.
         self.layout = Conv(CHANNELS, _GRID_CHANNELS, 1)
         self.texture = Conv(CHANNELS, _TEXTURE_CHANNELS, 1)
-        cells = (VIEW.width // STRIDE) * (VIEW.height // STRIDE)
+        cells = (THUMBNAIL_SIZE.width // STRIDE) * (THUMBNAIL_SIZE.height // STRIDE)
         size = _GRID_CHANNELS * cells + _BANDS * _TEXTURE_CHANNELS
         self.dropout = nn.Dropout(0.1)
         self.template = nn.Sequential(nn.Linear(size, TEMPLATE_SIZE), nn.BatchNorm1d(TEMPLATE_SIZE))
@@ -30,7 +30,7 @@ class AppearanceEncoder(nn.Module):
     def features(self, thumbnails: Tensor) -> Tensor:
         # White is zero, so that padding looks like more paper.
         grid = self.backbone((thumbnails.float().unsqueeze(1) - 255) / 64)
-        band = VIEW.height // STRIDE // _BANDS, VIEW.width // STRIDE
+        band = THUMBNAIL_SIZE.height // STRIDE // _BANDS, THUMBNAIL_SIZE.width // STRIDE
         texture = functional.avg_pool2d(self.texture(grid), band)
         # The grid has the more numbers, and would drown the texture.
         return torch.cat([self.layout(grid).flatten(1) / 3, texture.flatten(1)], 1)

@@ -10,9 +10,9 @@ from typing import Any, get_args
 import torch
 
 from pss_fast.errors import OptionError
-from pss_fast.grouping.blend import Level
-from pss_fast.grouping.model import ENCODER, HALF_ENCODER, LEXICON, Look, feature_row, stacked
-from pss_fast.grouping.sheet import VIEW
+from pss_fast.grouping.features import Level, stack_features
+from pss_fast.grouping.first_page import THUMBNAIL_SIZE
+from pss_fast.grouping.model import ENCODER, HALF_ENCODER, LEXICON, EncoderOutputs, extract_features
 from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.sessions import Session
 from pss_fast.training.common.backbone import CHECKPOINT
@@ -69,9 +69,11 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
         export_encoder(encoder, sampler, folder)
         lexicon.save(folder / LEXICON)
         session = Session(folder / ENCODER)
-        looks = (Look.of(session.run(thumbnails=sheet.view[None])) for sheet in sheets)
-        features = stacked(
-            [feature_row(*pair, lexicon) for pair in zip(sheets, looks, strict=True)]
+        looks = (
+            EncoderOutputs.of(session.run(thumbnails=sheet.thumbnail[None])) for sheet in sheets
+        )
+        features = stack_features(
+            [extract_features(*pair, lexicon) for pair in zip(sheets, looks, strict=True)]
         )
         for level in get_args(Level):
             blends = tune(level, pages, features)._asdict()
@@ -99,12 +101,18 @@ def read(recipe: Recipe, data: Path, cache: Path) -> tuple[list[Path], list[Path
 def export_encoder(encoder: AppearanceEncoder, sampler: Sampler, folder: Path) -> None:
     views = torch.cat([sampler.batch(seed).views.byte() for seed in range(_CALIBRATION_BATCHES)])
     batches = torch.split(views, _PAGES_PER_RANGE)
-    example = {"thumbnails": torch.zeros((2, VIEW.height, VIEW.width), dtype=torch.uint8)}
+    example = {
+        "thumbnails": torch.zeros(
+            (2, THUMBNAIL_SIZE.height, THUMBNAIL_SIZE.width), dtype=torch.uint8
+        )
+    }
     with tempfile.TemporaryDirectory() as scratch:
         exact = Path(scratch, ENCODER)
-        export_graph(_Outputs(encoder), example, Look._fields, exact)
+        export_graph(_Outputs(encoder), example, EncoderOutputs._fields, exact)
         halve(exact, folder / HALF_ENCODER)
-        export_graph(_Outputs(with_rounded_weights(encoder, batches)), example, Look._fields, exact)
+        export_graph(
+            _Outputs(with_rounded_weights(encoder, batches)), example, EncoderOutputs._fields, exact
+        )
         quantise(exact, (batch.numpy() for batch in batches), folder / ENCODER)
 
 
@@ -118,7 +126,7 @@ def _card(recipe: Recipe) -> dict[str, Any]:
         "name": recipe.name,
         "job": "group",
         "architecture": "mobilenetv4-conv-small",
-        "thumbnail": VIEW._asdict()
+        "thumbnail": THUMBNAIL_SIZE._asdict()
         | {"pixels": "uint8 grey: flattened, level, from the print's top"},
         "thresholds": {"upright": _UPRIGHT},
         "levels": {},

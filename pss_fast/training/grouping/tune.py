@@ -9,16 +9,15 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pss_fast.grouping.blend import (
-    Blend,
-    Blends,
-    Features,
-    Level,
-    Rows,
+from pss_fast.grouping.clustering.dendrogram import (
+    SimilarityLimits,
+    build_dendrogram,
+    select_clusters,
 )
-from pss_fast.grouping.choice import Limits, choose, group_sums
-from pss_fast.grouping.count import exactly
-from pss_fast.grouping.tree import link
+from pss_fast.grouping.clustering.fixed_count import cluster_to_count
+from pss_fast.grouping.clustering.labels import cluster_sums
+from pss_fast.grouping.clustering.method import ClusterSettings, LevelSettings
+from pss_fast.grouping.features import Features, Level, Rows
 from pss_fast.runtime.neighbours import Vectors, unit_vectors
 from pss_fast.training.grouping.held_out import SYNTHETIC, HeldOut
 
@@ -57,41 +56,43 @@ class Trial(NamedTuple):
     labels: Rows
 
 
-def tune(level: Level, pages: Sequence[HeldOut], features: Features) -> Blends:
+def tune(level: Level, pages: Sequence[HeldOut], features: Features) -> LevelSettings:
     """The features are those of the pages, and after them those of their degraded copies."""
     trials = list((_template_trials if level == "template" else _type_trials)(pages))
     counted = [trial for trial in trials if np.bincount(trial.labels).min() > 1]
     chosen = []
-    for name, candidates in zip(Blends._fields, _WEIGHTS[level], strict=True):
+    for name, candidates in zip(LevelSettings._fields, _WEIGHTS[level], strict=True):
         # By the default way of asking, which has no count.
-        found = [(*_best_limits(features.blended(w), trials), w) for w in candidates]
+        found = [(*_best_limits(features.weighted(w), trials), w) for w in candidates]
         scores, limits, weights = max(found, key=lambda result: sum(result[0]))
-        vectors = features.blended(weights)
+        vectors = features.weighted(weights)
         with_count, counted_limits = _best_with_count(vectors, counted)
-        chosen.append(Blend(weights, limits, counted_limits, _match(vectors, counted)))
+        chosen.append(ClusterSettings(weights, limits, counted_limits, _match(vectors, counted)))
         kinds = defaultdict(list, {"all": scores, "with the count": with_count})
         for trial, score in zip(trials, scores, strict=True):
             kinds[trial.kind].append(score)
         means = {kind: round(float(np.mean(values)), 3) for kind, values in kinds.items()}
         log.info("%s by %s: %s; scores %s", level, name, chosen[-1], means)
-    return Blends(*chosen)
+    return LevelSettings(*chosen)
 
 
-def _best_limits(vectors: Vectors, trials: list[Trial]) -> tuple[list[float], Limits]:
-    trees = [link(vectors[trial.rows], _LOWEST) for trial in trials]
+def _best_limits(vectors: Vectors, trials: list[Trial]) -> tuple[list[float], SimilarityLimits]:
+    trees = [build_dendrogram(vectors[trial.rows], _LOWEST) for trial in trials]
 
-    def scores(limits: Limits) -> list[float]:
-        return [_score(t, choose(tree, limits)) for t, tree in zip(trials, trees, strict=True)]
+    def scores(limits: SimilarityLimits) -> list[float]:
+        return [
+            _score(t, select_clusters(tree, limits)) for t, tree in zip(trials, trees, strict=True)
+        ]
 
     return _search(scores, product(_FLOORS.tolist(), _BELOW_FLOOR, _ABOVE_FLOOR))
 
 
-def _best_with_count(vectors: Vectors, trials: list[Trial]) -> tuple[list[float], Limits]:
-    trees = [link(vectors[trial.rows], _LOWEST) for trial in trials]
+def _best_with_count(vectors: Vectors, trials: list[Trial]) -> tuple[list[float], SimilarityLimits]:
+    trees = [build_dendrogram(vectors[trial.rows], _LOWEST) for trial in trials]
 
-    def scores(limits: Limits) -> list[float]:
+    def scores(limits: SimilarityLimits) -> list[float]:
         return [
-            _ari(labels, exactly(vectors[rows], tree, limits, int(labels.max()) + 1))
+            _ari(labels, cluster_to_count(vectors[rows], tree, limits, int(labels.max()) + 1))
             for (_, rows, labels), tree in zip(trials, trees, strict=True)
         ]
 
@@ -99,10 +100,10 @@ def _best_with_count(vectors: Vectors, trials: list[Trial]) -> tuple[list[float]
 
 
 def _search(
-    scores: Callable[[Limits], list[float]], grid: Iterable[tuple[float, float, float]]
-) -> tuple[list[float], Limits]:
+    scores: Callable[[SimilarityLimits], list[float]], grid: Iterable[tuple[float, float, float]]
+) -> tuple[list[float], SimilarityLimits]:
     tries = (
-        Limits(round(floor - below, 2), round(floor, 2), round(floor + above, 2))
+        SimilarityLimits(round(floor - below, 2), round(floor, 2), round(floor + above, 2))
         for floor, below, above in grid
     )
     return max(((scores(limits), limits) for limits in tries), key=lambda result: sum(result[0]))
@@ -133,7 +134,7 @@ def _match(vectors: Vectors, trials: list[Trial]) -> float:
     known, unseen = [], []
     for _, rows, labels in trials:
         saved, asked = np.s_[::2], np.s_[1::2]
-        centres = unit_vectors(group_sums(vectors[rows[saved]], labels[saved], labels.max() + 1))
+        centres = unit_vectors(cluster_sums(vectors[rows[saved]], labels[saved], labels.max() + 1))
         likeness = vectors[rows[asked]] @ centres.T
         is_own = labels[asked][:, None] == np.arange(len(centres))
         known += likeness[is_own].tolist()

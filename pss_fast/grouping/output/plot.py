@@ -1,16 +1,12 @@
-"""A t-SNE plot of documents, as SVG."""
+"""Draws a t-SNE plot of documents as SVG."""
 
 from collections.abc import Sequence
 from html import escape
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pss_fast.files.outputs import one_file
-from pss_fast.grouping.output.tables import inputs_of
-from pss_fast.grouping.result import Grouping
 from pss_fast.runtime.neighbours import Vectors
 
 MOST_POINTS = 2000
@@ -19,6 +15,8 @@ _MOST_CAPTIONS, _CAPTION_LENGTH = 60, 22
 
 
 class Point(NamedTuple):
+    """One document's dot."""
+
     name: str
     caption: str | None  # of its colour; None is grey
     colour: int = 0
@@ -26,34 +24,26 @@ class Point(NamedTuple):
 
 
 def colour(number: int) -> str:
-    """Neighbouring numbers get hues that lie far apart."""
+    """Returns a group's CSS colour. Neighbouring numbers get hues that lie far apart."""
     return f"hsl({(210 + number * 137.5) % 360:.0f},65%,{(42, 55, 32)[number % 3]}%)"
 
 
-def plain(text: str) -> str:
-    """For markup. A file name may hold bytes that are no text, which XML would refuse."""
+def escaped(text: str) -> str:
+    """Escapes text for markup, and replaces what is not printable, which XML would refuse."""
     return escape("".join(c if c.isprintable() else "\ufffd" for c in text))
 
 
-def write_plot(grouping: Grouping, labels: Sequence[str | None], path: Path, force: bool) -> None:
-    colours = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    pairs = zip(grouping.items, labels, strict=True)
-    points = [Point(item.file, label, colours[label]) for item, label in pairs]
-    with one_file(path, inputs_of(grouping), force, (".svg",)) as file:
-        file.write(map_svg(grouping.vectors, points).encode())
-
-
-def map_svg(vectors: Vectors, points: Sequence[Point]) -> str:
-    """Shows a sample of a large collection. A row of zeros is left out."""
+def plot_svg(vectors: Vectors, points: Sequence[Point]) -> str:
+    """Plots the documents, or a sample of a large collection. A row of zeros is left out."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(vectors.any(axis=1)))[:MOST_POINTS]
-    places = _places(vectors[rows]) * (_WIDTH - 4 * _BORDER, _HEIGHT - 2 * _BORDER)
+    places = _project(vectors[rows]) * (_WIDTH - 4 * _BORDER, _HEIGHT - 2 * _BORDER)
     places += 2 * _BORDER, _BORDER
     marks = []
     captions: dict[tuple[int, str], list[NDArray[np.float64]]] = {}
     for row, place in zip(rows, places, strict=True):
         point = points[row]
         fill = "#9aa3ad" if point.caption is None else colour(point.colour)
-        title = plain(point.name + (f": {point.caption}" if point.caption else ""))
+        title = escaped(point.name + (f": {point.caption}" if point.caption else ""))
         circle = f'cx="{place[0]:.0f}" cy="{place[1]:.0f}" r="5" fill="{fill}"'
         mark = f"<circle {circle}><title>{title}</title></circle>"
         marks.append(f'<a href="{point.link}">{mark}</a>' if point.link else mark)
@@ -66,7 +56,7 @@ def map_svg(vectors: Vectors, points: Sequence[Point]) -> str:
         dots = np.array(members)
         middle = dots[np.abs(dots - np.median(dots, axis=0)).sum(axis=1).argmin()]
         x, y = middle[0], dots[np.abs(dots - middle).max(axis=1) < _BORDER, 1].min()
-        text = plain(
+        text = escaped(
             caption if len(caption) <= _CAPTION_LENGTH else caption[: _CAPTION_LENGTH - 1] + "…"
         )
         labels.append(f'<text x="{x:.0f}" y="{y - 10:.0f}" fill="{colour(number)}">{text}</text>')
@@ -80,8 +70,8 @@ def map_svg(vectors: Vectors, points: Sequence[Point]) -> str:
     )
 
 
-def _places(vectors: Vectors) -> NDArray[np.float64]:
-    """From 0 to 1 each way."""
+def _project(vectors: Vectors) -> NDArray[np.float64]:
+    """Projects the vectors into the unit square with t-SNE."""
     count = len(vectors)
     if count < 4:
         return np.stack([np.linspace(0, 1, count + 2)[1:-1], np.full(count, 0.5)], axis=1)
