@@ -142,7 +142,7 @@ def chinese(keep: Path) -> None:
         accuracy, purity, silhouette, order, count = np.mean([s[:5] for s in found], 0)
         worst, is_ordered = min(s.accuracy for s in found), "K given" not in name
         figures = f"{accuracy:.1%}", f"{worst:.1%}", f"{purity:.1%}", f"{silhouette:.2f}"
-        rows.append([name, *figures, f"{order:.3f}" * is_ordered, f"{count:.1f}"])
+        rows.append([name, *figures, f"{order:.3f}" if is_ordered else "", f"{count:.1f}"])
     header = ["Method", "On the right page", "Worst", "Purity", "Silhouette", "Neighbours", "Pages"]
     print_table(header, rows)
     shares = (

@@ -29,12 +29,12 @@ from .service.profile import Profile as Profile
 from .service.review.server import ReviewServer as ReviewServer
 from .service.watch.loop import watch as watch
 from .shreds.evaluation import evaluate_shreds as evaluate_shreds
+from .shreds.pipeline import unshred as unshred
 from .shreds.result import RebuiltPage as RebuiltPage
 from .shreds.result import Unshredding as Unshredding
 from .shreds.simulate.piles import Shredded as Shredded
 from .shreds.simulate.piles import shred as shred
 from .shreds.simulate.shredder import Damage as Damage
-from .shreds.unshredder import unshred as unshred
 from .splitting.embedding import Embedding as Embedding
 from .splitting.evaluation.streams import evaluate as evaluate
 from .splitting.feed import Feed as Feed

@@ -191,7 +191,7 @@ def _evaluate_shreds(options: argparse.Namespace) -> int:
 
 def _unshred_result(options: argparse.Namespace) -> Path:
     """Returns the first input or, if that is the folder that `unshred` wrote, its result file."""
-    from pss_fast.shreds.earlier import MANIFEST
+    from pss_fast.shreds.manifest import MANIFEST
 
     path: Path = options.inputs[0]
     # The same folder may hold a split too.

@@ -12,6 +12,7 @@ from pss_fast.cli.console import (
     progress_bar,
     say,
 )
+from pss_fast.cli.hints import with_hint
 from pss_fast.cli.shared_options import add_command, given
 
 
@@ -35,10 +36,12 @@ def run(options: argparse.Namespace) -> int:
     settings = given(options, ("width", "density", "max_height", "force"))
     with progress_bar("Rendering", 0) as progress:
         result = render(options.source, options.output, progress=progress, **settings)
-    for problem in (*(f"{name}: {why}" for name, why in result.errors.items()), *result.warnings):
-        say(f"pss-fast: {problem}")
+    for name, error in result.failures.items():
+        say(f"pss-fast: {name}: {with_hint(error, options)}")
+    for warning in result.warnings:
+        say(f"pss-fast: {warning}")
     if not result.files:
         return EXIT_USAGE
-    failed = f", {len(result.errors):,} failed" * bool(result.errors)
-    say(f"{counted(len(result.files), 'page')} in {options.output}{failed}")
+    summary = f"{counted(len(result.files), 'page')} in {options.output}"
+    say(f"{summary}, {len(result.errors):,} failed" if result.errors else summary)
     return EXIT_PARTLY_FAILED if result.errors else EXIT_DONE

@@ -38,7 +38,7 @@ def add_to(commands: Any) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from pss_fast import Damage, shred
-    from pss_fast.shreds.simulate.output import TRUTH, prepare_folder
+    from pss_fast.shreds.simulate.piles import TRUTH, prepare_folder
 
     limit_inflation()
     prepare_folder(options.output)

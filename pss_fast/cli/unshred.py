@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, progress_bar, say, show_log
+from pss_fast.cli.hints import with_hint
 from pss_fast.cli.shared_options import (
     add_command,
     add_device_option,
     add_reading_options,
+    add_workers_option,
     given,
 )
 from pss_fast.runtime.process import limit_inflation
@@ -32,6 +34,7 @@ def add_to(commands: Any) -> None:
     add("--force", action="store_true", help="replace an earlier result in DIR")
     add_reading_options(parser)
     add_device_option(parser)
+    add_workers_option(parser)
     parser.set_defaults(run=run)
 
 
@@ -45,9 +48,11 @@ def run(options: argparse.Namespace) -> int:
         prepare_folder(options.output, options.force)
     settings = given(options, ("method", "model", "device", "password"))
     with progress_bar("Reading and matching", 0, "steps") as progress:
-        result = unshred(options.inputs, workers=None, progress=progress, **settings)
-    for problem in (*(f"{name}: {why}" for name, why in result.errors.items()), *result.warnings):
-        say(f"pss-fast: {problem}")
+        result = unshred(options.inputs, workers=options.workers, progress=progress, **settings)
+    for name, error in result.failures.items():
+        say(f"pss-fast: {name}: {with_hint(error, options)}")
+    for warning in result.warnings:
+        say(f"pss-fast: {warning}")
     manifest = result.as_json()
     if options.output:
         with progress_bar("Writing", 0) as progress:
@@ -56,10 +61,10 @@ def run(options: argparse.Namespace) -> int:
         print(json.dumps(manifest), flush=True)
     else:
         _print(result, manifest, options.output)
-    say(
-        _summary(result)
-        + "; add -o DIR to write the pages" * (not options.output and not options.json)
-    )
+    summary = _summary(result)
+    if not options.output and not options.json:
+        summary += "; add -o DIR to write the pages"
+    say(summary)
     return EXIT_PARTLY_FAILED if result.errors else EXIT_DONE
 
 
@@ -71,10 +76,8 @@ def _print(result: "Unshredding", manifest: dict[str, Any], folder: Path | None)
         }
         notes = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
         title = folder / entry["file"] if folder else f"page {number}"
-        say(
-            f"{title}  {counted(len(page.strips), 'strip')}" + f"  ({notes})" * bool(notes),
-            sys.stdout,
-        )
+        line = f"{title}  {counted(len(page.strips), 'strip')}"
+        say(f"{line}  ({notes})" if notes else line, sys.stdout)
     if result.doubtful_edges:
         say(f"doubtful as a page's edge: {', '.join(result.doubtful_edges)}", sys.stdout)
 
@@ -85,4 +88,4 @@ def _summary(result: "Unshredding") -> str:
     )
     reasons = (f"{count:,} {why}" for why, count in Counter(result.unplaced.values()).items())
     whole = f"{counted(len(result.pages), 'page')} from {counted(total, 'strip')}"
-    return whole + f"; unplaced: {', '.join(reasons)}" * bool(result.unplaced)
+    return f"{whole}; unplaced: {', '.join(reasons)}" if result.unplaced else whole

@@ -15,7 +15,13 @@ from typing import IO
 import xxhash
 
 from pss_fast.errors import NameTaken, OutputError, cause
-from pss_fast.files.atomic import lock, move_without_replacing, replace_whole, sync_folder
+from pss_fast.files.atomic import (
+    durable_file,
+    lock,
+    move_without_replacing,
+    replace_whole,
+    sync_folder,
+)
 
 # The plan has the first name while earlier files are taken away, and then the second.
 _REMOVING, _PLACING = "removing.plan", "placing.plan"
@@ -118,6 +124,13 @@ class Staging:
             self.undo()
             raise
         self.unseal()
+
+    def publish_with_manifest(self, names: list[str], manifest: bytes, replaced: list[str]) -> None:
+        """Stages the manifest under the last name, and publishes all the files or none."""
+        with durable_file(self.file(len(names) - 1)) as file:
+            file.write(manifest)
+        self.seal(names, replaced)
+        self.publish_or_undo()
 
     def undo(self) -> None:
         """Puts the output folder back as it was. A kill on the way leaves a plan that holds."""

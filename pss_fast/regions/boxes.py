@@ -1,4 +1,4 @@
-"""Each cell's probabilities -> rectangles, which is what the elements of a web page are."""
+"""Fits rectangles, which a web page's elements are, to each cell's class probabilities."""
 
 import heapq
 from collections.abc import Iterator
@@ -14,21 +14,22 @@ from pss_fast.regions.tiles import Probabilities
 Area = tuple[slice, slice]
 
 _ROUNDS = 2
-# What a rectangle leaves of its patch is mostly a blurred edge, and seldom a second element.
+# What a rectangle leaves of its component is mostly a blurred edge, and seldom a second element.
 _LEFTOVER_FACTOR, _LEAST_THICKNESS = 6, 2
-_MOST_PARTS = 6  # levels of rectangles for one ragged patch; the crumbs after that are dropped
+_MOST_PARTS = 6  # levels of rectangles for one ragged component; what is left is dropped
 
 
-class Found(NamedTuple):
+class FittedBox(NamedTuple):
     number: int  # of its class
     box: Box  # in cells
     confidence: float
 
 
-def find_boxes(probabilities: Probabilities, least_gain: float) -> list[Found]:
-    """In the order of drawing, the large first. Each is the rectangle that mends the most.
+def find_boxes(probabilities: Probabilities, least_gain: float) -> list[FittedBox]:
+    """Fits rectangles greedily, and returns them in the order of drawing, the large first.
 
-    It must put `least_gain` more cells right than wrong, by the probabilities.
+    Each is the one that corrects the most cells. By the probabilities, it must put `least_gain`
+    more cells right than wrong.
     """
     likeliest = probabilities.argmax(0).astype(np.uint8)
     drawn = np.zeros_like(likeliest)
@@ -39,7 +40,9 @@ def find_boxes(probabilities: Probabilities, least_gain: float) -> list[Found]:
         return least_gain * (_LEFTOVER_FACTOR if level else 1)
 
     def queue(number: int, area: Area, level: int) -> None:
-        for rows, columns in _patches((likeliest[area] == number) & (drawn[area] != number), area):
+        for rows, columns in _components(
+            (likeliest[area] == number) & (drawn[area] != number), area
+        ):
             if (size := (rows.stop - rows.start) * (columns.stop - columns.start)) >= least(level):
                 sides = rows.start, rows.stop, columns.start, columns.stop
                 heapq.heappush(waiting, (-size, number, level, sides))
@@ -49,7 +52,7 @@ def find_boxes(probabilities: Probabilities, least_gain: float) -> list[Found]:
     found = []
     while waiting:
         _, number, level, (top, bottom, left, right) = heapq.heappop(waiting)
-        patch = slice(top, bottom), slice(left, right)
+        component = slice(top, bottom), slice(left, right)
         area = slice(max(top - 1, 0), bottom + 1), slice(max(left - 1, 0), right + 1)
         present = np.take_along_axis(probabilities[:, *area], drawn[area][None], 0)[0]
         gains = probabilities[number, *area] - present
@@ -62,14 +65,17 @@ def find_boxes(probabilities: Probabilities, least_gain: float) -> list[Found]:
         y = _edges(gains[:, columns].mean(1), rows) + area[0].start
         x = _edges(gains[rows].mean(0), columns) + area[1].start
         own = probabilities[number, *area][best][likeliest[area][best] == number]
-        found.append(Found(number, (x[0], y[0], x[1], y[1]), float(own.sum() / max(own.size, 1))))
+        found.append(
+            FittedBox(number, (x[0], y[0], x[1], y[1]), float(own.sum() / max(own.size, 1)))
+        )
         drawn[area][best] = number
         if level < _MOST_PARTS:
-            queue(number, patch, level + 1)
+            queue(number, component, level + 1)
     return found
 
 
-def _patches(cells: NDArray[np.bool_], area: Area) -> Iterator[Area]:
+def _components(cells: NDArray[np.bool_], area: Area) -> Iterator[Area]:
+    """Yields the bounding box of each connected component."""
     top, left = area[0].start, area[1].start
     for rows, columns in ndimage.find_objects(ndimage.label(cells)[0]):
         yield (
@@ -79,7 +85,7 @@ def _patches(cells: NDArray[np.bool_], area: Area) -> Iterator[Area]:
 
 
 def _best_rectangle(gains: Probabilities) -> Area:
-    """The best rows for these columns and the best columns for these rows, in turn."""
+    """Finds a rectangle of high total gain, by optimising its rows and its columns in turn."""
     rows, columns = slice(None), slice(None)
     for _ in range(_ROUNDS):
         rows = _best_run(gains[:, columns].sum(1))
@@ -88,13 +94,14 @@ def _best_rectangle(gains: Probabilities) -> Area:
 
 
 def _best_run(gains: Probabilities) -> slice:
+    """Finds the run of the highest sum."""
     sums = np.concatenate([[0], gains.cumsum()])
     stop = int((sums[1:] - np.minimum.accumulate(sums[:-1])).argmax()) + 1
     return slice(int(sums[:stop].argmin()), stop)
 
 
 def _edges(gains: Probabilities, run: slice) -> NDArray[np.float64]:
-    """Where the gain passes through zero, which is finer than a cell."""
+    """Returns a run's ends, moved to where the gain crosses zero, which is finer than a cell."""
     edges = np.array([run.start, run.stop], float)
     for end, inner, outer in ((0, run.start, run.start - 1), (1, run.stop - 1, run.stop)):
         if 0 <= outer < len(gains) and gains[inner] > 0 > gains[outer]:

@@ -1,4 +1,4 @@
-"""LabelMe's JSON, which holds the regions of one image."""
+"""Reads and writes LabelMe's JSON, which holds the regions of one image."""
 
 import base64
 import json
@@ -32,6 +32,8 @@ _BUILT_IN = {"_background_": BACKGROUND} | {name: name for name in CLASSES}  # i
 
 @dataclass(frozen=True)
 class LabelFile:
+    """The checked content of one LabelMe file."""
+
     path: Path
     size: tuple[int, int]
     regions: list[Region]
@@ -41,7 +43,7 @@ class LabelFile:
 
     @property
     def image(self) -> Item:
-        """The copy inside the label file is read only now, so that many files fit in memory."""
+        """The image's path, or its bytes, which are read only now so that many files fit."""
         return self.image_file or _image(self.path, read_json(self.path))
 
     @property
@@ -57,6 +59,7 @@ class LabelFile:
 def as_json(
     regions: Iterable[Region], image_path: str, data: str | None, size: tuple[int, int], **ours: Any
 ) -> dict[str, Any]:
+    """Returns a LabelMe file's content, with `ours` and a checksum under our own key."""
     shapes: list[dict[str, Any]] = [
         {
             "label": region.label,
@@ -82,7 +85,7 @@ def as_json(
 
 
 def find_labels(paths: Iterable[str | os.PathLike[str]], *, images: bool = True) -> list[LabelFile]:
-    """Folders are searched to any depth. Their JSON files of other kinds are passed over."""
+    """Reads LabelMe files, and those in folders to any depth. Other JSON there is skipped."""
     found: dict[Path, LabelFile] = {}
     for path in map(Path, paths):
         files = filter(_has_shapes, files_below(path, (".json",))) if path.is_dir() else [path]
@@ -95,7 +98,7 @@ def find_labels(paths: Iterable[str | os.PathLike[str]], *, images: bool = True)
 
 
 def holds_labelme(path: Path) -> bool:
-    """Tells these labels from those of the other jobs."""
+    """Says whether a file or folder holds LabelMe labels, and not those of another job."""
     with suppress(InputError):
         files = files_below(path, (".json",)) if os.path.isdir(path) else [path]  # noqa: PTH112
         return any(map(_has_shapes, files[:_FILES_TO_TRY]))
@@ -103,7 +106,10 @@ def holds_labelme(path: Path) -> bool:
 
 
 def _has_shapes(file: Path) -> bool:
-    """Without parsing, so that a damaged label file is reported, and a foreign one is not."""
+    """Says whether a file looks like LabelMe's.
+
+    It does not parse, so that a damaged label file is reported, and a foreign one is not.
+    """
     if file.suffix.lower() != ".json":
         return False
     try:
@@ -114,12 +120,13 @@ def _has_shapes(file: Path) -> bool:
 
 
 def checksum(content: dict[str, Any]) -> str:
+    """Returns a hash of the content, which shows whether someone has corrected it."""
     ours = {key: value for key, value in content[OURS].items() if key != "checksum"}
     return xxhash.xxh3_64_hexdigest(json.dumps(content | {OURS: ours}, sort_keys=True).encode())
 
 
 def untouched_output_of(content: Any) -> str | None:
-    """The command that wrote this, if nobody has changed it since."""
+    """Returns the command that wrote this, if nobody has changed it since."""
     with suppress(KeyError, TypeError, AttributeError):
         if content[OURS]["checksum"] == checksum(content):
             return str(content[OURS]["command"])
@@ -127,7 +134,7 @@ def untouched_output_of(content: Any) -> str | None:
 
 
 def class_names(labels: Iterable[LabelFile], first: Sequence[str] = ()) -> tuple[str, ...]:
-    """Background is 0. The bundled model's names keep their order, and others are sorted."""
+    """Lists the classes: `first`, then the bundled ones in their order, then the rest sorted."""
     spelling = {name.casefold(): name for name in (BACKGROUND, *first)}
     for file in labels:
         for number, region in enumerate(file.regions, 1):
@@ -179,6 +186,7 @@ def _parse(path: Path, content: Any, needs_image: bool) -> LabelFile:
 
 
 def _misfit(path: Path, shapes: list[Any], size: tuple[int, int]) -> str:
+    """Returns words that name the first shape outside the image, if there is one."""
     for number, shape in enumerate(shapes, 1):
         region = _region(shape, f"{path}, shape {number}")
         if region.box[2] > size[0] + 1 or region.box[3] > size[1] + 1:
@@ -187,7 +195,10 @@ def _misfit(path: Path, shapes: list[Any], size: tuple[int, int]) -> str:
 
 
 def _image(path: Path, content: dict[str, Any]) -> Item:
-    """As in LabelMe, the copy inside comes first. A file that moved with its labels is found."""
+    """Returns a label file's image: the copy inside, as in LabelMe, or else its file.
+
+    A file that has moved with its labels is found too.
+    """
     if data := content.get("imageData"):
         try:
             return base64.b64decode(data)

@@ -1,4 +1,4 @@
-"""A screenshot's files: all of them or none, the LabelMe file last, and never over labels."""
+"""Publishes a screenshot's files: all or none, the LabelMe file last, and never over labels."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,7 @@ _PICTURES = {"regions": (MASK, OVERLAY), "render": (SHOT,)}
 
 
 class FreeStems:
-    """Of two inputs with one name, the second gets `_2`, also on a disk that ignores case."""
+    """Hands out unique stems: a second of one name gets `_2`, whatever its letter case."""
 
     def __init__(self) -> None:
         self._taken: set[str] = set()
@@ -43,7 +43,10 @@ def recover_files(stem: Path) -> None:
 
 
 def check_files(stem: Path, command: str, inputs: Inputs, force: bool) -> list[str]:
-    """The names of the files that must make way. Finishes what a killed run has left."""
+    """Lists the earlier files to replace, and refuses any that must stay.
+
+    It first finishes what a killed run has left.
+    """
     labels, *pictures = (with_ending(stem, ending) for ending in (LABELS, *_PICTURES[command]))
     recover_files(stem)
     if (is_earlier := os.path.lexists(labels)) and _writer_of(labels) != command:
@@ -61,23 +64,22 @@ def check_files(stem: Path, command: str, inputs: Inputs, force: bool) -> list[s
 def write_files(
     stem: Path, pictures: Iterable[Image.Image], labels: dict[str, Any], inputs: Inputs, force: bool
 ) -> Path:
-    """Returns the LabelMe file."""
+    """Publishes the pictures and the labels, and returns the LabelMe file."""
     path, command = with_ending(stem, LABELS), labels[labelme.OURS]["command"]
     replaced, endings = check_files(stem, command, inputs, force), _PICTURES[command]
     with Staging(stem.parent, path.name).held() as staging:
         for position, picture in enumerate(pictures):
             with durable_file(staging.file(position)) as file:
                 picture.save(file, "PNG", compress_level=1)
-        with durable_file(staging.file(len(endings))) as file:
-            file.write(json_bytes(labels))
-        staging.seal([stem.name + ending for ending in (*endings, LABELS)], replaced)
-        staging.publish_or_undo()
+        names = [stem.name + ending for ending in (*endings, LABELS)]
+        staging.publish_with_manifest(names, json_bytes(labels), replaced)
     return path
 
 
 def write_rendered(
     image: Image.Image, regions: Sequence[Region], density: float, stem: Path, force: bool
 ) -> Path:
+    """Publishes a rendered screenshot with its labels, and returns the LabelMe file."""
     labels = labelme.as_json(
         regions, stem.name + SHOT, None, image.size, command="render", density=density
     )

@@ -1,28 +1,32 @@
-"""The regions of one screenshot."""
+"""Holds the regions of one screenshot, and draws their mask and overlay."""
 
 import base64
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from pss_fast.errors import InputError, OptionError, PageError
 from pss_fast.files.outputs import Inputs
 from pss_fast.pages.stream import Item, PathLike
+from pss_fast.pages.thumbnails import bands
 from pss_fast.regions import labelme
 from pss_fast.regions.output import write_files
-from pss_fast.regions.overlay import draw_overlay
 from pss_fast.regions.screenshot import read_screenshot
-from pss_fast.regions.shapes import Region, draw_mask, palette_for
+from pss_fast.regions.shapes import Region, colour_of, draw_mask, palette_for
+
+_TINT = 64  # of 255
+_TYPE_SIZE, _LINE = 12, 2  # in CSS pixels
+_LEAST_TYPE_SIZE = 9
 
 
 @dataclass(frozen=True)
 class PageRegions:
-    """It holds no pixels, so the overlay reads the screenshot again."""
+    """The regions of one screenshot. It holds no pixels, so the overlay reads them again."""
 
     source: Item = field(repr=False)
     size: tuple[int, int]
@@ -34,7 +38,7 @@ class PageRegions:
     cells: Image.Image | None = field(default=None, repr=False)
 
     def mask(self) -> Image.Image:
-        """A palette image of the screenshot's size."""
+        """Draws the classes as a palette image of the screenshot's size."""
         if self.cells is None:
             return draw_mask(self.regions, self.size, self.classes)
         mask = self.cells.resize(self.size, Image.Resampling.NEAREST)
@@ -42,10 +46,11 @@ class PageRegions:
         return mask
 
     def overlay(self) -> Image.Image:
+        """Draws the regions on the screenshot, for a person to check."""
         return self._overlay(self.mask())
 
     def as_json(self, folder: PathLike = ".") -> dict[str, Any]:
-        """LabelMe's, for a file in this folder. It holds the screenshot if that is no file."""
+        """Returns LabelMe JSON for a file in this folder. It embeds a screenshot in memory."""
         facts: dict[str, Any] = {"command": "regions", "model": self.model, "density": self.density}
         facts["classes"] = list(self.classes)
         if isinstance(self.source, Path):
@@ -58,7 +63,7 @@ class PageRegions:
         return labelme.as_json(self.regions, "screenshot.png", data, self.size, **facts)
 
     def write(self, folder: PathLike, name: str | None = None, *, force: bool = False) -> Path:
-        """`<name>.mask.png`, `<name>.overlay.png` and `<name>.json`, whose path it returns."""
+        """Writes `<name>.mask.png`, `.overlay.png` and `.json`, and returns the last's path."""
         files = [self.source] if isinstance(self.source, Path) else []
         name = name or (files[0].stem if files else "screenshot")
         if Path(name).name != name or "\0" in name:
@@ -73,7 +78,7 @@ class PageRegions:
         )
 
     def _overlay(self, mask: Image.Image) -> Image.Image:
-        draw_overlay(image := self._read(), mask, self.regions, self.classes, self.density)
+        _draw_overlay(image := self._read(), mask, self.regions, self.classes, self.density)
         return image
 
     def _read(self) -> Image.Image:
@@ -84,3 +89,35 @@ class PageRegions:
         if image.size != self.size:
             raise InputError("the screenshot has changed since it was read")
         return image
+
+
+def _draw_overlay(
+    image: Image.Image,
+    mask: Image.Image,
+    regions: Sequence[Region],
+    classes: Sequence[str],
+    density: float,
+) -> None:
+    """Tints and outlines the regions, and names the first of each class on each screenful."""
+    for box in bands(image):
+        part = mask.crop(box)
+        opacity = Image.frombytes("L", part.size, part.tobytes()).point([0] + [_TINT] * 255)
+        image.paste(part.convert(image.mode), box, opacity)
+    pen, named = ImageDraw.Draw(image), set()
+    for region in regions:
+        pen.rectangle(
+            region.box, None, colour_of(classes.index(region.label)), max(round(_LINE * density), 1)
+        )
+    font = ImageFont.load_default(max(_TYPE_SIZE * density, _LEAST_TYPE_SIZE))
+    for region in sorted(regions, key=lambda region: region.box[1]):
+        left, top = region.box[:2]
+        if (screen := (region.label, top // image.width)) not in named:
+            named.add(screen)
+            colour, name = (
+                colour_of(classes.index(region.label)),
+                f" {' '.join(region.label.split())} ",
+            )
+            height = pen.textbbox((0, 0), "Ag", font)[3]
+            top = max(top - height, 0)
+            pen.rectangle((left, top, left + pen.textlength(name, font), top + height), colour)
+            pen.text((left, top), name, "black" if colour[1] > 170 else "white", font)

@@ -1,4 +1,4 @@
-"""A screenshot, decoded once and then shrunk to the sizes that networks take."""
+"""Decodes a screenshot, and shrinks it to the sizes that the networks take."""
 
 import os
 from contextlib import suppress
@@ -54,7 +54,7 @@ def screenshot_size(item: Item) -> tuple[int, int]:
 
 
 def read_screenshot(item: Item) -> Image.Image:
-    """Upright and opaque, in RGB or RGBA. It is the caller's own, and may be drawn on."""
+    """Decodes a screenshot, upright and opaque, in RGB or RGBA. The caller may draw on it."""
     with _page(item).open() as image:
         check_size(*image.size)
         image.load()
@@ -69,7 +69,7 @@ def read_screenshot(item: Item) -> Image.Image:
 
 
 def shrink(image: Image.Image, scale: float, rows: int | None = None) -> Pixels:
-    """RGB. With `rows`, only so much of its top."""
+    """Resizes an image to RGB pixels, a band at a time. With `rows`, only so much of its top."""
     width, height = (max(round(side * scale), 1) for side in image.size)
     step, height = image.height / height, min(height, rows or height)
     pixels, reach = np.empty((height, width, 3), np.uint8), _LANCZOS_REACH * max(step, 1) + 1
@@ -101,7 +101,7 @@ def _page(item: Item) -> ImagePage:
 
 
 def _flatten(image: Image.Image) -> None:
-    """Onto white, unless the letters that stand on nothing are light themselves."""
+    """Puts a white canvas behind the image, or a dark one if the text on it is light."""
     top = np.asarray(image.crop(next(bands(image))).reduce(max(image.width // _STROKE_VIEW, 1)))
     alpha = top[..., 3]
     plates = ndimage.maximum_filter(ndimage.minimum_filter(alpha > 64, _THICKEST), _THICKEST + 4)

@@ -1,4 +1,4 @@
-"""Regions as shapes, and the mask that they make."""
+"""Defines regions and their classes, and draws masks from them."""
 
 import colorsys
 import math
@@ -21,7 +21,7 @@ _GOLDEN_RATIO = 0.618
 
 @dataclass(frozen=True)
 class Region:
-    """Two points are opposite corners of a rectangle, and more are a polygon."""
+    """A labelled shape. Two points are opposite corners of a rectangle, and more a polygon."""
 
     label: str
     points: tuple[Point, ...]
@@ -62,7 +62,10 @@ def palette_for(classes: Sequence[str]) -> list[int]:
 def draw_mask(
     regions: Iterable[Region], size: tuple[int, int], classes: Sequence[str]
 ) -> Image.Image:
-    """Later shapes cover earlier ones. A rectangle takes the pixels whose centres it holds."""
+    """Draws regions as a palette image of class numbers.
+
+    Later shapes cover earlier ones. A rectangle takes the pixels whose centres it holds.
+    """
     mask = Image.new("P", size)
     mask.putpalette(palette_for(classes))
     for region in regions:

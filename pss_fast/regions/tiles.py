@@ -16,7 +16,7 @@ _DEPTH_STEP = 2  # rows for each level of the fourth channel
 
 
 def with_depth(pixels: Pixels, top: int) -> Pixels:
-    """Adds how far down the page each row is, which is much of what makes a logo or a menu."""
+    """Adds a channel with each row's distance from the top, which marks logos and menus."""
     depths = ((top + np.arange(len(pixels))) // _DEPTH_STEP).clip(0, 255).astype(np.uint8)
     deep = np.array(Image.fromarray(pixels).convert("RGBA"))  # several times quicker than NumPy
     deep[..., 3] = depths[:, None]
@@ -24,15 +24,16 @@ def with_depth(pixels: Pixels, top: int) -> Pixels:
 
 
 def padded(pixels: Pixels) -> Pixels:
+    """Repeats the last row and column until both sides are multiples of the grid."""
     return np.pad(pixels, [*((0, -side % GRID) for side in pixels.shape[:2]), (0, 0)], "edge")
 
 
 def run_tiled(
     run: Callable[[Pixels], Probabilities], pixels: Pixels, reach: int, tile_pixels: int
 ) -> Probabilities:
-    """Tiles overlap by `reach`, as far as the network sees up or down, so they leave no seam.
+    """Runs the network on each tile, and joins the results for the page padded to the grid.
 
-    The result covers the page as it is padded to the grid.
+    Tiles overlap by `reach`, as far as the network sees up or down, so their borders do not show.
     """
     height, width = pixels.shape[:2]
     rows = max(tile_pixels // width // GRID * GRID - 2 * reach, reach, GRID)

@@ -21,18 +21,26 @@ _FRINGE = 2  # pixels in which the scanner mixes paper and backing
 
 
 class Backing(NamedTuple):
+    """The colour of a scan's backing, and that of its paper."""
+
     colour: Colour
     paper: Colour
     is_black: bool
 
     def share_in(self, pixels: Pixels) -> NDArray[np.float32]:
-        """0 for paper, and 1 for backing. Ink has no hue, so on colour it counts as paper."""
+        """Returns how much of each pixel is backing, from 0 to 1.
+
+        Ink has no hue, so on a coloured backing it counts as paper.
+        """
         away = self.colour - self.paper
         direction = away if self.is_black else away - away.mean()
         return self._along(pixels, direction / (direction @ away))
 
     def shows_in(self, pixels: Pixels) -> Mask:
-        """Red print leans toward an orange backing, but it leans aside too."""
+        """Returns a mask of the pixels that are backing.
+
+        The hue must match too, or red print would pass for an orange backing.
+        """
         share = self.share_in(pixels)
         if self.is_black:
             return share > 0.5
@@ -46,15 +54,15 @@ class Backing(NamedTuple):
             distance += pixels[..., channel] * weight
         return distance
 
-    def parts(self, scan: Pixels) -> bool:
-        """Whether it runs along a narrow scan, and so is no print on a strip that fills it."""
+    def surrounds(self, scan: Pixels) -> bool:
+        """Says whether it runs along both sides of a narrow scan, and so is not print."""
         along = scan if scan.shape[0] > scan.shape[1] else scan.swapaxes(0, 1)
         shown = self.shows_in(along[::8])
         is_beside_paper = shown[:, [0, -1]].any(1) & ~shown.all(1)
         return bool(is_beside_paper.mean() > 0.8 and shown[:, [0, -1]].mean(0).min() > 0.5)
 
     def without_fringe(self, pixels: Pixels, paper: Mask) -> Pixels:
-        """Its part in the outermost pixels of the paper would pass for ink."""
+        """Removes its colour from the paper's outermost pixels, where it would pass for ink."""
         inner = ndimage.minimum_filter1d(paper.view(np.uint8), 2 * _FRINGE + 1, mode="constant")
         cleaned, fringe = pixels.copy(), paper & (inner == 0)
         if not self.is_black:
@@ -64,6 +72,7 @@ class Backing(NamedTuple):
 
 
 def find_backing(scan: Pixels) -> Backing | None:
+    """Estimates the colours of a scan's backing and paper. Returns None if it has no backing."""
     step = max(int(np.sqrt(scan.shape[0] * scan.shape[1] / _SAMPLES)), 1)
     colours = scan[::step, ::step].reshape(-1, scan.shape[2]).astype(np.float32)
     tints = colours - colours.mean(1, keepdims=True)

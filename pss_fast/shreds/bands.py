@@ -1,4 +1,4 @@
-"""A straight strip -> its ink at the working scale, and the bands that the seam model reads."""
+"""Brings strips to one working scale, and cuts out the bands along their edges for the encoder."""
 
 import numpy as np
 from PIL import Image
@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from pss_fast.pages import Pixels
 from pss_fast.shreds.straighten import outline, paper_of
+from pss_fast.shreds.strip import Strip
 
 ROWS = 2304  # a strip's length at the working scale, which is about 200 dpi
 BAND = 48
@@ -14,13 +15,15 @@ INKED = 80  # the least ink of a printed pixel
 _EDGE_SMOOTHING = 129  # rows
 _TIP = 3  # rows
 # The faintest shades tell how a strip lay in its scanner, which says nothing of its page.
-_WITHOUT_HAZE = np.interp(np.arange(256), (36, 100, 255), (0, 100, 255)).astype(np.uint8)
+_WITHOUT_FAINT_SHADES = np.interp(np.arange(256), (36, 100, 255), (0, 100, 255)).astype(np.uint8)
 _DARKEST_PAPER = 110
 _SHOW_THROUGH, _FAINT = 50, 160  # A strip whose darkest ink lies between is made that dark.
+_SAME_RESOLUTION = 1.08  # the lengths of one resolution, with A4 and letter among them
+_LEAST_INK = 20  # pixels, which is a full stop
 
 
 def ink_view(strip: Pixels, scale: float) -> Pixels:
-    """ROWS rows around the strip's middle, with two channels: ink and paper."""
+    """Returns a strip's view: ROWS rows around its middle, with the channels ink and paper."""
     image, paper = Image.fromarray(strip), paper_of(strip)
     grey = np.asarray(image.convert("L"))
     white = max(float(np.quantile(grey[paper][::7], 0.85)), _DARKEST_PAPER)
@@ -37,14 +40,17 @@ def ink_view(strip: Pixels, scale: float) -> Pixels:
 
 
 def edge_bands(view: Pixels) -> Pixels:
-    """The left edge, turned upside down so that it is a right edge too, and the right edge."""
+    """Returns the bands of the left and the right edge.
+
+    The left one is turned upside down, so that it is a right edge too.
+    """
     bands = np.stack([_right_band(view[::-1, ::-1]), _right_band(view)])
-    bands[:, 0] = _WITHOUT_HAZE[bands[:, 0]]
+    bands[:, 0] = _WITHOUT_FAINT_SHADES[bands[:, 0]]
     return bands
 
 
 def _right_band(view: Pixels) -> Pixels:
-    """It follows the edge loosely, so that the edge's own bumps and notches stay in it."""
+    """Cuts a band along the smoothed right edge, so that its bumps and notches stay in it."""
     paper = paper_of(view)
     if not paper.any():
         return np.zeros((2, len(view), BAND), np.uint8)
@@ -58,3 +64,36 @@ def _right_band(view: Pixels) -> Pixels:
     tip = min(_TIP, len(present) // 3)
     rows = np.arange(len(view)).clip(present[tip], present[-1 - tip])
     return windows[:, rows, edge[rows].round().astype(int) + OUTSIDE]
+
+
+def working_scales(strips: list[Strip]) -> list[float]:
+    """Returns the factor that brings each strip to the working scale.
+
+    A file's own dpi is too often wrong, so the commonest length is taken for a sheet's. Another
+    length is a torn strip's, or that of another resolution.
+    """
+    lengths, widths = np.array([(strip.length, strip.width) for strip in strips]).T
+    scales = np.zeros(len(strips))
+    known: list[tuple[float, float]] = []  # a scale, and the usual width of its strips
+    while len(free := np.flatnonzero(scales == 0)):
+        ordered = np.sort(lengths[free])
+        counts = np.searchsorted(ordered, ordered * _SAME_RESOLUTION, "right") - np.arange(
+            len(ordered)
+        )
+        least = ordered[counts.argmax()]
+        alike = free[(lengths[free] >= least) & (lengths[free] <= least * _SAME_RESOLUTION)]
+        own, width = ROWS / np.median(lengths[alike]), np.median(widths[alike])
+        scales[alike] = own
+        if known:
+            # One shredder cuts one width, so the right scale gives that width.
+            choices = np.array([own, *(scale for scale, _ in known)])
+            misfits = np.abs(np.log(choices * width / (known[0][0] * known[0][1])))
+            scales[alike] = choices[misfits.argmin()]
+        if scales[alike[0]] == own:
+            known.append((own, width))
+    return list(scales)
+
+
+def is_blank(view: Pixels) -> bool:
+    """Says whether a view has less ink than a full stop."""
+    return bool((view[..., 0] > INKED).sum() < _LEAST_INK)

@@ -1,4 +1,4 @@
-"""A strip's lines as the bits of machine words, for the popcount kernels."""
+"""Packs flags, such as a strip's inked lines, into 64-bit words for the popcount kernels."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ Codes = NDArray[np.uint64]
 
 
 def packed(flags: NDArray[Any]) -> Codes:
-    """Along the last axis. The spare bits are 0."""
+    """Packs the last axis into words. The spare bits are 0."""
     padding = [(0, 0)] * (flags.ndim - 1) + [(0, -flags.shape[-1] % 64)]
     bits = np.packbits(np.pad(flags.astype(bool), padding), axis=-1, bitorder="little")
     return np.ascontiguousarray(bits).view("<u8")

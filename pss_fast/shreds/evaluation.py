@@ -8,12 +8,11 @@ from pss_fast.errors import InputError, check_format
 from pss_fast.files.json_csv import is_json_with, read_json
 from pss_fast.metrics.shreds import Pages, ShredScores, score_shreds
 from pss_fast.pages.stream import PathLike
-
-_FORMAT = 1
+from pss_fast.shreds.manifest import FORMAT
 
 
 def evaluate_shreds(result: PathLike, labels: PathLike) -> ShredScores:
-    """Both are files in the form of the pages.json that `unshred` writes."""
+    """Scores a result against the truth. Both are files in the form of `unshred`'s pages.json."""
     (pages, unplaced), (truth, _) = _read_pages(Path(result)), _read_pages(Path(labels))
     if not any(truth):
         raise InputError(f"{labels} has no strip on a page")
@@ -33,7 +32,7 @@ def _read_pages(path: Path) -> tuple[Pages, list[str]]:
         *pages, unplaced = *(p["strips"] for p in content["pages"]), content.get("unplaced", [])
     except (KeyError, TypeError) as error:
         raise InputError(f'{path}: expected "pages", each with its "strips"') from error
-    check_format(content.get("format", _FORMAT), _FORMAT, path)
+    check_format(content.get("format", FORMAT), FORMAT, path)
     lists = *pages, unplaced
     if not all(
         isinstance(names, list) and all(isinstance(n, str) for n in names) for names in lists

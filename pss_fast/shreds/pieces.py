@@ -1,4 +1,4 @@
-"""One picture -> the pieces of paper that it shows."""
+"""Cuts the pieces of paper out of one picture."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from pss_fast.shreds.backing import Backing, Mask, find_backing
 from pss_fast.shreds.straighten import mean_width, paper_of, trimmed
 from pss_fast.shreds.strip import Box
 
-_DUST = 1 / 2_500  # of the square of the scan's longer side: 6 mm by 6 mm on A4
+_LEAST_AREA = 1 / 2_500  # of the square of the scan's longer side: 6 mm by 6 mm on A4
 _RAGGED = 0.0007  # of the scan's length: 0.2 mm
 _NARROW = 4  # a picture with sides of this ratio can be one strip
 _ONE_STRIP = 8  # and with this ratio and transparent surroundings, it is one
@@ -27,19 +27,19 @@ class Piece(NamedTuple):
 
 
 def find_pieces(picture: Pixels) -> list[Piece]:
-    """From left to right, or from top to bottom."""
+    """Returns a picture's pieces of paper, from left to right or from top to bottom."""
     has_alpha = picture.shape[2] in (2, 4)
-    colours = picture[..., : picture.shape[2] - has_alpha]
+    colours = picture[..., :-1] if has_alpha else picture
     if has_alpha and not (paper := paper_of(picture)).all():
         # A mask can have slits and holes, so a picture with room for one strip is not searched.
-        whole = Piece(_plain(_standing(trimmed(picture))), None)
+        whole = Piece(_simplified(_vertical(trimmed(picture))), None)
         if paper.any() and len(whole.pixels) >= _ONE_STRIP * whole.pixels.shape[1]:
             return [whole]
         if not (pieces := _cut_out(colours, paper, None)):
             raise PageError("the picture is transparent, and shows no paper")
         return pieces if len(pieces) > 1 else [whole]
     backing = find_backing(colours)
-    if backing and (not _is_narrow(picture) or backing.parts(colours)):
+    if backing and (not _is_narrow(picture) or backing.surrounds(colours)):
         pieces = _cut_out(colours, ~backing.shows_in(colours), backing)
         pieces = _without_surroundings(pieces, picture, backing)
         widest = max((mean_width(piece.pixels) for piece in pieces), default=0)
@@ -48,21 +48,23 @@ def find_pieces(picture: Pixels) -> list[Piece]:
             return pieces
     if not _is_narrow(picture) and min(picture.shape[:2]) > _LARGEST_BARE_PIECE:
         problem = "the picture is not one strip, and shows no strips on a coloured backing"
-        raise PageError(problem + "; it is grey, so scan in colour" * (colours.shape[2] == 1))
+        if colours.shape[2] == 1:
+            problem += "; it is grey, so scan in colour"
+        raise PageError(problem)
     opaque = np.full(picture.shape[:2], 255, np.uint8)
-    return [Piece(_plain(_standing(np.dstack([colours, opaque]))), None)]
+    return [Piece(_simplified(_vertical(np.dstack([colours, opaque]))), None)]
 
 
 def _without_surroundings(pieces: list[Piece], scan: Pixels, backing: Backing) -> list[Piece]:
-    """Beside the backing lies a dark table, or the scanner's lid, which is blank."""
+    """Drops what lies beside the backing: a dark table, or the scanner's blank lid."""
     widths = [mean_width(piece.pixels) for piece in pieces]
     usual, kept = np.median(widths or [0]), []
     for piece, width in zip(pieces, widths, strict=True):
         assert piece.box is not None
         left, top, right, bottom = piece.box
-        is_standing = bottom - top > right - left
+        is_vertical = bottom - top > right - left
         is_at_side = 0 in (
-            (left, scan.shape[1] - right) if is_standing else (top, len(scan) - bottom)
+            (left, scan.shape[1] - right) if is_vertical else (top, len(scan) - bottom)
         )
         shades = piece.pixels[..., :-1][paper_of(piece.pixels)][:, -1]
         is_lid = (shades < 128).mean() < 1e-4 and (is_at_side or width > 3 * usual)
@@ -75,12 +77,13 @@ def _is_narrow(picture: Pixels) -> bool:
     return bool(max(picture.shape[:2]) >= _NARROW * min(picture.shape[:2]))
 
 
-def _standing(pixels: Pixels) -> Pixels:
+def _vertical(pixels: Pixels) -> Pixels:
+    """Turns a picture so that its longer side is vertical."""
     return pixels if pixels.shape[0] >= pixels.shape[1] else np.rot90(pixels)
 
 
-def _plain(pixels: Pixels) -> Pixels:
-    """In grey if it has no colour, and white where there is no paper."""
+def _simplified(pixels: Pixels) -> Pixels:
+    """Makes a piece grey if it has no colour, and white where there is no paper."""
     paper = paper_of(pixels)
     if pixels.shape[2] == 4:
         red, green, blue = (pixels[..., channel].astype(np.int16) for channel in range(3))
@@ -92,9 +95,10 @@ def _plain(pixels: Pixels) -> Pixels:
 
 
 def _cut_out(scan: Pixels, paper: Mask, backing: Backing | None) -> list[Piece]:
+    """Returns a piece for each connected area of the paper mask."""
     # Strips that stand side by side are crossed more often by rows than by columns.
     across, down = np.diff(paper[::16], axis=1).sum(), np.diff(paper[:, ::16], axis=0).sum()
-    if is_lying := across < down:
+    if is_horizontal := across < down:
         scan, paper = np.rot90(scan), np.rot90(paper)
     if backing and backing.is_black:  # Ink at an edge looks like it, so such notches are filled.
         filled = ndimage.grey_closing(paper.view(np.uint8), (len(paper) // 60 | 1, 1))
@@ -103,32 +107,32 @@ def _cut_out(scan: Pixels, paper: Mask, backing: Backing | None) -> list[Piece]:
     if backing:  # A row with no backing is the scanner's lid, which would frame it all.
         paper = paper & ~paper.all(1, keepdims=True)
     pieces = []
-    for top, left, mask in sorted(_shapes(paper), key=lambda at: 2 * at[1] + at[2].shape[1]):
+    for top, left, mask in sorted(_components(paper), key=lambda at: 2 * at[1] + at[2].shape[1]):
         bottom, right = top + mask.shape[0], left + mask.shape[1]
         pixels = scan[top:bottom, left:right]
         pixels = backing.without_fringe(pixels, mask) if backing else pixels
         turned = len(scan) - bottom, left, len(scan) - top, right
-        box = turned if is_lying else (left, top, right, bottom)
-        pieces.append(Piece(_plain(_standing(np.dstack([pixels, mask * np.uint8(255)]))), box))
+        box = turned if is_horizontal else (left, top, right, bottom)
+        pieces.append(Piece(_simplified(_vertical(np.dstack([pixels, mask * np.uint8(255)]))), box))
     return pieces
 
 
-def _shapes(paper: Mask) -> Iterator[tuple[int, int, Mask]]:
-    """Each with the row and the column at which it begins."""
+def _components(paper: Mask) -> Iterator[tuple[int, int, Mask]]:
+    """Yields the top row, the left column and the mask of each piece that is large enough."""
     labels, _ = ndimage.label(paper)
-    least = _DUST * max(paper.shape) ** 2
+    least = _LEAST_AREA * max(paper.shape) ** 2
     for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
         if (rows.stop - rows.start) * (columns.stop - columns.start) < least:
             continue
-        for part in _apart(labels[rows, columns] == number):
+        for part in _separated(labels[rows, columns] == number):
             if part.sum() >= least:
                 down, across = ndimage.find_objects(part.view(np.uint8))[0]
                 top, left = rows.start + down.start, columns.start + across.start
                 yield top, left, _filled(part[down, across])
 
 
-def _apart(shape: Mask) -> Iterator[Mask]:
-    """Strips that touch are parted along the gaps that show between them elsewhere."""
+def _separated(shape: Mask) -> Iterator[Mask]:
+    """Separates strips that touch, along the gaps that show between them elsewhere."""
     changes = np.diff(shape.view(np.int8), axis=1, prepend=0, append=0)
     rows, starts = np.nonzero(changes > 0)
     ends = np.nonzero(changes < 0)[1]
@@ -150,6 +154,6 @@ def _apart(shape: Mask) -> Iterator[Mask]:
 
 
 def _filled(shape: Mask) -> Mask:
-    """Print in the backing's colour is no hole."""
+    """Fills each row between its ends, since print in the backing's colour is no hole."""
     from_left = np.logical_or.accumulate(shape, 1)
     return np.asarray(from_left & np.logical_or.accumulate(shape[:, ::-1], 1)[:, ::-1])

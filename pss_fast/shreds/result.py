@@ -7,11 +7,14 @@ from typing import Any, Literal
 
 from PIL import Image
 
+from pss_fast.errors import PssFastError
+from pss_fast.files.outputs import Inputs
 from pss_fast.runtime.workers import Progress
-from pss_fast.shreds.compose import Laid, draw_strips
+from pss_fast.shreds.compose import PlacedStrip, draw_strips
+from pss_fast.shreds.manifest import FORMAT
+from pss_fast.shreds.output import write_pages
 from pss_fast.shreds.strip import Origin, Strip
 
-FORMAT = 1
 _SURE = 0.9
 
 Method = Literal["seams", "layout"]
@@ -19,6 +22,8 @@ Method = Literal["seams", "layout"]
 
 @dataclass(frozen=True, slots=True)
 class Seam:
+    """The join between two neighbouring strips of a page."""
+
     confidence: float  # that the two strips are of one page, with no other of the pile between
     gap: bool  # paper seems to be missing between them
 
@@ -29,30 +34,41 @@ class Seam:
 
 @dataclass(frozen=True, eq=False)
 class RebuiltPage:
+    """One page: the names of its strips in order, and the seams between them."""
+
     strips: list[str]  # from the left
     seams: list[Seam]  # one fewer
     turned: list[str]  # those that were upside down
-    _laid: list[Laid] = field(repr=False)
+    _placed: list[PlacedStrip] = field(repr=False)
 
     def image(self) -> Image.Image:
-        return draw_strips(self._laid)
+        """Draws the page from its strips."""
+        return draw_strips(self._placed)
 
 
 @dataclass(frozen=True, eq=False)
 class Unshredding:
+    """The pages that were put together from one pile, and the strips that found none."""
+
     method: Method
     model: str
     device: str
     pages: list[RebuiltPage]
     unplaced: dict[str, str]  # with the reason: blank, unmatched, short, copy or unreadable
-    errors: dict[str, str]  # why those that are unreadable are
+    failures: dict[str, PssFastError]  # by the name of each unreadable file or page
     origins: dict[str, Origin] = field(repr=False)
     doubtful_edges: list[str]  # of the method layout
     warnings: list[str]
     paths: list[Path] = field(repr=False)
-    leftovers: list[Strip] = field(repr=False)  # unplaced, and with something on them
+    loose: list[Strip] = field(repr=False)  # unplaced, and with something on them
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """The message for each unreadable file or page."""
+        return {name: str(error) for name, error in self.failures.items()}
 
     def as_json(self) -> dict[str, Any]:
+        """Returns the content of pages.json, without the names of written files."""
         pages = [
             {"strips": p.strips, "seams": list(map(asdict, p.seams)), "turned": p.turned}
             for p in self.pages
@@ -79,7 +95,7 @@ class Unshredding:
         force: bool = False,
         progress: Progress | None = None,
     ) -> dict[str, Any]:
-        """A PNG of each page, a PDF of them all, and the JSON, which it returns."""
-        from pss_fast.shreds.output import write_pages
-
-        return write_pages(self, Path(folder), force, progress)
+        """Writes a PNG of each page, a PDF of them all, and the JSON, which it returns."""
+        manifest, pages = self.as_json(), [page._placed for page in self.pages]
+        write_pages(pages, self.loose, manifest, Path(folder), Inputs(self.paths), force, progress)
+        return manifest

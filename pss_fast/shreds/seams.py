@@ -4,13 +4,13 @@ Strip s has the edges 2s, its left one, and 2s + 1. Each is read as a right edge
 meet, and a strip may be upside down. A score is the same from either side.
 """
 
-from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from pss_fast.runtime.workers import Workers
 from pss_fast.shreds.bands import ROWS
 
 Floats = NDArray[np.float32]
@@ -24,20 +24,22 @@ _DRIFT_COST = 3.0
 
 
 class Seams(NamedTuple):
+    """Candidate seams with their scores."""
+
     pairs: Pairs
     scores: Floats
     shifts: Floats  # rows by which the second lies lower, with the first as a right edge
 
 
 def facing(vectors: NDArray[Any]) -> NDArray[Any]:
-    """An edge's vectors as its neighbour meets them: bottom to top, and with halves swapped."""
+    """Reorders an edge's vectors to meet its neighbour's: bottom to top, with halves swapped."""
     return np.roll(vectors[..., ::-1, :], vectors.shape[-1] // 2, -1)
 
 
-def shortlist(coarse: Floats, ends: NDArray[np.int64], threads: Executor) -> Pairs:
-    """The likeliest pairs among these edges, by their places in `ends`.
+def candidate_pairs(coarse: Floats, ends: NDArray[np.int64], workers: Workers) -> Pairs:
+    """Returns the likeliest pairs among these edges, by their places in `ends`.
 
-    It compares each with each, but cheaply. Places 2n and 2n + 1 never pair.
+    It compares each with each, by the coarse vectors. Places 2n and 2n + 1 never pair.
     """
     coarse = coarse if np.array_equal(ends, np.arange(len(coarse))) else coarse[ends]
     count, steps, _ = coarse.shape
@@ -55,14 +57,17 @@ def shortlist(coarse: Floats, ends: NDArray[np.int64], threads: Executor) -> Pai
         partners = np.argpartition(-best, kept - 1)[:, :kept]
         return np.stack([own.repeat(kept), partners.ravel()], 1)
 
-    pairs = np.concatenate(list(threads.map(best_partners, range(0, count, BLOCK))))
+    pairs = np.concatenate(list(workers.map(best_partners, range(0, count, BLOCK))))
     return np.unique(np.sort(pairs), axis=0)
 
 
-def compare(
-    fine: NDArray[np.int8], scales: Floats, ends: NDArray[np.int64], pairs: Pairs, threads: Executor
+def score_pairs(
+    fine: NDArray[np.int8], scales: Floats, ends: NDArray[np.int64], pairs: Pairs, workers: Workers
 ) -> Seams:
-    """`fine` times `scales` are the edges' vectors. `pairs` are as `shortlist` gives them."""
+    """Scores the candidate pairs by their fine vectors, and finds the shift of each.
+
+    `fine` times `scales` are the edges' vectors.
+    """
     _, steps, size = fine.shape
     reach, length = MAX_SHIFT * steps // ROWS, steps // _SEGMENTS * size
 
@@ -76,7 +81,7 @@ def compare(
         return _best_paths(products), (reach - peaks(products.sum(0))) * (ROWS / steps)
 
     parts = np.split(pairs, np.flatnonzero(np.diff(pairs[:, 0])) + 1) if len(pairs) else []
-    found = [(np.zeros(0), np.zeros(0)), *threads.map(with_partners, parts)]
+    found = [(np.zeros(0), np.zeros(0)), *workers.map(with_partners, parts)]
     scores, shifts = (
         np.concatenate(values, dtype=np.float32) for values in zip(*found, strict=True)
     )
@@ -84,7 +89,10 @@ def compare(
 
 
 def _best_paths(products: Floats) -> Floats:
-    """Over segments and shifts. Paper stretches, and so do the rollers of a scanner."""
+    """Returns each pair's best total over the segments, when the shift may drift between them.
+
+    Paper stretches, and so do the rollers of a scanner.
+    """
     total = products[0]
     for segment in products[1:]:
         moved, total = total - _DRIFT_COST, total.copy()
@@ -95,7 +103,7 @@ def _best_paths(products: Floats) -> Floats:
 
 
 def peaks(sums: NDArray[Any]) -> NDArray[Any]:
-    """Where each column is highest, to a fraction of a row."""
+    """Returns where each column is highest, to a fraction of a row."""
     at, columns = sums.argmax(0).clip(1, len(sums) - 2), np.arange(sums.shape[1])
     before, peak, after = (sums[at + step, columns] for step in (-1, 0, 1))
     bend = np.minimum(before - 2 * peak + after, -1e-6)

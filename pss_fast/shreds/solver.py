@@ -22,34 +22,39 @@ _NODES = 2000  # of a search; unlike a time limit, this gives each machine the s
 def best_chains(
     pairs: Pairs, gains: NDArray[Any], widths: NDArray[Any], max_width: float
 ) -> list[Chain]:
-    """The most gain with no end used twice, no ring, and no chain wider than `max_width`."""
+    """Chooses the seams of most gain, and returns the chains that they make.
+
+    No end is used twice, no chain is a ring, and none is wider than `max_width`.
+    """
     worthwhile = (gains > 0) & (widths[pairs // 2].sum(1) <= max_width)
     pairs, gains = pairs[worthwhile], gains[worthwhile]
-    limits: list[list[int]] = []  # seams that must not all be chosen
+    exclusions: list[list[int]] = []  # seams that must not all be chosen
     chosen = np.zeros(len(pairs), bool)
     for _ in range(_ROUNDS if len(pairs) else 0):
-        chosen = _solve(pairs, gains, 2 * len(widths), limits)
-        if not (faults := list(_faults(pairs, chosen, widths, max_width))):
+        chosen = _solve(pairs, gains, 2 * len(widths), exclusions)
+        if not (violations := list(_violations(pairs, chosen, widths, max_width))):
             break
-        limits += faults
-    # Where a great many seams tie, the rounds run out, and each fault loses its weakest seam.
-    while faults := list(_faults(pairs, chosen, widths, max_width)):
-        for fault in faults:
-            if chosen[fault].all():
-                chosen[min(fault, key=lambda seam: gains[seam])] = False
+        exclusions += violations
+    # Where a great many seams tie, the rounds run out, and each violation loses its weakest seam.
+    while violations := list(_violations(pairs, chosen, widths, max_width)):
+        for violation in violations:
+            if chosen[violation].all():
+                chosen[min(violation, key=lambda seam: gains[seam])] = False
     return [chain for chain, _ in _walks(pairs, chosen, len(widths))]
 
 
 def turned(chain: Chain) -> Chain:
+    """Returns the chain upside down."""
     return [end ^ 1 for end in reversed(chain)]
 
 
 def _solve(
-    pairs: Pairs, gains: NDArray[Any], ends: int, limits: list[list[int]]
+    pairs: Pairs, gains: NDArray[Any], ends: int, exclusions: list[list[int]]
 ) -> NDArray[np.bool_]:
-    rows = [*pairs.ravel(), *(ends + n for n, limit in enumerate(limits) for _ in limit)]
-    columns = [*np.arange(len(pairs)).repeat(2), *(seam for limit in limits for seam in limit)]
-    most = np.array([1] * ends + [len(limit) - 1 for limit in limits])
+    """Solves the integer program, and returns which seams it chooses."""
+    rows = [*pairs.ravel(), *(ends + n for n, seams in enumerate(exclusions) for _ in seams)]
+    columns = [*np.arange(len(pairs)).repeat(2), *(seam for seams in exclusions for seam in seams)]
+    most = np.array([1] * ends + [len(seams) - 1 for seams in exclusions])
     uses = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(most), len(pairs)))
     result = optimize.milp(
         -gains.astype(float),
@@ -64,7 +69,7 @@ def _solve(
 def _walks(
     pairs: Pairs, chosen: NDArray[np.bool_], pieces: int
 ) -> Iterator[tuple[Chain, list[int]]]:
-    """Each chain with its seams. A ring has as many seams as pieces."""
+    """Yields each chain with its seams. A ring has as many seams as pieces."""
     across = {}
     for seam in np.flatnonzero(chosen).tolist():
         first, second = pairs[seam].tolist()
@@ -82,9 +87,10 @@ def _walks(
             yield chain, seams
 
 
-def _faults(
+def _violations(
     pairs: Pairs, chosen: NDArray[np.bool_], widths: NDArray[Any], max_width: float
 ) -> Iterator[list[int]]:
+    """Yields the seams of each ring, and of each part of a chain that is too wide."""
     for chain, seams in _walks(pairs, chosen, len(widths)):
         if len(seams) == len(chain):
             yield seams

@@ -1,4 +1,4 @@
-"""One piece of paper, kept small until its page is drawn."""
+"""Holds one piece of paper, compressed until its page is drawn."""
 
 import zlib
 from dataclasses import dataclass, field
@@ -22,6 +22,8 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Strip:
+    """A straight piece of paper, with its name and its compressed pixels."""
+
     name: str
     origin: Origin | None
     dpi: float
@@ -30,11 +32,11 @@ class Strip:
     data: bytes = field(repr=False)
 
     @classmethod
-    def of(
-        cls, pixels: Pixels, dpi: float, name: str = "", origin: Origin | None = None
-    ) -> "Strip":
-        width = mean_width(pixels)
-        return cls(name, origin, dpi, width, pixels.shape, zlib.compress(pixels.tobytes(), 1))
+    def of(cls, pixels: Pixels, dpi: float) -> "Strip":
+        """Compresses the pixels into a strip that has no name yet."""
+        return cls(
+            "", None, dpi, mean_width(pixels), pixels.shape, zlib.compress(pixels.tobytes(), 1)
+        )
 
     @property
     def length(self) -> int:

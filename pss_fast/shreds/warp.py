@@ -1,23 +1,44 @@
 """Resamples a picture along one straight line for each row."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from pss_fast.pages import Pixels
-from pss_fast.shreds.compiled import compiled
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Curve = NDArray[np.float64]  # one number for each row
 
 
 def warp_rows(
     picture: Pixels, x: Curve, y: Curve, step_x: Curve, step_y: Curve, width: int
 ) -> Pixels:
-    """Row r begins at (x[r], y[r]), and advances by its step. Beyond the picture all is 0."""
+    """Samples each row of the result along a line, with bilinear interpolation.
+
+    Row r begins at (x[r], y[r]), and advances by its step. Beyond the picture all is 0.
+    """
     lines = np.stack(np.broadcast_arrays(x, y, step_x, step_y), 1).astype(np.float32)
     return _warp(np.require(picture, requirements=["C", "W"]), lines, width)
 
 
-@compiled
+def load_kernel() -> None:
+    """Compiles the kernel or loads it from Numba's cache, so that forked workers need not."""
+    zero = np.zeros(1)
+    warp_rows(np.zeros((1, 1, 1), np.uint8), zero, zero, zero, zero, 1)
+
+
+def _jit(function: Function) -> Function:
+    """Has Numba compile the function on first use."""
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True)(function))
+    except RuntimeError:  # A read-only container has no folder for the cache.
+        return cast(Function, numba.njit(nogil=True)(function))
+
+
+@_jit
 def _warp(picture: Pixels, lines: NDArray[np.float32], width: int) -> Pixels:
     rows, columns, channels = picture.shape
     warped = np.zeros((len(lines), width, channels), np.uint8)

@@ -4,8 +4,7 @@ from PIL import Image, ImageDraw
 
 import pss_fast
 from pss_fast.metrics.shreds import score_shreds
-from pss_fast.shreds.bands import ROWS, ink_view
-from pss_fast.shreds.model import is_blank
+from pss_fast.shreds.bands import ROWS, ink_view, is_blank
 from pss_fast.shreds.paper import outer
 from pss_fast.shreds.paper.areas import Clusters
 from pss_fast.shreds.paper.blocks import BlockType, LineCodes, block_types

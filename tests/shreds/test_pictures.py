@@ -3,9 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from pss_fast.shreds.bands import ROWS, edge_bands, ink_view
+from pss_fast.shreds.bands import ROWS, edge_bands, ink_view, working_scales
 from pss_fast.shreds.pieces import find_pieces
-from pss_fast.shreds.scales import working_scales
 from pss_fast.shreds.simulate.shredder import Damage
 from pss_fast.shreds.straighten import outline, paper_of, straighten
 from pss_fast.shreds.strip import Strip

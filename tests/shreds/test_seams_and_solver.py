@@ -1,10 +1,11 @@
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import combinations, pairwise
 
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pss_fast.runtime.workers import Workers
 from pss_fast.shreds import seams
 from pss_fast.shreds.solver import best_chains
 
@@ -14,11 +15,11 @@ def test_a_seam_is_found_at_its_shift_and_from_either_side():
     fine[70] = np.roll(seams.facing(fine[3]), 4, 0)
     coarse = fine.reshape(80, 144, 4, 48).mean(2, np.float32)
     scales = np.ones(80, np.float32)
-    with ThreadPoolExecutor(2) as threads:
+    with closing(Workers(0)) as workers:
         for ends in np.arange(80), np.arange(80)[::-1]:
-            pairs = seams.shortlist(coarse, ends, threads)
+            pairs = seams.candidate_pairs(coarse, ends, workers)
             assert (pairs[:, 0] // 2 < pairs[:, 1] // 2).all()
-            found = seams.compare(fine, scales, ends, pairs, threads)
+            found = seams.score_pairs(fine, scales, ends, pairs, workers)
             best = found.scores.argmax()
             assert sorted(ends[pairs[best]]) == [3, 70]
             assert found.scores[best] == (fine[3].astype(int) ** 2).sum()

@@ -1,1 +1,1 @@
-"""Local HTML -> screenshots, with the regions that the DOM gives."""
+"""Renders local HTML to screenshots, labelled with the regions that the DOM gives."""

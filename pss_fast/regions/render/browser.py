@@ -1,4 +1,4 @@
-"""Headless Chromium that sees one folder, and nothing else."""
+"""Drives a headless Chromium that can load one folder, and nothing else."""
 
 import asyncio
 import base64
@@ -68,7 +68,7 @@ class Window:
 
     @property
     def height(self) -> int:
-        """That of a usual screen of this width."""
+        """The height of a usual screen of this width."""
         return max(800, self.width * 9 // 16)
 
 
@@ -99,35 +99,36 @@ async def open_browser() -> AsyncIterator[Any]:
 
 
 def _type_of(file: Path) -> str | None:
-    """Chromium knows UTF-8 in a file that it opens itself, but must be told of it by a server."""
+    """Returns an HTML file's content type, since Chromium does not detect UTF-8 from a server."""
     if file.suffix.lower() not in (".html", ".htm"):
         return None
     data = file.read_bytes()
-    return "text/html" + "; charset=utf-8" * (data.decode(errors="ignore").encode() == data)
+    is_utf8 = data.decode(errors="ignore").encode() == data
+    return "text/html; charset=utf-8" if is_utf8 else "text/html"
 
 
 class Tab:
-    """Keeps its process from page to page, since starting one takes longer than a page."""
+    """A browser tab. It is reused, since starting its process takes longer than a page."""
 
     def __init__(self, browser: Any, folder: Path) -> None:
         self._browser, self._folder = browser, folder.resolve()
         self._page: Any = None
         self._density = 0.0
 
-    async def shoot(self, file: Path, window: Window) -> RenderedPage:
-        """`file` is relative to the folder."""
+    async def capture(self, file: Path, window: Window) -> RenderedPage:
+        """Renders a file, which is relative to the folder, and reads its regions from the DOM."""
         from playwright.async_api import Error
 
         try:
             async with asyncio.timeout(PAGE_SECONDS):
-                return await self._shoot(file, window)
+                return await self._capture(file, window)
         except (TimeoutError, Error, ValueError, TypeError) as error:
             await self._close()
             late = isinstance(error, TimeoutError)
             why = f"it is not ready after {PAGE_SECONDS} s" if late else cause(error)[:200]
             raise PageError(why) from error
 
-    async def _shoot(self, file: Path, window: Window) -> RenderedPage:
+    async def _capture(self, file: Path, window: Window) -> RenderedPage:
         # Below 1, Chromium would draw tiny letters, where a screenshot has shrunk ones.
         if self._density != (density := max(window.density, 1)):
             await self._open(density)

@@ -1,4 +1,4 @@
-"""A folder of HTML -> a screenshot and a LabelMe file for each page."""
+"""Renders a folder of HTML to a screenshot and a LabelMe file for each page."""
 
 import asyncio
 import os
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pss_fast.errors import InputError, OptionError, OutputError, PageError
+from pss_fast.errors import InputError, OptionError, OutputError, PageError, PssFastError
 from pss_fast.files.outputs import Inputs
 from pss_fast.pages.folders import files_below
 from pss_fast.regions.output import FreeStems, check_files, write_rendered
@@ -30,9 +30,16 @@ class Visit:
 
 @dataclass
 class Rendering:
+    """The files, errors and warnings of one run of `render`, by the pages' names."""
+
     files: dict[str, Path] = field(default_factory=dict)  # each page's LabelMe file
-    errors: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, PssFastError] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """The message for each page that failed."""
+        return {name: str(error) for name, error in self.failures.items()}
 
 
 def render(
@@ -45,13 +52,18 @@ def render(
     force: bool = False,
     progress: Progress | None = None,
 ) -> Rendering:
-    """`source` is a folder of HTML, or one page. Pages can load only what is in their folder."""
+    """Writes a screenshot and its labels for each page in a folder of HTML, or for one page.
+
+    Pages can load only what is in their folder.
+    """
     window = _checked(Window(width, density, max_height))
     path = Path(source)
     if not os.path.exists(source):  # noqa: PTH110 - Path("") is the current folder
         raise InputError(f"{source}: no such file or folder; pages on the network are never loaded")
-    folder = path if path.is_dir() else path.parent
-    pages = files_below(path, HTML) if path.is_dir() else [path] * (path.suffix.lower() in HTML)
+    if path.is_dir():
+        folder, pages = path, files_below(path, HTML)
+    else:
+        folder, pages = path.parent, [path] if path.suffix.lower() in HTML else []
     if not pages:
         raise InputError(f"{path} holds no HTML page")
     result, visits, stems = Rendering(), [], FreeStems()
@@ -61,16 +73,18 @@ def render(
             check_files(visit.stem, "render", Inputs(), force)
             visits.append(visit)
         except OutputError as error:
-            result.errors[str(folder / file)] = str(error)
+            result.failures[str(folder / file)] = error
 
-    def keep(visit: Visit, shot: RenderedPage) -> None:
+    def keep(visit: Visit, rendered: RenderedPage) -> None:
         name = str(folder / visit.file)
-        result.files[name] = write_rendered(shot.image, shot.regions, density, visit.stem, force)
-        if shot.is_cut:
-            result.warnings.append(f"{name} is cut off after {shot.image.height:,} pixels")
+        result.files[name] = write_rendered(
+            rendered.image, rendered.regions, density, visit.stem, force
+        )
+        if rendered.is_cut:
+            result.warnings.append(f"{name} is cut off after {rendered.image.height:,} pixels")
 
     failed = visit_pages(folder, visits, keep, progress)
-    result.errors |= {str(folder / visit.file): why for visit, why in failed.items()}
+    result.failures |= {str(folder / visit.file): error for visit, error in failed.items()}
     return result
 
 
@@ -79,18 +93,19 @@ def visit_pages(
     visits: Sequence[Visit],
     keep: Callable[[Visit, RenderedPage], None],
     progress: Progress | None = None,
-) -> dict[Visit, str]:
-    """Returns the pages that failed, and why."""
-    failed: dict[Visit, str] = {}
+) -> dict[Visit, PssFastError]:
+    """Renders the pages in several tabs, calls `keep` with each, and returns the failures."""
+    failed: dict[Visit, PssFastError] = {}
     waiting, done = iter(visits), 0
 
     async def work(tab: Tab) -> None:
         nonlocal done
         for visit in waiting:
             try:
-                await asyncio.to_thread(keep, visit, await tab.shoot(visit.file, visit.window))
+                await asyncio.to_thread(keep, visit, await tab.capture(visit.file, visit.window))
             except (PageError, OutputError) as error:
-                failed[visit] = str(error)
+                # A copy, since its traceback would keep the screenshot.
+                failed[visit] = type(error)(str(error), hint=error.hint)
             done += 1
             if progress:
                 progress(done, len(visits))

@@ -16,13 +16,15 @@ _MIN_GRADUAL_DEGREE = 0.15
 
 
 class Clusters:
+    """The page of each strip, as the paper's steps assign it."""
+
     def __init__(self, codes: LineCodes, matches: Matches, outer: list[tuple[int, int]]) -> None:
         self._codes, self._matches, self._outer = codes, matches, outer
         self.pages = np.full(len(codes.types), NONE)
         self._room = matches.room() + 1
 
     def grow(self) -> dict[str, int]:
-        """How many strips have a page after each step."""
+        """Runs the steps, and returns how many strips have a page after each."""
         placed = {}
         left_bounds = np.array([self._area_1(page) for page in range(len(self._outer))], int)
         placed["area 1"] = self._placed
@@ -38,6 +40,7 @@ class Clusters:
         return int((self.pages != NONE).sum())
 
     def _place(self, strip: int, page: int) -> None:
+        """Puts a strip and its run on a page, if they have none and it has room."""
         run, size = self._matches.run(strip), (self.pages == page).sum()
         if self.pages[strip] == NONE and (not size or size + len(run) <= self._room):
             self.pages[run] = page
@@ -45,7 +48,7 @@ class Clusters:
     def _place_containing(
         self, is_tested: NDArray[np.bool_], codes: Codes, wanted: Codes, pages: Strips
     ) -> None:
-        """A run goes to the one page whose `wanted` lines all its tested strips have."""
+        """Puts each run on the one page whose `wanted` lines all its tested strips have."""
         runs = [self._matches.run(strip) for strip in self.free_runs()]
         if tested := [part for run in runs if (part := [s for s in run if is_tested[s]])]:
             common = np.array([np.bitwise_and.reduce(codes[part]) for part in tested])
@@ -54,11 +57,11 @@ class Clusters:
                     self._place(part[0], pages[index])
 
     def free_runs(self) -> Strips:
-        """The first strip of each that has no page yet."""
+        """Returns the first strip of each run that has no page yet."""
         return np.flatnonzero((self.pages == NONE) & (self._matches.before == NONE))
 
     def _area_1(self, page: int) -> int:
-        """Matches from the leftmost strip until two dense ones follow each other."""
+        """Places the leftmost run, and returns the left bound: where two dense strips meet."""
         run = self._matches.run(self._outer[page][0])
         self._place(run[0], page)
         is_dense = ~self._codes.is_sparse[run]
@@ -66,7 +69,10 @@ class Clusters:
         return run[twice[0] if len(twice) else -1]
 
     def _area_2(self) -> Strips:
-        """LPC: a sparse strip has characters in every line in which its rightmost strip has."""
+        """Places the sparse strips by the paper's LPC, and returns each page's right bound.
+
+        A sparse strip has characters in every line in which its page's rightmost strip has.
+        """
         characters, rightmost = self._codes.characters, [right for _, right in self._outer]
         for page, strip in enumerate(rightmost):
             self._place(strip, page)
@@ -83,7 +89,10 @@ class Clusters:
         return np.array(bounds, int)
 
     def _area_3(self, left_bounds: Strips, right_bounds: Strips) -> None:
-        """BSL: where both bounds of a page are blank, so is every strip between them."""
+        """Places the dense strips by the paper's BSL.
+
+        Where both bounds of a page are blank, so is every strip between them.
+        """
         blanks = self._codes.blanks
         shared = blanks[left_bounds] & blanks[right_bounds]
         counts = np.bitwise_count(shared).sum(1)
@@ -95,7 +104,10 @@ class Clusters:
         self._agglomerate()
 
     def _agglomerate(self) -> None:
-        """The gradual strategy: the best match of a page's open end, while it is good enough."""
+        """Adds the best match of any page's open end, while that is good enough.
+
+        The paper calls this the gradual strategy.
+        """
         ends, starts = self._matches.open_ends()
         ends = np.setdiff1d(ends, [right for _, right in self._outer])
         starts = np.setdiff1d(starts, [left for left, _ in self._outer])
@@ -113,7 +125,7 @@ class Clusters:
             open_degrees[row], open_degrees[:, column] = -1, -1
 
     def _residual(self) -> None:
-        """TS: a strip joins the page whose strips have its blank and character lines."""
+        """Places the rest by the paper's TS: on the page with the most similar lines."""
         characters = self._codes.characters
         # The surest first, since a page has only so much room.
         placed = np.flatnonzero(self.pages != NONE)

@@ -1,4 +1,4 @@
-"""The five types of block, and what the other steps need to know of a strip."""
+"""Classifies each block as one of the paper's five types, and packs them as line codes."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class BlockType(IntEnum):
 
 
 class LineCodes(NamedTuple):
-    """A row for each strip."""
+    """The block types and their bit codes, with a row for each strip."""
 
     types: NDArray[np.uint8]
     characters: Codes  # a bit for each line that is not blank
@@ -38,7 +38,10 @@ class LineCodes(NamedTuple):
 
 
 def margins(blocks: Blocks) -> NDArray[np.float64]:
-    """The blank paper left and right of each line's ink, in characters. NaN for a blank line."""
+    """Measures the blank paper left and right of each line's ink, in characters.
+
+    A blank line gives NaN.
+    """
     ink, (_, em, width) = blocks.ink, blocks.ink.shape
     first, last = ink.argmax(2), width - 1 - ink[..., ::-1].argmax(2)
     sides = np.where(ink.any(2), [first - blocks.left, blocks.right - last], width).min(2)
@@ -46,6 +49,7 @@ def margins(blocks: Blocks) -> NDArray[np.float64]:
 
 
 def block_types(blocks: Blocks) -> NDArray[np.uint8]:
+    """Returns the `BlockType` of each line of a strip."""
     left, right = margins(blocks)
     starts, ends, columns = left > 0, right > 0, blocks.ink.max(1)
     # A mark that touches neither edge takes the type that is commoner in its strip.

@@ -19,6 +19,8 @@ _MIN_REGULARITY = 0.2
 
 
 class Grid(NamedTuple):
+    """Where the text lines lie, on all pages alike."""
+
     pitch: float
     em: int  # the height of a character
     tops: NDArray[np.float64]  # of the lines
@@ -26,7 +28,7 @@ class Grid(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    """One strip. Its rows are (line, row in the line)."""
+    """One strip, cut into its lines. Its rows are indexed by (line, row in the line)."""
 
     ink: NDArray[np.bool_]  # lines, rows, columns
     left: NDArray[np.int64]  # where the paper begins in each row
@@ -34,6 +36,7 @@ class Blocks(NamedTuple):
 
 
 def find_grid(views: list[Pixels]) -> Grid:
+    """Finds the line pitch from the spectrum of the strips' ink, and each strip's offset."""
     profiles = np.array([np.sqrt((view[..., 0] > INKED).sum(1)) for view in views])
     power = np.zeros(_FINER * ROWS // 2 + 1)
     for profile in profiles[:: len(views) // 200 + 1]:
@@ -61,6 +64,7 @@ def find_grid(views: list[Pixels]) -> Grid:
 
 
 def cut_blocks(view: Pixels, grid: Grid, offset: float) -> Blocks:
+    """Cuts a strip's view into a block for each line of the grid."""
     y = (grid.tops[:, None] + offset + np.arange(grid.em)).ravel()
     rows = warp_rows(view, np.array(0), y, np.array(1), np.array(0), view.shape[1])
     shape = len(grid.tops), grid.em

@@ -1,4 +1,4 @@
-"""The basic matcher: strokes that leave one strip's right edge must enter the next one's left."""
+"""Matches neighbours: strokes that leave one strip's right edge must enter the next one's left."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,7 @@ _RELEVANCE, _MIN_RELEVANCE, _MISMATCH_COST = 0.3, 0.5, 0.04
 
 
 def edge_strokes(blocks: Blocks) -> NDArray[np.bool_]:
-    """The rows in which ink reaches the left edge, and the right one."""
+    """Returns the rows in which ink reaches the left edge, and the right one."""
     columns = np.stack([blocks.left, blocks.right], 2).clip(0, blocks.ink.shape[2] - 1)
     reached = np.take_along_axis(blocks.ink, columns, 2).transpose(2, 0, 1)
     inner = np.asarray(ndimage.binary_erosion(reached, np.ones((1, 1, _THICK))), bool)
@@ -34,7 +34,7 @@ def edge_strokes(blocks: Blocks) -> NDArray[np.bool_]:
 
 
 def matching_degrees(strokes: NDArray[np.bool_], characters: Codes) -> Floats:
-    """For each strip on the left and each on the right; about 0.5 for neighbours."""
+    """Scores each strip on the left with each on the right. Neighbours get about 0.5."""
     lefts, rights = strokes[:, 0], strokes[:, 1]
     leaving, near_leaving = packed(rights), packed(_widened(rights))
     mismatches = np.full((len(strokes),) * 2, np.iinfo(np.uint16).max, np.uint16)
@@ -58,10 +58,10 @@ def _widened(rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 class Matches:
-    """Strips that match each other clearly better than any other that is still free."""
+    """Links strips that match each other clearly better than any other that is still free."""
 
     def __init__(self, degrees: Floats, margins: NDArray[np.float64], broad: int) -> None:
-        """More than `broad` strips are over half of any page's text."""
+        """Makes the links. More than `broad` strips are over half of any page's text."""
         self.degrees, self.broad = degrees, broad
         self.after, self.before = np.full((2, len(degrees)), NONE)
         while self._link_by_strokes():
@@ -69,17 +69,17 @@ class Matches:
         self._link_across_gaps(margins)
 
     def page_strips(self) -> float:
-        """How many a page has, by the longest runs; infinite if no run can be a whole page."""
+        """Estimates a page's strips from the longest runs; infinite if none can be a page."""
         lengths = [n for s in self.open_ends()[1] if (n := len(self.run(s))) > self.broad]
         return float(np.quantile(lengths, 0.75, method="higher")) if lengths else np.inf
 
     def room(self) -> float:
-        """The most strips that a page can have."""
+        """Returns the most strips that a page can have."""
         usual = np.clip(self.page_strips(), _NARROW_TEXT * self.broad, 2 * self.broad)
         return float(usual + SPARE_STRIPS)
 
     def run(self, strip: int) -> list[int]:
-        """The strips that are matched to this one, directly or not, from the left."""
+        """Returns the strips that are matched to this one, directly or not, from the left."""
         while self.before[strip] != NONE:
             strip = int(self.before[strip])
         run = [strip]
@@ -88,7 +88,7 @@ class Matches:
         return run
 
     def open_ends(self) -> tuple[Strips, Strips]:
-        """The strips with no match on their right, and those with none on their left."""
+        """Returns the strips with no match on their right, and those with none on their left."""
         return np.flatnonzero(self.after == NONE), np.flatnonzero(self.before == NONE)
 
     def _link(self, left: int, right: int) -> bool:
@@ -107,7 +107,7 @@ class Matches:
         return linked
 
     def _link_across_gaps(self, margins: NDArray[np.float64]) -> None:
-        """Few strokes cross a cut that runs between characters. Whole lines still do."""
+        """Links runs by their lines, since few strokes cross a cut between characters."""
         ends, starts = self.open_ends()
         inked = ~np.isnan(margins[:, 0])
         # Two strips, since one can be blank after a comma.

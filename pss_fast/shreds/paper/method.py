@@ -1,4 +1,4 @@
-"""The paper's steps in order, and then an order within each page, where the paper stops."""
+"""Runs the paper's steps, and then orders the strips of each page, which the paper does not."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from pss_fast.shreds.solver import best_chains
 from pss_fast.shreds.straighten import mean_width
 
 _HALF_TEXT = 0.3  # of the strips' length: over half the width of any page's text
-_TEMPERATURE = 0.03  # a lead in matching degree that makes a rival e times less likely
+_TEMPERATURE = 0.03  # a lead in matching degree that makes a competitor e times less likely
 
 
 class LayoutResult(NamedTuple):
@@ -29,7 +29,7 @@ class LayoutResult(NamedTuple):
 
 
 def sort_by_layout(views: list[Pixels]) -> LayoutResult:
-    """The strips must be upright."""
+    """Sorts upright strips into pages, and orders each page."""
     grid = find_grid(views)
     blocks = [cut_blocks(view, grid, by) for view, by in zip(views, grid.offsets, strict=True)]
     codes = LineCodes.of(np.array([block_types(strip) for strip in blocks]))
@@ -57,6 +57,7 @@ def sort_by_layout(views: list[Pixels]) -> LayoutResult:
 
 
 def _ordered(strips: list[int], outer: tuple[int, int], matches: Matches) -> list[int]:
+    """Orders a page's strips between its outermost two, with the solver."""
     runs = [matches.run(strip) for strip in strips if matches.before[strip] == NONE]
     seams = [
         (2 * i + 1, 2 * j, 2 + matches.degrees[left[-1], right[0]])
@@ -71,5 +72,6 @@ def _ordered(strips: list[int], outer: tuple[int, int], matches: Matches) -> lis
 
 
 def _confidence(left: int, right: int, matches: Matches) -> float:
-    rivals = np.append(matches.degrees[left], MIN_DEGREE - 2 * _TEMPERATURE) / _TEMPERATURE
-    return float(np.exp(rivals[right] - logsumexp(rivals)))
+    """Returns the softmax of a seam's matching degree among all those of its left strip."""
+    logits = np.append(matches.degrees[left], MIN_DEGREE - 2 * _TEMPERATURE) / _TEMPERATURE
+    return float(np.exp(logits[right] - logsumexp(logits)))

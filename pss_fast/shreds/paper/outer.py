@@ -1,4 +1,4 @@
-"""The leftmost and the rightmost strips: which they are, and which two are of one page."""
+"""Finds the leftmost and the rightmost strips, and pairs those of one page."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -36,19 +36,23 @@ class OuterStrips(NamedTuple):
     sure: Strips  # by the higher threshold; of the others, the paper asks a person
 
     def doubtful(self, pairs: list[tuple[int, int]]) -> set[int]:
-        """Those between the thresholds, and those under both that were taken all the same."""
+        """Returns those between the thresholds, and those under both that were paired anyway."""
         every = {*self.leftmost.tolist(), *self.rightmost.tolist(), *(s for p in pairs for s in p)}
         return every - set(self.sure.tolist())
 
 
 def shares(types: NDArray[np.uint8]) -> NDArray[np.float64]:
-    """Q14 and Q15 of each strip."""
+    """Returns the paper's Q14 and Q15: each strip's share of lines that fit a margin."""
     sides = BlockType.STARTS, BlockType.ENDS
     return np.array([np.isin(types, (BlockType.BLANK, side)).mean(1) for side in sides])
 
 
 def find_outer(codes: LineCodes, matches: Matches) -> OuterStrips:
-    """The matcher stands in for that person: a strip with a neighbour on that side is inner."""
+    """Finds the strips that may be outermost.
+
+    Where the paper asks a person, the matcher decides: a strip with a neighbour on that side is
+    inner.
+    """
     inked, sides, sure = codes.types != BlockType.BLANK, [], []
     for share, strips in zip(shares(codes.types), reversed(matches.open_ends()), strict=True):
         strips = strips[[inked[matches.run(s)].any(0).mean() >= _MIN_LINES for s in strips]]
@@ -60,7 +64,7 @@ def find_outer(codes: LineCodes, matches: Matches) -> OuterStrips:
 def pair_outer(
     outer: OuterStrips, matches: Matches, blocks: list[Blocks], pitch: float
 ) -> list[tuple[int, int]]:
-    """A leftmost and a rightmost strip for each page."""
+    """Returns a leftmost and a rightmost strip for each page."""
     runs = [matches.run(strip) for strip in matches.open_ends()[1]]
     broad, usual = [run for run in runs if len(run) > matches.broad], matches.page_strips()
     # A cut between the characters of every line leaves two more strips that look outermost, and a
@@ -89,17 +93,22 @@ def pair_outer(
 
 
 def matching_score(ends: NDArray[np.int64], starts: NDArray[np.int64]) -> float:
-    """The paper's SC, less what these lines would score by chance, or full pages would win all."""
+    """Scores how well these line ends fit these line starts.
+
+    It is the paper's SC, less what the lines would score at random, or full pages would win all.
+    """
     table = CORRELATION[ends[:-1]][:, starts[1:]]
     return float(np.trace(table) - table.mean(1).sum())
 
 
 def line_starts(run: list[Blocks], pitch: float) -> NDArray[np.int64]:
+    """Returns the `Mark` with which each line of a leftmost run starts."""
     ink = _outer_piece(run, 1)
     return np.where(_depths(ink, pitch) < ink.shape[1], Mark.TEXT, Mark.BLANK)
 
 
 def line_ends(run: list[Blocks], pitch: float) -> NDArray[np.int64]:
+    """Returns the `Mark` with which each line of a rightmost run ends."""
     ink = _outer_piece(run, -1)
     is_full = _depths(ink, pitch) < ink.shape[1]
     return np.array(
@@ -108,7 +117,7 @@ def line_ends(run: list[Blocks], pitch: float) -> NDArray[np.int64]:
 
 
 def _outer_piece(run: list[Blocks], direction: int) -> NDArray[np.bool_]:
-    """The outermost strips side by side, with the margin first. A skewed page needs several."""
+    """Joins a run's outermost strips, with the margin first. A skewed page needs several."""
     parts, em = [], run[0].ink.shape[1]
     for strip in run[::direction]:
         first, last = int(np.median(strip.left)), int(np.median(strip.right))
@@ -119,7 +128,7 @@ def _outer_piece(run: list[Blocks], direction: int) -> NDArray[np.bool_]:
 
 
 def _depths(ink: NDArray[np.bool_], pitch: float) -> NDArray[np.float64]:
-    """How far each line stays from the margin, which is the straight line that most touch."""
+    """Measures how far each line stays from the margin, the straight line that most touch."""
     columns, em = np.asarray(ink.any(1)), ink.shape[1]
     first = np.where(columns.any(1), columns.argmax(1), np.inf)
     along = first - np.tan(_SLOPES)[:, None] * pitch * np.arange(len(ink))
@@ -128,7 +137,7 @@ def _depths(ink: NDArray[np.bool_], pitch: float) -> NDArray[np.float64]:
 
 
 def _mark(line: NDArray[np.bool_]) -> Mark:
-    """Of the first thing in the line, seen from the margin."""
+    """Classifies the first thing in a line, seen from the margin."""
     em, columns = len(line), line.any(0)
     first = columns.argmax()
     near = line[:, first : first + int(0.4 * em)]

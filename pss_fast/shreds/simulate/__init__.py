@@ -1,1 +1,1 @@
-"""A seeded strip-cut shredder, and pages to feed it."""
+"""Simulates a strip-cut shredder: `typeset` makes pages, `shredder` cuts, and `piles` shuffles."""

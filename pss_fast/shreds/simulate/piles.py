@@ -1,4 +1,4 @@
-"""Documents or texts -> a folder of shuffled strips, with their true order."""
+"""Shreds documents or texts into shuffled strips, and writes them with their true order."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -9,19 +9,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from pss_fast.errors import InputError, OptionError, PageError, cause, naming
+from pss_fast.files.json_csv import json_bytes
+from pss_fast.files.outputs import check_empty
+from pss_fast.files.staging import Staging
 from pss_fast.pages import Pixels, open_stream
 from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.stream import PathLike
-from pss_fast.shreds.bands import ROWS, ink_view
-from pss_fast.shreds.model import is_blank
+from pss_fast.runtime.workers import Workers
+from pss_fast.shreds.bands import ROWS, ink_view, is_blank
+from pss_fast.shreds.manifest import FORMAT
 from pss_fast.shreds.pile import MAX_STRIPS
-from pss_fast.shreds.result import FORMAT
 from pss_fast.shreds.simulate.shredder import Damage, shred_page
 from pss_fast.shreds.simulate.typeset import Style, find_font, typeset
 from pss_fast.shreds.strip import Strip
 
+TRUTH = "truth.json"
 DPI = 300
 _WIDTHS_MM = 1, 12
 _MAX_TEXT_BYTES = 16 << 20
@@ -29,20 +34,21 @@ _MAX_TEXT_BYTES = 16 << 20
 
 @dataclass(frozen=True, eq=False)
 class Shredded:
+    """Simulated strips and their true order."""
+
     pages: list[list[str]]  # the names of each page's strips from the left, without the blank ones
     blank: list[str]
     strips: list[Strip] = field(repr=False)  # shuffled
 
     def as_json(self) -> dict[str, Any]:
-        """A result of `unshred` that has everything right."""
+        """Returns the truth, in the form of a result of `unshred`."""
         pages = [{"strips": strips} for strips in self.pages]
         return {"format": FORMAT, "pages": pages, "unplaced": self.blank}
 
     def write(self, folder: PathLike) -> None:
-        """A PNG of each strip and truth.json, into a new or empty folder."""
-        from pss_fast.shreds.simulate.output import write_strips
+        """Writes a PNG of each strip and truth.json into a new or empty folder."""
 
-        write_strips(self, Path(folder))
+        _write_strips(self, Path(folder))
 
 
 def shred(
@@ -113,3 +119,23 @@ def _read_text(path: Path) -> str:
         raise InputError(cause(error)) from error
     except UnicodeError as error:
         raise InputError("the text is not in UTF-8; save it so") from error
+
+
+def prepare_folder(folder: Path) -> None:
+    """Finishes what a killed run has left, and refuses a folder that is not empty."""
+    Staging(folder, TRUTH).recover()
+    check_empty(folder)
+
+
+def _write_strips(shredded: Shredded, folder: Path) -> None:
+    prepare_folder(folder)
+    with Staging(folder, TRUTH).held() as staging:
+
+        def save(position: int) -> str:
+            strip = shredded.strips[position]
+            image = Image.fromarray(strip.pixels())
+            image.save(staging.file(position), "PNG", compress_level=1, dpi=(strip.dpi,) * 2)
+            return strip.name
+
+        names = list(Workers(0).map(save, range(len(shredded.strips))))
+        staging.publish_with_manifest([*names, TRUTH], json_bytes(shredded.as_json()), [])

@@ -19,7 +19,7 @@ _MOST_DAMAGE = 10
 
 @dataclass(frozen=True)
 class Damage:
-    """Each is the most that occurs, or nearly. `skew` is in degrees, and the others in mm."""
+    """The most damage of each kind, or nearly. `skew` is in degrees, and the others in mm."""
 
     bow: float = 1.7  # of a strip, sideways
     skew: float = 1.0  # of a page, as it goes in
@@ -39,15 +39,15 @@ NO_DAMAGE = Damage(0, 0, 0, 0, 0)
 def shred_page(
     page: Pixels, dpi: float, width_mm: float, damage: Damage, random: np.random.Generator
 ) -> list[Pixels]:
-    """A grey page's strips, from the left, with alpha."""
+    """Cuts a grey page into damaged strips with alpha, from the left."""
     per_mm = dpi / MM_PER_INCH
     fed = skewed(page, random.uniform(-1, 1) * damage.skew)
     strips = cut(fed, per_mm, width_mm, damage, random)
-    return [_laid_down(strip, per_mm, damage, random) for strip in strips]
+    return [_scanned(strip, per_mm, damage, random) for strip in strips]
 
 
 def skewed(page: Pixels, degrees: float) -> Pixels:
-    """The cuts still run from end to end: the sheet's thin corners are left out of account."""
+    """Rotates a page within its frame, so that the cuts still run from end to end."""
     height, width = page.shape
     cosine, sine = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     down, across = np.arange(height) - height / 2, -width / 2
@@ -60,15 +60,15 @@ def skewed(page: Pixels, degrees: float) -> Pixels:
 def cut(
     page: Pixels, per_mm: float, width_mm: float, damage: Damage, random: np.random.Generator
 ) -> Iterator[Pixels]:
-    """Straight strips of the page's full height."""
+    """Yields straight strips of the page's full height, with ragged edges."""
     height, width = page.shape
     pitch = width_mm * per_mm
     places = np.arange(random.uniform(0.5, 1.5) * pitch, width - pitch / 2, pitch).round()
-    cuts = [x + damage.ragged * per_mm * _straying(height, per_mm, random) for x in places]
+    cuts = [x + damage.ragged * per_mm * _cut_noise(height, per_mm, random) for x in places]
     edges = [np.zeros(height), *cuts, np.full(height, float(width))]
     for left, right in pairwise(edges):
-        left = left + damage.lost * per_mm * _fraying(height, per_mm, random)
-        right = right - damage.lost * per_mm * _fraying(height, per_mm, random)
+        left = left + damage.lost * per_mm * _edge_loss(height, per_mm, random)
+        right = right - damage.lost * per_mm * _edge_loss(height, per_mm, random)
         first, last = max(int(left.min()), 0), min(math.ceil(right.max()), width)
         columns = np.arange(first, last)
         paper = (columns + 1 - left[:, None]).clip(0, 1) * (right[:, None] - columns).clip(0, 1)
@@ -77,24 +77,26 @@ def cut(
 
 
 def _noise(length: int, smoothing: float, random: np.random.Generator) -> Curve:
-    """Smooth, with a deviation of 1."""
+    """Returns smooth noise with a standard deviation of 1."""
     reach = int(4 * smoothing) + 1
     smooth = ndimage.gaussian_filter1d(random.normal(size=length + 2 * reach), smoothing)
     return np.asarray(smooth[reach:-reach] * math.sqrt(2 * math.sqrt(math.pi) * smoothing))
 
 
-def _straying(length: int, per_mm: float, random: np.random.Generator) -> Curve:
+def _cut_noise(length: int, per_mm: float, random: np.random.Generator) -> Curve:
+    """Returns how far a cut strays in each row."""
     slow, quick = _noise(length, 2.5 * per_mm, random), _noise(length, 0.4 * per_mm, random)
     return (0.45 * slow + 0.1 * quick) * random.uniform(0.3, 1)
 
 
-def _fraying(length: int, per_mm: float, random: np.random.Generator) -> Curve:
+def _edge_loss(length: int, per_mm: float, random: np.random.Generator) -> Curve:
+    """Returns how much paper an edge loses in each row."""
     slow, quick = _noise(length, 1.5 * per_mm, random), _noise(length, 0.15 * per_mm, random)
     return (random.uniform(0.1, 0.6) + 0.2 * slow + 0.2 * quick).clip(0)
 
 
-def _laid_down(strip: Pixels, per_mm: float, damage: Damage, random: np.random.Generator) -> Pixels:
-    """Bowed, and moved along the scanner's glass, whose ends cut it off."""
+def _scanned(strip: Pixels, per_mm: float, damage: Damage, random: np.random.Generator) -> Pixels:
+    """Bows a strip and moves it along the scanner's glass, whose ends cut it off."""
     height, width = strip.shape[:2]
     along = np.linspace(-1, 1, height)
     curves = np.stack([along, 2 * along**2 - 1, 4 * along**3 - 3 * along])

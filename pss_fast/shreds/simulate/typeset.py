@@ -37,7 +37,10 @@ class Style:
 
 
 def find_font(text: str, font: str | os.PathLike[str] | None = None) -> Font:
-    """By its path or its file's name. The default is Song for Chinese, and else like Times."""
+    """Loads a font by its path or its file's name.
+
+    The default is Song for Chinese, and else one like Times.
+    """
     is_chinese = len(re.findall(f"[{_WIDE}]", text)) > len(text) / 20
     for name in (font,) if font else _SONG_FONTS if is_chinese else _LATIN_FONTS:
         try:
@@ -54,6 +57,7 @@ def find_font(text: str, font: str | os.PathLike[str] | None = None) -> Font:
 
 
 def typeset(paragraphs: Iterable[str], font: Font, dpi: float, style: Style) -> Iterator[Pixels]:
+    """Yields grey A4 pages until the paragraphs end."""
     per_mm, per_point = dpi / MM_PER_INCH, dpi / 72
     width, height = (round(side * per_mm) for side in _A4)
     font = font.font_variant(size=style.points * per_point)
@@ -72,14 +76,14 @@ def typeset(paragraphs: Iterable[str], font: Font, dpi: float, style: Style) -> 
 def _lines(
     paragraphs: Iterable[str], length: Callable[[str], float], em: float, room: float, style: Style
 ) -> Iterator[tuple[list[tuple[float, str]], float]]:
-    """Each line's units with their places, and the gap below it."""
+    """Breaks paragraphs into lines, and yields each one's placed units and the gap below it."""
     for paragraph in paragraphs:
         units: list[tuple[float, str]] = []
         x = style.indent * em
         for unit in _UNIT.findall(paragraph.strip()):
             if units and x + length(unit.rstrip()) > room:
                 slack = room - units[-1][0] - length(units[-1][1].rstrip())
-                step = style.justified * slack / max(len(units) - 1, 1)
+                step = slack / max(len(units) - 1, 1) if style.justified else 0
                 yield [(at + number * step, text) for number, (at, text) in enumerate(units)], 0
                 units, x = [], 0
             units.append((x, unit))

@@ -1,15 +1,15 @@
 """Trains the judge on the very rounds that it will see at work."""
 
 import logging
-from concurrent.futures import Executor
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pss_fast.shreds.assembly import Judge, rounds
-from pss_fast.shreds.evidence import LEAD
+from pss_fast.runtime.workers import Workers
+from pss_fast.shreds.assembly import Classifier, rounds
+from pss_fast.shreds.features import LEAD
 from pss_fast.shreds.seams import Floats
 from pss_fast.training.shreds.labelled_strips import LabelledStrips
 
@@ -50,19 +50,19 @@ class JudgeNetwork(nn.Module):
         return self.odds(evidence).mean(0).sigmoid()
 
 
-def fit_classifier(piles: list[LabelledStrips], threads: Executor) -> JudgeNetwork:
+def fit_classifier(piles: list[LabelledStrips], workers: Workers) -> JudgeNetwork:
     """The first pass makes its seams by their lead alone, and later ones by the judge so far."""
     random, lessons = np.random.default_rng(0), []
-    judge: Judge | None = None
+    judge: Classifier | None = None
     for number in range(_PASSES):
         for stock in piles:
             pile = stock.part(random)
-            for round in rounds(pile.edges, judge or _by_lead, threads):
+            for round in rounds(pile.edges, judge or _by_lead, workers):
                 truth = pile.truth(round.ends.edges[round.seams.pairs])
-                is_easy = (_by_lead(round.evidence)[:, 0] < 0.02) & ~truth[:, 0]
+                is_easy = (_by_lead(round.features)[:, 0] < 0.02) & ~truth[:, 0]
                 kept = ~is_easy | (random.random(len(truth)) < _EASY_KEPT)
                 weights = np.where(is_easy, 1 / _EASY_KEPT, 1)
-                lessons.append((round.evidence[kept], truth[kept], weights[kept]))
+                lessons.append((round.features[kept], truth[kept], weights[kept]))
         network = _fitted(
             *(torch.tensor(np.concatenate(part)).float() for part in zip(*lessons, strict=True))
         )

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from pss_fast.pages import Pixels
 from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.network import Network
-from pss_fast.shreds.bands import ROWS, ink_view
-from pss_fast.shreds.model import Edges, describe_edges, is_blank
+from pss_fast.shreds.bands import ROWS, ink_view, is_blank
+from pss_fast.shreds.edges import Edges, encode_edges
 from pss_fast.shreds.simulate.shredder import NO_DAMAGE, Damage, shred_page
 from pss_fast.shreds.straighten import straighten
 from pss_fast.training.shreds.pages import DPI, PageMaker
@@ -80,7 +80,7 @@ def simulated_strips(maker: PageMaker, encoder: Network, random: Random) -> Labe
 def _describe(rows: Iterator[tuple[Pixels, int, int]], encoder: Network) -> LabelledStrips:
     with ThreadPoolExecutor(core_count()) as threads:
         found = [
-            (threads.submit(describe_edges, view, encoder), page, place)
+            (threads.submit(encode_edges, view, encoder), page, place)
             for view, page, place in rows
             if not is_blank(view)
         ]

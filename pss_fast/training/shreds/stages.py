@@ -1,18 +1,17 @@
 """Recipe -> model folder. The pages and the encoder's checkpoint are kept in the work folder."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.network import Network
+from pss_fast.runtime.workers import Workers
 from pss_fast.shreds.bands import BAND, ROWS
-from pss_fast.shreds.model import ENCODER, JUDGE, load_encoder
+from pss_fast.shreds.model import CLASSIFIER, ENCODER, load_encoder
 from pss_fast.training.common.export import export_graph
 from pss_fast.training.shreds.batches import draw_batch
 from pss_fast.training.shreds.fit_classifier import fit_classifier
@@ -32,7 +31,7 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     real = real_pages(data / recipe.scans, cut, work / "real")
     held_out = set(sorted({page.name for page in real})[:: recipe.held_out_every])
     card = {"name": recipe.name, "job": "unshred", "sources": recipe.sources}
-    with PageMaker(recipe, data) as maker, ThreadPoolExecutor(core_count()) as threads:
+    with PageMaker(recipe, data) as maker:
         training = [page for page in real if page.name not in held_out]
         draw = partial(draw_batch, training, maker.cached_pages(work / "pages"))
         network = fit_edges(draw, recipe.steps, work / "edges.safetensors")
@@ -46,9 +45,9 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
             seeds = (np.random.default_rng([_SEED, n]) for n in range(recipe.judge_piles))
             simulated = [simulated_strips(maker, encoder, random) for random in seeds]
             repeats = math.ceil(recipe.judge_piles * _REAL_REPEATS)
-            judge = fit_classifier([unseen, unseen, *seen] * repeats + simulated * 2, threads)
+            judge = fit_classifier([unseen, unseen, *seen] * repeats + simulated * 2, Workers(0))
             example = {"evidence": torch.zeros(2, judge.size)}
-            export_graph(judge, example, ("chances",), folder / JUDGE)
+            export_graph(judge, example, ("chances",), folder / CLASSIFIER)
 
 
 def export_encoder(network: EdgeEncoder, path: Path) -> Network:

@@ -1,4 +1,4 @@
-"""Knows the files of an earlier result, which are neither strips nor anyone else's files."""
+"""The name and format of a result's JSON file, and the files that it lists."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,10 +7,11 @@ from pss_fast.errors import InputError
 from pss_fast.files.json_csv import read_json
 
 MANIFEST = "pages.json"
-OUTPUT_NAME = r"pages\.(json|pdf)|(page|unplaced)-\d{3,}\.png"
+FORMAT = 1
 
 
 def written_files(folder: Path) -> set[str]:
+    """Returns the names of an earlier result's files in this folder, by its manifest."""
     with suppress(InputError, KeyError, TypeError):
         manifest = read_json(folder / MANIFEST)
         if "unplaced" in manifest:
