@@ -61,7 +61,7 @@ def job_of_input(path: Path) -> str | None:
     A folder with other JSON files too belongs to no one job.
     """
     from pss_fast.grouping.evaluation import is_stored_grouping
-    from pss_fast.pages.folders import list_json
+    from pss_fast.pages.inputs import list_json
     from pss_fast.regions.labelme import holds_labelme
     from pss_fast.shreds.evaluation import is_stored_unshredding
 

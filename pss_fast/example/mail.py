@@ -25,7 +25,7 @@ class _Document:
     def compose(self) -> Typesetter:
         kinds = (self.letter, self.invoice, self.statement, self.email, self.memo, self.report)
         self.house.choices(kinds, (4, 3, 1.5, 1.5, 1, 2))[0]()
-        self.paper.furnish(self.out, self.reference)
+        self.paper.add_headers_and_footers(self.out, self.reference)
         return self.out
 
     def addressed_opening(self) -> None:

@@ -49,7 +49,7 @@ class Stationery:
         if house.random() < 0.5:
             out.rule(103, house.uniform(0.5, 2.5))
 
-    def furnish(self, out: Typesetter, reference: str) -> None:
+    def add_headers_and_footers(self, out: Typesetter, reference: str) -> None:
         """Fills the margins of all pages, now that their count is known."""
         style, (align, y) = self.style, self._number_at
         for number, page in enumerate(out.pages, 1):

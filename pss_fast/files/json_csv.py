@@ -15,7 +15,7 @@ MAX_BYTES = 256 << 20  # five times the manifest of the longest stream that can 
 def read_json(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: a label file is limited to {MAX_BYTES >> 20} MB")
+            raise InputError(f"{path}: a JSON file is limited to {MAX_BYTES >> 20} MB")
         return json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {cause(error)}") from error
@@ -48,11 +48,11 @@ def json_bytes(content: Mapping[str, Any], *, ensure_ascii: bool = True) -> byte
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     writer = csv.writer(table := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerows(map(_escape_formula, row) for row in rows)
     return table.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark
 
 
-def _inert(value: object) -> object:
+def _escape_formula(value: object) -> object:
     """A spreadsheet would run these as formulas."""
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_formula else value

@@ -10,7 +10,7 @@ UNSAFE_CHARACTERS = re.compile(r'[<>:"/\\|?*]')
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 
 
-_MAX_FOREIGN_BYTES = 100
+_MAX_UNTRUSTED_BYTES = 100
 
 
 def without_device(name: str) -> str:
@@ -36,8 +36,8 @@ def free_name(name: str, is_taken: Callable[[str], bool]) -> str:
     return f"{name}_{free}"
 
 
-def safe_name(foreign: str) -> str:
+def safe_name(untrusted: str) -> str:
     """No path, no hidden file, and nothing that a command could take for an option."""
-    text = "".join(c if c.isprintable() else "_" for c in UNSAFE_CHARACTERS.sub("_", foreign))
-    text = text.encode()[:_MAX_FOREIGN_BYTES].decode(errors="ignore")
+    text = "".join(c if c.isprintable() else "_" for c in UNSAFE_CHARACTERS.sub("_", untrusted))
+    text = text.encode()[:_MAX_UNTRUSTED_BYTES].decode(errors="ignore")
     return re.sub(r"^[-.~ ]|[. ]$", "_", text)

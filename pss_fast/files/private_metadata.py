@@ -5,10 +5,12 @@ The pictures' own data is never touched.
 
 import re
 from functools import lru_cache
-from xml.dom import minidom
-from xml.parsers.expat import ExpatError
+from typing import TYPE_CHECKING
 
 from pss_fast.pages import jpeg
+
+if TYPE_CHECKING:
+    from xml.dom import minidom
 
 _JPEG_METADATA = frozenset({*range(0xE0, 0xF0), 0xFE})
 # What decoders need of that: the colour space and its profile.
@@ -21,7 +23,7 @@ _XMP_PRIVATE = re.compile(r"Thumbnails|PageInfo|TextLayers|Pantry|(?i:GPS)")
 _XMP_PREVIEW = "http://ns.adobe.com/xap/1.0/g/img/"
 
 
-def plain_jpeg(data: bytes) -> bytes:
+def clean_jpeg(data: bytes) -> bytes:
     """Without EXIF, XMP, comments and whatever follows the picture.
 
     EXIF's preview may show the photo from before it was cropped, and a maker's notes its place.
@@ -38,7 +40,7 @@ def plain_jpeg(data: bytes) -> bytes:
     return b"".join([*parts, data[position:end]])
 
 
-def plain_jpeg_2000(data: bytes) -> bytes:
+def clean_jpeg_2000(data: bytes) -> bytes:
     """Without the boxes that hold EXIF and XMP."""
     if not data.startswith(b"jP  ", 4):
         return data
@@ -51,13 +53,16 @@ def plain_jpeg_2000(data: bytes) -> bytes:
 
 
 @lru_cache(1)  # Every document of a scan gets the same packet.
-def plain_xmp(packet: bytes) -> bytes | None:
+def clean_xmp(packet: bytes) -> bytes | None:
     """None if it has something private, and cannot be parsed."""
     text = packet.replace(b"\0", b"").decode("latin-1")  # of which only ASCII matters
     if not (_XMP_PRIVATE.search(text) or _XMP_PREVIEW in text):
         return packet
     if "<!DOCTYPE" in text:  # XMP has none, and its entities could inflate
         return None
+    from xml.dom import minidom
+    from xml.parsers.expat import ExpatError
+
     try:
         document = minidom.parseString(packet)
         for element in document.getElementsByTagName("*"):
@@ -70,7 +75,7 @@ def plain_xmp(packet: bytes) -> bytes | None:
         return None
 
 
-def _is_private(node: minidom.Element | minidom.Attr) -> bool:
+def _is_private(node: "minidom.Element | minidom.Attr") -> bool:
     is_declaration = node.prefix == "xmlns"
     is_named_so = not is_declaration and _XMP_PRIVATE.match(node.localName or "")
     return bool(is_named_so or node.namespaceURI == _XMP_PREVIEW)

@@ -33,20 +33,22 @@ class RegionScores(NamedTuple):
 
 def confusion(truth: Image.Image, predicted: Image.Image, classes: int) -> NDArray[np.int64]:
     """Pixels, with a row for each true class and a column for each predicted one."""
-    true, said = np.asarray(truth).ravel(), np.asarray(predicted).ravel()
+    true, found = np.asarray(truth).ravel(), np.asarray(predicted).ravel()
     counts = np.zeros(classes**2, np.int64)
     for start in range(0, len(true), _PIXELS_AT_ONCE):
         part = slice(start, start + _PIXELS_AT_ONCE)
-        counts += np.bincount(true[part].astype(int) * classes + said[part], minlength=classes**2)
+        counts += np.bincount(true[part].astype(int) * classes + found[part], minlength=classes**2)
     return counts.reshape(classes, classes)
 
 
 def score_confusion(counts: NDArray[np.int64], names: Sequence[str]) -> RegionScores:
     classes = {}
     totals = counts.diagonal().tolist(), counts.sum(1).tolist(), counts.sum(0).tolist()
-    for name, hits, true, said in zip(names, *totals, strict=True):
-        if true or said:
-            f1, iou = 2 * hits / (true + said), hits / (true + said - hits)
-            classes[name] = ClassScores(hits / max(said, 1), hits / max(true, 1), f1, f1, iou, true)
+    for name, hits, true, found in zip(names, *totals, strict=True):
+        if true or found:
+            f1, iou = 2 * hits / (true + found), hits / (true + found - hits)
+            classes[name] = ClassScores(
+                hits / max(found, 1), hits / max(true, 1), f1, f1, iou, true
+            )
     mean_iou = float(np.mean([scores.iou for scores in classes.values()]))
     return RegionScores(float(counts.trace() / counts.sum()), mean_iou, classes)

@@ -41,7 +41,7 @@ def collect(sources: Item | Iterable[Item], expected: tuple[str, ...] = ()) -> C
         if len(found.names) > MAX_FILES:
             raise InputError(f"there are over {MAX_FILES:,} files, which is the limit of one run")
     if skipped := [name for name in skipped if not name.endswith(expected)]:
-        more = f" and {len(skipped) - _MOST_NAMED:,} more" * (len(skipped) > _MOST_NAMED)
+        more = f" and {len(skipped) - _MOST_NAMED:,} more" if len(skipped) > _MOST_NAMED else ""
         found.warnings.append(
             f"skipped files that are not PDFs or images: {', '.join(skipped[:_MOST_NAMED])}{more}"
         )

@@ -29,7 +29,8 @@ def read_picture(ref: PageRef) -> Picture:
         ref.check_cost()
         ratio = min(max(ref.width_by_height(), 1 / _MAX_STRETCH), _MAX_STRETCH)
         size = Size(*(round(_PDF_PIXELS * min(side, 1)) for side in (ratio, 1 / ratio)))
-        return Picture(ref.source.renderer().render_colours(ref.index, size), DEFAULT_DPI)
+        pixels, _ = ref.source.renderer().render(ref.index, size, colour=True)
+        return Picture(pixels, DEFAULT_DPI)
     facts = read_facts(ref).upright()
     dpi = max(facts.dpi)
     width, height = (

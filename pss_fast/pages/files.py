@@ -17,7 +17,7 @@ class Span(NamedTuple):
 
 def open_file(data: FileData, span: Span | None = None) -> IO[bytes]:
     if span is not None:
-        return io.BufferedReader(_Part(open_file(data), span))
+        return io.BufferedReader(_SpanReader(open_file(data), span))
     if isinstance(data, bytes):
         return io.BytesIO(data)
     if not stat.S_ISREG(data.stat().st_mode):  # opening a pipe would wait for ever
@@ -36,7 +36,7 @@ def file_size(data: FileData, span: Span | None = None) -> int:
     return data.stat().st_size if isinstance(data, Path) else len(data)
 
 
-class _Part(io.RawIOBase):
+class _SpanReader(io.RawIOBase):
     def __init__(self, file: IO[bytes], span: Span) -> None:
         self._file, self._span = cast(io.BufferedIOBase, file), span
         file.seek(span.start)

@@ -2,11 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable
-from os import PathLike
+from collections.abc import Container
 from pathlib import Path
 
-from pss_fast.errors import InputError, cause
+from pss_fast.errors import InputError
 from pss_fast.pages.files import read_file
 from pss_fast.pages.formats import HEAD_BYTES, format_of
 
@@ -58,21 +57,6 @@ def visible_entries(folder: Path) -> list[Path]:
     return sorted(filter(is_visible, folder.iterdir()), key=natural_key)
 
 
-def files_below(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """At any depth and in order. Links to folders are not followed."""
-    try:
-        entries = visible_entries(folder)
-    except OSError as error:
-        raise InputError(f"{folder}: {cause(error)}") from error
-    found = []
-    for path in entries:
-        if path.is_dir() and not path.is_symlink():
-            found += files_below(path, suffixes)
-        elif path.suffix.lower() in suffixes:
-            found.append(path)
-    return found
-
-
 def is_named_like_scan(path: Path) -> bool:
     return path.suffix.lower() in SCAN_SUFFIXES
 
@@ -112,35 +96,3 @@ def _is_image(path: Path) -> bool:
         return format_of(read_file(path, size=HEAD_BYTES)) not in (None, "PDF", "archive")
     except OSError:
         return False
-
-
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
-
-
-def distinct_paths(inputs: Paths) -> list[Path]:
-    paths = [Path(inputs)] if isinstance(inputs, str | PathLike) else map(Path, inputs)
-    return list({path.resolve(): path for path in paths}.values())
-
-
-def stream_name(path: Path) -> str:
-    return _named(path).name if path.is_dir() else path.stem
-
-
-def list_scans(folder: Path) -> list[Path]:
-    """The PDFs, images and folders in it, in natural order."""
-    return [path for path in _entries(folder) if path.is_dir() or is_scan(path)]
-
-
-def list_json(folder: Path) -> list[Path]:
-    return [path for path in _entries(folder) if path.suffix.lower() == ".json"]
-
-
-def _entries(folder: Path) -> list[Path]:
-    try:
-        return visible_entries(folder)
-    except OSError as error:
-        raise InputError(f"{folder}: {cause(error)}") from error
-
-
-def _named(path: Path) -> Path:
-    return path.resolve() if path.name in ("", "..") else path

@@ -21,7 +21,7 @@ _OTHERS = {
     # The last of these is Microsoft's container, as of Outlook's messages.
     "archive": rb"PK\x03\x04|Rar!|7z\xbc\xaf|\x1f\x8b\x08|.{257}ustar|\xd0\xcf\x11\xe0",
 }
-_PATTERNS = {name: re.compile(start, re.DOTALL) for name, start in (_IMAGES | _OTHERS).items()}
+SIGNATURES = {name: re.compile(start, re.DOTALL) for name, start in (_IMAGES | _OTHERS).items()}
 
 IMAGE_FORMATS = tuple(_IMAGES)
 HEAD_BYTES = 1024
@@ -29,4 +29,4 @@ JOINED_FILES = "the file is several files end to end; a viewer shows only the fi
 
 
 def format_of(head: bytes) -> str | None:
-    return next((name for name, pattern in _PATTERNS.items() if pattern.match(head)), None)
+    return next((name for name, pattern in SIGNATURES.items() if pattern.match(head)), None)

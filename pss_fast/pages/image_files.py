@@ -37,12 +37,12 @@ _CAMERA_EXTRA = re.compile(
 )
 
 
-class Picture(NamedTuple):
+class FilePart(NamedTuple):
     span: Span | None = None  # None: it is the whole file
     has_late_height: bool = False  # a JPEG with a DNL marker
 
 
-def list_pictures(data: bytes) -> list[Picture]:
+def list_parts(data: bytes) -> list[FilePart]:
     pages: list[tuple[Span, bool]] = []
     start, kind = 0, format_of(data[:HEAD_BYTES])
     while kind in IMAGE_FORMATS and kind != "TIFF":
@@ -58,8 +58,8 @@ def list_pictures(data: bytes) -> list[Picture]:
         raise InputError(JOINED_FILES)
     # What follows a JPEG may be private. The stated length of other formats is often wrong.
     if len(pages) == 1 and (pages[0][0].end == len(data) or not data.startswith(jpeg.START)):
-        return [Picture(None, pages[0][1])]
-    return [Picture(*page) for page in pages] or [Picture()]
+        return [FilePart(None, pages[0][1])]
+    return [FilePart(*page) for page in pages] or [FilePart()]
 
 
 def _next_file(data: bytes, end: int, *, may_have_gap: bool) -> tuple[int, str | None]:

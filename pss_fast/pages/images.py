@@ -9,17 +9,17 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, TiffTags, UnidentifiedImageError
+from PIL import Image, ImageOps, TiffTags, UnidentifiedImageError
 from PIL import TiffImagePlugin as Tiff
 
-from pss_fast.errors import PageError, PssFastError, cause
+from pss_fast.errors import InputError, PageError, PssFastError, cause
 from pss_fast.pages import jpeg, libtiff, thumbnails, tiff
 from pss_fast.pages.files import FileData, open_file
 from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
-from pss_fast.pages.image_files import Picture
+from pss_fast.pages.image_files import FilePart
 from pss_fast.pages.limits import check_decodable
 from pss_fast.pages.page import WHOLE, Page, Pixels, Size, Window
-from pss_fast.pages.thumbnails import ORIENTATIONS, UPRIGHT, Placement
+from pss_fast.pages.thumbnails import ORIENTATIONS, UPRIGHT, Placement, sixteen_bit_grey
 from pss_fast.pages.tiff_frames import Frame
 
 NO_IMAGE = "the file is not in a supported image format"
@@ -31,7 +31,7 @@ _WORKING_BYTES = {"JPEG2000": 5, "WEBP": 4, "AVIF": 3}
 class ImagePage:
     data: FileData | NDArray[Any]
     frame: Frame | None = None  # if the file is a TIFF
-    picture: Picture = field(default_factory=Picture)  # if it is not
+    part: FilePart = field(default_factory=FilePart)  # if it is not
     array_dpi: tuple[float, float] = (0, 0)  # files state their own
 
     @property
@@ -89,8 +89,8 @@ class ImagePage:
     def open_file(self) -> IO[bytes]:
         """The page's own part of its file, or the whole of a TIFF."""
         assert not isinstance(self.data, np.ndarray)
-        file = open_file(self.data, self.picture.span)
-        if not self.picture.has_late_height:
+        file = open_file(self.data, self.part.span)
+        if not self.part.has_late_height:
             return file
         with file:
             return io.BytesIO(jpeg.with_height_in_front(file.read()))
@@ -100,7 +100,7 @@ class ImagePage:
         if tags is not None and tiff.is_plain_g4(tags):
             return Page(self._read_g4(tags, size, window))
         with self.open() as image:
-            placement = _pending_turn(image).narrowed(window)
+            placement = _pending_orientation(image).narrowed(window)
             if image.format not in ("JPEG", "MPO"):
                 return Page(thumbnails.shrink_image(image, size, placement, colour))
             with self.open_file() as file:
@@ -148,8 +148,43 @@ def _why_unidentified(head: bytes) -> str:
     return NO_IMAGE if head else "the file is empty"
 
 
-def _pending_turn(image: Image.Image) -> Placement:
+def _pending_orientation(image: Image.Image) -> Placement:
     """The turn that the decoded pixels still need. Pillow applies it only to TIFF."""
     if image.format == "TIFF":
         return UPRIGHT
     return ORIENTATIONS.get(image.getexif().get(tiff.ORIENTATION, 1), UPRIGHT)
+
+
+def is_one_page(array: NDArray[Any]) -> bool:
+    """As opposed to a stack of pages."""
+    return array.ndim < 3 or (array.ndim == 3 and array.shape[2] <= 4)
+
+
+def array_page(item: Any, number: int, *, copy: bool) -> ImagePage:
+    dpi = (0.0, 0.0)
+    if isinstance(item, Image.Image):
+        dpi, item = item.info.get("dpi", dpi), _upright_pixels(item, number)
+    array = np.array(item, copy=copy or None)
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[:, :, 0]
+    is_grey = array.ndim == 2 and array.dtype in (np.bool_, np.uint8, np.uint16)
+    is_colour = array.ndim == 3 and array.dtype == np.uint8 and array.shape[2] in (3, 4)
+    if not (is_grey or is_colour) or array.size == 0:
+        raise InputError(
+            f"page {number} is {array.dtype} of shape {array.shape}; a page is (height, width) "
+            "of bool, uint8 or uint16, or (height, width, 3 or 4) of uint8"
+        )
+    return ImagePage(array, array_dpi=dpi)
+
+
+def _upright_pixels(image: Image.Image, number: int) -> NDArray[Any]:
+    if image.format != "MPO" and getattr(image, "is_animated", False):
+        raise InputError(f"page {number} has several frames; pass its file, or a copy of each")
+    if image.mode.startswith("I;16"):
+        return sixteen_bit_grey(image)
+    image = ImageOps.exif_transpose(image)
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+    elif image.mode not in ("1", "L", "I", "F"):
+        image = image.convert("RGB")
+    return np.asarray(image)

@@ -5,9 +5,9 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from pikepdf import Object
+from pikepdf import Object, Pdf, Stream
 
 from pss_fast.errors import PageError
 from pss_fast.pages import pdf_content
@@ -67,9 +67,12 @@ class PdfPage:
     def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
         with self._object() as page:
             cost = PageCost(self.source.file, page)
+            image_ids = [stream.objgen for stream in cost.images]
             is_simple = len(cost.images) == 1 and cost.operators.spent < _MAX_SCAN_OPERATORS
             image = StoredImage.of(cost.images[0]) if is_simple else None
             scan = pdf_content.find_full_page_image(page) if image and image.is_plain else None
+            if image and not image.has_fast_decoder:
+                scan = None
             reads_text = bool(scan and scan.has_text) and window == WHOLE and _may_read_text(cost)
             if scan is None:
                 cost.check_for_pdfium()
@@ -86,14 +89,8 @@ class PdfPage:
 
         thumbnail, lines = self.source.renderer().render(self.index, size, window, colour)
         if _has_flat_edge(thumbnail):
-            with self._object(0) as page:
-                images = (
-                    [image]
-                    if image
-                    else list(map(StoredImage.of, PageCost(self.source.file, page).images))
-                )
-            for image in images:
-                image.check()
+            for stored in [image] if image else self._stored_images(image_ids):
+                stored.check()
         if thumbnail.min() == thumbnail.max():
             self._check_really_empty()
         return Page(thumbnail, lines)
@@ -106,17 +103,27 @@ class PdfPage:
     def width_by_height(self) -> float:
         with self._object(0) as page:
             box, turn = pdf_content.visible_box(page), inherited(page, "/Rotate")
-            sides = max(box.width, 1), max(box.height, 1)
+            width, height = max(box.width, 1), max(box.height, 1)
             is_sideways = isinstance(turn, int) and turn % 180 == 90
-        return sides[is_sideways] / sides[not is_sideways]
+        return height / width if is_sideways else width / height
 
     @contextmanager
     def _object(self, pages: int = 1) -> Iterator[Object]:
+        with self._using_file(pages) as pdf:
+            yield pdf.get_object(self.object_id)
+
+    @contextmanager
+    def _using_file(self, pages: int) -> Iterator[Pdf]:
+        """Yields the open file, and turns qpdf's errors in the block into a `PageError`."""
         with self.source.file.use(pages) as pdf:
             try:
-                yield pdf.get_object(self.object_id)
+                yield pdf
             except QPDF_ERRORS as error:
                 raise PageError(f"the page's content is damaged: {qpdf_cause(error)}") from error
+
+    def _stored_images(self, image_ids: list[ObjectId]) -> list[StoredImage]:
+        with self._using_file(0) as pdf:
+            return [StoredImage.of(cast(Stream, pdf.get_object(key))) for key in image_ids]
 
     def _check_really_empty(self) -> None:
         with self._object(0) as page:

@@ -68,17 +68,17 @@ class OperatorBudget:
     def __init__(self, file: PdfFile, scale: int = 1) -> None:
         self.spent, self._scale = 0, scale
         whole_file = MAX_OPERATOR_BYTES + _TIMES_THE_FILE * file.size
-        self._earned = max(whole_file // max(file.page_count, 1), _LEAST_OPERATOR_BYTES)
+        self._allowance = max(whole_file // max(file.page_count, 1), _LEAST_OPERATOR_BYTES)
         self._read: set[ObjectId] = set()
 
     @property
     def limit(self) -> int:
-        return self._scale * min(self._earned, MAX_OPERATOR_BYTES)
+        return self._scale * min(self._allowance, MAX_OPERATOR_BYTES)
 
     def read(self, stream: Object) -> bytes:
         if stream.objgen not in self._read and isinstance(stored := stream.get("/Length"), int):
             self._read.add(stream.objgen)
-            self._earned += _TIMES_THE_STREAM * max(stored, 0)
+            self._allowance += _TIMES_THE_STREAM * max(stored, 0)
         try:
             content = decoded(stream, self.limit - self.spent)
         except TooLarge:
@@ -141,14 +141,19 @@ def find_full_page_image(page: Object) -> FullPageImage | None:
     if any(annotation.get("/Subtype") != Name.Link for annotation in annotations_of(page)):
         return None
     try:
-        walk = _Walk(page)
+        walk = _ContentWalker(page)
         walk.run(page, inherited(page, "/Resources"), _State(Matrix()), 0)
-    except (_NotPlain, ValueError, TypeError, IndexError):  # the last three: malformed operands
+    except (
+        _NeedsRenderer,
+        ValueError,
+        TypeError,
+        IndexError,
+    ):  # the last three: malformed operands
         return None
     return FullPageImage(walk.placement, walk.has_text) if walk.placement else None
 
 
-class _NotPlain(Exception):
+class _NeedsRenderer(Exception):
     """The page needs a real renderer."""
 
 
@@ -159,7 +164,7 @@ class _State:
     altered: bool = False  # by a clip, transparency or a transfer function
 
 
-class _Walk:
+class _ContentWalker:
     """Follows the drawing operators. What comes before the image is hidden under it."""
 
     def __init__(self, page: Object) -> None:
@@ -178,7 +183,7 @@ class _Walk:
             if name in _SHOW_TEXT:
                 self.has_text = True
                 if self.placement and state.text_mode != _INVISIBLE_TEXT:
-                    raise _NotPlain
+                    raise _NeedsRenderer
             elif name == "q":
                 stack.append(state)
             elif name == "Q":
@@ -204,9 +209,9 @@ class _Walk:
                 self.draw(drawn, resources, state, depth)
             elif name == "BDC":
                 if operands[0] == Name.OC:
-                    raise _NotPlain
+                    raise _NeedsRenderer
             elif name in _PAINT and self.placement:
-                raise _NotPlain
+                raise _NeedsRenderer
             else:
                 path_covers_page = None
 
@@ -214,15 +219,15 @@ class _Walk:
         self, drawn: Object | None, resources: Object | None, state: _State, depth: int
     ) -> None:
         if not isinstance(drawn, Stream) or "/OC" in drawn:
-            raise _NotPlain
+            raise _NeedsRenderer
         if drawn.get("/Subtype") == Name.Image:
             if self.placement or state.altered:
-                raise _NotPlain
+                raise _NeedsRenderer
             self.placement = self.place(state.matrix)
             return
         self.forms_left -= 1
         if depth >= MAX_FORM_DEPTH or self.forms_left < 0:
-            raise _NotPlain
+            raise _NeedsRenderer
         if isinstance(matrix := drawn.get("/Matrix"), Array):
             state = replace(state, matrix=Matrix(matrix) @ state.matrix)
         box = drawn.get("/BBox")
@@ -250,10 +255,10 @@ class _Walk:
         along_x, along_y = (2, 1) if transpose else (1, 2)
         askew = abs(ys[along_x] - ys[0]) + abs(xs[along_y] - xs[0]) > _TOLERANCE
         if askew or min(xs + ys) < -_TOLERANCE or max(xs + ys) > 1 + _TOLERANCE:
-            raise _NotPlain
+            raise _NeedsRenderer
         crop = Window(max(min(xs), 0), max(min(ys), 0), min(max(xs), 1), min(max(ys), 1))
         if crop[0] >= crop[2] or crop[1] >= crop[3]:
-            raise _NotPlain
+            raise _NeedsRenderer
         return Placement(xs[along_x] < xs[0], ys[along_y] < ys[0], transpose, crop)
 
 

@@ -62,6 +62,11 @@ class StoredImage:
             bool(parameters.get("/EncodedByteAlign", False)),
         )
 
+    @property
+    def has_fast_decoder(self) -> bool:
+        """Whether `thumbnail` knows the codec."""
+        return self.codec in ("g4", "jpeg")
+
     def thumbnail(self, size: Size, placement: Placement, colour: bool = False) -> Pixels | None:
         """None for a codec, or a JPEG header, that only PDFium can make sense of."""
         if self.codec == "g4":

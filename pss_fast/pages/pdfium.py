@@ -59,10 +59,6 @@ class Renderer:
         with self._page(index) as page:
             return _render(page, size, window, "RGB" if colour else "L"), _text_lines(page)
 
-    def render_colours(self, index: int, size: Size) -> Pixels:
-        with self._page(index) as page:
-            return _render(page, size, WHOLE, "RGB")
-
     def has_undecodable_image(self, index: int) -> bool:
         with self._page(index) as page:
             for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):

@@ -15,11 +15,10 @@ from PIL import Image
 
 from pss_fast.errors import InputError, PageError, cause
 from pss_fast.pages import folders
-from pss_fast.pages.arrays import array_page, is_one_page
 from pss_fast.pages.files import FileData, open_file, read_file
 from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
-from pss_fast.pages.image_files import list_pictures
-from pss_fast.pages.images import NO_IMAGE, ImagePage
+from pss_fast.pages.image_files import list_parts
+from pss_fast.pages.images import NO_IMAGE, ImagePage, array_page, is_one_page
 from pss_fast.pages.limits import MAX_PAGES, too_many_pages
 from pss_fast.pages.page import Size
 from pss_fast.pages.pdf import PdfPage, list_pdf_pages
@@ -125,7 +124,7 @@ def open_stream(source: Source, password: str | None = None, *, probe: bool = Tr
     return stream
 
 
-def open_delivery(item: Item, number: int, password: str | None, *, copy: bool) -> Stream:
+def open_item(item: Item, number: int, password: str | None, *, copy: bool) -> Stream:
     """One array, image or file of a stream that is still coming in, from its page `number`."""
     if item is None or hasattr(item, "read"):
         raise InputError(f"expected a page, a path or bytes, not {type(item).__name__}")
@@ -134,7 +133,7 @@ def open_delivery(item: Item, number: int, password: str | None, *, copy: bool) 
     data = bytes(item) if isinstance(item, Buffer) else Path(item)
     try:
         data = read_file(data) if copy else data
-        is_pdf = _is_pdf(data)
+        is_pdf = _file_format(data) == "PDF"
     except OSError as error:
         raise InputError(f"{item!s}: {cause(error)}") from error
     return open_stream(data if is_pdf else [data], password)
@@ -183,7 +182,7 @@ def _open_sequence(source: Any) -> Stream:
             if not data.is_file():
                 raise InputError(f"{item!s}: no such file")
             versions[data] = _version(data)
-        if _is_pdf(data):
+        if _file_format(data) == "PDF":
             raise InputError(
                 f"item {number} is a PDF, and a list holds page images; split it alone"
             )
@@ -193,36 +192,39 @@ def _open_sequence(source: Any) -> Stream:
     return Stream("stream", "stream", pages, files=versions)
 
 
-def _is_pdf(data: FileData) -> bool:
-    return find_header(data) is not None
+def _file_format(data: FileData) -> str | None:
+    """Returns the format by the file's first bytes. A PDF may also begin further on."""
+    if kind := format_of(read_file(data, size=HEAD_BYTES)):
+        return kind
+    return None if find_header(data) is None else "PDF"
 
 
 def _pages_of_member(data: FileData) -> list[ImagePage]:
     """One file among many. A broken one is an unreadable page, unless it may hold several."""
     try:
-        return _image_pages(data)
+        return _image_pages(data, format_of(read_file(data, size=HEAD_BYTES)))
     except OSError:
         return [ImagePage(data)]
     except InputError as error:
         raise InputError(f"{data.name}: {error}" if isinstance(data, Path) else error) from error
 
 
-def _image_pages(data: FileData) -> list[ImagePage]:
-    kind = format_of(read_file(data, size=HEAD_BYTES))
+def _image_pages(data: FileData, kind: str | None) -> list[ImagePage]:
     if kind == "TIFF":
         return [ImagePage(data, frame) for frame in list_frames(data)]
     if kind not in IMAGE_FORMATS:
         return [ImagePage(data)]
-    return [ImagePage(data, picture=picture) for picture in list_pictures(read_file(data))]
+    return [ImagePage(data, part=part) for part in list_parts(read_file(data))]
 
 
 def _pages_of_file(data: FileData, password: str, probe: bool) -> Sequence[PageRef]:
-    if format_of(read_file(data, size=HEAD_BYTES)) == "archive":
+    kind = _file_format(data)
+    if kind == "archive":
         # One that is not compressed would pass for one of the PDFs in it.
         raise InputError("the file is an archive; unpack it first")
-    if _is_pdf(data):
+    if kind == "PDF":
         return list_pdf_pages(data, password)
-    pages = _image_pages(data)
+    pages = _image_pages(data, kind)
     try:
         if probe and not pages[-1].frame:  # If the file is truncated, its last page shows it.
             pages[-1].read(Size(8, 8))

@@ -12,13 +12,12 @@ from pss_fast.pages.files import FileData, open_file
 
 Tags = Tiff.ImageFileDirectory_v2
 
-SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 NEW_SUBFILE_TYPE, ORIENTATION, T6_OPTIONS = 254, 274, 293
 UNCOMPRESSED, GROUP_4, OLD_JPEG, JPEG = 1, 4, 6, 7
 REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
-class WholeReads:
+class StrictReader:
     """Raises at the end of the file, where Pillow would warn and end the list of frames."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -51,7 +50,7 @@ class _StartingAt:
         return getattr(self._file, name)
 
 
-def _read_header(file: IO[bytes] | WholeReads) -> bytes:
+def _read_header(file: IO[bytes] | StrictReader) -> bytes:
     file.seek(0)
     header = file.read(8)
     return header + file.read(8) if b"+" in header[2:4] else header
@@ -64,17 +63,17 @@ def header_for(file: IO[bytes], offset: int) -> bytes:
     return header[: len(header) // 2] + struct.pack(pointer, offset)
 
 
-def empty_tags(file: IO[bytes] | WholeReads) -> Tags:
+def empty_tags(file: IO[bytes] | StrictReader) -> Tags:
     """An empty tag directory in the file's format. Its `next` is the first frame's offset."""
     header = _read_header(file)
     # Pillow knows a BigTIFF only by the little-endian signature.
     return Tags(b"II+\0" + header[4:] if len(header) == 16 else header, header[:2])
 
 
-def read_tags(file: IO[bytes] | WholeReads, offset: int) -> Tags:
+def read_tags(file: IO[bytes] | StrictReader, offset: int) -> Tags:
     tags = empty_tags(file)
     file.seek(offset)
-    tags.load(cast(IO[bytes], file if isinstance(file, WholeReads) else WholeReads(file)))
+    tags.load(cast(IO[bytes], file if isinstance(file, StrictReader) else StrictReader(file)))
     return tags
 
 

@@ -1,6 +1,5 @@
 """Lists the pages of a TIFF file, and refuses one that lacks or hides any."""
 
-import re
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -13,11 +12,10 @@ from PIL import TiffImagePlugin as Tiff
 from pss_fast.errors import InputError
 from pss_fast.pages import tiff
 from pss_fast.pages.files import FileData, Span, file_size, open_file, read_file
-from pss_fast.pages.formats import JOINED_FILES, format_of
+from pss_fast.pages.formats import JOINED_FILES, SIGNATURES, format_of
 from pss_fast.pages.limits import MAX_PAGES, too_many_pages
 
 _REDUCED, _MASK = 1, 4  # bits of NewSubfileType
-_SIGNATURE = re.compile(b"|".join(map(re.escape, tiff.SIGNATURES)))
 _DAMAGE = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
 _TAIL_BYTES = 1 << 20
 
@@ -35,15 +33,15 @@ def list_frames(data: FileData) -> list[Frame]:
     others: list[tuple[int, int]] = []
     page_width = 0
     with open_file(data) as file:
-        reads = tiff.WholeReads(file)
+        reader = tiff.StrictReader(file)
         try:
-            offset = tiff.empty_tags(reads).next
+            offset = tiff.empty_tags(reader).next
             while offset and offset not in blocks:
-                tags = tiff.read_tags(reads, offset)
+                tags = tiff.read_tags(reader, offset)
                 blocks[offset] = tiff.block_ranges(tags)
                 if _is_cut_off(tags, blocks[offset], size):
                     raise EOFError
-                others += _blocks_of_subframes(reads, tags)
+                others += _blocks_of_subframes(reader, tags)
                 width = tags[Tiff.IMAGEWIDTH]
                 is_reduced = tags.get(tiff.NEW_SUBFILE_TYPE, 0) & _REDUCED
                 # Some writers set that flag on every frame, so the size must bear it out.
@@ -63,7 +61,7 @@ def list_frames(data: FileData) -> list[Frame]:
         raise InputError("the TIFF has no pages, so it is probably truncated")
     ranges = [block for frame in (*blocks.values(), others) for block in frame]
     ends = (start + length for start, length in ranges if start + length <= size)
-    _refuse_second_file(data, Span(max([reads.furthest, *ends]), size))
+    _refuse_second_file(data, Span(max([reader.furthest, *ends]), size))
     starts = sorted({size, *blocks, *(start for start, _ in ranges)})
     return [Frame(offset, _repaired_lengths(blocks[offset], starts)) for offset in pages]
 
@@ -98,7 +96,7 @@ def _repaired_lengths(blocks: list[tuple[int, int]], starts: list[int]) -> tuple
     return tuple(min(length or room, room) for (_, length), room in zip(blocks, rooms, strict=True))
 
 
-def _blocks_of_subframes(reads: tiff.WholeReads, tags: tiff.Tags) -> Iterator[tuple[int, int]]:
+def _blocks_of_subframes(reader: tiff.StrictReader, tags: tiff.Tags) -> Iterator[tuple[int, int]]:
     """Yields where the images in a frame's sub-directories are stored.
 
     They are previews and masks as a rule. Viewers show none, so a full image there is refused.
@@ -106,7 +104,7 @@ def _blocks_of_subframes(reads: tiff.WholeReads, tags: tiff.Tags) -> Iterator[tu
     offsets = tags.get(Tiff.SUBIFD, ())
     for offset in offsets if isinstance(offsets, tuple) else [offsets]:
         with suppress(EOFError, struct.error, *_DAMAGE):
-            inner = tiff.read_tags(reads, offset)
+            inner = tiff.read_tags(reader, offset)
             is_extra = inner.get(tiff.NEW_SUBFILE_TYPE, 0) & (_REDUCED | _MASK)
             if not is_extra and 2 * inner[Tiff.IMAGEWIDTH] > tags[Tiff.IMAGEWIDTH]:
                 raise InputError(
@@ -118,7 +116,7 @@ def _blocks_of_subframes(reads: tiff.WholeReads, tags: tiff.Tags) -> Iterator[tu
 def _refuse_second_file(data: FileData, rest: Span) -> None:
     """`rest` follows the frames' own bytes. It may hold padding, EXIF data or a preview."""
     tail = read_file(data, rest, _TAIL_BYTES)
-    starts = (rest.start + match.start() for match in _SIGNATURE.finditer(tail))
+    starts = (rest.start + match.start() for match in SIGNATURES["TIFF"].finditer(tail))
     has_tiff = any(_may_be_tiff(data, Span(start, rest.end)) for start in islice(starts, 100))
     if has_tiff or format_of(tail.lstrip(b"\0")) not in (None, "TIFF"):
         raise InputError(JOINED_FILES)

@@ -11,8 +11,8 @@ from PIL import Image
 
 from pss_fast.errors import InputError, OptionError, PageError, PssFastError, naming
 from pss_fast.metrics.masks import RegionScores, confusion, score_confusion
-from pss_fast.pages.folders import Paths, distinct_paths
 from pss_fast.pages.images import ImagePage
+from pss_fast.pages.inputs import Paths, distinct_paths
 from pss_fast.pages.stream import PathLike
 from pss_fast.regions.finder import RegionFinder
 from pss_fast.regions.labelme import LabelFile, class_names, find_labels

@@ -16,7 +16,7 @@ import xxhash
 from pss_fast.errors import InputError, PageError, cause, check_format
 from pss_fast.files.json_csv import MAX_BYTES, read_json
 from pss_fast.pages.files import open_file
-from pss_fast.pages.folders import files_below
+from pss_fast.pages.inputs import files_below
 from pss_fast.pages.stream import Item
 from pss_fast.regions.screenshot import check_size, is_density, screenshot_size
 from pss_fast.regions.shapes import BACKGROUND, CLASSES, MAX_CLASSES, Region

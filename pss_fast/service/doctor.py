@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # The FAISS build for CUDA 13, as ONNX Runtime's is. Its 1.15.0 lets pip pick a cuVS that breaks it.
 GPU_BUILDS = {"onnxruntime": "onnxruntime-gpu[cuda,cudnn]", "faiss": "faiss-gpu-cuvs>=1.15.1"}
 _CPU_BUILDS = {"onnxruntime": "onnxruntime", "faiss": "faiss-cpu"}
-_LEAST_LIKENESS = 0.95  # between a page's vectors in int8 and in half precision
+_MIN_CORRELATION = 0.95  # between a page's vectors in int8 and in half precision
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def diagnose() -> Diagnosis:
     for name in RIVALS:
         if len(builds := machine.builds_of(name)) > 1:
             what = f"{' and '.join(builds)} share one folder, and overwrite each other's files"
-            found.problems.append(Finding(what, _replacing(machine, {name: wanted[name]})))
+            found.problems.append(Finding(what, _reinstall_command(machine, {name: wanted[name]})))
 
     def runtime() -> str:
         from pss_fast.runtime.sessions import load_runtime
@@ -58,31 +58,34 @@ def diagnose() -> Diagnosis:
         found.providers = load_runtime().get_available_providers()
         return "loads"
 
-    fixes = {name: _replacing(machine, {name: wanted[name]}) for name in RIVALS}
-    found.check("FAISS", _search, fixes["faiss"])
+    fixes = {name: _reinstall_command(machine, {name: wanted[name]}) for name in RIVALS}
+    found.check("FAISS", _try_search, fixes["faiss"])
     if not found.check("ONNX Runtime", runtime, fixes["onnxruntime"]):
         return found
-    again = "install pss-fast again, in a new virtual environment"
-    if not found.check("Splitting on cpu", lambda: _split("cpu"), again):
+    reinstall = "install pss-fast again, in a new virtual environment"
+    if not found.check("Splitting on cpu", lambda: _try_split("cpu"), reinstall):
         return found
     if "CUDAExecutionProvider" in found.providers:
         has_driver = machine.gpu is not None and not _needs_newer_driver()
         driver = "install NVIDIA's driver 580 or later, and give a container the GPU (--gpus all)"
         fix = fixes["onnxruntime"] if has_driver else driver
-        found.check("Splitting on cuda", lambda: _split("cuda"), fix)
+        found.check("Splitting on cuda", lambda: _try_split("cuda"), fix)
     elif not is_for_gpu:
         what = "this installation runs on the CPU alone, and the device cuda needs the GPU builds"
-        found.notes.append(Finding(what, _replacing(machine, GPU_BUILDS)))
+        found.notes.append(Finding(what, _reinstall_command(machine, GPU_BUILDS)))
     return found
 
 
-def _replacing(machine: Machine, wanted: dict[str, str]) -> str:
+def _reinstall_command(machine: Machine, wanted: dict[str, str]) -> str:
     """All the builds go first, because removing one takes the others' files along."""
     pip = [sys.executable, "-m", "pip"]
     old = [build for name in wanted for build in machine.builds_of(name)]
-    steps = [[*pip, "uninstall", "-y", *old]] * bool(old) + [[*pip, "install", *wanted.values()]]
+    steps = []
     if GPU_BUILDS["faiss"] in wanted.values():  # Python 3.11's own pip misreads its pins.
-        steps.insert(0, [*pip, "install", "-U", "pip"])
+        steps.append([*pip, "install", "-U", "pip"])
+    if old:
+        steps.append([*pip, "uninstall", "-y", *old])
+    steps.append([*pip, "install", *wanted.values()])
     return " && ".join(map(shlex.join, steps))
 
 
@@ -93,7 +96,7 @@ def _needs_newer_driver() -> bool:
     return find_gpu().cuda_major < needed_cuda()
 
 
-def _search() -> str:
+def _try_search() -> str:
     from pss_fast.runtime.neighbours import has_gpu, nearest
 
     device: Device = "cuda" if has_gpu() else "cpu"
@@ -102,7 +105,7 @@ def _search() -> str:
     return f"searches on {device}"
 
 
-def _split(device: "Device") -> str:
+def _try_split(device: "Device") -> str:
     import numpy as np
 
     from pss_fast import Splitter
@@ -115,6 +118,6 @@ def _split(device: "Device") -> str:
     if device == "cpu":
         return "works"
     pairs = zip(*(s.embed(scan).vectors for s in (splitter, Splitter(device="cpu"))), strict=True)
-    if not all(np.corrcoef(pair)[0, 1] > _LEAST_LIKENESS for pair in pairs):
+    if not all(np.corrcoef(pair)[0, 1] > _MIN_CORRELATION for pair in pairs):
         raise ModelError("the GPU's vectors are not those of the CPU")
     return f"works ({splitter.device_reason})"

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 from pss_fast.errors import OptionError
 from pss_fast.pages import PageRef
-from pss_fast.pages.stream import Item, close_files, open_delivery
+from pss_fast.pages.stream import Item, close_files, open_item
 from pss_fast.reading.ocr import OcrEngine
 from pss_fast.splitting.marks import Mark
 from pss_fast.splitting.model import SplittingModel
@@ -51,7 +51,7 @@ class Feed:
         """
         with self._lock:
             # OCR reads a page some pushes later, when its buffer or file may hold another.
-            stream = open_delivery(page, self.page_count + 1, password, copy=bool(self._ocr))
+            stream = open_item(page, self.page_count + 1, password, copy=bool(self._ocr))
             with self._changing(), closing(stream):
                 return [document for ref in stream.pages for document in self._add(ref)]
 

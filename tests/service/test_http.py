@@ -99,7 +99,7 @@ def status_of(connection):
         return int(connection.recv(1 << 16).split()[1])
 
 
-def children(server):
+def workers_of(server):
     lists = Path(f"/proc/{server.process.pid}/task").glob("*/children")
     found = [int(pid) for file in lists for pid in file.read_text().split()]
     return found or pytest.skip("this system does not list a process's children")
@@ -137,7 +137,10 @@ def test_options_hold_for_one_request(server, example):
 
 def test_a_password_comes_in_a_header_or_a_form(server):
     locked = saved(scanned_pdf(), encryption=pikepdf.Encryption(user="schön", owner="x"))
-    assert "needs a password" in server.post("/v1/split", content=locked).json()["error"]
+    assert (
+        "needs a password; send it as X-PDF-Password"
+        in server.post("/v1/split", content=locked).json()["error"]
+    )
     header = {"X-PDF-Password": "schön".encode()}
     assert cuts(server.post("/v1/split", content=locked, headers=header))
     assert cuts(server.post("/v1/split", files={"f": locked}, data={"password": "schön"}))
@@ -213,9 +216,9 @@ def test_requests_at_once_each_get_their_own_answer(server, splitter):
         assert list(map(cuts, answers)) == expected
 
 
-def test_it_outlives_its_children(server, example):
-    for child in children(server):
-        os.kill(child, signal.SIGKILL)
+def test_it_outlives_its_workers(server, example):
+    for worker in workers_of(server):
+        os.kill(worker, signal.SIGKILL)
     assert cuts(server.post("/v1/split", content=example[0])) == example[1]
 
 
@@ -230,7 +233,7 @@ def test_openapi_describes_what_comes_back(server, example):
 
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
-def test_a_signal_lets_the_requests_in_hand_finish(tmp_path, example, name):
+def test_a_signal_lets_the_requests_in_progress_finish(tmp_path, example, name):
     with serving(tmp_path, "--workers", "1") as server:
         half_way = begin(server, len(example[0]), example[0][:100])
         until(server.uploads)
@@ -246,12 +249,12 @@ def test_a_signal_lets_the_requests_in_hand_finish(tmp_path, example, name):
 def test_a_second_ctrl_c_drops_them_and_says_so(tmp_path, long_scan):
     with serving(tmp_path, "--workers", "1", "--fixed-pages", "1") as server:
         assert len(cuts(server.post("/v1/split?fixed_pages=0&count=1", content=SCAN))) == 1
-        in_hand = begin(server, len(long_scan), long_scan)
+        in_progress = begin(server, len(long_scan), long_scan)
         until(server.uploads)
         server.process.send_signal(signal.SIGINT)
         until(lambda: server.get("/ready").status_code == 503)
         server.process.send_signal(signal.SIGINT)
-        assert (status_of(in_hand), server.process.wait(60)) == (503, 130)
+        assert (status_of(in_progress), server.process.wait(60)) == (503, 130)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -284,7 +287,7 @@ def test_what_is_unsafe_is_refused_before_anything_listens(options, message):
 
 
 class Fatal:
-    """Its arrival kills a child process, as a parser's crash would."""
+    """Its arrival kills a worker, as a parser's crash would."""
 
     def __reduce__(self):
         return os._exit, (1,)
@@ -317,7 +320,7 @@ def test_a_parser_crash_fails_only_its_request(monkeypatch, example):
     assert cuts(good) == example[1]
 
 
-def test_a_trickle_holds_neither_its_place_nor_the_drain(monkeypatch):
+def test_a_trickle_holds_neither_its_place_nor_the_shutdown(monkeypatch):
     def trickle(connection, block):
         while not select.select([connection], [], [], 0.02)[0]:
             connection.sendall(block)
@@ -325,9 +328,9 @@ def test_a_trickle_holds_neither_its_place_nor_the_drain(monkeypatch):
 
     with serving_here(workers=1) as server:
         with monkeypatch.context() as patch:
-            patch.setattr("pss_fast.service.http.uploads.STALL_SECONDS", 0.2)
+            patch.setattr("pss_fast.service.http.uploads.CLIENT_TIMEOUT", 0.2)
             assert trickle(begin(server, 10**9), b"x") == 408
-        monkeypatch.setattr("pss_fast.service.http.reception.STALL_SECONDS", 0.5)
+        monkeypatch.setattr("pss_fast.service.http.handler.CLIENT_TIMEOUT", 0.5)
         steady = begin(server, 10**9)
         until(lambda: metric(server, "pss_fast_requests_in_hand"))
         server.stop.set()
@@ -335,7 +338,7 @@ def test_a_trickle_holds_neither_its_place_nor_the_drain(monkeypatch):
 
 
 def test_stalled_connections_are_closed(monkeypatch):
-    monkeypatch.setattr("pss_fast.service.http.stalled.STALL_SECONDS", 0.5)
+    monkeypatch.setattr("pss_fast.service.http.connections.CLIENT_TIMEOUT", 0.5)
     health = b"GET /health HTTP/1.1\r\nHost: localhost\r\n"
     beginnings = [b"", health, health + b"Content-Length: 99\r\n\r\n"]
     with serving_here(workers=1) as server:

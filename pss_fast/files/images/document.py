@@ -11,7 +11,7 @@ UNCOPYABLE = (PageError, OSError, EOFError, LookupError, TypeError, struct.error
 
 
 @dataclass(frozen=True)
-class ImageJob:
+class ImageDocument:
     pages: dict[int, ImagePage]  # by page number
     unreadable: dict[int, str]  # the causes; such a page is not decoded again
     bookmarks: dict[int, str]  # titles by page number, for a PDF

@@ -12,9 +12,8 @@ from pikepdf import Dictionary, Name, Pdf, Stream, String
 from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 
-from pss_fast.files.images.jpeg_strips import join_strips
 from pss_fast.files.images.samples import decode_samples, encode_g4, encode_packed_g4
-from pss_fast.files.private_metadata import plain_jpeg, plain_jpeg_2000
+from pss_fast.files.private_metadata import clean_jpeg, clean_jpeg_2000
 from pss_fast.pages import tiff
 from pss_fast.pages.image_facts import ImageFacts
 from pss_fast.pages.images import ImagePage
@@ -22,6 +21,8 @@ from pss_fast.pages.thumbnails import BAND_PIXELS, G4Image
 
 _SPACES = {1: Name.DeviceGray, 3: Name.DeviceRGB, 4: Name.DeviceCMYK}
 _PROFILE_SPACES = {1: b"GRAY", 3: b"RGB ", 4: b"CMYK"}
+_START, _END = b"\xff\xd8", b"\xff\xd9"  # JPEG's markers
+_BASELINE_FRAME, _RESTART_INTERVAL, _SCAN = 0xC0, 0xDD, 0xDA
 _PNG_PREDICTORS = 15
 
 
@@ -38,7 +39,7 @@ def stored_image(pdf: Pdf, page: ImagePage, facts: ImageFacts) -> Stream | None:
             return _from_png(pdf, file.read(), facts)
         if image.format == "JPEG2000" and image.mode in ("L", "RGB"):
             return _image(
-                pdf, plain_jpeg_2000(file.read()), facts, Name.JPXDecode, len(image.mode), 8
+                pdf, clean_jpeg_2000(file.read()), facts, Name.JPXDecode, len(image.mode), 8
             )
     return None
 
@@ -98,8 +99,11 @@ def _from_tiff(pdf: Pdf, page: ImagePage, tags: tiff.Tags, facts: ImageFacts) ->
             return None
         if colours == 3 and tags.get(Tiff.PLANAR_CONFIGURATION) == 2:
             return None
-        strips = list(map(plain_jpeg, tiff.read_blocks(file, tags)))
-    data = join_strips(tags.get(Tiff.JPEGTABLES, b""), strips, tiff.strip_rows(tags), facts.height)
+        # Each strip may have metadata of its own, and only strips with equal headers are joined.
+        strips = list(map(clean_jpeg, tiff.read_blocks(file, tags)))
+    data = _join_jpeg_strips(
+        tags.get(Tiff.JPEGTABLES, b""), strips, tiff.strip_rows(tags), facts.height
+    )
     if data is None:
         return None
     if photometric == 2:
@@ -112,7 +116,7 @@ def _from_jpeg(pdf: Pdf, data: bytes, facts: ImageFacts) -> Stream | None:
     header = Image.open(io.BytesIO(data), formats=["JPEG"])
     if header.size != (facts.width, facts.height):
         return None
-    image = _image(pdf, plain_jpeg(data), facts, Name.DCTDecode, len(header.mode), 8)
+    image = _image(pdf, clean_jpeg(data), facts, Name.DCTDecode, len(header.mode), 8)
     if header.mode == "CMYK" and "adobe" in header.info:
         image.Decode = [1, 0] * 4  # Adobe's programs store CMYK inverted
     return image
@@ -159,3 +163,49 @@ def _with_predictors(pdf: Pdf, data: bytes, facts: ImageFacts, colours: int, bit
         Predictor=_PNG_PREDICTORS, Colors=colours, BitsPerComponent=bits, Columns=facts.width
     )
     return image
+
+
+def _join_jpeg_strips(
+    tables: bytes, strips: list[bytes], strip_rows: int, height: int
+) -> bytes | None:
+    """None if the strips are not coded alike, or have restart markers of their own."""
+    tables = tables.removeprefix(_START).removesuffix(_END)
+    parts = [_split_jpeg_strip(strip, height) for strip in strips]
+    if parts[0] is None or len(strips) != -(-height // strip_rows):
+        return None
+    header, scan_header, frame, _ = parts[0]
+    if len(parts) == 1:
+        return _START + tables + strips[0][2:]
+    if any(part is None or part[:2] != (header, scan_header) for part in parts):
+        return None
+
+    width, sampling = struct.unpack_from(">H", frame, 7)[0], frame[11::3]
+    single = len(sampling) == 1
+    block_width = 8 if single else 8 * max(factors >> 4 for factors in sampling)
+    block_height = 8 if single else 8 * max(factors & 15 for factors in sampling)
+    interval = -(-width // block_width) * (strip_rows // block_height)
+    if strip_rows % block_height or interval > 0xFFFF or b"\xff\xdd\0\4" in tables + header:
+        return None
+    joined = [_START, tables, header, struct.pack(">BBHH", 0xFF, _RESTART_INTERVAL, 4, interval)]
+    joined.append(scan_header)
+    for index, part in enumerate(parts):
+        assert part is not None
+        joined += [part[3], bytes([0xFF, 0xD0 + index % 8])]
+    return b"".join([*joined[:-1], _END])
+
+
+def _split_jpeg_strip(strip: bytes, height: int) -> tuple[bytes, bytes, bytes, bytes] | None:
+    """The segments before the scan with `height` put in, the scan's header, the frame, the data."""
+    header, frame, position = b"", b"", 2
+    while height <= 0xFFFF and position + 4 <= len(strip) and strip[position] == 0xFF:
+        marker, length = struct.unpack_from(">BH", strip, position + 1)
+        segment = strip[position : position + 2 + length]
+        position += len(segment)
+        if marker == _BASELINE_FRAME:
+            segment = frame = segment[:5] + struct.pack(">H", height) + segment[7:]
+        elif marker == _SCAN:
+            data, end, _ = strip[position:].rpartition(_END)
+            has_all_components = len(frame) > 11 and segment[4:5] == frame[9:10]
+            return (header, segment, frame, data) if end and has_all_components else None
+        header += segment
+    return None

@@ -12,9 +12,9 @@ from PIL import TiffImagePlugin as Tiff
 
 from pss_fast.errors import OutputError, PageError
 from pss_fast.files import placeholder
-from pss_fast.files.images.document import UNCOPYABLE, ImageJob
+from pss_fast.files.images.document import UNCOPYABLE, ImageDocument
 from pss_fast.files.images.samples import Samples, decode_samples, encode_g4
-from pss_fast.files.private_metadata import plain_jpeg
+from pss_fast.files.private_metadata import clean_jpeg
 from pss_fast.pages import tiff
 from pss_fast.pages.image_facts import ImageFacts, read_facts
 from pss_fast.pages.images import ImagePage
@@ -33,7 +33,7 @@ class _Frame(NamedTuple):
     blocks: list[bytes]
 
 
-class ImagesToTiff(ImageJob):
+class ImagesToTiff(ImageDocument):
     def write(self, out: IO[bytes]) -> dict[int, str]:
         # Samples wider than a byte can be copied only into a file of their own byte order.
         first = next(iter(self.pages.values())).tiff_tags()
@@ -100,7 +100,7 @@ def _copied_frame(page: ImagePage, tags: tiff.Tags, prefix: bytes) -> _Frame | N
     with page.open_file() as file:
         blocks = tiff.read_blocks(file, tags)
     if tags.get(Tiff.COMPRESSION) == tiff.JPEG:
-        blocks = list(map(plain_jpeg, blocks))
+        blocks = list(map(clean_jpeg, blocks))
     layout = {Tiff.STRIPOFFSETS, Tiff.STRIPBYTECOUNTS, _PAGE_NUMBER, tiff.NEW_SUBFILE_TYPE}
     kept = [
         tag for tag in tags if tag not in _POINTERS | layout and tags.tagtype[tag] != TiffTags.IFD
@@ -137,7 +137,7 @@ def _jpeg_frame(page: ImagePage, facts: ImageFacts) -> _Frame | None:
     elif factors != [(1, 1)]:
         return None
     with page.open_file() as file:
-        return _Frame(tags, {}, [plain_jpeg(file.read())])
+        return _Frame(tags, {}, [clean_jpeg(file.read())])
 
 
 def _encoded_frame(samples: Samples, facts: ImageFacts, prefix: bytes) -> _Frame:

@@ -7,7 +7,7 @@ from typing import Any
 from pikepdf import Array, Dictionary, Name, Object, Pdf, Stream
 
 from pss_fast.files.pdf_copy.destinations import explicit_destination
-from pss_fast.files.pdf_copy.metadata import clean_image, copy_xmp, plain_data
+from pss_fast.files.pdf_copy.metadata import clean_data, clean_image, copy_xmp
 from pss_fast.files.pdf_copy.resources import ResourcePruner
 from pss_fast.pages.pdf_file import ObjectId, PdfFile
 
@@ -97,7 +97,7 @@ class Copier:
             copy = Array()
         elif isinstance(value, Stream):
             is_data = self.source is self.target and "/Resources" not in value
-            copy = value if is_data else self.target.make_stream(plain_data(value))
+            copy = value if is_data else self.target.make_stream(clean_data(value))
         elif self._leads_out(value):
             return LEFT_OUT
         elif value.is_indirect and _is_plain_font(value):

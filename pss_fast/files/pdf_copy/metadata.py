@@ -4,20 +4,20 @@ from contextlib import suppress
 
 from pikepdf import Array, Dictionary, Name, Object, Pdf, Stream
 
-from pss_fast.files.private_metadata import plain_jpeg, plain_jpeg_2000, plain_xmp
+from pss_fast.files.private_metadata import clean_jpeg, clean_jpeg_2000, clean_xmp
 from pss_fast.pages.limits import MAX_XMP_BYTES
 from pss_fast.pages.pdf_file import QPDF_ERRORS
 from pss_fast.pages.pdf_streams import TooLarge, decode_partly, decoded, filters_of
 
 _MAX_IMAGE_BYTES = 256 << 20
-_CLEANERS = {"/DCTDecode": plain_jpeg, "/DCT": plain_jpeg, "/JPXDecode": plain_jpeg_2000}
+_CLEANERS = {"/DCTDecode": clean_jpeg, "/DCT": clean_jpeg, "/JPXDecode": clean_jpeg_2000}
 
 
 def xmp_packet(metadata: Object | None) -> bytes | None:
     """None for what is damaged or over the limit, which is no reason to lose the pages."""
     with suppress(*QPDF_ERRORS, TooLarge):
         if isinstance(metadata, Stream):
-            return plain_xmp(decoded(metadata, MAX_XMP_BYTES))
+            return clean_xmp(decoded(metadata, MAX_XMP_BYTES))
     return None
 
 
@@ -27,14 +27,14 @@ def copy_xmp(metadata: Object | None, target: Pdf) -> Stream | None:
     return target.make_stream(packet, Type=Name.Metadata, Subtype=Name.XML)
 
 
-def plain_data(stream: Object) -> bytes:
+def clean_data(stream: Object) -> bytes:
     """Its raw data. A phone's scanning app embeds photos whole, so their EXIF data is taken out."""
     data, filters = stream.read_raw_bytes(), filters_of(stream)
     return _CLEANERS[filters[0]](data) if filters and filters[0] in _CLEANERS else data
 
 
 def clean_image(copy: Object, original: Object) -> None:
-    """Removes private metadata from a copied image, in the cases that `plain_data` leaves.
+    """Removes private metadata from a copied image, in the cases that `clean_data` leaves.
 
     Those are a stream that is its own copy, and one with several filters.
     """
@@ -43,9 +43,9 @@ def clean_image(copy: Object, original: Object) -> None:
         return
     with suppress(*QPDF_ERRORS, TooLarge):  # Then no viewer gets at that data either.
         data = decode_partly(original, len(filters) - 1, _MAX_IMAGE_BYTES)
-        if len(plain := _CLEANERS[filters[-1]](data)) < len(data):
+        if len(cleaned := _CLEANERS[filters[-1]](data)) < len(data):
             settings = copy.get("/DecodeParms")
-            copy.write(plain, filter=Name(filters[-1]))
+            copy.write(cleaned, filter=Name(filters[-1]))
             if isinstance(settings, Array) and len(settings) == len(filters):
                 settings = settings[-1]
             if isinstance(settings, Dictionary):

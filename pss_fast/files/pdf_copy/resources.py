@@ -40,12 +40,13 @@ _MAX_PARSED_BYTES = 8 << 20
 class ResourcePruner:
     def __init__(self, file: PdfFile) -> None:
         self._file = file
-        # A file of its own, so that any warning is about the content in hand.
+        # A file of its own, so that any warning is about the content being parsed.
         self._scratch = pikepdf.new()
         self._content = self._scratch.make_stream(b"")
         self._uses_by_owner: dict[ObjectId, list[Use]] = {}
         self._lacking_by_owner: dict[ObjectId, list[Use]] = {}
-        self._lent: dict[ObjectId, list[Use]] = defaultdict(list)  # to forms drawn inside each
+        # For each form, what the forms drawn inside it use and lack.
+        self._inherited_uses: dict[ObjectId, list[Use]] = defaultdict(list)
         self.begin_page()
 
     def begin_page(self) -> None:
@@ -60,7 +61,7 @@ class ResourcePruner:
             *self._uses(owner, resources),
             *(_DEFAULT_SPACES if "/ColorSpace" in resources else ()),
         ]
-        uses += self._lent.get(owner.objgen, ())
+        uses += self._inherited_uses.get(owner.objgen, ())
         for appearance in _appearances(owner):
             uses += self._lacking(appearance, 0)
         return self._look_up(uses, resources, 0)[0]
@@ -73,16 +74,16 @@ class ResourcePruner:
         missing: list[Use] = []
         # Each use, with the forms that draw it and could not find it themselves.
         pending: list[tuple[Use, tuple[ObjectId, ...]]] = [(use, ()) for use in uses]
-        for (category, name), askers in pending:  # which grows
+        for (category, name), drawing_forms in pending:  # which grows
             if (entry := resource(resources, category, name)) is None:
                 missing.append((category, name))
             elif name not in found.setdefault(category, {}):
                 found[category][name] = entry
                 if lacking := self._lacking(entry, depth + 1):
                     # Viewers differ in where they look: in those forms, here, or on the page.
-                    for asker in askers:
-                        self._lent[asker] += lacking
-                    pending += ((use, (*askers, entry.objgen)) for use in lacking)
+                    for form in drawing_forms:
+                        self._inherited_uses[form] += lacking
+                    pending += ((use, (*drawing_forms, entry.objgen)) for use in lacking)
                     missing += lacking
         return found, list(dict.fromkeys(missing))
 
@@ -146,7 +147,8 @@ class ResourcePruner:
         for instruction in found:
             category = _CATEGORY_BY_OPERATOR.get(str(instruction.operator), "")
             # The first operand of marked content is its tag, and no resource.
-            for operand in list(instruction.operands)[category == "/Properties" :]:
+            first = 1 if category == "/Properties" else 0
+            for operand in list(instruction.operands)[first:]:
                 if isinstance(operand, Name):
                     uses[category, operand] = None
         return list(uses)
@@ -155,7 +157,7 @@ class ResourcePruner:
         try:
             return self._budget.read(stream)
         except QPDF_ERRORS:
-            content = b"".join(_before_the_damage(stream))
+            content = b"".join(_inflate_partly(stream))
             self._budget.spend(len(content))
             return b"%s\n%s" % (content, _lone_image(resources))
 
@@ -169,7 +171,7 @@ def _appearances(page: Object) -> Iterator[Stream]:
             yield from (state for state in states if isinstance(state, Stream))
 
 
-def _before_the_damage(stream: Object) -> Iterator[bytes]:
+def _inflate_partly(stream: Object) -> Iterator[bytes]:
     """Viewers draw as much as inflates."""
     data, inflater = stream.read_raw_bytes(), zlib.decompressobj()
     with suppress(zlib.error):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pss_fast.errors import InputError, OptionError, OutputError, PageError, PssFastError
 from pss_fast.files.outputs import Inputs
-from pss_fast.pages.folders import files_below
+from pss_fast.pages.inputs import files_below
 from pss_fast.regions.output import FreeStems, check_files, write_rendered
 from pss_fast.regions.render.browser import RenderedPage, Tab, Window, open_browser
 from pss_fast.regions.screenshot import MAX_HEIGHT, MAX_WIDTH, check_density

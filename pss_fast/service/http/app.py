@@ -12,13 +12,13 @@ from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from pss_fast import __version__
-from pss_fast.service.http.reception import Reception, problem
+from pss_fast.service.http.handler import SplitHandler, error_response
 from pss_fast.service.http.schemas import SPLIT_RESPONSES, Problem, Status, split_request
 
 _BEARER = HTTPBearer(auto_error=False)
 
 
-class _Exchange(Response):
+class _DeferredResponse(Response):
     """A response that reads its request too, and so can clean up after its last byte."""
 
     def __init__(self, serve: Callable[[Send], Awaitable[None]]) -> None:
@@ -29,7 +29,7 @@ class _Exchange(Response):
         await self._serve(send)
 
 
-def create_app(reception: Reception, token: str | None) -> FastAPI:
+def create_app(handler: SplitHandler, token: str | None) -> FastAPI:
     async def check_token(
         given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)],
     ) -> None:
@@ -39,7 +39,7 @@ def create_app(reception: Reception, token: str | None) -> FastAPI:
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
     async def refuse(_: Request, error: Any) -> Response:
-        return problem(error)
+        return error_response(error)
 
     app = FastAPI(
         title="pss-fast",
@@ -52,14 +52,14 @@ def create_app(reception: Reception, token: str | None) -> FastAPI:
         exception_handlers={HTTPException: refuse},
     )
     guard = [Depends(check_token)] if token else []
-    running = {"model": reception.splitter.model, "device": reception.splitter.device}
+    running = {"model": handler.splitter.model, "device": handler.splitter.device}
 
     @app.post(
         "/v1/split", dependencies=guard, responses=SPLIT_RESPONSES, openapi_extra=split_request()
     )
     async def split(request: Request) -> Response:
         """Returns the manifest of a scan or, with `output=zip`, its documents too."""
-        return _Exchange(lambda send: reception.serve(request, send))
+        return _DeferredResponse(lambda send: handler.serve(request, send))
 
     @app.get("/health")
     async def health() -> Status:
@@ -69,13 +69,13 @@ def create_app(reception: Reception, token: str | None) -> FastAPI:
     @app.get("/ready", responses={503: {"model": Problem}})
     async def ready() -> Status:
         """The model is loaded, and the server is not stopping."""
-        reception.check_open()
+        handler.check_accepting()
         return Status(status="ready", **running)
 
     @app.get("/metrics", dependencies=guard, response_class=PlainTextResponse)
     async def metrics() -> Response:
         """For Prometheus."""
-        text = generate_latest(reception.metrics.registry)
+        text = generate_latest(handler.metrics.registry)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return app

@@ -14,14 +14,14 @@ _SECONDS = 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300
 
 
 class Metrics(Collector):
-    def __init__(self, splitter: Splitter, in_hand: Callable[[], float]) -> None:
+    def __init__(self, splitter: Splitter, in_progress: Callable[[], float]) -> None:
         self._network = splitter.network
         self.registry = own = CollectorRegistry()
         own.register(self)
         ProcessCollector(registry=own)
         facts = {"version": __version__, "model": splitter.model, "device": splitter.device}
         Info("pss_fast", "What is running", registry=own).info(facts)
-        Gauge("pss_fast_requests_in_hand", "Admitted", registry=own).set_function(in_hand)
+        Gauge("pss_fast_requests_in_hand", "Admitted", registry=own).set_function(in_progress)
         self._requests = Counter("pss_fast_requests", "To split", ["status"], registry=own)
         self._seconds = Histogram(
             "pss_fast_request_seconds", "Of splits that succeeded", registry=own, buckets=_SECONDS

@@ -34,7 +34,7 @@ def serve(
     on_ready: Callable[[str], object] = log.info,
     stop: threading.Event | None = None,
 ) -> None:
-    """Serves until SIGTERM, Ctrl-C or `stop`, and then finishes the requests in hand.
+    """Serves until SIGTERM, Ctrl-C or `stop`, and then finishes the requests in progress.
 
     `password` is for PDFs that come without one. `on_ready` is called with the server's address.
     """
@@ -53,22 +53,21 @@ def serve(
         raise OptionError("a server needs a worker, or a decoder's crash would take it along")
     family, address = _address(host, port, token)
 
-    # First, so that its children inherit neither the web framework nor the socket.
+    # First, so that its workers inherit neither the web framework nor the socket.
     with profile.splitter(workers) as splitter:
         with needs_extra("serve"):
             from pss_fast.service.http.app import create_app
-            from pss_fast.service.http.draining import DrainingServer
-            from pss_fast.service.http.lingering import lingering
-            from pss_fast.service.http.reception import Reception
-        # No one request can occupy every child, not even with a file that hangs them.
+            from pss_fast.service.http.connections import GracefulServer, discard_unread_body
+            from pss_fast.service.http.handler import SplitHandler
+        # No one request can occupy every worker, not even with a file that hangs them.
         splitter.workers.tasks_per_caller = max(workers - 1, 1)
         log.info("%s runs on %s: %s", splitter.model, splitter.device, splitter.device_reason)
-        with _listening(family, address) as listener, server_spool() as folder:
+        with _listen(family, address) as listener, server_spool() as folder:
             name, number = listener.getsockname()[:2]
             url = f"http://{f'[{name}]' if ':' in name else name}:{number}"
-            reception = Reception(splitter, profile, password, folder, round(max_mb * 1e6), queue)
-            app = lingering(create_app(reception, token))
-            server = DrainingServer(app, reception, stop, partial(on_ready, url))
+            handler = SplitHandler(splitter, profile, password, folder, round(max_mb * 1e6), queue)
+            app = discard_unread_body(create_app(handler, token))
+            server = GracefulServer(app, handler, stop, partial(on_ready, url))
             server.run([listener])
     if server.force_exit:
         raise KeyboardInterrupt
@@ -91,12 +90,12 @@ def _address(host: str, port: int, token: str | None) -> tuple[socket.AddressFam
     return family, address
 
 
-def _listening(family: socket.AddressFamily, address: Any) -> socket.socket:
+def _listen(family: socket.AddressFamily, address: Any) -> socket.socket:
     try:
         listener = socket.create_server(address, family=family, backlog=2048)
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise OptionError(f"cannot listen on {address[0]} port {address[1]}: {reason}") from error
-    # Connections inherit it. Without it, every answer's body waits 40 ms behind its headers.
+    # Connections inherit it. Without it, every response's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -46,6 +46,6 @@ async def request_folder(spool: Path) -> AsyncIterator[Path]:
 
 
 def _remove(folder: Path) -> None:
-    with suppress(OSError):  # A child process may have it open, which would keep its data.
+    with suppress(OSError):  # A worker may have it open, which would keep its data.
         os.truncate(folder / UPLOAD, 0)
     shutil.rmtree(folder, ignore_errors=True)

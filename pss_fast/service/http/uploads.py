@@ -16,7 +16,7 @@ from pss_fast.service.http.schemas import SplitOptions
 from pss_fast.service.http.spool import UPLOAD
 
 # A client that stalls for this long, sending or receiving, loses its place in the queue.
-STALL_SECONDS, _LEAST_BYTES = 30, 250_000
+CLIENT_TIMEOUT, _MIN_BYTES = 30, 250_000
 _WRITE_BYTES = 4 << 20
 _MAX_FIELDS, _MAX_FIELD_BYTES = 32, 4096
 
@@ -43,9 +43,9 @@ def check_headers(request: Request, max_bytes: int) -> None:
 
 
 async def receive_upload(
-    request: Request, folder: Path, max_bytes: int, check_time: Callable[[], None]
+    request: Request, folder: Path, max_bytes: int, check_deadline: Callable[[], None]
 ) -> Upload:
-    path, chunks = folder / UPLOAD, _chunks(request, max_bytes, check_time)
+    path, chunks = folder / UPLOAD, _chunks(request, max_bytes, check_deadline)
     name, fields = None, request.query_params.multi_items()
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
         name, form_fields = await _receive_form(request, chunks, path)
@@ -62,21 +62,21 @@ async def receive_upload(
 
 
 async def _chunks(
-    request: Request, max_bytes: int, check_time: Callable[[], None]
+    request: Request, max_bytes: int, check_deadline: Callable[[], None]
 ) -> AsyncGenerator[bytes, None]:
     coming, size, is_over = request.stream(), 0, False
     while not is_over:
-        parts, end = [], size + _LEAST_BYTES
+        parts, end = [], size + _MIN_BYTES
         try:
-            async with asyncio.timeout(STALL_SECONDS):
+            async with asyncio.timeout(CLIENT_TIMEOUT):
                 while size < end and not is_over:
                     parts.append(part := await anext(coming, b""))
                     size, is_over = size + len(part), not part
                     if size > max_bytes:
                         raise _too_large(max_bytes)
-                    check_time()
+                    check_deadline()
         except TimeoutError:
-            rate = f"under {_LEAST_BYTES // 1000} kB in {STALL_SECONDS} s"
+            rate = f"under {_MIN_BYTES // 1000} kB in {CLIENT_TIMEOUT} s"
             raise HTTPException(408, f"the upload has stalled: {rate}") from None
         yield b"".join(parts)
 

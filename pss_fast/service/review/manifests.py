@@ -24,7 +24,7 @@ from pss_fast.files.atomic import replace_whole
 from pss_fast.files.json_csv import json_bytes
 from pss_fast.manifest import Manifest, mark_reviewed, read_manifest
 from pss_fast.pages import PageRef, Stream
-from pss_fast.pages.folders import list_json, list_scans
+from pss_fast.pages.inputs import list_json, list_scans
 from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.parallel import CRASHED
 from pss_fast.runtime.workers import Workers

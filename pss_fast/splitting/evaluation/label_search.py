@@ -6,12 +6,7 @@ from typing import NamedTuple
 
 from pss_fast.errors import InputError
 from pss_fast.labels import Labels, read_labels
-from pss_fast.pages.folders import (
-    _named,
-    list_json,
-    list_scans,
-    stream_name,
-)
+from pss_fast.pages.inputs import list_json, list_scans, stream_name, with_real_name
 
 
 class LabelledScan(NamedTuple):
@@ -25,7 +20,7 @@ class LabelSearch:
     def __init__(self, given: str | PathLike[str] | None = None) -> None:
         self.given = None if given is None else Path(given)
         self._in_file = read_labels(self.given) if self.given and not self.given.is_dir() else None
-        self._users: dict[str, Path] = {}
+        self._stream_by_origin: dict[str, Path] = {}
 
     def for_stream(self, stream: Path, name: str, *, is_alone: bool = False) -> Labels | None:
         """`is_alone` says that there is no other stream that a given file could be meant for."""
@@ -43,8 +38,8 @@ class LabelSearch:
             )
         if labels:
             place = stream.resolve()
-            if (user := self._users.setdefault(labels.origin, place)) != place:
-                raise InputError(f"{labels.origin} cannot label both {user} and {stream}")
+            if (first := self._stream_by_origin.setdefault(labels.origin, place)) != place:
+                raise InputError(f"{labels.origin} cannot label both {first} and {stream}")
         return labels
 
     def missing(self, stream: Path, name: str) -> InputError:
@@ -56,7 +51,9 @@ class LabelSearch:
     def unused(self) -> list[str]:
         """The streams of a given file that nothing has asked for."""
         return [
-            n for n, labels in (self._in_file or {}).items() if labels.origin not in self._users
+            n
+            for n, labels in (self._in_file or {}).items()
+            if labels.origin not in self._stream_by_origin
         ]
 
     def scans(self, path: Path, *, is_alone: bool = False) -> list[LabelledScan]:
@@ -80,7 +77,7 @@ class LabelSearch:
         return scans
 
     def _expected(self, stream: Path, name: str) -> Path:
-        return (self.given or _named(stream).parent) / f"{name}.json"
+        return (self.given or with_real_name(stream).parent) / f"{name}.json"
 
 
 def _holds_page_images(folder: Path) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pss_fast.errors import InputError, OptionError, naming
 from pss_fast.labels import labels_of_manifest, read_labels
 from pss_fast.metrics.comparison import Comparison, compare
-from pss_fast.pages.folders import Paths, distinct_paths, list_json, list_scans, stream_name
+from pss_fast.pages.inputs import Paths, distinct_paths, list_json, list_scans, stream_name
 from pss_fast.pages.stream import PathLike
 from pss_fast.splitting.evaluation.label_search import LabelledScan, LabelSearch
 from pss_fast.splitting.splitter import Splitter

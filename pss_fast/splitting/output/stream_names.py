@@ -12,7 +12,7 @@ from pss_fast.errors import PssFastError
 from pss_fast.files.json_csv import read_json
 from pss_fast.files.names import free_name, name_key
 from pss_fast.files.staging import Staging
-from pss_fast.pages.folders import stream_name
+from pss_fast.pages.inputs import stream_name
 from pss_fast.pages.stream import fingerprint_of
 
 _NUMBERED = re.compile(r"(.+)_\d+", re.DOTALL)

@@ -12,7 +12,8 @@ from random import Random
 import numpy as np
 from PIL import Image
 
-from pss_fast.pages.folders import files_below, visible_entries
+from pss_fast.pages.folders import visible_entries
+from pss_fast.pages.inputs import files_below
 from pss_fast.regions.model import DENSITY_SCALE, DENSITY_VIEW
 from pss_fast.regions.output import LABELS, with_ending, write_rendered
 from pss_fast.regions.render.browser import RenderedPage, Window

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from pss_fast.errors import InputError, OptionError, needs_extra
 from pss_fast.metrics.masks import RegionScores
-from pss_fast.pages.folders import Paths, distinct_paths
+from pss_fast.pages.inputs import Paths, distinct_paths
 from pss_fast.pages.stream import PathLike
 from pss_fast.regions.evaluation import score_finder
 from pss_fast.regions.finder import RegionFinder

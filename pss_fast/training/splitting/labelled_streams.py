@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pss_fast.errors import InputError, naming
 from pss_fast.labels import Labels, read_labels
 from pss_fast.pages import PageRef
-from pss_fast.pages.folders import list_json, list_scans, stream_name
+from pss_fast.pages.inputs import list_json, list_scans, stream_name
 from pss_fast.pages.parallel import open_in_worker
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.evaluation.label_search import LabelSearch

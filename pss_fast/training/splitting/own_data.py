@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from pss_fast.errors import OptionError, needs_extra
-from pss_fast.pages.folders import Paths, distinct_paths
+from pss_fast.pages.inputs import Paths, distinct_paths
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.models import check_replaceable
 from pss_fast.runtime.workers import Workers

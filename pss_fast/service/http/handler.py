@@ -4,35 +4,49 @@ import asyncio
 import errno
 import json
 import logging
+import re
 import time
 from contextlib import AsyncExitStack
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response
 from starlette.types import Message, Send
 
-from pss_fast.errors import ModelError, OutputError, PssFastError, cause
+from pss_fast.errors import Hint, ModelError, OutputError, PssFastError, cause
+from pss_fast.files.json_csv import json_bytes
+from pss_fast.files.names import safe_name
+from pss_fast.manifest import Manifest
 from pss_fast.runtime.cancellation import AsyncRunner
-from pss_fast.service.http.answers import split_upload
-from pss_fast.service.http.lingering import ends_answer
 from pss_fast.service.http.metrics import Metrics
 from pss_fast.service.http.spool import request_folder
-from pss_fast.service.http.uploads import STALL_SECONDS, check_headers, receive_upload
+from pss_fast.service.http.uploads import CLIENT_TIMEOUT, Upload, check_headers, receive_upload
 from pss_fast.service.profile import Profile
+from pss_fast.splitting.output.destination import Destination
+from pss_fast.splitting.output.layout import Layout
+from pss_fast.splitting.output.publish import write_zip
+from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.splitter import Splitter
 
+Settings = TypeVar("Settings", Rules, Layout)
 _CLIENT_GONE = 499  # as nginx counts it
 _CHUNK_BYTES = 1 << 20  # each costs a change of thread
-_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+_DISK_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+# The hints that a client can follow.
+_HINTS: dict[Hint | None, str] = {
+    "password": "send it as X-PDF-Password",
+    "format-pdf": "ask for format=pdf",
+    "format-tiff": "ask for format=tiff",
+}
 
 log = logging.getLogger(__name__)
 
 
-class Reception:
+class SplitHandler:
     """Admitted requests all run at once, and take turns on the splitter's threads."""
 
     def __init__(
@@ -45,18 +59,18 @@ class Reception:
         queue: int,
     ) -> None:
         self.splitter, self._profile, self._spool = splitter, profile, folder
-        self._max_bytes, self._places, self._password = max_bytes, queue, password
+        self._max_bytes, self._max_requests, self._password = max_bytes, queue, password
         self._async_runner = AsyncRunner(queue)
-        self.in_hand = 0
-        self.draining_since: float | None = None
-        self.metrics = Metrics(splitter, lambda: self.in_hand)
+        self.in_progress = 0
+        self.stopping_since: float | None = None
+        self.metrics = Metrics(splitter, lambda: self.in_progress)
 
-    def check_open(self) -> None:
-        if self.draining_since is not None:
+    def check_accepting(self) -> None:
+        if self.stopping_since is not None:
             raise _stopping()
 
-    def _check_time_to_upload(self) -> None:
-        if self.draining_since and time.monotonic() > self.draining_since + STALL_SECONDS:
+    def _check_upload_deadline(self) -> None:
+        if self.stopping_since and time.monotonic() > self.stopping_since + CLIENT_TIMEOUT:
             raise _stopping()
 
     async def serve(self, request: Request, send: Send) -> None:
@@ -65,14 +79,14 @@ class Reception:
         async def send_in_time(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
-            async with asyncio.timeout(STALL_SECONDS):
+            async with asyncio.timeout(CLIENT_TIMEOUT):
                 await send(message)
 
         try:
             try:
                 self._check_admission(request)
             except HTTPException as refusal:
-                await problem(refusal)(request.scope, request.receive, send_in_time)
+                await error_response(refusal)(request.scope, request.receive, send_in_time)
             else:
                 await self._serve_admitted(request, send_in_time)
         except (ClientDisconnect, TimeoutError):
@@ -81,53 +95,53 @@ class Reception:
             self.metrics.count_request(status, time.perf_counter() - started)
 
     def _check_admission(self, request: Request) -> None:
-        self.check_open()
+        self.check_accepting()
         check_headers(request, self._max_bytes)
-        if self.in_hand >= self._places:
-            message = f"the queue is full, with {self._places} requests; try again"
+        if self.in_progress >= self._max_requests:
+            message = f"the queue is full, with {self._max_requests} requests; try again"
             raise HTTPException(429, message, {"Retry-After": "1"})
 
     async def _serve_admitted(self, request: Request, send: Send) -> None:
         """The place is free and the upload gone before the client has all of its answer."""
-        self.in_hand += 1
+        self.in_progress += 1
         async with AsyncExitStack() as held:
-            held.callback(self._leave)
+            held.callback(self._release)
 
             async def send_and_release(message: Message) -> None:
-                if ends_answer(message):
+                if ends_response(message):
                     await held.aclose()
                 await send(message)
 
             try:
                 folder = await held.enter_async_context(request_folder(self._spool))
-                response = await self._answer(request, folder)
+                response = await self._respond(request, folder)
             except (HTTPException, PssFastError, OSError) as error:
-                response = problem(_as_http(error))
+                response = error_response(_as_http(error))
             except asyncio.CancelledError:  # by a second Ctrl-C
-                response = problem(_stopping())
+                response = error_response(_stopping())
             await response(request.scope, request.receive, send_and_release)
 
-    def _leave(self) -> None:
-        self.in_hand -= 1
+    def _release(self) -> None:
+        self.in_progress -= 1
 
-    async def _answer(self, request: Request, folder: Path) -> Response:
-        upload = await receive_upload(request, folder, self._max_bytes, self._check_time_to_upload)
+    async def _respond(self, request: Request, folder: Path) -> Response:
+        upload = await receive_upload(request, folder, self._max_bytes, self._check_upload_deadline)
         upload = replace(upload, password=upload.password or self._password)
         accepts_zip = request.headers.get("accept", "").lower().split(",")[0] == "application/zip"
         as_zip = upload.options.output == "zip" or (accepts_zip and not upload.options.output)
-        work = partial(split_upload, self.splitter, self._profile, upload, as_zip)
+        work = partial(_split_upload, self.splitter, self._profile, upload, as_zip)
         task = asyncio.ensure_future(self._async_runner.run(work))
         # After the body, all that can still come from the client is that it has gone.
-        hang_up = asyncio.ensure_future(request.receive())
-        hang_up.add_done_callback(lambda _: task.cancel())
+        disconnect = asyncio.ensure_future(request.receive())
+        disconnect.add_done_callback(lambda _: task.cancel())
         try:
             manifest, name, body = await task
         except asyncio.CancelledError:
-            if hang_up.done() and not hang_up.cancelled():
+            if disconnect.done() and not disconnect.cancelled():
                 raise ClientDisconnect from None
             raise
         finally:
-            hang_up.cancel()
+            disconnect.cancel()
         self.metrics.count_split(manifest)
         if isinstance(body, bytes):
             return Response(body, media_type="application/json")
@@ -140,7 +154,7 @@ def _stopping() -> HTTPException:
     return HTTPException(503, "the server is stopping", {"Retry-After": "1"})
 
 
-def problem(error: HTTPException) -> Response:
+def error_response(error: HTTPException) -> Response:
     body = json.dumps({"error": error.detail}) + "\n"
     return Response(body, error.status_code, error.headers, "application/json")
 
@@ -152,8 +166,48 @@ def _as_http(error: Exception) -> HTTPException:
     origin = error.__cause__ if isinstance(error, OutputError) else error
     if not isinstance(origin, OSError | ModelError):
         log.info("refused a request: %s", error)
-        return HTTPException(422, str(error))
+        advice = _HINTS.get(error.hint) if isinstance(error, PssFastError) else None
+        return HTTPException(422, f"{error}; {advice}" if advice else str(error))
     log.error("%s", cause(error))
-    if getattr(origin, "errno", None) in _NO_ROOM:
+    if getattr(origin, "errno", None) in _DISK_FULL:
         return HTTPException(507, "the server has no room on its disk for this file")
     return HTTPException(500, "the server has failed; its log has the cause")
+
+
+class _SplitResult(NamedTuple):
+    manifest: Manifest
+    name: str  # of the stream, safe for a file
+    body: bytes | Path  # the manifest's text, or the ZIP
+
+
+def _split_upload(
+    splitter: Splitter, profile: Profile, upload: Upload, as_zip: bool
+) -> _SplitResult:
+    given = upload.options.model_dump(exclude_none=True)
+    # With 0 or "off", a request unsets an option that the server was started with.
+    given |= {
+        key: None for key, value in given.items() if value is not False and value in (0, "off")
+    }
+    rules, layout = _overridden(profile.rules, given), _overridden(profile.layout, given)
+    stream = splitter.open(upload.path, upload.password)
+    stream.name = re.split(r"[/\\]", upload.name or "")[-1] or "stream"
+    stream.stem = safe_name(re.sub(r"(?<=.)\.[A-Za-z]\w{1,3}$", "", stream.name))
+    destination = Destination(upload.path.with_name("documents"), stream.stem, layout)
+    if as_zip:
+        destination.check_writable(stream)
+    count = given.get("count", profile.count)
+    result = splitter.with_rules(rules).split(stream, count=count)
+    manifest = result.manifest()
+    if not as_zip:
+        return _SplitResult(manifest, stream.stem, json_bytes(manifest))
+    return _SplitResult(
+        manifest, stream.stem, write_zip(stream, manifest, destination, result.workers)
+    )
+
+
+def _overridden(settings: Settings, given: dict[str, Any]) -> Settings:
+    return replace(settings, **{f.name: given[f.name] for f in fields(settings) if f.name in given})
+
+
+def ends_response(message: Message) -> bool:
+    return message["type"] == "http.response.body" and not message.get("more_body")

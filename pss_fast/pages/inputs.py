@@ -1,0 +1,51 @@
+"""Lists the scans and label files among the paths that a user has named."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from pss_fast.errors import InputError, cause
+from pss_fast.pages.folders import is_scan, visible_entries
+
+
+def files_below(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """At any depth and in order. Links to folders are not followed."""
+    found = []
+    for path in _entries(folder):
+        if path.is_dir() and not path.is_symlink():
+            found += files_below(path, suffixes)
+        elif path.suffix.lower() in suffixes:
+            found.append(path)
+    return found
+
+
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+
+
+def distinct_paths(inputs: Paths) -> list[Path]:
+    paths = [Path(inputs)] if isinstance(inputs, str | PathLike) else map(Path, inputs)
+    return list({path.resolve(): path for path in paths}.values())
+
+
+def stream_name(path: Path) -> str:
+    return with_real_name(path).name if path.is_dir() else path.stem
+
+
+def list_scans(folder: Path) -> list[Path]:
+    """The PDFs, images and folders in it, in natural order."""
+    return [path for path in _entries(folder) if path.is_dir() or is_scan(path)]
+
+
+def list_json(folder: Path) -> list[Path]:
+    return [path for path in _entries(folder) if path.suffix.lower() == ".json"]
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return visible_entries(folder)
+    except OSError as error:
+        raise InputError(f"{folder}: {cause(error)}") from error
+
+
+def with_real_name(path: Path) -> Path:
+    return path.resolve() if path.name in ("", "..") else path
