@@ -1,4 +1,4 @@
-// CCITT Group 4 (ITU-T T.6) -> the columns at which each row changes its colour.
+// Decodes CCITT Group 4 (ITU-T T.6) into the columns at which each row changes its colour.
 #pragma once
 
 #include <algorithm>

@@ -105,7 +105,7 @@ PSS_RARE inline Jump over_one_symbol(const HuffmanTable& table, uint64_t bits,
 struct Walk {
     uint32_t position, coefficient;
     const Stage* stage;
-    uint32_t* block_end;  // of the block in hand; those of earlier blocks lie before it
+    uint32_t* block_end;  // of the current block; those of earlier blocks lie before it
 
     // `damage` is raised to the place of any bits that are no code, which are stepped over.
     PSS_INLINE void step(const uint8_t* bytes, uint32_t& damage) {

@@ -1,4 +1,4 @@
-"""Generated mail and a simulated scanner: the example stream, and data for tests and benchmarks."""
+"""Generates mail and simulates a scanner, for the example stream, tests and benchmarks."""
 
 import io
 from contextlib import closing
@@ -15,7 +15,10 @@ _DPI = 200
 
 
 def example_stream(documents: int = 6, seed: int = 0) -> tuple[bytes, list[list[int]]]:
-    """A scanned PDF without a text layer, and the page numbers of each of its documents."""
+    """Generates a scanned PDF without a text layer.
+
+    Returns it, and the page numbers of each of its documents.
+    """
     original, lengths = generate_mail(documents, seed)
     random = Random(seed)
     with closing(open_stream(original)) as stream, pikepdf.new() as pdf:

@@ -1,4 +1,4 @@
-"""Barcodes and patch bars as a printer puts them on paper. Sizes are in pixels."""
+"""Draws barcodes and patch bars as a printer puts them on paper. Sizes are in pixels."""
 
 import numpy as np
 import zxingcpp
@@ -12,14 +12,14 @@ _LETTER_WIDTH_MM, _QUIET_MM = 216, 6
 
 
 def modules(text: str, kind: str) -> Pixels:
-    """A pixel for each module, without a quiet zone. A linear code is one row."""
+    """Draws a barcode with a pixel for each module, and no quiet zone. A linear code is one row."""
     code = zxingcpp.create_barcode(text, zxingcpp.barcode_format_from_str(kind))
     pixels = np.array(code.to_image(add_quiet_zones=False))
     return pixels[:1] if (pixels[0] == pixels[len(pixels) // 2]).all() else pixels
 
 
 def patch_modules(bars: str = "NWNW") -> Pixels:
-    """One row, at 50 dpi. The default is Patch T."""
+    """Draws a patch code as one row of pixels at 50 dpi. The default is Patch T."""
     widths = [width for bar in bars for width in (_WIDE if bar == "W" else _NARROW, _GAP)][:-1]
     return np.repeat(np.arange(len(widths)) % 2 * 255, widths).astype(np.uint8)[None]
 
@@ -31,7 +31,7 @@ def printed(code: Pixels, width: float, height: float) -> Image.Image:
 def with_code(
     sheet: Image.Image, code: Pixels, size_mm: tuple[float, float], at: tuple[float, float]
 ) -> Image.Image:
-    """A label on a sheet of letter size. `at` goes from 0 to 1 across and down the sheet."""
+    """Puts a code on a sheet of letter size. `at` goes from 0 to 1 across and down the sheet."""
     scale = min(sheet.size) / _LETTER_WIDTH_MM
     label = printed(code, size_mm[0] * scale, size_mm[1] * scale)
     label = ImageOps.expand(label, round(_QUIET_MM * scale), 255)
@@ -41,7 +41,7 @@ def with_code(
 
 
 def faxed(sheet: Image.Image, seed: int = 0) -> Image.Image:
-    """In standard mode: bitonal, with rows twice as high as wide, and with specks."""
+    """Simulates a fax in standard mode: bitonal, with rows twice as high as wide, and specks."""
     grey = np.asarray(sheet.resize((1728, 1078), Image.Resampling.BOX))
     random = np.random.default_rng(seed)
     is_paper = grey > random.integers(100, 170, grey.shape)

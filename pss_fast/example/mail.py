@@ -1,4 +1,4 @@
-"""Generated office mail: letters, emails, invoices, statements, memos and reports."""
+"""Generates office mail: letters, emails, invoices, statements, memos and reports."""
 
 import io
 from collections.abc import Sequence
@@ -12,7 +12,10 @@ from pss_fast.example.typeset import Typesetter
 
 
 class _Document:
-    """`house` draws what one sender's documents share, and `random` what differs between them."""
+    """Typesets one generated document.
+
+    `house` draws what one sender's documents share, and `random` what differs between them.
+    """
 
     def __init__(self, house_seed: int, languages: Sequence[str], random: Random) -> None:
         self.random, self.house = random, Random(house_seed)
@@ -93,7 +96,7 @@ class _Document:
         out.line(self.paper.sender)
 
     def annexes(self) -> None:
-        """They look like first pages, and belong to the document before them."""
+        """Adds annexes, which look like first pages but belong to this document."""
         for number in range(1, 1 + self.random.choice((0, 0, 0, 0, 1, 1, 2))):
             self.out.new_page()
             self.out.line(f"{self.house_words.one('annex')} {number}", 1.4, bold=True)
@@ -175,7 +178,7 @@ class _Document:
 def generate_mail(
     documents: int, seed: int, languages: Sequence[str] = ("en",)
 ) -> tuple[bytes, list[int]]:
-    """A born-digital PDF of that many documents, and the length of each."""
+    """Generates a born-digital PDF of that many documents. Returns it, and the length of each."""
     random = Random(seed)
     lengths, house_seed = [], 0
     with pikepdf.new() as pdf:

@@ -1,4 +1,4 @@
-"""Filler for generated mail. It reads like business language and means nothing."""
+"""Makes filler text for generated mail. It reads like business language and means nothing."""
 
 import tomllib
 from pathlib import Path

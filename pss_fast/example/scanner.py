@@ -1,4 +1,4 @@
-"""A simulated scanner: born-digital pages -> the G4 or JPEG images that a real one would store."""
+"""Simulates a scanner: turns born-digital pages into the G4 or JPEG images that one would store."""
 
 import io
 from random import Random

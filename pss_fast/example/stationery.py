@@ -1,4 +1,4 @@
-"""One sender's house style: type, margins, letterhead, running header, footer and page numbers."""
+"""Draws one sender's house style: type, margins, letterhead, header, footer and page numbers."""
 
 from random import Random
 

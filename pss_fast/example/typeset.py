@@ -1,4 +1,4 @@
-"""A very small typesetter: lines, rules and boxes that flow over letter-size PDF pages."""
+"""Typesets lines, rules and boxes that flow over letter-size PDF pages."""
 
 import textwrap
 from dataclasses import dataclass
@@ -27,7 +27,10 @@ class Style:
 
 
 class Typesetter:
-    """Positions are in points from the top left corner. `y` is where the next line goes."""
+    """Collects the drawing operators of a document's pages.
+
+    Positions are in points from the top left corner. `y` is where the next line goes.
+    """
 
     def __init__(self, style: Style) -> None:
         self.style = style
@@ -53,7 +56,7 @@ class Typesetter:
     def text(
         self, x: float, y: float, words: str, scale: float = 1, bold: bool = False, align: float = 0
     ) -> None:
-        """`align` is the share of the line that lies left of x."""
+        """Draws text at a position. `align` is the share of the line that lies left of x."""
         size = self.style.size * scale
         x -= align * len(words) * size * FAMILIES[self.style.family][2] * (1.1 if bold else 1)
         font = f"/{self.style.family}{int(bold)} {size:.1f} Tf {x:.1f} {HEIGHT - y:.1f} Td"
@@ -79,7 +82,7 @@ class Typesetter:
         self.box(self.style.left, y, self.style.right - self.style.left, thickness)
 
     def curve(self, points: list[tuple[float, float]], pen: float) -> None:
-        """A Bezier path: a starting point, then three points for each segment."""
+        """Draws a Bezier path from a starting point and three more points for each segment."""
         pairs = [f"{x:.1f} {HEIGHT - y:.1f}" for x, y in points]
         segments = (" ".join(pairs[i : i + 3]) + " c" for i in range(1, len(pairs) - 2, 3))
         self.draw(f"{pen:.1f} w 1 J 1 j {pairs[0]} m {' '.join(segments)} S")

@@ -1,4 +1,4 @@
-"""File operations that hold up to a kill, a power cut, and other processes."""
+"""Writes, moves and locks files in ways that hold up to a kill, a power cut and other processes."""
 
 import errno
 import os
@@ -13,7 +13,10 @@ from pss_fast.errors import NameTaken
 
 @contextmanager
 def durable_file(path: Path) -> Iterator[IO[bytes]]:
-    """Syncing is also what brings a full network share to light."""
+    """Opens a file for writing, and syncs it to the disk after the block.
+
+    Syncing also reveals that a network share is full.
+    """
     with path.open("wb") as file:
         yield file
         file.flush()
@@ -22,7 +25,7 @@ def durable_file(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[IO[bytes]]:
-    """A reader finds the old content or the new."""
+    """Writes a temporary file that then replaces `path`, so a reader finds the old or the new."""
     partial = path.with_name(f".pss-fast-{os.urandom(4).hex()}.part")
     try:
         with durable_file(partial) as file:
@@ -39,7 +42,11 @@ def replace_whole(path: Path, data: bytes) -> None:
 
 
 def move_without_replacing(origin: Path, target: Path, *, in_one_step: bool = False) -> None:
-    """A link fails if someone else is quicker, but leaves the file with two names for a moment."""
+    """Moves a file, and raises `NameTaken` if the target exists.
+
+    It links and unlinks, which fails safely if someone else is quicker, but leaves the file with
+    two names for a moment. `in_one_step` checks and renames instead.
+    """
     if not in_one_step:
         with suppress(OSError):  # also because FAT and some shares have no links
             os.link(origin, target)
@@ -51,6 +58,7 @@ def move_without_replacing(origin: Path, target: Path, *, in_one_step: bool = Fa
 
 
 def sync_folder(folder: Path) -> None:
+    """Syncs a folder's entries to the disk, where the system can."""
     with suppress(OSError):  # Windows and some shares cannot, and do not need to
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -60,7 +68,10 @@ def sync_folder(folder: Path) -> None:
 
 
 def lock(path: Path) -> IO[bytes] | None:
-    """Holds until the file is closed or the process dies. None if someone else has it."""
+    """Locks `path` until the returned file is closed or the process dies.
+
+    None if someone else has it.
+    """
     file = path.open("ab")
     try:
         if sys.platform == "win32":

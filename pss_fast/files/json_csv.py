@@ -13,6 +13,7 @@ MAX_BYTES = 256 << 20  # five times the manifest of the longest stream that can 
 
 
 def read_json(path: Path) -> Any:
+    """Reads a JSON file of limited size. Any failure becomes an `InputError`."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: a JSON file is limited to {MAX_BYTES >> 20} MB")
@@ -26,14 +27,14 @@ def read_json(path: Path) -> Any:
 
 
 def is_json_with(path: Path, key: str) -> bool:
-    """Tells the stored results of the jobs apart."""
+    """Whether the file is a JSON object with this key, which tells the jobs' results apart."""
     if path.suffix.lower() != ".json" or not path.is_file():
         return False
     return isinstance(content := read_json(path), dict) and key in content
 
 
 def json_bytes(content: Mapping[str, Any], *, ensure_ascii: bool = True) -> bytes:
-    """One document or page to a line, which suits both an editor and a diff."""
+    """Formats JSON with one document or page to a line, which suits both an editor and a diff."""
     dumps = json.JSONEncoder(ensure_ascii=ensure_ascii).encode
 
     def lines() -> Iterator[str]:
@@ -47,12 +48,13 @@ def json_bytes(content: Mapping[str, Any], *, ensure_ascii: bool = True) -> byte
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """Formats rows as CSV that a spreadsheet opens safely."""
     writer = csv.writer(table := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows(map(_escape_formula, row) for row in rows)
     return table.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark
 
 
 def _escape_formula(value: object) -> object:
-    """A spreadsheet would run these as formulas."""
+    """Puts an apostrophe before a text that a spreadsheet would run as a formula."""
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_formula else value

@@ -5,26 +5,25 @@ import unicodedata
 from collections.abc import Callable
 
 UNSAFE_CHARACTERS = re.compile(r'[<>:"/\\|?*]')
-
-
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
-
-
 _MAX_UNTRUSTED_BYTES = 100
 
 
 def without_device(name: str) -> str:
-    """Windows takes some names for devices."""
+    """Puts an underscore before a name that is empty, or that Windows takes for a device."""
     return f"_{name}" if _DEVICES.match(name) or not name else name
 
 
 def name_key(name: str) -> str:
-    """The same for names that some disk takes for the same."""
+    """Returns a key that is equal for names that some file system takes for the same."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def free_name(name: str, is_taken: Callable[[str], bool]) -> str:
-    """`name`, `name_2`, `name_3` and so on. It bisects, as a scanner may use one name for years."""
+    """Returns a name that is not taken, from `name`, `name_2`, `name_3` and so on.
+
+    It bisects, as a scanner may use one name for years.
+    """
     if not is_taken(name):
         return name
     taken, free = 1, 2
@@ -37,7 +36,7 @@ def free_name(name: str, is_taken: Callable[[str], bool]) -> str:
 
 
 def safe_name(untrusted: str) -> str:
-    """No path, no hidden file, and nothing that a command could take for an option."""
+    """Makes a file name of any text: no path, no hidden file, nothing that looks like an option."""
     text = "".join(c if c.isprintable() else "_" for c in UNSAFE_CHARACTERS.sub("_", untrusted))
     text = text.encode()[:_MAX_UNTRUSTED_BYTES].decode(errors="ignore")
     return re.sub(r"^[-.~ ]|[. ]$", "_", text)

@@ -27,7 +27,10 @@ class Inputs:
 
 
 def check_file(path: Path, suffixes: tuple[str, ...], inputs: Inputs, force: bool) -> None:
-    """The ending also keeps an output from replacing a scan."""
+    """Refuses an output file that has another ending, or that `check_free` refuses.
+
+    The ending also keeps an output from replacing a scan.
+    """
     if suffixes and path.suffix.lower() not in suffixes:
         raise OptionError(f"{path} must end in {' or '.join(suffixes)}")
     check_free(path, inputs, force)
@@ -37,6 +40,7 @@ def check_file(path: Path, suffixes: tuple[str, ...], inputs: Inputs, force: boo
 def one_file(
     path: Path, inputs: Inputs, force: bool, suffixes: tuple[str, ...] = ()
 ) -> Iterator[IO[bytes]]:
+    """Checks that `path` may be written, and yields a file that takes its place after the block."""
     check_file(path, suffixes, inputs, force)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +51,7 @@ def one_file(
 
 
 def check_free(path: Path, inputs: Inputs, force: bool) -> None:
-    """For an output that is one file."""
+    """Refuses an output file that is an input, or that exists and may not be replaced."""
     if os.path.lexists(path.parent) and not path.parent.is_dir():
         raise OutputError(f"{path.parent} is not a folder")
     if path in inputs:
@@ -57,7 +61,7 @@ def check_free(path: Path, inputs: Inputs, force: bool) -> None:
 
 
 def check_empty(folder: Path) -> None:
-    """For outputs that must not mix with those of an earlier run."""
+    """Refuses a folder that is not empty, for outputs that must not mix with an earlier run's."""
     try:
         is_taken = os.path.lexists(folder) and any(folder.iterdir())
     except OSError as error:

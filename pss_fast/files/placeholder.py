@@ -1,4 +1,4 @@
-"""The page that stands in for one that can be neither decoded nor copied."""
+"""Makes the page that stands in for one that can be neither decoded nor copied."""
 
 import textwrap
 
@@ -11,6 +11,7 @@ TIFF_DPI = 144
 
 
 def label(number: int, file_name: str | None, reason: str) -> list[str]:
+    """Returns the lines of text on a placeholder."""
     lines = [f"Unreadable page {number}", "This sheet stands in for it. The source is unchanged."]
     details = [*([f"File: {file_name}"] if file_name else []), f"Cause: {reason}"]
     return lines + [line for detail in details for line in textwrap.wrap(detail, 64)][:30]

@@ -24,7 +24,7 @@ _XMP_PREVIEW = "http://ns.adobe.com/xap/1.0/g/img/"
 
 
 def clean_jpeg(data: bytes) -> bytes:
-    """Without EXIF, XMP, comments and whatever follows the picture.
+    """Removes EXIF, XMP, comments and whatever follows the picture.
 
     EXIF's preview may show the photo from before it was cropped, and a maker's notes its place.
     """
@@ -41,7 +41,7 @@ def clean_jpeg(data: bytes) -> bytes:
 
 
 def clean_jpeg_2000(data: bytes) -> bytes:
-    """Without the boxes that hold EXIF and XMP."""
+    """Removes the boxes that hold EXIF and XMP."""
     if not data.startswith(b"jP  ", 4):
         return data
     kept, position = [], 0
@@ -54,7 +54,10 @@ def clean_jpeg_2000(data: bytes) -> bytes:
 
 @lru_cache(1)  # Every document of a scan gets the same packet.
 def clean_xmp(packet: bytes) -> bytes | None:
-    """None if it has something private, and cannot be parsed."""
+    """Removes the private properties of an XMP packet.
+
+    None if it has some, and cannot be parsed.
+    """
     text = packet.replace(b"\0", b"").decode("latin-1")  # of which only ASCII matters
     if not (_XMP_PRIVATE.search(text) or _XMP_PREVIEW in text):
         return packet

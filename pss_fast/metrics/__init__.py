@@ -1,4 +1,4 @@
-"""The measures that the field reports."""
+"""Computes the measures that the field reports."""
 
 from pss_fast.labels import Labels, labels_of_manifest, read_labels
 from pss_fast.metrics.boundaries import (

@@ -1,4 +1,4 @@
-"""How well predicted starts match true ones: page F1 and Panoptic Quality."""
+"""Scores predicted starts against true ones: page F1 and Panoptic Quality."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class BoundaryScores(NamedTuple):
 
 
 def start_vector(documents: Iterable[Iterable[int]], page_count: int) -> NDArray[np.bool_]:
-    """True on the first page of each document. Pages count from 1."""
+    """Returns a vector that is true on the first page of each document. Pages count from 1."""
     starts, first_pages = np.zeros(page_count, bool), [min(pages) for pages in documents]
     for page in first_pages:
         if not 1 <= page <= page_count:
@@ -66,7 +66,10 @@ def score_boundaries(truth: ArrayLike, predicted: ArrayLike) -> BoundaryScores:
 
 
 def mean_scores(streams: Iterable[BoundaryScores]) -> BoundaryScores:
-    """Each stream counts once, whatever its length, as in the literature. Cuts are summed."""
+    """Averages the scores of streams, and sums their wrong cuts.
+
+    Each stream counts once, whatever its length, as in the literature.
+    """
     table = np.array(list(streams))
     if not len(table):
         raise OptionError("there are no scores to average")
@@ -75,7 +78,7 @@ def mean_scores(streams: Iterable[BoundaryScores]) -> BoundaryScores:
 
 
 def _document_length(starts: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """For each page, the length of its document."""
+    """Returns for each page the length of its document."""
     document = np.cumsum(starts) - 1
     return np.take(np.bincount(document), document)
 
@@ -85,7 +88,7 @@ _MIN_PAGES, _MIN_STARTS = 11, 4
 
 
 def entry_problems(truth: ArrayLike, predicted: ArrayLike) -> list[range]:
-    """The runs of 11 pages or more, with 4 true starts or more, in which every page is wrong."""
+    """Returns the runs of 11 pages or more, with 4 true starts or more, that are wholly wrong."""
     true = np.asarray(truth, bool)
     edges = np.diff(true != np.asarray(predicted, bool), prepend=False, append=False)
     runs = (range(*pair) for pair in np.flatnonzero(edges).reshape(-1, 2).tolist())

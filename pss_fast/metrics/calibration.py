@@ -1,4 +1,4 @@
-"""What start probabilities are worth to someone who reviews the least certain decisions."""
+"""Measures how well start probabilities are calibrated, and how much review they leave."""
 
 import math
 
@@ -9,7 +9,7 @@ from pss_fast.errors import OptionError
 
 
 def review_share(truth: ArrayLike, probabilities: ArrayLike, correct: float = 0.995) -> float:
-    """The share of decisions to review, least certain first, until `correct` of all are right."""
+    """Returns the share of decisions to review, least certain first, until `correct` are right."""
     true, chances = _paired(truth, probabilities)
     wrong = (chances >= 0.5) != true
     errors = np.flatnonzero(wrong[np.argsort(np.abs(chances - 0.5), kind="stable")])
@@ -18,7 +18,7 @@ def review_share(truth: ArrayLike, probabilities: ArrayLike, correct: float = 0.
 
 
 def calibration_error(truth: ArrayLike, probabilities: ArrayLike, bins: int = 10) -> float:
-    """The expected calibration error: how far the share of starts lies from the probability."""
+    """Returns the expected calibration error: the gap between probability and share of starts."""
     true, chances = _paired(truth, probabilities)
     groups = (chances * bins).astype(int).clip(max=bins - 1)
     return float(np.abs(np.bincount(groups, chances - true)).sum()) / len(chances)

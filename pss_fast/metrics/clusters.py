@@ -1,4 +1,4 @@
-"""How well groups match their labels, by the measures of the template clustering paper."""
+"""Scores groups against their labels, by the measures of the template clustering paper."""
 
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class ClusterScores(NamedTuple):
 def score_clusters(
     labels: Sequence[Hashable], groups: Sequence[int | None], vectors: ArrayLike | None = None
 ) -> ClusterScores:
-    """An ungrouped document, None in `groups`, counts as a group of its own."""
+    """Scores a grouping. An ungrouped document, None in `groups`, counts as a group of its own."""
     from sklearn import metrics
 
     numbers: dict[Hashable, int] = {}

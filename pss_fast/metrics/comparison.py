@@ -1,4 +1,4 @@
-"""Found documents against labelled ones."""
+"""Compares a stream's found documents with its labelled ones."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ _MAX_PAGES = 10_000_000
 
 
 class Comparison(NamedTuple):
+    """A stream's scores, and the pages at which it was split wrongly."""
+
     scores: BoundaryScores
     page_count: int
     missed_at: list[int]  # the pages before which a cut is missing
@@ -20,7 +22,10 @@ class Comparison(NamedTuple):
 
 
 def compare(truth: Labels, found: Labels) -> Comparison:
-    """Blank and separator pages that the labels leave out are not scored."""
+    """Scores a split against its labels.
+
+    Blank and separator pages that the labels leave out are not scored.
+    """
     page_count = found.page_count or truth.page_count or max(map(max, found.documents))
     if not 0 < page_count <= _MAX_PAGES:
         raise InputError(f"{found.origin}: no stream has {page_count} pages")

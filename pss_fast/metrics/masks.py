@@ -1,4 +1,4 @@
-"""How well masks agree, counted over all their pixels together."""
+"""Scores predicted masks against true ones, counted over all their pixels together."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -32,7 +32,7 @@ class RegionScores(NamedTuple):
 
 
 def confusion(truth: Image.Image, predicted: Image.Image, classes: int) -> NDArray[np.int64]:
-    """Pixels, with a row for each true class and a column for each predicted one."""
+    """Counts pixels, with a row for each true class and a column for each predicted one."""
     true, found = np.asarray(truth).ravel(), np.asarray(predicted).ravel()
     counts = np.zeros(classes**2, np.int64)
     for start in range(0, len(true), _PIXELS_AT_ONCE):
@@ -42,6 +42,7 @@ def confusion(truth: Image.Image, predicted: Image.Image, classes: int) -> NDArr
 
 
 def score_confusion(counts: NDArray[np.int64], names: Sequence[str]) -> RegionScores:
+    """Computes the scores from a confusion matrix whose classes have these names."""
     classes = {}
     totals = counts.diagonal().tolist(), counts.sum(1).tolist(), counts.sum(0).tolist()
     for name, hits, true, found in zip(names, *totals, strict=True):

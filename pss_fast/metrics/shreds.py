@@ -1,4 +1,4 @@
-"""How well strips were sorted into pages and put in order."""
+"""Scores how well strips were sorted into pages and put in order."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -23,7 +23,7 @@ class ShredScores(NamedTuple):
 def score_shreds(
     pages: Pages, truth: Pages, vectors: Mapping[str, ArrayLike] | None = None
 ) -> ShredScores:
-    """Strips that `truth` lacks, such as blank ones, do not count."""
+    """Scores rebuilt pages. Strips that `truth` lacks, such as blank ones, do not count."""
     from scipy.optimize import linear_sum_assignment
 
     page_of = {strip: number for number, strips in enumerate(truth) for strip in strips}

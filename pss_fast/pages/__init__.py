@@ -1,4 +1,4 @@
-"""Files, bytes and arrays -> pages. The only reader of PDF, TIFF and images."""
+"""Reads files, bytes and arrays as pages. It is the only decoder of PDF, TIFF and images."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Barcodes in a picture, through zxing-cpp."""
+"""Reads the barcodes in a picture, with zxing-cpp."""
 
 import math
 from collections.abc import Iterator
@@ -24,7 +24,10 @@ class Barcode(NamedTuple):
 
 
 def read_barcodes(picture: Pixels, kinds: str = "", *, try_hard: bool = True) -> list[Barcode]:
-    """From the top down. `kinds` are zxing-cpp's names; the default is all."""
+    """Returns the picture's barcodes from the top down.
+
+    `kinds` are zxing-cpp's names for the symbologies; the default is all.
+    """
     image = Image.fromarray(picture)
     for attempt, to_picture in _attempts(image) if try_hard else [(image, np.eye(2))]:
         codes = []
@@ -58,7 +61,10 @@ def _corners(code: Any) -> Points:
 
 
 def _readings(code: Any, image: Image.Image) -> tuple[str, ...]:
-    """zxing-cpp takes plain Code 39 for a variant where it can, and pads UPC to 13 digits."""
+    """Returns the texts that a code can stand for, the printed one first.
+
+    zxing-cpp takes plain Code 39 for a variant where it can, and pads UPC to 13 digits.
+    """
     text, kind = code.text.strip(), code.format.name
     if kind in ("Code39Ext", "Code32") and (plain := _read(image, "Code39Std")):
         same = min(plain, key=lambda other: np.abs(_corners(other) - _corners(code)).sum())
@@ -71,10 +77,10 @@ def _readings(code: Any, image: Image.Image) -> tuple[str, ...]:
 
 
 def _attempts(image: Image.Image) -> Iterator[tuple[Image.Image, Points]]:
-    """Versions of the picture, each with the matrix that maps it back around its centre."""
+    """Yields versions of the picture to try, each with the matrix that maps its points back."""
     yield image, (back := np.eye(2))
     # A linear code is read along a row of pixels, which must cross all its bars. Averaging
-    # along the bars also mends the steps and specks of a fax.
+    # along the bars also smooths the steps and specks of a fax.
     if abs(degrees := skew(np.asarray(image))) >= _MIN_SKEW_DEGREES:
         image = image.rotate(degrees, Image.Resampling.BILINEAR, expand=True, fillcolor=255)
         yield image, (back := turned_axes(degrees))
@@ -91,13 +97,13 @@ def _attempts(image: Image.Image) -> Iterator[tuple[Image.Image, Points]]:
 
 
 def turned_axes(degrees: float) -> Points:
-    """The directions of the rows and the columns of print that has this `skew`."""
+    """Returns the directions of the rows and the columns of print that has this `skew`."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     return np.array([(cos, sin), (-sin, cos)])
 
 
 def skew(picture: Pixels) -> float:
-    """The direction of the strongest edges, in degrees from the nearest axis."""
+    """Measures the direction of the strongest edges, in degrees from the nearest axis."""
     grey = np.asarray(Image.fromarray(picture).reduce(2), np.float32)
     # Scharr's weights, with which a gradient's angle is true for fine bars too.
     across, down = grey[:, 2:] - grey[:, :-2], grey[2:] - grey[:-2]

@@ -1,4 +1,4 @@
-"""Paths -> the scans in them, for the jobs that take each file on its own."""
+"""Collects the scans below some paths, for the jobs that take each file on its own."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -18,6 +18,8 @@ _MOST_NAMED = 3
 
 @dataclass
 class Collection:
+    """The files and in-memory inputs that `collect` has found."""
+
     names: list[str] = field(default_factory=list)  # as given; a number for data in memory
     documents: list[Item] = field(default_factory=list)  # a file by its absolute path
     warnings: list[str] = field(default_factory=list)
@@ -25,9 +27,10 @@ class Collection:
 
 
 def collect(sources: Item | Iterable[Item], expected: tuple[str, ...] = ()) -> Collection:
-    """Folders are searched to any depth. A file that is named twice counts once.
+    """Lists the scans in `sources`, and searches folders to any depth.
 
-    Other files are skipped, with a warning unless they have an `expected` ending.
+    A file that is named twice counts once. Other files are skipped, with a warning unless they have
+    an `expected` ending.
     """
     if isinstance(sources, str | os.PathLike | Buffer | Image.Image | np.ndarray):
         sources = [sources]

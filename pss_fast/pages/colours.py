@@ -1,4 +1,4 @@
-"""A page at its full size, with its colours and its transparency."""
+"""Decodes a page at its full size, with its colours and its transparency."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Picture(NamedTuple):
 
 
 def read_picture(ref: PageRef) -> Picture:
-    """As a viewer shows it, with square pixels."""
+    """Decodes the page as a viewer shows it, with square pixels."""
     if isinstance(ref, PdfPage):
         ref.read(Size(8, 8))  # which names the cause if the page is damaged
         ref.check_cost()

@@ -1,4 +1,4 @@
-"""A file on disk, a file in memory and a part of either, behind the same functions."""
+"""Reads a file on disk, a file in memory or a part of either, with the same functions."""
 
 import io
 import stat
@@ -16,6 +16,7 @@ class Span(NamedTuple):
 
 
 def open_file(data: FileData, span: Span | None = None) -> IO[bytes]:
+    """Opens the file, or only `span` of it, for reading."""
     if span is not None:
         return io.BufferedReader(_SpanReader(open_file(data), span))
     if isinstance(data, bytes):
@@ -37,6 +38,8 @@ def file_size(data: FileData, span: Span | None = None) -> int:
 
 
 class _SpanReader(io.RawIOBase):
+    """A part of an open file, read as if it were a whole file."""
+
     def __init__(self, file: IO[bytes], span: Span) -> None:
         self._file, self._span = cast(io.BufferedIOBase, file), span
         file.seek(span.start)

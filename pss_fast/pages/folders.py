@@ -1,4 +1,4 @@
-"""Which files of a folder are pages, and in what order."""
+"""Decides which files of a folder are the pages of a stream, and in what order."""
 
 import re
 import unicodedata
@@ -42,14 +42,14 @@ _SYSTEM_FILES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", 
 
 
 def natural_key(path: Path) -> tuple[list[str | int], str]:
-    """Orders page2 before page10, and scan.jpg before "scan (2).jpg"."""
+    """Returns a sort key that puts page2 before page10, and scan.jpg before "scan (2).jpg"."""
     name = path.stem if path.suffix.lower() in _PAGE_SUFFIXES else path.name
     parts = re.split(r"(\d+)", unicodedata.normalize("NFC", name).casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
 
 
 def is_visible(path: Path) -> bool:
-    """As opposed to what operating systems leave behind."""
+    """Whether this is neither a hidden file nor one that an operating system leaves behind."""
     return not path.name.startswith(".") and path.name.lower() not in _SYSTEM_FILES
 
 
@@ -62,11 +62,12 @@ def is_named_like_scan(path: Path) -> bool:
 
 
 def is_scan(path: Path) -> bool:
+    """Whether the file is a PDF or an image by its ending, or an image by its first bytes."""
     return is_named_like_scan(path) or _is_image(path)
 
 
 def list_folder(folder: Path) -> tuple[list[Path], list[str]]:
-    """The page files in order, and the names of the other entries that a user may care about."""
+    """Returns a folder's page files in order, and the names of the visible entries it skips."""
     pages, skipped = [], []
     for path in visible_entries(folder):
         if path.is_dir():
@@ -86,12 +87,16 @@ def list_folder(folder: Path) -> tuple[list[Path], list[str]]:
 
 
 def added_pages(folder: Path, known: Container[Path]) -> list[Path]:
+    """Returns the page files in the folder that are not among `known`."""
     unknown = (path for path in folder.iterdir() if path not in known and is_visible(path))
     return sorted(path for path in unknown if not path.is_dir() and is_scan(path))
 
 
 def _is_image(path: Path) -> bool:
-    """One that is damaged counts too, since reading it will name the cause."""
+    """Whether the file begins like an image.
+
+    A damaged one counts, since reading it will name the cause.
+    """
     try:
         return format_of(read_file(path, size=HEAD_BYTES)) not in (None, "PDF", "archive")
     except OSError:

@@ -29,4 +29,5 @@ JOINED_FILES = "the file is several files end to end; a viewer shows only the fi
 
 
 def format_of(head: bytes) -> str | None:
+    """Returns the format of a file that begins with `head`, or None if it is unknown."""
     return next((name for name, pattern in SIGNATURES.items() if pattern.match(head)), None)

@@ -1,4 +1,4 @@
-"""What an image page says about itself: size, resolution, orientation, colour profile."""
+"""Reads what an image page states about itself: size, resolution, orientation, colour profile."""
 
 import math
 from dataclasses import dataclass, replace
@@ -24,13 +24,14 @@ class ImageFacts:
     profile: bytes | None
 
     def upright(self) -> "ImageFacts":
-        """The facts once the orientation has been applied to the pixels."""
+        """Returns the facts as they are once the orientation has been applied to the pixels."""
         if self.orientation < 5:
             return replace(self, orientation=1)
         return ImageFacts(self.height, self.width, (self.dpi[1], self.dpi[0]), 1, self.profile)
 
 
 def read_facts(page: ImagePage) -> ImageFacts:
+    """Reads the facts from the page's header, without decoding its pixels."""
     if (tags := page.tiff_tags()) is not None:
         inches = _INCHES_PER_UNIT.get(tags.get(Tiff.RESOLUTION_UNIT, 2), 1.0)
         stated = [tags.get(tag, 0) for tag in (Tiff.X_RESOLUTION, Tiff.Y_RESOLUTION)]
@@ -52,7 +53,10 @@ def read_facts(page: ImagePage) -> ImageFacts:
 
 
 def _states_resolution(image: Image.Image) -> bool:
-    """Pillow makes up 72 dpi for a JPEG whose EXIF data has no resolution."""
+    """Whether the resolution is the file's own.
+
+    Pillow makes up 72 dpi for a JPEG whose EXIF data has none.
+    """
     if image.format not in ("JPEG", "MPO") or image.info.get("jfif_unit") in (1, 2):
         return True
     return all(tag in image.getexif() for tag in (Tiff.X_RESOLUTION, Tiff.RESOLUTION_UNIT))

@@ -38,11 +38,14 @@ _CAMERA_EXTRA = re.compile(
 
 
 class FilePart(NamedTuple):
+    """The bytes of an image file that hold one page."""
+
     span: Span | None = None  # None: it is the whole file
     has_late_height: bool = False  # a JPEG with a DNL marker
 
 
 def list_parts(data: bytes) -> list[FilePart]:
+    """Returns the part of the file for each page, without previews and depth maps."""
     pages: list[tuple[Span, bool]] = []
     start, kind = 0, format_of(data[:HEAD_BYTES])
     while kind in IMAGE_FORMATS and kind != "TIFF":
@@ -63,7 +66,10 @@ def list_parts(data: bytes) -> list[FilePart]:
 
 
 def _next_file(data: bytes, end: int, *, may_have_gap: bool) -> tuple[int, str | None]:
-    """Where another file begins after padding, and its format. Some begin with zeros themselves."""
+    """Returns where another file begins after padding, and its format.
+
+    Some formats begin with zeros themselves.
+    """
     padding = _PADDING.match(data, end)
     after = padding.end() if padding else end
     for start in range(after, max(after - 5, end - 1), -1):
@@ -76,7 +82,7 @@ def _next_file(data: bytes, end: int, *, may_have_gap: bool) -> tuple[int, str |
 
 
 def _end_of_jpeg(data: bytes, start: int) -> tuple[int, bool]:
-    """Where the JPEG at `start` ends, and whether it states its height only after its data."""
+    """Returns where the JPEG at `start` ends, and whether its height comes only after its data."""
     end, scans, has_late_height = len(data), 0, False
     for segment in jpeg.segments(data, start):
         scans += segment.marker == jpeg.SCAN
@@ -89,7 +95,7 @@ def _end_of_jpeg(data: bytes, start: int) -> tuple[int, bool]:
 
 
 def _end(data: bytes, start: int, kind: str) -> int:
-    """Where the image at `start` ends.
+    """Returns where the image at `start` ends.
 
     A damaged one is taken to reach the end of the file, and its decoder reports the damage.
     """
@@ -124,7 +130,10 @@ def _end_of_pnm(data: bytes, start: int) -> int:
 
 
 def _end_of_boxes(data: bytes, start: int) -> int:
-    """JPEG 2000 and AVIF are lists of boxes, of which the first names the format."""
+    """Returns where a JPEG 2000 or AVIF ends.
+
+    Both are lists of boxes, of which the first names the format.
+    """
     end, codestreams = start, 0
     while (length := int.from_bytes(data[end : end + 4])) >= 8 and end + length <= len(data):
         codestreams += data[end + 4 : end + 8] == b"jp2c"
@@ -157,6 +166,7 @@ def _is_preview(data: bytes, extra: Span, page: Span) -> bool:
 
 
 def _shows_the_same(large: Image.Image, small: Image.Image) -> bool:
+    """Whether `small` is a reduced copy of `large`."""
     width = min(small.width // 2 + 1, _VIEW_WIDTH)
     size = width, width * large.height // large.width + 1
     # Shrinking by a whole factor may leave a part of a pixel over.

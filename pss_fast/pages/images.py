@@ -1,4 +1,4 @@
-"""Pages that are image files, TIFF frames or arrays."""
+"""Decodes the pages that are image files, TIFF frames or arrays."""
 
 import io
 from collections.abc import Iterator
@@ -29,9 +29,11 @@ _WORKING_BYTES = {"JPEG2000": 5, "WEBP": 4, "AVIF": 3}
 
 @dataclass(frozen=True, slots=True)
 class ImagePage:
+    """A reference to one such page. It is decoded only when it is read."""
+
     data: FileData | NDArray[Any]
     frame: Frame | None = None  # if the file is a TIFF
-    part: FilePart = field(default_factory=FilePart)  # if it is not
+    part: FilePart = field(default_factory=FilePart)  # if it is another image file
     array_dpi: tuple[float, float] = (0, 0)  # files state their own
 
     @property
@@ -40,9 +42,9 @@ class ImagePage:
 
     @contextmanager
     def open(self, *, to_decode: bool = True) -> Iterator[Image.Image]:
-        """The page in Pillow, as a rule not yet decoded. A failure becomes a `PageError`.
+        """Opens the page in Pillow, as a rule without decoding it. A failure becomes a `PageError`.
 
-        With `to_decode`, one that is too large for that is refused.
+        With `to_decode`, a page that is too large to decode is refused.
         """
         if isinstance(self.data, np.ndarray):
             image = Image.fromarray(self.data)
@@ -77,6 +79,7 @@ class ImagePage:
             return libtiff.decode_frame(self.data, self.frame.offset, tags)
 
     def tiff_tags(self) -> tiff.Tags | None:
+        """Reads the tags of a TIFF frame. None for any other page."""
         if self.frame is None:
             return None
         with self.open_file() as file:
@@ -87,7 +90,7 @@ class ImagePage:
         return tags
 
     def open_file(self) -> IO[bytes]:
-        """The page's own part of its file, or the whole of a TIFF."""
+        """Opens the page's own part of its file, or the whole of a TIFF."""
         assert not isinstance(self.data, np.ndarray)
         file = open_file(self.data, self.part.span)
         if not self.part.has_late_height:
@@ -96,6 +99,7 @@ class ImagePage:
             return io.BytesIO(jpeg.with_height_in_front(file.read()))
 
     def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
+        """Decodes the page, or a window of it, to a thumbnail of this size."""
         tags = self.tiff_tags()
         if tags is not None and tiff.is_plain_g4(tags):
             return Page(self._read_g4(tags, size, window))
@@ -117,6 +121,7 @@ class ImagePage:
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:
+        """Turns a decoder's exception in the block into a `PageError` that names the cause."""
         try:
             yield
         except UnidentifiedImageError as error:
@@ -149,18 +154,22 @@ def _why_unidentified(head: bytes) -> str:
 
 
 def _pending_orientation(image: Image.Image) -> Placement:
-    """The turn that the decoded pixels still need. Pillow applies it only to TIFF."""
+    """Returns the orientation that is left to apply to the pixels.
+
+    Pillow applies it only to TIFF.
+    """
     if image.format == "TIFF":
         return UPRIGHT
     return ORIENTATIONS.get(image.getexif().get(tiff.ORIENTATION, 1), UPRIGHT)
 
 
 def is_one_page(array: NDArray[Any]) -> bool:
-    """As opposed to a stack of pages."""
+    """Whether the array is one page, and not a stack of pages."""
     return array.ndim < 3 or (array.ndim == 3 and array.shape[2] <= 4)
 
 
 def array_page(item: Any, number: int, *, copy: bool) -> ImagePage:
+    """Makes a page of an array or a Pillow image. `number` is for the error messages."""
     dpi = (0.0, 0.0)
     if isinstance(item, Image.Image):
         dpi, item = item.info.get("dpi", dpi), _upright_pixels(item, number)

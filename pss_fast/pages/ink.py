@@ -52,16 +52,18 @@ def find_ink(picture: Pixels) -> Ink:
 
 
 def inside(picture: NDArray[Any], margin: float) -> NDArray[Any]:
-    """Without this share of it on each side."""
+    """Crops `margin`, a share of the picture's size, from each side."""
     top, left = (round(margin * side) for side in picture.shape[:2])
     return picture[top:-top, left:-left]
 
 
 def _paper(channel: Pixels) -> int:
+    """Estimates the paper's brightness."""
     return int(np.median(channel[::16, ::16]))
 
 
 def _both_polarities(channels: list[Pixels], brightness: int) -> Iterator[Pixels]:
+    """Yields each channel and, if it may hold light ink, its inverse."""
     for channel in channels:
         yield channel
         paper, contrast = _paper(channel), max(_CLEAR * brightness, _LEAST_CLEAR)
@@ -73,6 +75,7 @@ def _both_polarities(channels: list[Pixels], brightness: int) -> Iterator[Pixels
 
 
 def _dark_ink(channel: Pixels, brightness: int) -> Ink:
+    """Finds the marks in one channel that are darker than the paper."""
     # A closing fills what is thin, and leaves solid shapes as they are.
     closed = _spread(_spread(channel, np.maximum, 1), np.minimum, -1)
     depth = closed - channel
@@ -95,6 +98,7 @@ def _dark_ink(channel: Pixels, brightness: int) -> Ink:
 
 
 def _faint_writing(depth: Pixels, least: float, distinct: float) -> Boxes:
+    """Finds faint strokes that stand alone or form words, unlike creases."""
     strokes = _strokes(depth, max(least, distinct))
     if len(strokes) and (len(strokes) <= _FEW_STROKES or _has_words(depth > int(distinct))):
         return strokes
@@ -103,7 +107,10 @@ def _faint_writing(depth: Pixels, least: float, distinct: float) -> Boxes:
 
 
 def _has_words(is_ink: Mask) -> bool:
-    """Rows and columns both cross many strokes of a word. Only one of them crosses a crease."""
+    """Whether the ink forms words anywhere.
+
+    Rows and columns both cross many strokes of a word, but only one of them crosses a crease.
+    """
     rows, columns = ((side - 1) // _CELL * _CELL for side in is_ink.shape)
     crossings = []
     for before in (is_ink[:rows, 1 : columns + 1], is_ink[1 : rows + 1, :columns]):
@@ -114,7 +121,7 @@ def _has_words(is_ink: Mask) -> bool:
 
 
 def _shapes(is_solid: Mask) -> Boxes:
-    """The solid shapes that are neither punch holes nor dark borders."""
+    """Finds the solid shapes that are neither punch holes nor dark borders."""
     boxes = _core.find_components(is_solid.view(np.uint8))[:, :4]
     if inside(is_solid, _MARGIN).any():
         return boxes
@@ -125,7 +132,7 @@ def _shapes(is_solid: Mask) -> Boxes:
 
 
 def _strokes(depth: Pixels, least: float) -> Boxes:
-    """The connected marks that are deeper than `least`, and could be writing."""
+    """Finds the connected marks that are deeper than `least`, and could be writing."""
     is_ink = depth > int(least)
     if np.count_nonzero(is_ink) >= min(depth.shape) // 2:
         # Dirt on the glass, and the edge of the sheet, run along the whole page.
@@ -144,7 +151,10 @@ def _touches_border(boxes: Boxes, shape: tuple[int, ...]) -> Mask:
 
 
 def _is_near_edge(boxes: Boxes, shape: tuple[int, ...], share: float) -> Mask:
-    """Two columns: whether each lies wholly so near the left or right, and the top or bottom."""
+    """Tells for each box whether it lies wholly within `share` of an edge.
+
+    The first column is for the left and right edges, and the second for the top and bottom.
+    """
     size = np.array(shape[::-1])
     return np.asarray((boxes[:, 2:] <= share * size) | (boxes[:, :2] >= (1 - share) * size))
 
@@ -159,14 +169,17 @@ def _is_edge_shadow(boxes: Boxes, shape: tuple[int, ...]) -> Mask:
 
 
 def _is_registration_mark(boxes: Boxes, shape: tuple[int, ...]) -> Mask:
-    """Some paper has a mark in each corner. A mark in one or two may be a page number."""
+    """Tells for each box whether it is one of the marks that some paper has in each corner.
+
+    A mark in only one or two corners may be a page number.
+    """
     in_corner = np.asarray(_is_near_edge(boxes, shape, _SKEWED_EDGE).all(1))
     corners = np.unique(boxes[in_corner, :2] > np.array(shape[::-1]) / 2, axis=0)
     return in_corner & (len(corners) >= 3)
 
 
 def _sharpness(channel: Pixels, boxes: Boxes) -> float:
-    """How abrupt the marks' edges are: 1 for the same shapes, printed and scanned sharply.
+    """Measures how sharp the marks' edges are: 1 for the same shapes, printed and scanned sharply.
 
     Paper blurs what shows through it.
     """
@@ -179,7 +192,7 @@ def _sharpness(channel: Pixels, boxes: Boxes) -> float:
 
 
 def _abruptness(picture: Pixels, is_near: Mask) -> float:
-    """The squared change over one pixel as a share of that over three, without the grain's part."""
+    """Returns the squared change over one pixel as a share of that over three, less the grain."""
     grey, is_near = picture.astype(np.int32), is_near[:-3, :-3]
     rows, columns = is_near.shape
     here, changes = grey[:rows, :columns], []
@@ -192,13 +205,17 @@ def _abruptness(picture: Pixels, is_near: Mask) -> float:
 
 
 def _grown(mask: Mask, reach: int = _STROKE_WIDTH) -> Mask:
+    """Dilates the mask."""
     return _spread(_spread(mask, np.maximum, 1, reach), np.maximum, -1, reach)
 
 
 def _spread(
     picture: NDArray[Any], choose: np.ufunc, direction: int, side: int = _STROKE_WIDTH
 ) -> NDArray[Any]:
-    """The extreme of a square that begins at each pixel. `side` is a power of two."""
+    """Filters with the minimum or maximum of a square that begins at each pixel.
+
+    `side` is a power of two.
+    """
     spread = picture.copy()
     for step in (2**power for power in range(side.bit_length() - 1)):
         here, there = (slice(None, -step), slice(step, None))[::direction]

@@ -1,4 +1,4 @@
-"""The segments of a JPEG: where it ends, and what its height is."""
+"""Walks the segments of a JPEG, to find where it ends and what its height is."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,10 @@ def segments(data: bytes, start: int = 0) -> Iterator[Segment]:
 
 
 def _next_marker(data: bytes, position: int) -> re.Match[bytes] | None:
-    """NumPy gets through a scan's data several times faster than a regular expression."""
+    """Finds the next marker.
+
+    NumPy gets through a scan's data several times faster than a regular expression.
+    """
     for start in range(position, len(data) - 1, _BLOCK):
         block = np.frombuffer(data, np.uint8, min(_BLOCK + 1, len(data) - start), start)
         places = np.flatnonzero(block[:-1] == 0xFF)

@@ -1,4 +1,4 @@
-"""Unusual TIFF frames, decoded by libtiff. Pillow refuses some of them, and scrambles others."""
+"""Decodes unusual TIFF frames with libtiff. Pillow refuses some of them, and scrambles others."""
 
 import mmap
 from contextlib import nullcontext
@@ -53,7 +53,10 @@ def pillow_reads(tags: tiff.Tags) -> bool:
 
 
 def decode_frame(data: FileData, offset: int, tags: tiff.Tags) -> NDArray[Any]:
-    """Upright and opaque: (height, width, 1 or 3) of bool, uint8 or uint16. Zero is black."""
+    """Decodes a frame, upright and opaque.
+
+    The array is (height, width, 1 or 3) of bool, uint8 or uint16. Zero is black.
+    """
     import imagecodecs
 
     bits, samples = max(tags.get(Tiff.BITSPERSAMPLE, (1,))), tags.get(Tiff.SAMPLESPERPIXEL, 1)
@@ -94,6 +97,7 @@ def _is_unsigned(tags: tiff.Tags) -> bool:
 
 
 def _from_stored(values: NDArray[Any], tags: tiff.Tags) -> NDArray[Any]:
+    """Converts samples as they are stored to grey or RGB on white paper."""
     if values.ndim == 3 and tags.get(Tiff.PLANAR_CONFIGURATION) == 2:
         values = np.moveaxis(values, 0, -1)
     values = np.atleast_3d(values.view(f"u{values.itemsize}"))
@@ -112,7 +116,7 @@ def _from_stored(values: NDArray[Any], tags: tiff.Tags) -> NDArray[Any]:
 
 
 def _from_rgba(values: NDArray[np.uint8]) -> NDArray[Any]:
-    """Its colours are premultiplied by its alpha."""
+    """Converts premultiplied RGBA to RGB, grey or bitonal on white paper."""
     alpha = values[:, :, 3:]
     colours = np.minimum(values[:, :, :3], alpha) + ~alpha
     if (colours[:, :, 1:] != colours[:, :, :1]).any():

@@ -1,4 +1,4 @@
-"""Limits on what a file may ask of a decoder. Each lies above what real scans need."""
+"""Limits what a file may ask of a decoder. Each limit lies above what real scans need."""
 
 from pss_fast.errors import InputError, PageError
 from pss_fast.runtime.process import memory_limit, over_memory_limit

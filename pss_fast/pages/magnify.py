@@ -1,4 +1,4 @@
-"""A page, or a part of it, at a higher resolution and in its true proportions."""
+"""Decodes a page, or a part of it, at a higher resolution than its thumbnail's."""
 
 import math
 
@@ -14,7 +14,10 @@ _MAX_STRETCH = 20
 def read_at_dpi(
     ref: PageRef, dpi: float, window: Window = WHOLE, *, colour: bool = False
 ) -> Pixels:
-    """Every sheet is taken to be as large as a letter, since files often misstate their size."""
+    """Decodes a window of the page at this resolution, in its true proportions.
+
+    Every sheet is taken to have the area of a letter page, since files often misstate their size.
+    """
     if isinstance(ref, PdfPage):
         ratio = ref.width_by_height()
     else:

@@ -1,4 +1,4 @@
-"""What is read from a page, whatever file it came from."""
+"""The types of what is read from a page, whatever file it came from."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class TextLine(NamedTuple):
 
 
 class Word(NamedTuple):
-    """With its box, in shares of the page as a viewer shows it."""
+    """A word with its box, in shares of the page as a viewer shows it."""
 
     text: str
     left: float
@@ -41,7 +41,7 @@ class Word(NamedTuple):
     bottom: float
 
     def turned(self, quarter_turns: int) -> "Word":
-        """On the page after `np.rot90` by that much."""
+        """Returns the word as it lies on the page after `np.rot90` by that many quarter turns."""
         text, left, top, right, bottom = self
         for _ in range(quarter_turns % 4):
             left, top, right, bottom = top, 1 - right, bottom, 1 - left
@@ -55,6 +55,8 @@ class TextLayer(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Page:
+    """A decoded page: its thumbnail and its text layer, or the reason why it is unreadable."""
+
     # As a viewer shows the page, stretched to the size asked for. It is grey unless colour was
     # asked for and the page is stored in colour; then a third axis holds red, green and blue.
     thumbnail: Pixels

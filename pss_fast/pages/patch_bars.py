@@ -19,7 +19,7 @@ _MAX_SLOPE = 0.5
 
 
 def find_patch_t(picture: Pixels, dpi: int) -> list[Points]:
-    """The two ends of a line across each code, in any direction.
+    """Finds Patch T codes in any direction, and returns the two ends of a line across each.
 
     Patch 3 counts too, which is Patch T upside down.
     """
@@ -31,6 +31,7 @@ def find_patch_t(picture: Pixels, dpi: int) -> list[Points]:
 
 
 def _crossings(lines: NDArray[np.bool_], step: int, dpi: int) -> Iterator[Points]:
+    """Yields a line across each code whose pattern repeats on enough adjacent `lines`."""
     # Bars that are long enough cross every fifth line three times. Most pictures leave here.
     if sum(bool(_places(line, dpi)) for line in lines[:: _MIN_LINES // 3]) < 3:
         return
@@ -47,7 +48,7 @@ def _crossings(lines: NDArray[np.bool_], step: int, dpi: int) -> Iterator[Points
 
 
 def _places(is_ink: np.ndarray, dpi: int) -> list[list[float]]:
-    """Where on one line the pattern begins and ends."""
+    """Returns where on one line of pixels each match of the pattern begins and ends."""
     edges = np.flatnonzero(np.diff(is_ink, prepend=False, append=False))
     # A speck is no bar, and no gap in one.
     short = np.flatnonzero(np.diff(edges) < dpi / 80)

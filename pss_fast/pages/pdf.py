@@ -1,4 +1,4 @@
-"""Pages of a PDF: scans straight from their image streams, all others through PDFium."""
+"""Decodes the pages of a PDF: scans straight from their image streams, others with PDFium."""
 
 import threading
 import uuid
@@ -54,17 +54,20 @@ class PdfSource:
 
 
 def _unpickled_source(file: PdfFile, token: str) -> PdfSource:
-    """A worker process keeps its file open from one batch to the next."""
+    """Returns the worker's own source, which stays open from one task to the next."""
     return keep_open(token, PdfSource(file))
 
 
 @dataclass(frozen=True, slots=True)
 class PdfPage:
+    """A reference to one page of a PDF. It is decoded only when it is read."""
+
     source: PdfSource
     index: int
     object_id: ObjectId
 
     def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
+        """Decodes the page, or a window of it, to a thumbnail of this size, with its text layer."""
         with self._object() as page:
             cost = PageCost(self.source.file, page)
             image_ids = [stream.objgen for stream in cost.images]
@@ -126,6 +129,7 @@ class PdfPage:
             return [StoredImage.of(cast(Stream, pdf.get_object(key))) for key in image_ids]
 
     def _check_really_empty(self) -> None:
+        """Raises `PageError` if the page came out empty because its image is missing or broken."""
         with self._object(0) as page:
             if pdf_content.draws_missing_object(page):
                 raise PageError("the page's image is missing from the file")
@@ -141,6 +145,7 @@ def _may_read_text(cost: PageCost) -> bool:
 
 
 def list_pdf_pages(data: FileData, password: str) -> list[PdfPage]:
+    """Lists the pages of a PDF, and refuses a file that is not whole."""
     file = PdfFile(data, find_bounds(data), password)
     if password:
         file.drop_needless_password()
@@ -153,6 +158,6 @@ def list_pdf_pages(data: FileData, password: str) -> list[PdfPage]:
 
 
 def _has_flat_edge(pixels: Pixels) -> bool:
-    """A decoder that gives up leaves the end of its picture in one colour."""
+    """Whether an edge of the picture is of one colour, as a decoder that gives up leaves it."""
     edges = pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]
     return any((edge == edge[0]).all() for edge in edges)

@@ -1,4 +1,4 @@
-"""Where a PDF begins and ends in its file, and whether the file holds just that one PDF."""
+"""Finds where a PDF begins and ends in its file, and checks that the file holds no second one."""
 
 import re
 from typing import NamedTuple
@@ -18,11 +18,14 @@ _LINEARISED_LENGTH = re.compile(rb"/Linearized[^>]*?/L\s+(\d+)")
 
 class Bounds(NamedTuple):
     span: Span | None  # without a long preamble or padding; None if there is neither
-    has_end: bool  # as a truncated file has not
+    has_end: bool  # False for a truncated file
 
 
 def find_header(data: FileData) -> int | None:
-    """Where the PDF begins, if it is one. A mail's or a server's lines may come before it."""
+    """Returns where the PDF begins, or None if the file is none.
+
+    A mail's or a server's lines may come before it.
+    """
     if kind := format_of(read_file(data, size=HEAD_BYTES)):  # An image may mention PDF.
         return 0 if kind == "PDF" else None
     start = read_file(data, size=_BLOCK).find(b"%PDF-")
@@ -30,7 +33,7 @@ def find_header(data: FileData) -> int | None:
 
 
 def find_bounds(data: FileData) -> Bounds:
-    """Refuses a file in which something follows the PDF that may hold pages."""
+    """Finds the PDF's start and end, and refuses a file in which pages may follow the end."""
     start, size = find_header(data) or 0, file_size(data)
     end, has_objects = size, False
     for block_end in range(size, start, -_TAIL_BYTES):

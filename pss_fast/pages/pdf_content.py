@@ -1,4 +1,4 @@
-"""What a PDF page draws, and whether that is just one image that fills the page."""
+"""Reads what a PDF page draws, and tells whether that is just one image that fills the page."""
 
 import re
 from collections import Counter
@@ -33,13 +33,14 @@ _LETTER = Rectangle(0, 0, 612, 792)
 
 
 def resource(resources: Object | None, category: str, name: Any) -> Object | None:
+    """Returns `resources[category][name]`, or None if any step is missing or malformed."""
     entries = resources.get(category) if isinstance(resources, Dictionary) else None
     is_valid = isinstance(entries, Dictionary) and isinstance(name, Name)
     return entries.get(name) if entries is not None and is_valid else None
 
 
 def parse_name(token: bytes) -> Name | None:
-    """A name as it stands in a content stream, with its #xx escapes. None if it is malformed."""
+    """Parses a name as it stands in a content stream, with #xx escapes. None if it is malformed."""
     with suppress(*QPDF_ERRORS):
         return cast(Name, Object.parse(token))
     with suppress(ValueError):  # Early PDF had no escapes. qpdf holds such a # as a zero.
@@ -52,7 +53,7 @@ def content_streams(page: Object) -> list[Stream]:
 
 
 def annotations_of(page: Object) -> list[Object]:
-    """The page's annotations, without any malformed entries."""
+    """Returns the page's annotations, without any malformed entries."""
     listed = page.get("/Annots")
     if not isinstance(listed, Array):
         return []
@@ -60,7 +61,7 @@ def annotations_of(page: Object) -> list[Object]:
 
 
 class OperatorBudget:
-    """How many bytes of operators one page may have. It raises `PageError` when they are spent.
+    """Limits the bytes of operators of one page, and raises `PageError` when they are spent.
 
     The limit follows the size of the file, or a few bytes that many pages share would take hours.
     """
@@ -99,7 +100,7 @@ class OperatorBudget:
 
 
 def mentioned_names(content: bytes) -> Counter[Name]:
-    """Every name that it uses, and also what only looks like one, in a string or a comment."""
+    """Counts the names in a content stream, and also what looks like one in a string or comment."""
     tokens: Counter[bytes] = Counter()
     start = 0
     while start < len(content):  # in blocks, since a list of all would take twenty times the memory
@@ -137,7 +138,7 @@ class FullPageImage:
 
 
 def find_full_page_image(page: Object) -> FullPageImage | None:
-    """How the page's one image lies on it, if nothing else is visible and no paper shows."""
+    """Returns how the page's one image lies on it, if it fills the page and nothing else shows."""
     if any(annotation.get("/Subtype") != Name.Link for annotation in annotations_of(page)):
         return None
     try:
@@ -154,7 +155,7 @@ def find_full_page_image(page: Object) -> FullPageImage | None:
 
 
 class _NeedsRenderer(Exception):
-    """The page needs a real renderer."""
+    """The page shows more than one plain image, so PDFium must render it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""What drawing a PDF page would take, so that a small file cannot inflate without end.
+"""Estimates what drawing a PDF page would take, so that a small file cannot inflate without end.
 
 PDFium sets no limit of its own. Every name in a content stream counts as used, which can only
 overstate the cost, and needs no parsing.
@@ -40,7 +40,10 @@ class _Content(NamedTuple):
 
 
 class PageCost:
-    """Raises `PageError` if the page is over a limit, and one of qpdf's if it is damaged."""
+    """Counts a page's operators and lists its images.
+
+    It raises `PageError` if the page is over a limit, and one of qpdf's errors if it is damaged.
+    """
 
     def __init__(self, file: PdfFile, page: Object) -> None:
         self.operators = OperatorBudget(file)  # with a form counted each time that it is drawn
@@ -123,7 +126,10 @@ class PageCost:
         return _Content(len(content), forms)
 
     def _streams(self) -> Iterator[Stream]:
-        """Those that the used resources lead to, each once. Forms among them are drawn."""
+        """Yields each stream that the used resources lead to, once.
+
+        Forms among them are counted as drawn.
+        """
         while self._used:
             value, resources = self._used.pop()
             if value.is_indirect:

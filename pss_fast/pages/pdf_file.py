@@ -1,4 +1,4 @@
-"""Opening a PDF strictly: a file that is not whole is refused, never read as a shorter stream."""
+"""Opens a PDF strictly: a file that is not whole is refused, never read as a shorter stream."""
 
 import re
 import threading
@@ -31,7 +31,7 @@ _MIN_PAGES_PER_OPEN, _OPENS_PER_FILE = 2000, 8
 
 
 class _IrregularTree(Exception):
-    """The page tree breaks the rules in a way that qpdf may be able to mend."""
+    """The page tree breaks the rules in a way that qpdf may be able to repair."""
 
 
 class PdfFile:
@@ -63,7 +63,10 @@ class PdfFile:
 
     @contextmanager
     def use(self, pages: int = 1) -> Iterator[pikepdf.Pdf]:
-        """No object of the file may be kept after the block."""
+        """Yields the shared handle under a lock.
+
+        No object of the file may be kept after the block.
+        """
         with self._lock:
             budget = max(_MIN_PAGES_PER_OPEN, self.page_count // _OPENS_PER_FILE)
             if self._pdf is not None and self._pages_used >= budget:
@@ -83,13 +86,13 @@ class PdfFile:
 
     @contextmanager
     def open(self) -> Iterator[pikepdf.Pdf]:
-        """A handle of the caller's own."""
+        """Opens a separate handle, which the caller may change."""
         with open_file(self.data, self.bounds.span) as file:
             # qpdf asks for its place at every token. Unlike `tell`, this needs no system call.
             if isinstance(file, BufferedReader):
                 file.tell = partial(file.seek, 0, SEEK_CUR)  # type: ignore[method-assign]
             try:
-                # Recovery mends the wrong offsets that scanners write, but also opens half a file.
+                # Recovery fixes the wrong offsets that scanners write, but also opens half a file.
                 pdf = open_with_password(file, self.password, attempt_recovery=self.bounds.has_end)
             except QPDF_ERRORS as error:
                 _refuse_inflating([str(error)])
@@ -98,7 +101,7 @@ class PdfFile:
                 raise InputError(f"the PDF is damaged: {qpdf_cause(error)}") from error
             with pdf:
                 if self.has_irregular_tree:
-                    len(pdf.pages)  # qpdf mends the tree as it lists them, each time alike
+                    len(pdf.pages)  # qpdf repairs the tree as it lists them, each time alike
                 yield pdf
 
     def suits_pdfium(self) -> bool:
@@ -116,7 +119,7 @@ class PdfFile:
         return not self.has_irregular_tree
 
     def rewritten(self) -> bytes:
-        """As qpdf understands it, without encryption and metadata, for PDFium to read."""
+        """Returns the file as qpdf understands it, without encryption and metadata, for PDFium."""
         with self.open() as pdf:
             pdf.Root.Metadata = Dictionary()
             pages = [page.obj for page in pdf.pages]
@@ -132,7 +135,7 @@ class PdfFile:
         return copy.getvalue()
 
     def drop_needless_password(self) -> None:
-        """One password serves a whole batch, in which some files open without it."""
+        """Forgets the password if the file opens without it, as some files of a batch may."""
         with suppress(PasswordError), PdfFile(self.data, self.bounds, "").open():
             self.password = ""
 
@@ -201,6 +204,7 @@ class PdfFile:
 
 
 def open_with_password(file: IO[bytes], password: str, **options: Any) -> pikepdf.Pdf:
+    """Opens a PDF, trying the password in each encoding that writers use."""
     # Passwords are UTF-8 under AES-256 and PDFDocEncoding before it, but some writers take their
     # system's encoding. An accent can be typed as a character of its own.
     keys = []
@@ -217,7 +221,7 @@ def open_with_password(file: IO[bytes], password: str, **options: Any) -> pikepd
 
 
 def inherited(page: Object, key: str) -> Object | None:
-    """A page attribute, which may stand on any ancestor in the page tree."""
+    """Returns a page attribute, which may stand on any ancestor in the page tree."""
     node: Object | None = page
     for _ in range(64):
         if not isinstance(node, Dictionary):
@@ -240,7 +244,7 @@ def _refuse_inflating(messages: list[str]) -> None:
 
 
 def _kids(node: Object, next_page: int) -> list[ObjectId] | None:
-    """None for a page."""
+    """Returns the children of a node of the page tree, or None if the node is a page."""
     if isinstance(node, Dictionary):
         kids = node.get("/Kids")
         if isinstance(kids, Array):
@@ -257,5 +261,5 @@ def _kids(node: Object, next_page: int) -> list[ObjectId] | None:
 
 
 def qpdf_cause(error: Exception) -> str:
-    """qpdf begins its messages with the file's path, or with the address of a stream."""
+    """Returns qpdf's message without the path or the stream's address that it begins with."""
     return cause(error).rpartition(": ")[2]

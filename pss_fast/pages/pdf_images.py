@@ -1,4 +1,4 @@
-"""The image streams of a PDF, taken as stored."""
+"""Decodes and checks the image streams of a PDF, without rendering the page."""
 
 import io
 import struct
@@ -68,7 +68,10 @@ class StoredImage:
         return self.codec in ("g4", "jpeg")
 
     def thumbnail(self, size: Size, placement: Placement, colour: bool = False) -> Pixels | None:
-        """None for a codec, or a JPEG header, that only PDFium can make sense of."""
+        """Decodes the image to a thumbnail.
+
+        None for a codec, or a JPEG header, that only PDFium can read.
+        """
         if self.codec == "g4":
             g4 = G4Image([self.data], self.width, self.height, self.height, self.byte_aligned)
             return g4.thumbnail(size, placement, inverted=self.inverted)
@@ -135,7 +138,7 @@ def _codec(filter_name: Object | None, parameters: Object, width: int) -> str:
 
 
 def _components(space: Object | None) -> int:
-    """1 for grey, 3 for RGB, and another number for every other colour space."""
+    """Returns 1 for grey, 3 for RGB, and another number for every other colour space."""
     if isinstance(space, Array) and len(space) == 2 and space[0] == Name.ICCBased:
         return int(space[1].get("/N", 0))
     family = space[0] if isinstance(space, Array) and len(space) else space

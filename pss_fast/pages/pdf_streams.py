@@ -30,7 +30,7 @@ def filters_of(stream: Object) -> list[str]:
 
 
 def worst_size(stream: Object) -> int:
-    """The most bytes that the stream can decode to, apart from an image codec.
+    """Returns the most bytes that the stream can decode to, apart from an image codec.
 
     This follows from its length and filters, so nothing is decoded.
     """
@@ -40,20 +40,24 @@ def worst_size(stream: Object) -> int:
 
 
 def decoded(stream: Object, limit: int) -> bytes:
+    """Returns the stream's decoded data. Over `limit`, raises `TooLarge`."""
     if worst_size(stream) > limit:
         decoded_size(stream, limit)
     return stream.read_bytes(_LEVEL)
 
 
 def decoded_size(stream: Object, limit: int) -> int:
-    """The stream's decoded size, apart from an image codec. Over `limit`, raises `TooLarge`."""
+    """Returns the stream's decoded size, apart from an image codec.
+
+    Over `limit`, raises `TooLarge`.
+    """
     filters = [name for name in filters_of(stream) if name in _RATIOS]
     data = decode_partly(stream, max(len(filters) - 1, 0), limit)
     return _size_after(filters[-1] if filters else "/Crypt", data, limit)
 
 
 def decode_partly(stream: Object, count: int, limit: int) -> bytes:
-    """Applies its first `count` filters."""
+    """Returns the stream's data after its first `count` filters."""
     data, settings = stream.read_raw_bytes(), as_list(stream.get("/DecodeParms"))
     for position, name in enumerate(filters_of(stream)[:count]):
         _size_after(name, data, limit)
@@ -66,7 +70,10 @@ def decode_partly(stream: Object, count: int, limit: int) -> bytes:
 
 
 def _size_after(name: str, data: bytes, limit: int) -> int:
-    """The size of `data` after the filter `name`. Damaged data counts as far as it decodes."""
+    """Returns the size of `data` after the filter `name`.
+
+    Damaged data counts as far as it decodes.
+    """
     ratio, size = _RATIOS.get(name, 1), len(data)
     if ratio == _FLATE:
         inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0  # whatever its header and checksum
@@ -89,5 +96,5 @@ def _size_after(name: str, data: bytes, limit: int) -> int:
 
 
 def as_list(value: Any) -> list[Any]:
-    """PDF allows one value where it expects an array of them."""
+    """Returns an array's items, or a single value as a list of one, since PDF allows either."""
     return list(value.as_list()) if isinstance(value, Array) else [value]

@@ -1,4 +1,4 @@
-"""Everything that PDFium does for us: rendering a page and reading its text layer."""
+"""Renders PDF pages and reads their text layers, with PDFium."""
 
 import ctypes
 import math
@@ -36,6 +36,8 @@ _GRID = 10_000  # PDFium gives places on a device in whole pixels
 
 
 class Renderer:
+    """One PDF in PDFium, which is opened again now and then to free its memory."""
+
     def __init__(self, file: PdfFile) -> None:
         self._file = file
         self._document: pdfium.PdfDocument | None = None
@@ -56,6 +58,7 @@ class Renderer:
     def render(
         self, index: int, size: Size, window: Window = WHOLE, colour: bool = False
     ) -> tuple[Pixels, tuple[TextLine, ...]]:
+        """Renders the page, or a window of it, and reads its lines of text."""
         with self._page(index) as page:
             return _render(page, size, window, "RGB" if colour else "L"), _text_lines(page)
 
@@ -84,7 +87,7 @@ class Renderer:
                 raise PageError(f"PDFium cannot read the page: {cause(error)}") from error
 
     def _load(self, index: int) -> pdfium.PdfPage:
-        """Where PDFium cannot read a file that qpdf can, it gets qpdf's version."""
+        """Loads a page, from qpdf's rewritten copy if PDFium cannot read the file itself."""
         if self._rewritten is None:
             if self._takes_original:
                 with suppress(pdfium.PdfiumError):

@@ -1,4 +1,4 @@
-"""Paths, bytes and arrays -> a stream: the list of its pages, none of them decoded yet."""
+"""Opens paths, bytes and arrays as a stream: the list of its pages, none of them decoded yet."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,6 +34,8 @@ PageRef = PdfPage | ImagePage
 
 @dataclass(slots=True)
 class Stream:
+    """The pages of one scan, with its name and the state of its files."""
+
     name: str  # the file's or folder's name, for the manifest
     stem: str  # what output names begin with
     pages: Sequence[PageRef]
@@ -52,12 +54,13 @@ class Stream:
         return max((size for size, _ in self.files.values()), default=0)
 
     def image_names(self) -> Iterator[str | None]:
-        """For each page, the name of its own file, if it is one of several."""
+        """Yields for each page the name of its own file, or None if it has none."""
         for page in self.pages:
             data = getattr(page, "data", None)
             yield data.name if isinstance(data, Path) and data != self.path else None
 
     def check_unchanged(self) -> None:
+        """Raises `InputError` if a file has changed, or was added, since the stream was opened."""
         for path, version in self.files.items():
             if _version(path) != version:
                 raise InputError(f"{path.name} has changed since it was read")
@@ -79,12 +82,12 @@ class Stream:
         return fingerprint_files(files) if (files := self.stored_files()) else None
 
     def close(self) -> None:
-        """Gives up the open file. A later read opens it again."""
+        """Closes the open file. A later read opens it again."""
         close_files(self.pages[:1])
 
 
 def fingerprint_of(path: Path) -> str:
-    """That of the stream in this file or folder, without parsing it."""
+    """Returns the fingerprint of the stream in this file or folder, without parsing it."""
     return fingerprint_files(folders.list_folder(path)[0] if path.is_dir() else [path])
 
 
@@ -107,7 +110,10 @@ def close_files(refs: Iterable[PageRef], keep: PageRef | None = None) -> None:
 
 
 def open_stream(source: Source, password: str | None = None, *, probe: bool = True) -> Stream:
-    """`probe` decodes a file that is a single image, to refuse it now if it is none."""
+    """Lists the pages of a file, a folder, bytes or a sequence of pages.
+
+    With `probe`, a file that is a single image is decoded, to refuse it now if it is damaged.
+    """
     try:
         if isinstance(source, str | os.PathLike):
             stream = _open_path(source, password or "", probe)
@@ -125,7 +131,10 @@ def open_stream(source: Source, password: str | None = None, *, probe: bool = Tr
 
 
 def open_item(item: Item, number: int, password: str | None, *, copy: bool) -> Stream:
-    """One array, image or file of a stream that is still coming in, from its page `number`."""
+    """Opens one array, image or file of a stream that is still coming in.
+
+    `number` is that of its first page in that stream.
+    """
     if item is None or hasattr(item, "read"):
         raise InputError(f"expected a page, a path or bytes, not {type(item).__name__}")
     if not isinstance(item, str | os.PathLike | Buffer):
@@ -200,7 +209,10 @@ def _file_format(data: FileData) -> str | None:
 
 
 def _pages_of_member(data: FileData) -> list[ImagePage]:
-    """One file among many. A broken one is an unreadable page, unless it may hold several."""
+    """Lists the pages of one file among many.
+
+    A broken one is an unreadable page, unless it may hold several.
+    """
     try:
         return _image_pages(data, format_of(read_file(data, size=HEAD_BYTES)))
     except OSError:
@@ -218,6 +230,7 @@ def _image_pages(data: FileData, kind: str | None) -> list[ImagePage]:
 
 
 def _pages_of_file(data: FileData, password: str, probe: bool) -> Sequence[PageRef]:
+    """Lists the pages of a file that is a whole stream."""
     kind = _file_format(data)
     if kind == "archive":
         # One that is not compressed would pass for one of the PDFs in it.

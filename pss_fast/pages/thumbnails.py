@@ -1,4 +1,4 @@
-"""Stored pixels -> thumbnails, decoding as little as each codec allows."""
+"""Makes thumbnails of stored pixels, decoding as little as each codec allows."""
 
 import math
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ class Placement(NamedTuple):
     crop: Window = WHOLE
 
     def narrowed(self, window: Window) -> "Placement":
-        """To this part of the page as it is shown."""
+        """Returns the placement that shows only this window of the page."""
         if window == WHOLE:
             return self
         left, top, right, bottom = window
@@ -57,6 +57,7 @@ class Placement(NamedTuple):
         return math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)
 
     def turn(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        """Flips and transposes pixels that are already cropped."""
         pixels = pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
         return np.ascontiguousarray(pixels.swapaxes(0, 1) if self.transpose else pixels)
 
@@ -75,6 +76,8 @@ ORIENTATIONS = {
 
 
 class G4Image(NamedTuple):
+    """A CCITT Group 4 image, as its compressed strips."""
+
     strips: list[bytes]
     width: int
     height: int
@@ -82,7 +85,7 @@ class G4Image(NamedTuple):
     byte_aligned: bool = False
 
     def packed(self, min_sound: float) -> Pixels:
-        """Rows with black runs as set bits. Damaged rows are white."""
+        """Decodes to rows of bits, in which black is set. Damaged rows are white."""
         check_pixel_count(self.width, self.height)
         parts, sound_rows, tops = [], 0, range(0, self.height, self.strip_rows)
         for data, top in zip(chain(self.strips, repeat(b"")), tops, strict=False):
@@ -110,7 +113,10 @@ class G4Image(NamedTuple):
 def shrink_jpeg(
     image: Image.Image, data: bytes, size: Size, placement: Placement, colour: bool = False
 ) -> Pixels:
-    """Decodes at down to 1/8 of the size. `image` is `data`, opened but not loaded."""
+    """Makes a thumbnail of a JPEG, decoding it at down to 1/8 of its size.
+
+    `image` is `data`, opened but not loaded.
+    """
     target, (left, top, right, bottom) = placement.stored_size(size), placement.crop
     width = int(_DRAFT_MARGIN * target.width / (right - left))
     height = int(_DRAFT_MARGIN * target.height / (bottom - top))
@@ -131,6 +137,7 @@ def shrink_jpeg(
 def shrink_image(
     image: Image.Image, size: Size, placement: Placement, colour: bool = False
 ) -> Pixels:
+    """Makes a thumbnail of any image that Pillow can decode."""
     if image.mode == "1":
         packed = np.frombuffer(image.tobytes("raw", "1;I"), np.uint8).reshape(image.height, -1)
         box = placement.whole_pixels(*image.size)
@@ -146,7 +153,10 @@ def _resample(
 
 
 def sixteen_bit_grey(image: Image.Image) -> NDArray[np.uint16]:
-    """From 0 for black to 65535. Pillow leaves a TIFF's wide samples as they are stored."""
+    """Returns wide samples scaled from 0 for black to 65535.
+
+    Pillow leaves those of a TIFF as they are stored.
+    """
     values = np.asarray(image).astype(np.uint16)
     tags = getattr(image, "tag_v2", {})
     values <<= 16 - tags.get(Tiff.BITSPERSAMPLE, (16,))[0]
@@ -154,7 +164,10 @@ def sixteen_bit_grey(image: Image.Image) -> NDArray[np.uint16]:
 
 
 def bands(image: Image.Image) -> Iterator[tuple[int, int, int, int]]:
-    """Boxes across the image. Working on one at a time spares a second copy of a large one."""
+    """Yields boxes that divide the image into horizontal bands.
+
+    Working on one at a time spares a second copy of a large image.
+    """
     rows = max(BAND_PIXELS // image.width, 1)
     for top in range(0, image.height, rows):
         yield 0, top, image.width, min(top + rows, image.height)
@@ -178,7 +191,10 @@ def to_opaque(image: Image.Image) -> Image.Image:
 
 
 def to_grey(image: Image.Image) -> Image.Image:
-    """As `convert("L")`, which would turn 16-bit scans white and transparent areas black."""
+    """Converts to 8-bit grey.
+
+    Pillow's `convert("L")` would turn 16-bit scans white and transparent areas black.
+    """
     if image.mode.startswith(("I", "F")):
         values = sixteen_bit_grey(image) if image.mode.startswith("I;16") else np.asarray(image)
         # The samples may use fewer bits than they are stored in, as those of 12-bit sensors do.

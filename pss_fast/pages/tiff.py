@@ -1,4 +1,4 @@
-"""The tags and the data of a TIFF frame, reachable without reading the frames before it."""
+"""Reads the tags and the data of a TIFF frame, without reading the frames before it."""
 
 import struct
 from collections.abc import Iterator
@@ -18,7 +18,10 @@ REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 class StrictReader:
-    """Raises at the end of the file, where Pillow would warn and end the list of frames."""
+    """A file whose short reads raise `EOFError`.
+
+    Pillow would only warn, and end the list of frames there.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -57,14 +60,17 @@ def _read_header(file: IO[bytes] | StrictReader) -> bytes:
 
 
 def header_for(file: IO[bytes], offset: int) -> bytes:
-    """The file's header as it would be if the frame at `offset` were its first."""
+    """Returns the file's header as it would be if the frame at `offset` were its first."""
     header = _read_header(file)
     pointer = ("<" if header[:2] == b"II" else ">") + ("Q" if len(header) == 16 else "L")
     return header[: len(header) // 2] + struct.pack(pointer, offset)
 
 
 def empty_tags(file: IO[bytes] | StrictReader) -> Tags:
-    """An empty tag directory in the file's format. Its `next` is the first frame's offset."""
+    """Returns an empty tag directory in the file's format.
+
+    Its `next` is the first frame's offset.
+    """
     header = _read_header(file)
     # Pillow knows a BigTIFF only by the little-endian signature.
     return Tags(b"II+\0" + header[4:] if len(header) == 16 else header, header[:2])
@@ -78,7 +84,7 @@ def read_tags(file: IO[bytes] | StrictReader, offset: int) -> Tags:
 
 
 def block_ranges(tags: Tags) -> list[tuple[int, int]]:
-    """Offset and length of each strip or tile. A length that is not stated is 0."""
+    """Returns the offset and length of each strip or tile. A length that is not stated is 0."""
     offsets = tags.get(Tiff.STRIPOFFSETS) or tags.get(Tiff.TILEOFFSETS, ())
     lengths = tags.get(Tiff.STRIPBYTECOUNTS) or tags.get(Tiff.TILEBYTECOUNTS, ())
     return list(zip(offsets, chain(lengths, repeat(0)), strict=False))
@@ -93,7 +99,7 @@ def read_blocks(file: IO[bytes], tags: Tags) -> list[bytes]:
 
 
 def read_fax_strips(file: IO[bytes], tags: Tags) -> list[bytes]:
-    """The strips with the first bit on top, as PDF and the G4 kernel take them."""
+    """Reads the strips with the first pixel in the top bit, as PDF and the G4 kernel take them."""
     strips = read_blocks(file, tags)
     if tags.get(Tiff.FILLORDER) == 2:
         return [strip.translate(REVERSED_BITS) for strip in strips]
@@ -112,7 +118,7 @@ def is_plain_g4(tags: Tags) -> bool:
 
 
 def stored_text(value: str) -> bytes:
-    """The bytes of a text tag, which Pillow reads as Latin-1 and writes as ASCII."""
+    """Returns the bytes of a text tag, which Pillow reads as Latin-1 and writes as ASCII."""
     return value.encode("latin-1")
 
 
@@ -123,6 +129,6 @@ def strip_rows(tags: Tags) -> int:
 
 @contextmanager
 def frame_file(data: FileData, offset: int) -> Iterator[IO[bytes]]:
-    """A file that Pillow opens at this frame."""
+    """Opens the file so that Pillow takes the frame at `offset` for its first."""
     with open_file(data) as file:
         yield cast(IO[bytes], _StartingAt(file, offset))

@@ -27,6 +27,7 @@ class Frame(NamedTuple):
 
 
 def list_frames(data: FileData) -> list[Frame]:
+    """Returns the frames that are pages, without previews."""
     size = file_size(data)
     blocks: dict[int, list[tuple[int, int]]] = {}  # by the offset of their frame
     pages: list[int] = []
@@ -83,7 +84,7 @@ def _is_cut_off(tags: tiff.Tags, blocks: list[tuple[int, int]], size: int) -> bo
 
 
 def _repaired_lengths(blocks: list[tuple[int, int]], starts: list[int]) -> tuple[int, ...] | None:
-    """Strip lengths that end where the next data in the file starts, or None if they all do.
+    """Returns strip lengths cut to where the next data starts, or None if none needs it.
 
     A strip that is stated too long would take another page's data along when it is copied.
     """
@@ -114,7 +115,10 @@ def _blocks_of_subframes(reader: tiff.StrictReader, tags: tiff.Tags) -> Iterator
 
 
 def _refuse_second_file(data: FileData, rest: Span) -> None:
-    """`rest` follows the frames' own bytes. It may hold padding, EXIF data or a preview."""
+    """Refuses a TIFF that has another file joined to its end.
+
+    `rest` follows the frames' own bytes. It may hold padding, EXIF data or a preview.
+    """
     tail = read_file(data, rest, _TAIL_BYTES)
     starts = (rest.start + match.start() for match in SIGNATURES["TIFF"].finditer(tail))
     has_tiff = any(_may_be_tiff(data, Span(start, rest.end)) for start in islice(starts, 100))
@@ -123,7 +127,10 @@ def _refuse_second_file(data: FileData, rest: Span) -> None:
 
 
 def _may_be_tiff(data: FileData, span: Span) -> bool:
-    """An embedded block of EXIF data has the signature too, but no strips."""
+    """Whether a TIFF with image data begins at `span`.
+
+    An embedded block of EXIF data has the signature too, but no strips.
+    """
     with suppress(EOFError, struct.error, *_DAMAGE), open_file(data, span) as file:
         return bool(tiff.block_ranges(tiff.read_tags(file, tiff.empty_tags(file).next)))
     return False

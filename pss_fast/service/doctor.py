@@ -1,4 +1,4 @@
-"""What `pss-fast doctor` finds. It works where the libraries that it checks are broken."""
+"""Checks the installation for `pss-fast doctor`. It works even where the libraries are broken."""
 
 import shlex
 import sys
@@ -33,6 +33,7 @@ class Diagnosis:
     notes: list[Finding] = field(default_factory=list)
 
     def check(self, name: str, trial: Callable[[], str], fix: str) -> bool:
+        """Runs a trial, and records its result or the problem with its fix. True if it passed."""
         try:
             self.checks[name] = trial()
         except Exception as error:  # A broken library raises anything.
@@ -77,7 +78,10 @@ def diagnose() -> Diagnosis:
 
 
 def _reinstall_command(machine: Machine, wanted: dict[str, str]) -> str:
-    """All the builds go first, because removing one takes the others' files along."""
+    """Returns the pip commands that replace the installed builds with the wanted ones.
+
+    All the builds are uninstalled first, because removing one takes the others' files along.
+    """
     pip = [sys.executable, "-m", "pip"]
     old = [build for name in wanted for build in machine.builds_of(name)]
     steps = []

@@ -1,4 +1,4 @@
-"""A job profile: how streams are split and delivered, from flags or from a TOML file."""
+"""Reads a job profile: how streams are split and delivered, from flags or from a TOML file."""
 
 import difflib
 import io
@@ -30,6 +30,8 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
+    """The settings for splitting streams and writing their documents."""
+
     model: str = DEFAULT_MODEL
     device: Device = "auto"
     method: Method = "sequence"
@@ -53,6 +55,7 @@ class Profile:
 
     @classmethod
     def load(cls, file: PathLike, **overrides: Any) -> Self:
+        """Reads a TOML profile. Its model and templates are relative to its own folder."""
         path = Path(file)
         settings = _read_settings(path)
         if "model" in settings and (path.parent / settings["model"]).is_dir():
@@ -66,7 +69,7 @@ class Profile:
 
     @classmethod
     def of(cls, **settings: Any) -> Self:
-        """From the keys of a profile file, which are the command's options."""
+        """Makes a profile from the keys of a profile file, which are the command's options."""
         if unknown := settings.keys() - KEYS.keys():
             raise OptionError(f"there is no setting {unknown.pop()}")
         settings = {key: _as_listed(key, value) for key, value in settings.items()}
@@ -77,13 +80,14 @@ class Profile:
         return cls(**settings, rules=Rules(**rules), layout=Layout(**layout))
 
     def anywhere(self) -> Self:
-        """The same for a process with another working folder."""
+        """Returns the profile with absolute paths, for a process with another working folder."""
         is_folder = self.model != DEFAULT_MODEL and Path(self.model).is_dir()
         model = str(Path(self.model).absolute()) if is_folder else self.model
         templates = self.templates and str(Path(self.templates).absolute())
         return replace(self, model=model, templates=templates)
 
     def splitter(self, workers: int | None = 0, threads: int | None = None) -> Splitter:
+        """Makes a `Splitter` with these settings."""
         return Splitter(
             self.model,
             self.device,
@@ -126,6 +130,7 @@ def _read_table(path: Path) -> dict[str, Any]:
 
 
 def _read_settings(path: Path) -> dict[str, Any]:
+    """Reads a profile file, and checks each setting's name and type."""
     settings = {}
     for written, value in _read_table(path).items():
         key = written.lower().replace("-", "_")
@@ -155,13 +160,13 @@ def _read_settings(path: Path) -> dict[str, Any]:
 
 
 def _as_listed(key: str, value: Any) -> Any:
-    """One of a setting's fixed words, however it is written. Any other value stays as it is."""
+    """Normalises a value that is one of its setting's fixed words. Any other stays as it is."""
     word = choice(value) if isinstance(value, str) else None
     return word if word in _allowed(KEYS[key]) else value
 
 
 def _allowed(kind: Any) -> list[Any]:
-    """The types and the literal values in an annotation."""
+    """Returns the types and the literal values in an annotation."""
     if typing.get_origin(kind) is Literal:
         return list(typing.get_args(kind))
     if parts := typing.get_args(kind):

@@ -1,4 +1,4 @@
-"""Logistic regression in NumPy, for what is learnt from a user's few hundred pages."""
+"""Fits a logistic regression in NumPy, for what is learnt from a user's few hundred pages."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ def log_losses(logits: Doubles, truth: NDArray[np.bool_]) -> Doubles:
 def fit_logistic(
     features: Doubles, truth: NDArray[np.bool_], penalty: float, offsets: Doubles | float = 0.0
 ) -> Doubles:
-    """Weights for `offsets + features @ weights`, pulled towards 0 by `penalty`."""
+    """Fits the weights of `offsets + features @ weights` by Newton's method, with an L2 penalty."""
     if features.shape[1] > len(features):
         # The weights lie in the span of the examples, which is then the smaller space.
         basis, triangle = np.linalg.qr(features.T)

@@ -1,8 +1,8 @@
-"""Whether a page with a separator's code is beyond doubt a separator sheet.
+"""Decides whether a page with a separator's code is beyond doubt a separator sheet.
 
-It is if it has nothing but the code and its caption, or a code that no label could hold and at
-most a heading, or a frame of patch bars. Any other page might be a document with a label on it.
-Lengths are in the pixels of `ink.DPI`.
+It is if it has nothing but the code and its caption, or a code that no label could hold and at most
+a heading, or a frame of patch bars. Any other page might be a document with a label on it. Lengths
+are in the pixels of `ink.DPI`.
 """
 
 from collections.abc import Sequence
@@ -104,7 +104,7 @@ def _around_bars(grey: Pixels, ends: Points) -> _Outline:
 
 
 def _is_frame(bars: list[_Outline], size: tuple[int, int]) -> bool:
-    """Forms have patch bars along one edge or two. Only a separator has them along all four."""
+    """Whether patch bars run along all four edges. Forms have them along only one or two."""
     sides = set()
     for outline in (outline for outline in bars if outline.sides[1] > _FRAME_SHARE * min(size)):
         axis = int(np.abs(outline.axes[0]).argmax())
@@ -113,6 +113,7 @@ def _is_frame(bars: list[_Outline], size: tuple[int, int]) -> bool:
 
 
 def _without_caption(boxes: Boxes, code: _Outline, text: str) -> Boxes:
+    """Removes the boxes that form the code's caption, if it has one."""
     corners = (boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2) - code.centre) @ code.axes.T
     reach = code.sides / 2 + (_CAPTION_REACH / 2, _CAPTION_REACH)
     is_near = (np.abs(corners) <= reach).all((1, 2))
@@ -127,11 +128,13 @@ def _without_caption(boxes: Boxes, code: _Outline, text: str) -> Boxes:
 
 
 def _is_large(code: _Outline, size: tuple[int, int]) -> bool:
+    """Whether the code is centred, and larger than a label could be."""
     is_centred = (np.abs(code.centre / size - 0.5) < _OFF_CENTRE).any()
     return bool(is_centred and (code.sides.min() >= _LARGE_SQUARE or code.sides.max() >= _LARGE))
 
 
 def _is_heading(boxes: Boxes, size: tuple[int, int]) -> bool:
+    """Whether the ink is at most a short heading in large type."""
     lines, gap = np.zeros(size[::-1], np.uint8), round(_WORD_GAP / 2)
     for left, top, right, bottom in boxes.tolist():
         lines[max(top - gap, 0) : bottom + gap, max(left - gap, 0) : right + gap] = 1

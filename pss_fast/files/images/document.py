@@ -1,4 +1,4 @@
-"""One document whose pages are images."""
+"""What the writers of PDF and TIFF share: a document whose pages are images."""
 
 import struct
 from dataclasses import dataclass
@@ -12,9 +12,12 @@ UNCOPYABLE = (PageError, OSError, EOFError, LookupError, TypeError, struct.error
 
 @dataclass(frozen=True)
 class ImageDocument:
+    """The image pages of one document, and what is known of them before they are written."""
+
     pages: dict[int, ImagePage]  # by page number
     unreadable: dict[int, str]  # the causes; such a page is not decoded again
     bookmarks: dict[int, str]  # titles by page number, for a PDF
 
     def reason(self, number: int, error: Exception) -> str:
+        """Returns why this page becomes a placeholder."""
         return self.unreadable.get(number) or f"the page cannot be copied: {cause(error)}"

@@ -1,4 +1,4 @@
-"""An image page -> a PDF image object: as stored where PDF can hold that, else lossless."""
+"""Makes a PDF image object of an image page: as stored where PDF can hold that, else lossless."""
 
 import io
 import struct
@@ -27,7 +27,7 @@ _PNG_PREDICTORS = 15
 
 
 def stored_image(pdf: Pdf, page: ImagePage, facts: ImageFacts) -> Stream | None:
-    """The page's own compressed data, if PDF has its codec."""
+    """Makes an image object of the page's own compressed data. None if PDF lacks its codec."""
     if isinstance(page.data, np.ndarray):
         return None
     if (tags := page.tiff_tags()) is not None:
@@ -45,6 +45,7 @@ def stored_image(pdf: Pdf, page: ImagePage, facts: ImageFacts) -> Stream | None:
 
 
 def encoded_image(pdf: Pdf, page: ImagePage, facts: ImageFacts) -> Stream:
+    """Decodes the page, and makes a losslessly compressed image object of it."""
     samples = decode_samples(page)
     values = samples.values
     if values.dtype == bool:
@@ -168,7 +169,11 @@ def _with_predictors(pdf: Pdf, data: bytes, facts: ImageFacts, colours: int, bit
 def _join_jpeg_strips(
     tables: bytes, strips: list[bytes], strip_rows: int, height: int
 ) -> bytes | None:
-    """None if the strips are not coded alike, or have restart markers of their own."""
+    """Joins the JPEG strips of a TIFF page into one JPEG, without decoding them.
+
+    Each strip begins its coding afresh, exactly as a JPEG does after a restart marker. None if the
+    strips are not coded alike, or have restart markers of their own.
+    """
     tables = tables.removeprefix(_START).removesuffix(_END)
     parts = [_split_jpeg_strip(strip, height) for strip in strips]
     if parts[0] is None or len(strips) != -(-height // strip_rows):
@@ -195,7 +200,10 @@ def _join_jpeg_strips(
 
 
 def _split_jpeg_strip(strip: bytes, height: int) -> tuple[bytes, bytes, bytes, bytes] | None:
-    """The segments before the scan with `height` put in, the scan's header, the frame, the data."""
+    """Splits a strip into the segments before its scan, the scan's header, the frame and the data.
+
+    The frame gets the whole page's `height`. None unless it is a baseline JPEG with one scan.
+    """
     header, frame, position = b"", b"", 2
     while height <= 0xFFFF and position + 4 <= len(strip) and strip[position] == 0xFF:
         marker, length = struct.unpack_from(">BH", strip, position + 1)

@@ -24,6 +24,7 @@ class Samples:
 
 
 def decode_samples(page: ImagePage) -> Samples:
+    """Decodes the page without losing a bit of its samples."""
     if (unusual := page.unusual_samples()) is not None:
         return Samples(unusual, unusual.shape[2])
     with page.open() as image:
@@ -47,7 +48,7 @@ def decode_samples(page: ImagePage) -> Samples:
 
 
 def encode_g4(white: NDArray[np.bool_]) -> bytes:
-    """One strip, in which black runs are the black pixels."""
+    """Encodes a bitonal image as one strip of CCITT G4, in which black runs are black pixels."""
     return encode_packed_g4(~np.packbits(white, axis=1), white.shape[1])
 
 
@@ -69,7 +70,10 @@ def _as_array(image: Image.Image) -> NDArray[Any]:
 
 
 def _low_byte_mode(image: Image.Image) -> str | None:
-    """Pillow keeps the high byte of 16-bit colour. Told the wrong byte order, it keeps the low."""
+    """Returns the raw mode that makes Pillow decode the low bytes of 16-bit colour, or None.
+
+    Pillow keeps only the high byte. Told the wrong byte order, it keeps the low one.
+    """
     tiles = getattr(image, "tile", None)
     mode = tiles and (tiles[0].args if isinstance(tiles[0].args, str) else tiles[0].args[0])
     if not isinstance(mode, str) or not mode.startswith(

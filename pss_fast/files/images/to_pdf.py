@@ -1,4 +1,4 @@
-"""Image pages -> one PDF."""
+"""Writes image pages as one PDF."""
 
 import math
 from contextlib import suppress
@@ -42,6 +42,7 @@ _INFO_BY_TAG = {
 
 class ImagesToPdf(ImageDocument):
     def write(self, out: IO[bytes]) -> dict[int, str]:
+        """Writes the PDF. Returns the cause for each page, by number, that became a placeholder."""
         file, failures = _StreamedPdf(out), {}
         for number, page in self.pages.items():
             with pikepdf.new() as pdf:
@@ -96,6 +97,8 @@ def _tiff_metadata(page: ImagePage) -> Dictionary:
 
 
 class _StreamedPdf:
+    """Writes a PDF one page at a time. qpdf would hold all its images until the last is there."""
+
     def __init__(self, out: IO[bytes]) -> None:
         self._out = out
         self._offsets = [0] * _OUTLINE
@@ -104,7 +107,7 @@ class _StreamedPdf:
         out.write(b"%PDF-1.6\n%\xe2\xe3\xcf\xd3\n")
 
     def add_page(self, page: Dictionary, bookmark: str | None) -> None:
-        """Nothing in the page may refer to the page again."""
+        """Writes a page and all that it refers to, which must not include the page itself."""
         self._pages.append(self._add(b"<<%s /Parent %d 0 R>>" % (self._entries(page), _PAGES)))
         if bookmark is not None:
             self._bookmarks.append((bookmark, self._pages[-1]))

@@ -1,4 +1,4 @@
-"""Image pages -> one multi-page TIFF. Pillow's own writer would decode and recompress them."""
+"""Writes image pages as one TIFF. Pillow's own writer would decode and recompress them."""
 
 import re
 import struct
@@ -35,6 +35,10 @@ class _Frame(NamedTuple):
 
 class ImagesToTiff(ImageDocument):
     def write(self, out: IO[bytes]) -> dict[int, str]:
+        """Writes the TIFF.
+
+        Returns the cause for each page, by number, that became a placeholder.
+        """
         # Samples wider than a byte can be copied only into a file of their own byte order.
         first = next(iter(self.pages.values())).tiff_tags()
         prefix = first.prefix if first is not None else b"II"
@@ -92,6 +96,7 @@ def _frame(page: ImagePage, prefix: bytes, *, may_decode: bool) -> _Frame:
 
 
 def _copied_frame(page: ImagePage, tags: tiff.Tags, prefix: bytes) -> _Frame | None:
+    """Copies a TIFF frame's data and tags as they are stored. None if it must be decoded."""
     is_wide = max(tags.get(Tiff.BITSPERSAMPLE, (1,))) > 8
     if tags.get(Tiff.COMPRESSION) == tiff.OLD_JPEG or (is_wide and tags.prefix != prefix):
         return None
@@ -119,6 +124,7 @@ def _copied_frame(page: ImagePage, tags: tiff.Tags, prefix: bytes) -> _Frame | N
 
 
 def _jpeg_frame(page: ImagePage, facts: ImageFacts) -> _Frame | None:
+    """Wraps a JPEG file's data in a frame. None for any page that TIFF cannot hold so."""
     with page.open(to_decode=False) as image:
         if not isinstance(image, JpegImagePlugin.JpegImageFile) or "progressive" in image.info:
             return None

@@ -1,4 +1,4 @@
-"""Bookmarks: listed once for the whole source, then given to the document that each leads into."""
+"""Lists the source's bookmarks once, and gives each to the document that it leads into."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -49,7 +49,10 @@ def bookmarks_by_page(pdf: Pdf) -> dict[ObjectId, list[Bookmark]]:
 
 
 def build_outline(pdf: Pdf, bookmarks: list[Bookmark], pages: dict[ObjectId, Object]) -> Object:
-    """A bookmark whose parent leads into another document moves to the top level."""
+    """Builds a document's outline.
+
+    A bookmark whose parent leads into another document moves to the top level.
+    """
     root = pdf.make_indirect(Dictionary(Type=Name.Outlines))
     items: dict[int | None, Object] = {}
     ordered = sorted(set(bookmarks))

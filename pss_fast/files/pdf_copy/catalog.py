@@ -1,4 +1,4 @@
-"""What belongs to the file as a whole: metadata, PDF/A identity, layers and attachments."""
+"""Copies what belongs to the file as a whole: metadata, PDF/A identity, layers and attachments."""
 
 from typing import Any
 
@@ -34,7 +34,11 @@ def copy_catalog(copier: Copier, catalog: Object, *, is_whole_source: bool) -> N
 
 
 def _copy_layers(copier: Copier, properties: Object, is_whole_source: bool) -> Dictionary:
-    """A part gets only the default view, since the others may be named after other pages."""
+    """Copies the layers' properties.
+
+    A part of the source gets only the default view, since the others may be named after other
+    pages.
+    """
     copy = Dictionary(OCGs=Array(copier.layers))
     if is_whole_source:
         copier.fill(copy, properties, without=("/OCGs",))
@@ -48,7 +52,10 @@ def _copy_layers(copier: Copier, properties: Object, is_whole_source: bool) -> D
 
 
 def _without_empty_groups(order: Any, depth: int = 0) -> Array:
-    """A group of layers is a list, which may begin with its label."""
+    """Removes the groups that have no layer left.
+
+    A group is a list, which may begin with its label.
+    """
     items = list(order.as_list()) if isinstance(order, Array) and depth < _MAX_LAYER_DEPTH else []
     items = [_without_empty_groups(i, depth + 1) if isinstance(i, Array) else i for i in items]
     items = [item for item in items if not isinstance(item, Array) or len(item)]
@@ -56,7 +63,7 @@ def _without_empty_groups(order: Any, depth: int = 0) -> Array:
 
 
 def losses(pdf: Pdf, is_whole_source: bool) -> list[str]:
-    """What the source has and its documents cannot keep."""
+    """Returns a warning for each thing that the source has and its documents cannot keep."""
     warnings = []
     if not is_whole_source and _attachments(pdf) is not None and len(pdf.attachments):
         warnings.append("attached files belong to no one page, so they stay in the source only")

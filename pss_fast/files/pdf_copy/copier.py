@@ -37,8 +37,11 @@ LEFT_OUT: Any = object()
 
 
 class Copier:
-    """If `target` is `source`, fonts and streams of plain data are not loaded and copied. They
-    serve as their own copies, and are pruned where they stand."""
+    """Copies the objects of one document from `source` to `target`.
+
+    If `target` is `source`, fonts and streams of plain data are not loaded and copied. They serve
+    as their own copies, and are pruned where they stand.
+    """
 
     def __init__(self, file: PdfFile, source: Pdf, target: Pdf) -> None:
         self.source, self.target = source, target
@@ -52,29 +55,31 @@ class Copier:
         self._unfilled: deque[tuple[Object, Object]] = deque()
 
     def claim(self, original: Object) -> Object:
-        """An empty copy of a page, annotation or field that belongs to the document."""
+        """Marks a page, annotation or field as the document's, and returns its still empty copy."""
         copy = self.target.make_indirect(Dictionary())
         if original.is_indirect:
             self.copies.setdefault(original.objgen, copy)
         return copy
 
     def copy(self, value: Any) -> Any:
-        """The copy, or `LEFT_OUT`."""
+        """Returns a deep copy of the value, or `LEFT_OUT` if it leads out of the document."""
         copy = self._begin(value)
         self._finish()
         return copy
 
     def fill(self, copy: Object, original: Object, without: Collection[str] = ()) -> None:
+        """Copies the entries of `original` into `copy`, except the keys in `without`."""
         self._fill(copy, original, without)
         self._finish()
 
     def resources(self, owner: Object, resources: Object | None) -> Dictionary:
+        """Copies those of the resources that `owner` uses."""
         copy = self._resources(owner, resources)
         self._finish()
         return copy
 
     def abandon(self) -> None:
-        """After a failure: forgets the half-made copies, so that no other page refers to them."""
+        """Forgets the half-made copies after a failure, so that no other page refers to them."""
         for _, original in self._unfilled:
             del self.copies[original.objgen]
         self._unfilled.clear()

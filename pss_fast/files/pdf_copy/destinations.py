@@ -1,4 +1,4 @@
-"""Where a link or a bookmark leads."""
+"""Resolves where a link or a bookmark leads."""
 
 from contextlib import suppress
 
@@ -9,7 +9,7 @@ from pss_fast.pages.pdf_file import QPDF_ERRORS
 
 
 def explicit_destination(pdf: Pdf, destination: Object | None) -> Array | None:
-    """The array of a page and a view that a destination stands for, if it leads anywhere."""
+    """Returns the array of a page and a view that a destination stands for, or None."""
     if isinstance(destination, Name):
         destination = resource(pdf.Root, "/Dests", destination)
     elif isinstance(destination, String):

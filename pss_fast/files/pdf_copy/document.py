@@ -32,7 +32,7 @@ class PdfDocument:
     encrypted_blank: bytes | None
 
     def write(self, out: IO[bytes]) -> dict[int, str]:
-        """Returns the cause for each page, by its number, that became a placeholder."""
+        """Writes the PDF. Returns the cause for each page, by number, that became a placeholder."""
         file = self.pages[0].source.file
         if file.size * len(self.pages) > _MAX_BYTES_IN_MEMORY * file.page_count:
             with file.open() as pdf:
@@ -107,7 +107,7 @@ def _copy_page(copier: Copier, original: Object, copy: Object) -> None:
 def _copy_annotations(
     copier: Copier, pairs: list[tuple[Object, Object]], page: Object
 ) -> list[tuple[Object, Object]]:
-    """Returns the pairs that are form widgets."""
+    """Copies a page's annotations, and returns the pairs that are form widgets."""
     kept, widgets = [], []
     for original, copy in pairs:
         is_widget = original.get("/Subtype") == Name.Widget

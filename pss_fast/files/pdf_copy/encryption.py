@@ -1,4 +1,4 @@
-"""An encrypted source gives encrypted documents."""
+"""Encrypts the documents of an encrypted source."""
 
 import io
 import secrets
@@ -12,7 +12,7 @@ from pss_fast.pages.pdf_file import PdfFile
 
 
 def encrypted_blank(file: PdfFile) -> bytes:
-    """A PDF without pages whose encryption every document takes over.
+    """Returns a PDF without pages whose encryption every document takes over.
 
     qpdf can keep an owner password that it was never told only when it saves the file that it
     opened, so this is the source itself, emptied.
@@ -25,7 +25,10 @@ def encrypted_blank(file: PdfFile) -> bytes:
 
 
 def settings_for_copies(pdf: pikepdf.Pdf, password: str) -> pikepdf.Encryption | bool:
-    """True keeps both passwords and the permissions as they are."""
+    """Returns pikepdf's `encryption` argument for the documents.
+
+    True keeps both passwords and the permissions as they are.
+    """
     if not pdf.is_encrypted:
         return False
     if pdf.encryption.stream_method.name in ("aes", "aesv3"):
@@ -39,7 +42,10 @@ def settings_for_copies(pdf: pikepdf.Pdf, password: str) -> pikepdf.Encryption |
 
 
 def replace_catalog(pdf: pikepdf.Pdf, catalog: pikepdf.Object) -> None:
-    """Only what the trailer reaches is saved, so this empties the file of all else."""
+    """Makes `catalog` the root of the file.
+
+    Only what the trailer reaches is saved, so this empties the file of all else.
+    """
     for key in pdf.trailer.keys() - {"/ID", "/Encrypt", "/Size", "/Root"}:
         del pdf.trailer[key]
     pdf.trailer.Root = catalog

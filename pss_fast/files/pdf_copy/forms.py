@@ -1,4 +1,4 @@
-"""The form fields of a document's widgets, without their siblings on other pages."""
+"""Copies the form fields of a document's widgets, without their siblings on other pages."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,10 @@ _VALUES = ("/V", "/DV", "/RV")
 
 
 def copy_form(copier: Copier, widgets: list[tuple[Object, Object]]) -> Object | None:
-    """`widgets` are pairs of an original and its copy, which has no parent yet."""
+    """Builds the document's form, or returns None if it has no widgets.
+
+    `widgets` are pairs of an original and its copy, which has no parent yet.
+    """
     form = copier.source.Root.get("/AcroForm")
     if not widgets:
         return None
@@ -47,7 +50,7 @@ def copy_form(copier: Copier, widgets: list[tuple[Object, Object]]) -> Object | 
 
 
 def _drop_values_of_others(copier: Copier, field: Object, copy: Object) -> None:
-    """A field's value is handed down to its widgets, and may be meant for one on another page."""
+    """Removes from a copied field the values that are meant for widgets on other pages."""
     if inherited(field, "/FT") != Name.Btn:
         for key in _VALUES:
             if key in copy and next(_widgets(copy, without=key), None) is None:
@@ -73,7 +76,7 @@ def _drop_values_of_others(copier: Copier, field: Object, copy: Object) -> None:
 
 
 def _widgets(field: Object, without: str | None = None) -> Iterator[Object]:
-    """Those below a field, but not through a descendant that has the key `without`."""
+    """Yields the widgets below a field, but none below a descendant that has the key `without`."""
     pending, seen = list(field.Kids.as_list()), {field.objgen}
     while pending:
         if (kid := pending.pop()).objgen not in seen and not (without and without in kid):

@@ -1,4 +1,4 @@
-"""The metadata of a PDF and of its images, without what is private."""
+"""Copies the metadata of a PDF and of its images, without what is private."""
 
 from contextlib import suppress
 
@@ -14,7 +14,10 @@ _CLEANERS = {"/DCTDecode": clean_jpeg, "/DCT": clean_jpeg, "/JPXDecode": clean_j
 
 
 def xmp_packet(metadata: Object | None) -> bytes | None:
-    """None for what is damaged or over the limit, which is no reason to lose the pages."""
+    """Returns the cleaned XMP packet.
+
+    None if it is damaged or over the limit, which is no reason to lose the pages.
+    """
     with suppress(*QPDF_ERRORS, TooLarge):
         if isinstance(metadata, Stream):
             return clean_xmp(decoded(metadata, MAX_XMP_BYTES))
@@ -28,7 +31,10 @@ def copy_xmp(metadata: Object | None, target: Pdf) -> Stream | None:
 
 
 def clean_data(stream: Object) -> bytes:
-    """Its raw data. A phone's scanning app embeds photos whole, so their EXIF data is taken out."""
+    """Returns a stream's raw data, without the EXIF data of a photo.
+
+    A phone's scanning app embeds photos whole.
+    """
     data, filters = stream.read_raw_bytes(), filters_of(stream)
     return _CLEANERS[filters[0]](data) if filters and filters[0] in _CLEANERS else data
 

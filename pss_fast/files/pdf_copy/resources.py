@@ -1,4 +1,4 @@
-"""Which entries of a resource dictionary a content stream uses."""
+"""Finds which entries of a resource dictionary a content stream uses."""
 
 import re
 import zlib
@@ -54,7 +54,7 @@ class ResourcePruner:
         self._budget = OperatorBudget(self._file, scale=4)
 
     def used(self, owner: Object, resources: Object | None) -> dict[str, dict[Name, Object]]:
-        """What a page, a form, a tiling pattern or a Type 3 font uses, by category and name."""
+        """Returns what a page, form, tiling pattern or Type 3 font uses, by category and name."""
         if not isinstance(resources, Dictionary) or resources.keys().isdisjoint(_CATEGORIES):
             return {}
         uses = [
@@ -69,7 +69,7 @@ class ResourcePruner:
     def _look_up(
         self, uses: list[Use], resources: Object | None, depth: int
     ) -> tuple[dict[str, dict[Name, Object]], list[Use]]:
-        """The entries for these uses and for what those lack in turn, and what is left to find."""
+        """Returns the entries for these uses and for what those lack, and the uses not found."""
         found: dict[str, dict[Name, Object]] = {}
         missing: list[Use] = []
         # Each use, with the forms that draw it and could not find it themselves.
@@ -88,7 +88,10 @@ class ResourcePruner:
         return found, list(dict.fromkeys(missing))
 
     def _lacking(self, entry: Object, depth: int) -> list[Use]:
-        """What an entry uses and its own resources lack. Viewers look for that further out."""
+        """Returns what an entry uses and its own resources lack.
+
+        Viewers look for that further out.
+        """
         if isinstance(entry, Dictionary) and isinstance(mask := entry.get("/SMask"), Dictionary):
             entry = mask.get("/G", entry)
         if not isinstance(entry, Dictionary | Stream) or depth > MAX_FORM_DEPTH:
@@ -128,7 +131,10 @@ class ResourcePruner:
         return uses
 
     def _parse(self, content: bytes) -> list[Use] | None:
-        """None if it is malformed. qpdf may then stop early, or take the rest for a string."""
+        """Returns the uses in a content stream, or None if it is malformed.
+
+        qpdf may then stop early, or take the rest for a string.
+        """
         self._content.write(b"%s\n%s" % (content, _LAST_OPERATOR.encode()))
         operators = " ".join([*_CATEGORY_BY_OPERATOR, _LAST_OPERATOR])
         try:
@@ -172,7 +178,7 @@ def _appearances(page: Object) -> Iterator[Stream]:
 
 
 def _inflate_partly(stream: Object) -> Iterator[bytes]:
-    """Viewers draw as much as inflates."""
+    """Yields a damaged stream's data as far as it inflates, which is what viewers draw."""
     data, inflater = stream.read_raw_bytes(), zlib.decompressobj()
     with suppress(zlib.error):
         for start in range(len(data)):
@@ -180,7 +186,10 @@ def _inflate_partly(stream: Object) -> Iterator[bytes]:
 
 
 def _lone_image(resources: Object | None) -> bytes:
-    """A lone image must be the damaged page's own. Of several, any could be another document's."""
+    """Returns the operator that draws a damaged page's image, if its resources have just one.
+
+    Of several, any could be another document's.
+    """
     images = resources.get("/XObject") if isinstance(resources, Dictionary) else None
     if not isinstance(images, Dictionary) or len(images) != 1:
         return b""

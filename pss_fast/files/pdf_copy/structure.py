@@ -1,4 +1,4 @@
-"""The part of a tagged PDF's structure tree that describes a document's pages.
+"""Copies the part of a tagged PDF's structure tree that describes a document's pages.
 
 Screen readers need it, and without it a claim of PDF/A level A would be false.
 """
@@ -79,6 +79,7 @@ def _copy_of(copier: Copier, value: Any) -> Object | None:
 
 
 def _kept(copier: Copier, kids: list[Any], parent_copy: Object) -> Iterator[Any]:
+    """Yields the copies of those of an element's children that belong to the document."""
     on_our_page = "/Pg" in parent_copy
     for kid in kids:
         if isinstance(kid, int):
@@ -97,7 +98,7 @@ def _kept(copier: Copier, kids: list[Any], parent_copy: Object) -> Iterator[Any]
 
 
 def _drop_shared_text(partial: list[Object]) -> None:
-    """The title and attributes of an element that reaches into other documents are theirs too."""
+    """Removes the titles and attributes of elements that reach into other documents too."""
     done: set[ObjectId] = set()
     while partial:
         element = partial.pop()

@@ -1,1 +1,1 @@
-"""The HTTP server (the extra `serve`)."""
+"""Serves splitting over HTTP (the extra `serve`)."""

@@ -1,4 +1,4 @@
-"""The routes, and who may use them."""
+"""Defines the routes, and checks the token."""
 
 import secrets
 from collections.abc import Awaitable, Callable

@@ -1,4 +1,4 @@
-"""Uvicorn, but it goes on answering probes while the last requests finish."""
+"""Manages connections: graceful shutdown, timeouts for clients, and bodies that are left unread."""
 
 import asyncio
 import logging
@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class GracefulServer(uvicorn.Server):
+    """A Uvicorn server that, when stopped, goes on answering probes until its requests finish."""
+
     def __init__(
         self,
         app: ASGIApp,
@@ -46,7 +48,7 @@ class GracefulServer(uvicorn.Server):
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         super().__init__(config)
-        self._reception, self._stop, self._on_ready = handler, stop, on_ready
+        self._handler, self._stop, self._on_ready = handler, stop, on_ready
         self._timeouts = _ClientTimeouts()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -55,7 +57,7 @@ class GracefulServer(uvicorn.Server):
 
     @contextmanager
     def capture_signals(self) -> Generator[None, None, None]:
-        """A terminal that closes drains it too, unless that is ignored, as under nohup."""
+        """Also stops gracefully on SIGHUP, unless that is ignored, as under nohup."""
         hang_up = getattr(signal, "SIGHUP", None)
         with ExitStack() as stack, super().capture_signals():
             is_ours = hang_up and signal.getsignal(hang_up) == signal.SIG_DFL
@@ -64,13 +66,18 @@ class GracefulServer(uvicorn.Server):
             yield
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """A second Ctrl-C drops the requests. A supervisor may repeat SIGTERM, so that does not."""
+        """Begins a graceful stop.
+
+        A second Ctrl-C drops the requests; a second SIGTERM does not, as a supervisor may repeat
+        it.
+        """
         if self._stop.is_set() and sig == signal.SIGINT:
             self.should_exit = self.force_exit = True
         self._stop.set()
 
     async def on_tick(self, counter: int) -> bool:
-        handler = self._reception
+        """Enforces the clients' timeouts, and returns whether the server may exit."""
+        handler = self._handler
         self._timeouts.enforce(self.server_state.connections)
         if self._stop.is_set() and handler.stopping_since is None:
             handler.stopping_since = time.monotonic()
@@ -79,7 +86,11 @@ class GracefulServer(uvicorn.Server):
 
 
 def discard_unread_body(app: ASGIApp) -> ASGIApp:
-    """Closing a connection with unread data resets it, and takes the answer along."""
+    """Wraps the app so that it reads and discards a request's unread body before it closes.
+
+    Closing a connection with unread data resets it. A client that sends its whole body before it
+    reads would then never see an early refusal.
+    """
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         # On a connection that stays open, the server itself discards the rest.
@@ -108,13 +119,19 @@ def discard_unread_body(app: ASGIApp) -> ASGIApp:
 
 
 class _ClientTimeouts:
+    """Closes connections that neither send a request nor read their response.
+
+    Uvicorn times only the idle connection after a response. Any number of others could stay open
+    for ever, until the server has no file descriptor left.
+    """
+
     def __init__(self) -> None:
         self._last_poll = 0.0
         # For each that waits for its client: the request and the unsent bytes, and since when.
         self._waiting: dict[tuple[Any, ...], float] = {}
 
     def enforce(self, connections: Iterable[Any]) -> None:
-        """`connections` are Uvicorn's protocols."""
+        """Aborts those of Uvicorn's `connections` that have made no progress for too long."""
         if (now := time.monotonic()) < self._last_poll + _POLL_SECONDS:
             return
         self._last_poll, earlier, self._waiting = now, self._waiting, {}

@@ -1,4 +1,4 @@
-"""One request to split, from its admission to the last byte of its answer."""
+"""Handles a request to split, from its admission to the last byte of its response."""
 
 import asyncio
 import errno
@@ -47,7 +47,10 @@ log = logging.getLogger(__name__)
 
 
 class SplitHandler:
-    """Admitted requests all run at once, and take turns on the splitter's threads."""
+    """Admits requests up to the queue's length, and splits their uploads.
+
+    Admitted requests all run at once, and take turns on the splitter's workers.
+    """
 
     def __init__(
         self,
@@ -66,6 +69,7 @@ class SplitHandler:
         self.metrics = Metrics(splitter, lambda: self.in_progress)
 
     def check_accepting(self) -> None:
+        """Raises a 503 error if the server is stopping."""
         if self.stopping_since is not None:
             raise _stopping()
 
@@ -74,6 +78,7 @@ class SplitHandler:
             raise _stopping()
 
     async def serve(self, request: Request, send: Send) -> None:
+        """Admits or refuses one request, sends its response, and counts it in the metrics."""
         started, status = time.perf_counter(), _CLIENT_GONE
 
         async def send_in_time(message: Message) -> None:
@@ -102,7 +107,10 @@ class SplitHandler:
             raise HTTPException(429, message, {"Retry-After": "1"})
 
     async def _serve_admitted(self, request: Request, send: Send) -> None:
-        """The place is free and the upload gone before the client has all of its answer."""
+        """Responds to an admitted request.
+
+        Its place is freed and its upload removed before the response's last bytes are sent.
+        """
         self.in_progress += 1
         async with AsyncExitStack() as held:
             held.callback(self._release)
@@ -125,6 +133,7 @@ class SplitHandler:
         self.in_progress -= 1
 
     async def _respond(self, request: Request, folder: Path) -> Response:
+        """Receives the upload and splits it. The work is cancelled if the client disconnects."""
         upload = await receive_upload(request, folder, self._max_bytes, self._check_upload_deadline)
         upload = replace(upload, password=upload.password or self._password)
         accepts_zip = request.headers.get("accept", "").lower().split(",")[0] == "application/zip"
@@ -160,7 +169,10 @@ def error_response(error: HTTPException) -> Response:
 
 
 def _as_http(error: Exception) -> HTTPException:
-    """The server's own troubles go to its log, since their messages name its paths."""
+    """Turns an error into its HTTP status and message.
+
+    The server's own failures go only to its log, since their messages name its paths.
+    """
     if isinstance(error, HTTPException):
         return error
     origin = error.__cause__ if isinstance(error, OutputError) else error
@@ -183,6 +195,10 @@ class _SplitResult(NamedTuple):
 def _split_upload(
     splitter: Splitter, profile: Profile, upload: Upload, as_zip: bool
 ) -> _SplitResult:
+    """Splits an upload into its manifest or a ZIP of its documents.
+
+    It blocks, so runs on a thread.
+    """
     given = upload.options.model_dump(exclude_none=True)
     # With 0 or "off", a request unsets an option that the server was started with.
     given |= {
@@ -210,4 +226,5 @@ def _overridden(settings: Settings, given: dict[str, Any]) -> Settings:
 
 
 def ends_response(message: Message) -> bool:
+    """Whether this ASGI message is the last of a response."""
     return message["type"] == "http.response.body" and not message.get("more_body")

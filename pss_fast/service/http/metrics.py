@@ -1,4 +1,4 @@
-"""What Prometheus can scrape."""
+"""Counts requests, pages and documents for Prometheus."""
 
 from collections.abc import Callable, Iterator
 
@@ -21,13 +21,15 @@ class Metrics(Collector):
         ProcessCollector(registry=own)
         facts = {"version": __version__, "model": splitter.model, "device": splitter.device}
         Info("pss_fast", "What is running", registry=own).info(facts)
-        Gauge("pss_fast_requests_in_hand", "Admitted", registry=own).set_function(in_progress)
-        self._requests = Counter("pss_fast_requests", "To split", ["status"], registry=own)
-        self._seconds = Histogram(
-            "pss_fast_request_seconds", "Of splits that succeeded", registry=own, buckets=_SECONDS
+        Gauge("pss_fast_requests_in_hand", "Requests in progress", registry=own).set_function(
+            in_progress
         )
-        self._pages = Counter("pss_fast_pages", "Split", ["role"], registry=own)
-        self._documents = Counter("pss_fast_documents", "Found", registry=own)
+        self._requests = Counter("pss_fast_requests", "Requests to split", ["status"], registry=own)
+        self._seconds = Histogram(
+            "pss_fast_request_seconds", "Time of a successful split", registry=own, buckets=_SECONDS
+        )
+        self._pages = Counter("pss_fast_pages", "Pages split", ["role"], registry=own)
+        self._documents = Counter("pss_fast_documents", "Documents found", registry=own)
 
     def count_request(self, status: int, seconds: float) -> None:
         self._requests.labels(status).inc()
@@ -42,5 +44,5 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[CounterMetricFamily]:
         batcher = self._network.batcher
-        yield CounterMetricFamily("pss_fast_encoder_batches", "Run", batcher.batches)
-        yield CounterMetricFamily("pss_fast_encoder_pages", "In those batches", batcher.pictures)
+        yield CounterMetricFamily("pss_fast_encoder_batches", "Batches encoded", batcher.batches)
+        yield CounterMetricFamily("pss_fast_encoder_pages", "Pages encoded", batcher.pictures)

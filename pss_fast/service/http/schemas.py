@@ -1,4 +1,4 @@
-"""What a request may ask for and what it gets back. OpenAPI is made from these."""
+"""Defines the requests' options and the responses. The OpenAPI document is made from these."""
 
 from typing import Any, Literal
 
@@ -6,7 +6,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class SplitOptions(BaseModel):
-    """One that is not given is as the server was started. Patterns are the server's alone."""
+    """The options of one request.
+
+    One that is not given is as the server was started. Patterns can be set only on the server.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
@@ -96,7 +99,10 @@ SPLIT_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def split_request() -> dict[str, Any]:
-    """The route reads the request itself, so that it can refuse one before its body has come."""
+    """Describes the request for OpenAPI.
+
+    The route reads the request itself, so that it can refuse one before its body has come.
+    """
     options = SplitOptions.model_json_schema()["properties"]
     fields = {"file": _BINARY, "password": {"type": "string"}, **options}
     form = {"type": "object", "required": ["file"], "properties": fields}

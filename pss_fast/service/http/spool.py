@@ -1,4 +1,4 @@
-"""Where uploads lie while they are split. Only this user can read there, and nothing stays."""
+"""Makes the temporary folders for uploads. Only this user can read them, and nothing stays."""
 
 import asyncio
 import os
@@ -17,7 +17,7 @@ _PREFIX, _LOCK = "pss-fast-serve-", "lock"
 
 @contextmanager
 def server_spool() -> Iterator[Path]:
-    """First clears away the folders of servers that were killed."""
+    """Makes the server's temporary folder, after removing those of servers that were killed."""
     try:
         for earlier in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_LOCK}"):
             with suppress(OSError):  # another user's
@@ -37,6 +37,7 @@ def server_spool() -> Iterator[Path]:
 
 @asynccontextmanager
 async def request_folder(spool: Path) -> AsyncIterator[Path]:
+    """Makes a folder for one request, and removes it after the block."""
     spool.mkdir(0o700, exist_ok=True)  # a cleaner of temporary files may have been here
     folder = Path(tempfile.mkdtemp(dir=spool))
     try:

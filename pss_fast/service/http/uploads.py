@@ -1,4 +1,4 @@
-"""A request -> a file on disk and its options, within the limits."""
+"""Receives a request's file onto the disk and parses its options, within the limits."""
 
 import asyncio
 import shutil
@@ -30,7 +30,7 @@ class Upload:
 
 
 def check_headers(request: Request, max_bytes: int) -> None:
-    """All that can be refused before the body is read."""
+    """Refuses a request for any reason that shows before its body is read."""
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise _too_large(max_bytes)
     if request.headers.get("content-encoding", "identity").lower() != "identity":
@@ -45,6 +45,7 @@ def check_headers(request: Request, max_bytes: int) -> None:
 async def receive_upload(
     request: Request, folder: Path, max_bytes: int, check_deadline: Callable[[], None]
 ) -> Upload:
+    """Writes the request's file into `folder`, and returns it with its options and password."""
     path, chunks = folder / UPLOAD, _chunks(request, max_bytes, check_deadline)
     name, fields = None, request.query_params.multi_items()
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
@@ -64,6 +65,7 @@ async def receive_upload(
 async def _chunks(
     request: Request, max_bytes: int, check_deadline: Callable[[], None]
 ) -> AsyncGenerator[bytes, None]:
+    """Yields the body in chunks, and refuses one that is too large or too slow."""
     coming, size, is_over = request.stream(), 0, False
     while not is_over:
         parts, end = [], size + _MIN_BYTES
@@ -82,7 +84,10 @@ async def _chunks(
 
 
 async def _receive_body(chunks: AsyncGenerator[bytes, None], path: Path) -> None:
-    """A busy disk must not stall the event loop, and a thread is worth it only for much data."""
+    """Writes the body to a file.
+
+    Large writes go to a thread, so that a busy disk does not block the event loop.
+    """
     held: list[bytes] = []
     with path.open("wb") as file:
         async for chunk in chunks:
@@ -118,7 +123,10 @@ async def _receive_form(
 
 
 def _options(fields: Iterable[tuple[str, str]]) -> SplitOptions:
-    """Named as in a job profile. An empty value, as a web form sends it, is no value."""
+    """Parses options that are named as in a job profile.
+
+    An empty value, as a web form sends it, is no value.
+    """
     given: dict[str, str] = {}
     for written, value in fields:
         if value and given.setdefault(key := written.lower().replace("-", "_"), value) != value:

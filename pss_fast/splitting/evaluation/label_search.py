@@ -1,4 +1,4 @@
-"""Which label file belongs to which scan. What could be the wrong one, or none, is refused."""
+"""Finds the label file of each scan, and refuses one that is missing or could be the wrong one."""
 
 from os import PathLike
 from pathlib import Path
@@ -15,7 +15,7 @@ class LabelledScan(NamedTuple):
 
 
 class LabelSearch:
-    """Labels are named like their stream, and lie beside it or in the folder or file given."""
+    """Finds labels by their stream's name, beside the stream or in the given folder or file."""
 
     def __init__(self, given: str | PathLike[str] | None = None) -> None:
         self.given = None if given is None else Path(given)
@@ -23,7 +23,10 @@ class LabelSearch:
         self._stream_by_origin: dict[str, Path] = {}
 
     def for_stream(self, stream: Path, name: str, *, is_alone: bool = False) -> Labels | None:
-        """`is_alone` says that there is no other stream that a given file could be meant for."""
+        """Returns the stream's labels, or None.
+
+        `is_alone` says that there is no other stream that a given file could be meant for.
+        """
         found = self._in_file
         if found is None:
             path = self._expected(stream, name)
@@ -43,13 +46,14 @@ class LabelSearch:
         return labels
 
     def missing(self, stream: Path, name: str) -> InputError:
+        """Returns the error for a stream that has no labels."""
         if self._in_file is not None:
             return InputError(f"{stream}: {self.given} has no labels for the stream {name}")
         expected = self._expected(stream, name)
         return InputError(f"{stream}: its label file {expected} is missing", hint="labels")
 
     def unused(self) -> list[str]:
-        """The streams of a given file that nothing has asked for."""
+        """Returns the streams of a given label file that nothing has asked for."""
         return [
             n
             for n, labels in (self._in_file or {}).items()
@@ -57,7 +61,10 @@ class LabelSearch:
         ]
 
     def scans(self, path: Path, *, is_alone: bool = False) -> list[LabelledScan]:
-        """The scan itself, or the scans in a folder. None, for a folder without any labels."""
+        """Returns the scan itself, or the scans in a folder, with their labels.
+
+        A folder without any labels gives an empty list.
+        """
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
         members = list_scans(path) if path.is_dir() else []
@@ -81,6 +88,6 @@ class LabelSearch:
 
 
 def _holds_page_images(folder: Path) -> bool:
-    """As a stream's folder does, and an output folder or a model's does not."""
+    """Whether the folder is a stream of page images, and not an output folder or a model."""
     files = [path for path in list_scans(folder) if not path.is_dir()]
     return bool(files) and not list_json(folder) and all(f.suffix.lower() != ".pdf" for f in files)

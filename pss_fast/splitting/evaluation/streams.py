@@ -1,4 +1,4 @@
-"""Scans or stored results, and their labels -> scores."""
+"""Scores scans, which it splits, or stored results against their labels."""
 
 import logging
 from collections.abc import Iterator
@@ -51,7 +51,7 @@ def evaluate(
 
 
 def _result_files(path: Path, search: LabelSearch) -> list[Path]:
-    """The file itself, or the manifests in a folder that has none of their scans."""
+    """Returns the stored results at `path`: a JSON file, or a folder's if it lacks their scans."""
     if not path.is_dir():
         if path.suffix.lower() == ".json" and search.given is None:
             raise InputError(f"{path} is taken for stored results", hint="labels")

@@ -1,3 +1,5 @@
-"""The methods of "Using Deep-Learned Vector Representations for Page Stream Segmentation by
-Agglomerative Clustering".
+"""The paper's methods, which split a stream by its pages' vectors.
+
+The paper is "Using Deep-Learned Vector Representations for Page Stream Segmentation by
+Agglomerative Clustering" (2023).
 """

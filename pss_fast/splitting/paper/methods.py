@@ -1,6 +1,7 @@
-"""The methods of "Using Deep-Learned Vector Representations for Page Stream Segmentation by
-Agglomerative Clustering" (2023), and answers to what it left open. They need only a vector, or a
-start score, for each page.
+"""Splits a stream from only a vector, or a start score, for each page.
+
+These are the methods of "Using Deep-Learned Vector Representations for Page Stream Segmentation by
+Agglomerative Clustering" (2023), and answers to what it left open.
 """
 
 import numbers
@@ -54,7 +55,10 @@ class VectorSplitter:
             raise OptionError(f"linkage is for the method cluster, not for {self.method}")
 
     def split(self, rows: NDArray[Any], scores: Doubles | None, count: int | None) -> VectorSplit:
-        """`scores` are a start-page classifier's probabilities, if there is one."""
+        """Splits the pages into `count` documents, or into an estimated number.
+
+        `scores` are a start-page classifier's probabilities, if there is one.
+        """
         if count is not None:
             decoding.check_count(count, len(rows))
         if self.method in NEED_SCORES:
@@ -102,6 +106,7 @@ def split_vectors(
 
 
 def start_scores(rows: NDArray[Any], examples: Examples | None, method: str) -> Doubles | None:
+    """Returns each page's start probability, if `examples` or the rows themselves give one."""
     if examples is not None:
         if not isinstance(examples, tuple | list) or len(examples) != 2:
             raise InputError("examples must be a pair: vectors, and for each whether it is a start")
@@ -117,7 +122,7 @@ def start_scores(rows: NDArray[Any], examples: Examples | None, method: str) -> 
 
 
 def _estimate_count(distances: Doubles) -> int:
-    """Splits the gaps into a low and a high group, each as tight as can be (Otsu's method)."""
+    """Estimates the number of documents, by dividing the gaps into low and high (Otsu's method)."""
     gaps = np.sort(distances)
     if not len(gaps) or gaps[-1] - gaps[0] < _LEAST_SPREAD:
         return 1 + int((gaps > 0.5).sum())
@@ -142,6 +147,7 @@ def _mean_length(pages: int, count: int) -> VectorSplit:
 
 
 def _classify(rows: NDArray[Any], known: NDArray[Any], starts: NDArray[Any]) -> Doubles:
+    """Fits a logistic regression to the `known` vectors, and returns the rows' probabilities."""
     if known.shape[1] != rows.shape[1] or starts.shape != (len(known),):
         raise InputError(
             f"examples of the shapes {known.shape} and {starts.shape} do not fit vectors of "
@@ -163,10 +169,11 @@ def _classify(rows: NDArray[Any], known: NDArray[Any], starts: NDArray[Any]) -> 
 
 
 def _viterbi(rows: NDArray[Any], gaps: Doubles, count: int) -> VectorSplit:
-    """Like the switch, takes a large gap for a change between "first page" and "other page".
+    """Labels each page as a first page or not, by Viterbi decoding.
 
-    The switch knows only the changes, so one mistake turns all that follows into its opposite:
-    the entry problem. Here each page's own side of the stream's main axis counts too.
+    Like the switch, it takes a large gap for a change between the two labels. The switch knows only
+    the changes, so one mistake turns all that follows into its opposite: the entry problem. Here
+    each page's own side of the stream's main axis counts too.
     """
     if not gaps.any():
         return _mean_length(len(rows), count)
@@ -188,7 +195,7 @@ def _viterbi(rows: NDArray[Any], gaps: Doubles, count: int) -> VectorSplit:
 
 
 def _main_axis(units: NDArray[np.float32]) -> Doubles:
-    """Each page's place along the first principal component, in standard deviations."""
+    """Returns each page's place along the first principal component, in standard deviations."""
     centred = units - units.mean(axis=0)
     places = centred @ centred[np.square(centred).sum(axis=1).argmax()]
     for _ in range(_POWER_STEPS):
