@@ -21,6 +21,7 @@ from pss_fast.runtime.models import CARD
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.model import SplittingModel
 from pss_fast.splitting.pipeline import PageSteps, process_stream
+from pss_fast.training.common.device import choose_device
 from pss_fast.training.splitting import fine_tune, vgg16
 
 SWITCH = "Clustering, fine-tuned, with the switch"
@@ -48,7 +49,7 @@ def build_models(folder: Path, pages: int, epochs: int) -> dict[str, Path]:
         starts += true_starts(path)[np.array(numbers) - 1].tolist()
     network, started = vgg16.Vgg16(fine_tuned=True), time.perf_counter()
     network.load_pretrained()
-    vgg16.fine_tune(network, thumbnails, np.array(starts), epochs)
+    vgg16.fine_tune(network, thumbnails, np.array(starts), epochs, choose_device("auto"))
     minutes = (time.perf_counter() - started) / 60
     fine_tune.save_vgg16(network, models["tuned"], epochs)
     budget = (

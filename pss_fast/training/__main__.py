@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from pss_fast.runtime.models import check_replaceable
-from pss_fast.training.common.command import recipe_parser, run_recipe
+from pss_fast.training.common.command import recipe_parser, run_command
 from pss_fast.training.splitting.recipe import BUNDLED, load_recipe
 
 _STAGES = ("read", "pictures", "finish", "slim")
@@ -13,15 +13,19 @@ _STAGES = ("read", "pictures", "finish", "slim")
 def main() -> int:
     parser = recipe_parser("pss_fast.training", "Train a splitting model from a recipe.", BUNDLED)
     parser.add_argument("--stage", choices=_STAGES, help="run only this stage")
-    return run_recipe(parser, _run)
+    return run_command(parser, _run)
 
 
 def _run(options: argparse.Namespace) -> None:
-    """Each stage imports only what it needs, so that a GPU machine needs no PDF library."""
+    """Runs the stages. Each imports only what it needs: a GPU machine needs no PDF library."""
     recipe, stages = load_recipe(options.recipe), [options.stage] if options.stage else _STAGES
     output = options.output or Path(recipe.name)
     if "finish" in stages:
         check_replaceable(output, options.force)
+    if options.stage != "read":  # the one stage that needs no torch
+        from pss_fast.training.common.device import choose_device
+
+        device = choose_device(options.device)
     if "read" in stages:
         from pss_fast.training.splitting.corpus import read_sources
 
@@ -29,15 +33,15 @@ def _run(options: argparse.Namespace) -> None:
     if "pictures" in stages:
         from pss_fast.training.splitting.picture_stage import train_pictures
 
-        train_pictures(recipe, options.work)
+        train_pictures(recipe, options.work, device)
     if "finish" in stages:
         from pss_fast.training.splitting.finish_stage import finish
 
-        finish(recipe, options.work, output)
+        finish(recipe, options.work, output, device)
     if "slim" in stages and recipe.slim_steps:
         from pss_fast.training.splitting.slimming import slim
 
-        slim(recipe, options.work, output)
+        slim(recipe, options.work, output, device)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def test_the_bundled_model_has_seen_no_source_of_the_benchmark():
 
 
 def test_a_tiny_recipe_gives_a_model_that_groups(tmp_path, monkeypatch):
-    pytest.importorskip("torch")
+    torch = pytest.importorskip("torch")
     pytest.importorskip("rapidocr")
     from pss_fast.training.grouping import corpus, held_out, stages, tune
 
@@ -67,7 +67,11 @@ def test_a_tiny_recipe_gives_a_model_that_groups(tmp_path, monkeypatch):
     write_documents(tmp_path / "other/paper", range(5), ("form", "invoice"))
     (tmp_path / "tiny.toml").write_text(RECIPE)
     stages.build(
-        load_recipe(tmp_path / "tiny.toml"), tmp_path, tmp_path / "work", tmp_path / "tiny"
+        load_recipe(tmp_path / "tiny.toml"),
+        tmp_path,
+        tmp_path / "work",
+        tmp_path / "tiny",
+        torch.device("cpu"),
     )
     grouping = pss_fast.Grouper(tmp_path / "tiny", ocr=False).group(tmp_path / "other", count=2)
     assert (grouping.model, groups_of(grouping)) == ("tiny", [0] * 5 + [1] * 5)

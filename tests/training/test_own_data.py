@@ -57,7 +57,7 @@ def test_corrections_are_neither_passed_over_nor_replaced(run, scan, out):
     manifest = json.loads((out / "scan.json").read_text())
     manifest["documents"] = [{"pages": [page["page"]]} for page in manifest["pages"]]
     (out / "scan.json").write_text(corrected := json.dumps(manifest))
-    assert "add --labels" in run("train", out, "-o", "mine").stderr
+    assert "name the labels with --labels" in run("train", out, "-o", "mine").stderr
     assert "is never replaced" in run("split", scan, "--force").stderr
     assert (out / "scan.json").read_text() == corrected
     report = json.loads(run("train", scan, scan, "--labels", out, "-o", "mine", "--json").stdout)

@@ -58,7 +58,7 @@ def test_every_order_of_a_batch_is_a_stream_of_whole_documents():
 
 
 def test_only_the_last_encoder_sees_the_documents_kept_back():
-    pytest.importorskip("torch")
+    torch = pytest.importorskip("torch")
     from pss_fast.training.splitting.picture_pack import TRAITS, PicturePack, compress
     from pss_fast.training.splitting.picture_stage import training_pages
 
@@ -66,7 +66,8 @@ def test_only_the_last_encoder_sees_the_documents_kept_back():
     recipe = load_recipe(BUNDLED)
     recipe = replace(recipe, sources=[source for source in recipe.sources if source.keep_back])
     seen = [
-        training_pages(recipe, [pack], left_out)[0].pools[0].documents for left_out in ([0], [])
+        training_pages(recipe, [pack], left_out, torch.device("cpu"))[0].pools[0].documents
+        for left_out in ([0], [])
     ]
     assert [[document[0] for document in documents] for documents in seen] == [[1, 3], [0, 1, 2, 3]]
 

@@ -93,6 +93,12 @@ def test_a_recipe_gives_a_model(tmp_path, out, brief, monkeypatch):
     shares = {"invented": 1, "templates": 1, "real": 1}
     places = {"templates": ["sites"], "emblems": "sites/walks", "held_out_every": 1000}
     sizes = {"invented_pages": 4, "gauge_steps": 1, "stages": [Stage(2, 1e-3, shares)]}
-    stages.build(replace(load_recipe(BUNDLED), **places, **sizes), tmp_path, tmp_path / "work", out)
+    stages.build(
+        replace(load_recipe(BUNDLED), **places, **sizes),
+        tmp_path,
+        tmp_path / "work",
+        out,
+        torch.device("cpu"),
+    )
     assert pss_fast.find_regions(SHOT, model=out).mask().size == (1280, 800)
     assert {file.stem[:5] for file in (tmp_path / "work/templates").iterdir()} == {"walks"}

@@ -38,14 +38,20 @@ def test_real_strips_are_ordered_by_their_whole_page(folder):
 
 
 def test_a_recipe_gives_a_model_that_unshred_loads(folder, monkeypatch):
-    pytest.importorskip("torch")
+    torch = pytest.importorskip("torch")
     from pss_fast.training.shreds import fit_classifier, labelled_strips, pages, stages
 
     monkeypatch.setattr(pages, "find_font", lambda *_: ImageFont.load_default(10))
     monkeypatch.setattr(labelled_strips, "_STRIPS", 12)
     monkeypatch.setattr(fit_classifier, "_STEPS", 5)
     (folder / "recipe.toml").write_text(RECIPE)
-    stages.build(load_recipe(folder / "recipe.toml"), folder, folder / "work", folder / "model")
+    stages.build(
+        load_recipe(folder / "recipe.toml"),
+        folder,
+        folder / "work",
+        folder / "model",
+        torch.device("cpu"),
+    )
     result = pss_fast.unshred(folder / "scans/letter/1/2.png", model=folder / "model")
     assert result.model == "tiny"
     assert sum(len(p.strips) for p in result.pages) + len(result.unplaced) == 6

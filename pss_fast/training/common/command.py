@@ -1,4 +1,4 @@
-"""What the commands that train from a recipe share."""
+"""Parses the options and reports the errors of the commands that train from a recipe."""
 
 import argparse
 import logging
@@ -20,13 +20,23 @@ def recipe_parser(module: str, description: str, bundled: Path) -> argparse.Argu
     add("--data", type=Path, default=Path(), help="the folder with the sources")
     add("--work", type=Path, required=True, help="for the page cache and checkpoints")
     add("-o", "--output", type=Path, help="the model folder to write; default: the recipe's name")
-    add("--force", action="store_true", help="replace a model in that folder")
+    add_training_options(parser)
     return parser
+
+
+def add_training_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace a model in that folder")
+    parser.add_argument(
+        "--device",
+        choices=("auto", "cpu", "cuda"),
+        default="auto",
+        help="where to train; default: auto, which is CUDA if torch finds it",
+    )
 
 
 @contextmanager
 def reading_recipe(path: Path) -> Iterator[dict[str, Any]]:
-    """A missing or unknown key in the block becomes an `OptionError`."""
+    """Yields the recipe's table, and turns a missing or unknown key into an `OptionError`."""
     try:
         yield tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, KeyError, TypeError, ValueError) as error:
@@ -34,26 +44,36 @@ def reading_recipe(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def build_from_recipe(package: str, description: str) -> int:
-    """The command of a package with `recipe` and `stages`. Only the latter needs the extra."""
+    """Runs the command of a package that has the modules `recipe` and `stages`.
+
+    Only `stages` needs torch, so it is imported after the options are parsed.
+    """
     recipes = import_module(f"{package}.recipe")
 
     def run(options: argparse.Namespace) -> None:
+        from pss_fast.training.common.device import choose_device
+
         build = import_module(f"{package}.stages").build
         recipe = recipes.load_recipe(options.recipe)
         output = options.output or Path(recipe.name)
         check_replaceable(output, options.force)
-        build(recipe, options.data, options.work, output)
+        build(recipe, options.data, options.work, output, choose_device(options.device))
 
-    return run_recipe(recipe_parser(package, description, recipes.BUNDLED), run)
+    return run_command(recipe_parser(package, description, recipes.BUNDLED), run)
 
 
-def run_recipe(parser: argparse.ArgumentParser, run: Callable[[argparse.Namespace], None]) -> int:
+def run_command(parser: argparse.ArgumentParser, run: Callable[[argparse.Namespace], None]) -> int:
+    """Calls `run` with the parsed options and a log, and ends with one line if it fails."""
     options = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.ERROR)
     logging.getLogger("pss_fast").setLevel(logging.INFO)
     try:
         with needs_extra("train"):
             run(options)
-    except (PssFastError, OSError) as error:
+    except PssFastError as error:
+        if error.hint == "force-replace":
+            parser.exit(2, f"{error}; use --force to replace it\n")
+        parser.exit(2, f"{error}\n")
+    except OSError as error:
         parser.exit(2, f"{error}\n")
     return 0

@@ -1,26 +1,94 @@
-"""Muon for the inner convolutions of a network, and AdamW for the rest."""
+"""Describes how a run changes its weights, and builds the optimisers that several models use."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
+
+RateSchedule = Callable[[int], float]  # the learning rate of a step, which counts from 0
 
 
-class MuonWithAdam:
-    def __init__(self, network: nn.Module, kernels: Sequence[Tensor]) -> None:
-        self._kernels = kernels
-        # Muon needs matrices, so it gets views of the kernels.
-        self._matrices = [kernel.detach().flatten(1) for kernel in kernels]
-        others = [p for p in network.parameters() if not any(p is kernel for kernel in kernels)]
-        self._optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.Muon(self._matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, weight_decay=0.01),
-        ]
+@dataclass(frozen=True)
+class Optimisation:
+    """The parameters that are trained, their optimisers, the learning rate and the clipping."""
 
-    def step(self, rate: float) -> None:
-        for matrix, kernel in zip(self._matrices, self._kernels, strict=True):
+    parameters: Sequence[Tensor]
+    optimisers: Sequence[Optimizer]
+    schedule: RateSchedule | LRScheduler | None = None  # None keeps each optimiser's own rate
+    max_norm: float | None = None  # of the gradient
+
+    def step(self, number: int, compute_loss: Callable[[], Tensor]) -> None:
+        """Computes the loss and its gradient, and changes the weights once."""
+
+        def compute_gradient() -> Any:
+            for parameter in self.parameters:
+                parameter.grad = None
+            loss = compute_loss()
+            loss.backward()  # type: ignore[no-untyped-call]
+            if self.max_norm is not None:
+                nn.utils.clip_grad_norm_(self.parameters, self.max_norm)
+            return loss.detach()
+
+        if callable(self.schedule):
+            for optimiser in self.optimisers:
+                for group in optimiser.param_groups:
+                    group["lr"] = self.schedule(number)
+        first, *others = self.optimisers
+        first.step(compute_gradient)  # L-BFGS calls it many times, and the others once
+        for optimiser in others:
+            optimiser.step()
+        if isinstance(self.schedule, LRScheduler):
+            self.schedule.step()
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """What a checkpoint must hold of it."""
+        state: dict[str, Any] = {f"optimiser{n}": item for n, item in enumerate(self.optimisers)}
+        if isinstance(self.schedule, LRScheduler):
+            state["schedule"] = self.schedule
+        return state
+
+
+def cosine_schedule(rate: float, steps: int, warm_up_share: float) -> RateSchedule:
+    """Returns a schedule with a linear warm-up and a cosine decay to a hundredth of the rate."""
+
+    def rate_at(step: int) -> float:
+        warm_up = min((step + 1) / (warm_up_share * steps), 1)
+        return rate * warm_up * (0.505 + 0.495 * math.cos(math.pi * step / steps))
+
+    return rate_at
+
+
+def adamw(parameters: Sequence[Tensor], weight_decay: float) -> Optimizer:
+    """Returns an AdamW that leaves biases and normalisation scales without weight decay."""
+    groups = [
+        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": weight_decay},
+        {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, fused=True)
+
+
+def adamw_and_muon(network: nn.Module, kernels: Sequence[Tensor]) -> list[Optimizer]:
+    """Returns Muon for these convolution kernels, and AdamW for the network's other parameters."""
+    others = [p for p in network.parameters() if not any(p is kernel for kernel in kernels)]
+    return [torch.optim.AdamW(others, weight_decay=0.01), _MuonForKernels(kernels)]
+
+
+class _MuonForKernels(torch.optim.Muon):
+    """Applies Muon, which takes only matrices, to flattened views of convolution kernels."""
+
+    def __init__(self, kernels: Sequence[Tensor]) -> None:
+        self._views = [(kernel, kernel.detach().view(len(kernel), -1)) for kernel in kernels]
+        matrices = [matrix for _, matrix in self._views]
+        super().__init__(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for kernel, matrix in self._views:
             assert kernel.grad is not None
             matrix.grad = kernel.grad.flatten(1)
-        for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = rate
-            optimiser.step()
+        super().step(closure)  # type: ignore[no-untyped-call]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import xxhash
 
+from pss_fast.files.atomic import replace_whole
 from pss_fast.pages import Pixels, Word
 from pss_fast.reading.ocr import WordReader
 
@@ -21,6 +22,6 @@ class CachedOcr(WordReader):
         path = self._folder / f"{xxhash.xxh3_128_hexdigest(picture.tobytes())}.json"
         if not path.exists():
             words = super().read(picture)
-            path.write_text(json.dumps(words))
+            replace_whole(path, json.dumps(words).encode())
             return words
         return tuple(Word(*word) for word in json.loads(path.read_text()))

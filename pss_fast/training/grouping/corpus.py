@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from pss_fast.errors import PssFastError
+from pss_fast.files.atomic import replace_whole
 from pss_fast.grouping.first_page import (
     THUMBNAIL_SIZE,
     decode_page,
@@ -158,9 +159,7 @@ def _cached(path: Path, pages: Iterable[tuple[Sample, Pixels]]) -> Path:
 
 
 def _save(samples: Sequence[Sample], path: Path) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps([asdict(sample) for sample in samples]))
-    partial.replace(path)
+    replace_whole(path, json.dumps([asdict(sample) for sample in samples]).encode())
 
 
 def _stored_view(frame: ContentBox, flat: Pixels) -> Pixels:

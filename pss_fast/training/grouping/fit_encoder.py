@@ -1,7 +1,5 @@
 """Trains the encoder to give copies of one template one vector, whatever has happened to them."""
 
-import logging
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,7 +13,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pss_fast.pages import Pixels
-from pss_fast.training.common.loop import keep, resume
+from pss_fast.training.common.device import on_device
+from pss_fast.training.common.loop import Metrics, run_steps
+from pss_fast.training.common.optimisers import Optimisation, adamw, cosine_schedule
 from pss_fast.training.grouping.augment import marked, refill, rescan, turned
 from pss_fast.training.grouping.corpus import Sample
 from pss_fast.training.grouping.network import TEMPLATE_SIZE, TYPE_SIZE, AppearanceEncoder
@@ -24,9 +24,6 @@ _TOPICS, _PAIRS_PER_TOPIC, _TURNED = 7, 4, 6  # a batch
 _RATE = 1.5e-3
 _MEMORY = 12  # batches, whose vectors serve as further templates to tell apart
 _TEMPERATURE, _TYPE_SCALE = 0.09, 10.0
-_STEPS_PER_CHECKPOINT = 250
-
-log = logging.getLogger(__name__)
 
 
 class PairBatch(NamedTuple):
@@ -59,7 +56,10 @@ class Sampler:
             topics[sample.type, bool(sample.file)].setdefault(sample.publisher, []).append(index)
         self._topics = [list(topic.values()) for topic in topics.values()]
         # Real pages are fewer than invented ones, and worth more.
-        sizes = [sum(map(len, topic.values())) * (1 + real) for (_, real), topic in topics.items()]
+        sizes = [
+            sum(map(len, topic.values())) * (2 if is_real else 1)
+            for (_, is_real), topic in topics.items()
+        ]
         self._shares = np.array(sizes) ** 0.7 / sum(np.array(sizes) ** 0.7)
 
     def batch(self, seed: int) -> PairBatch:
@@ -91,61 +91,59 @@ class Sampler:
             yield random.choice(copies, 2, replace=len(copies) < 2).tolist()
 
 
-def fit_encoder(encoder: AppearanceEncoder, sampler: Sampler, steps: int, checkpoint: Path) -> None:
+def fit_encoder(
+    encoder: AppearanceEncoder,
+    sampler: Sampler,
+    steps: int,
+    device: torch.device,
+    checkpoint: Path | None = None,
+) -> None:
+    """Trains the encoder with a contrastive loss for templates, and classifiers for the rest."""
     torch.manual_seed(0)
     types = nn.Linear(TYPE_SIZE, len(sampler.types), bias=False)
-    trained = nn.ModuleDict({"encoder": encoder, "types": types})
-    done = resume(trained, checkpoint)
+    network = nn.ModuleDict({"encoder": encoder, "types": types}).train()
     # Like the stem, the first block sees strokes and nothing of a template, and is slow to train.
     encoder.backbone.blocks[0].requires_grad_(False)
-    encoder.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    parameters = [p for p in trained.parameters() if p.requires_grad]
-    groups = [
-        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": 0.05},
-        {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0.0},
-    ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
-    memory = torch.zeros(0, TEMPLATE_SIZE), torch.zeros((0, 4), dtype=torch.int64)
-    totals = torch.zeros(3)
-    for step in range(done, steps):
-        warm_up = min((step - done + 1) / (0.03 * steps), 1)
-        for group in optimiser.param_groups:
-            group["lr"] = _RATE * warm_up * (0.505 + 0.495 * math.cos(math.pi * step / steps))
-        batch = sampler.batch(step)
+    memory = {
+        "vectors": torch.zeros(0, TEMPLATE_SIZE, device=device),
+        "labels": torch.zeros((0, 4), dtype=torch.int64, device=device),
+    }
+
+    def forward(step: int) -> Metrics:
+        batch = PairBatch(*(tensor.to(device) for tensor in sampler.batch(step)))
         count = len(batch.labels)
         template, kind, turns = encoder(batch.views)
-        vectors, labels = (
-            torch.cat([template[:count], memory[0]]),
-            torch.cat([batch.labels, memory[1]]),
-        )
+        vectors = torch.cat([template[:count], memory["vectors"]])
+        labels = torch.cat([batch.labels, memory["labels"]])
+        memory.update(vectors=vectors[: _MEMORY * count].detach(), labels=labels[: _MEMORY * count])
         logits = _TYPE_SCALE * kind[:count] @ functional.normalize(types.weight).T
-        losses = torch.stack(
-            [
-                _template_loss(vectors, labels, count),
-                functional.cross_entropy(logits, batch.labels[:, 0], label_smoothing=0.05),
-                functional.cross_entropy(turns, batch.quarter_turns),
-            ]
+        losses = {
+            "template": _template_loss(vectors, labels, count),
+            "type": functional.cross_entropy(logits, batch.labels[:, 0], label_smoothing=0.05),
+            "turn": functional.cross_entropy(turns, batch.quarter_turns),
+        }
+        return {"loss": torch.stack(list(losses.values())).sum()} | losses
+
+    with on_device(network, device, channels_last=True):
+        trained = [p for p in network.parameters() if p.requires_grad]
+        rates = cosine_schedule(_RATE, steps, warm_up_share=0.03)
+        run_steps(
+            "appearance encoder",
+            network,
+            Optimisation(trained, [adamw(trained, weight_decay=0.05)], rates, max_norm=5.0),
+            forward,
+            steps,
+            checkpoint=checkpoint,
+            state={"memory": memory},
         )
-        optimiser.zero_grad()
-        losses.sum().backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(parameters, 5.0)
-        optimiser.step()
-        memory = vectors[: _MEMORY * count].detach(), labels[: _MEMORY * count]
-        totals += losses.detach()
-        if (step + 1) % _STEPS_PER_CHECKPOINT == 0 or step + 1 == steps:
-            means = (totals / (step % _STEPS_PER_CHECKPOINT + 1)).tolist()
-            log.info("step %d of %d: template %.3f, type %.3f, turn %.3f", step + 1, steps, *means)
-            totals.zero_()
-            keep(trained, step + 1, checkpoint)
-    encoder.eval()
 
 
 def _template_loss(vectors: Tensor, labels: Tensor, count: int) -> Tensor:
     """Each of the first `count` pages must pick its partner among the pages of other templates."""
     _, template, publisher, is_known = labels.T
-    rows = torch.arange(count)
+    rows = torch.arange(count, device=vectors.device)
     # Two pages of one publisher may share a template, unless both are known not to.
-    may_match = (publisher[:count, None] == publisher) & ((is_known[:count, None] * is_known) == 0)
+    may_match = (publisher[:count, None] == publisher) & ((is_known[:count, None] & is_known) == 0)
     ignored = may_match | (template[:count, None] == template)
     ignored[rows, rows ^ 1] = False
     logits = (vectors[:count] @ vectors.T / _TEMPERATURE).masked_fill(ignored, -1e4)
@@ -159,9 +157,13 @@ _WHITENING = 0.25  # 0 leaves each direction's spread as it is, and 0.5 makes th
 
 
 @torch.no_grad()
-def fit_discriminant(encoder: AppearanceEncoder, sampler: Sampler, seeds: range) -> None:
+def fit_discriminant(
+    encoder: AppearanceEncoder, sampler: Sampler, seeds: range, device: torch.device
+) -> None:
     batches = map(sampler.batch, seeds)
-    features = torch.cat([encoder.features(b.views[: len(b.labels)]) for b in batches]).numpy()
+    with on_device(encoder, device):
+        pairs = (batch.views[: len(batch.labels)].to(device) for batch in batches)
+        features = torch.cat([encoder.features(views).cpu() for views in pairs]).numpy()
     differences = features[::2] - features[1::2]
     within = differences.T @ differences / len(features)
     count = len(within)

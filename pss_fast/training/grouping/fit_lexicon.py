@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,6 +16,10 @@ from pss_fast.grouping.first_page import LEAST_WORDS
 from pss_fast.grouping.lexicon import GENRE_BUCKETS, RARITY_BUCKETS, Lexicon
 from pss_fast.grouping.terms import Terms, extract_terms, hashed
 from pss_fast.runtime.neighbours import unit_vectors
+from pss_fast.training.common.checkpoints import checkpoint_path
+from pss_fast.training.common.device import on_device
+from pss_fast.training.common.loop import Metrics, run_steps
+from pss_fast.training.common.optimisers import Optimisation
 from pss_fast.training.grouping.corpus import Sample
 
 _GENRE_SIZE, _BATCH, _SCALE = 24, 64, 8.0
@@ -22,7 +27,9 @@ _GENRE_SIZE, _BATCH, _SCALE = 24, 64, 8.0
 _LEAST_KEPT, _MOST_KEPT = 0.15, 0.7
 
 
-def fit_lexicon(samples: Sequence[Sample], steps: int, *, pretrained: bool) -> Lexicon:
+def fit_lexicon(
+    samples: Sequence[Sample], steps: int, device: torch.device, work: Path, *, pretrained: bool
+) -> Lexicon:
     samples = [sample for sample in samples if len(sample.words) >= LEAST_WORDS]
     genre_terms, vocabularies = [], []
     users: dict[str, list[NDArray[np.uint32]]] = defaultdict(list)
@@ -39,38 +46,58 @@ def fit_lexicon(samples: Sequence[Sample], steps: int, *, pretrained: bool) -> L
     rarity = np.sqrt(np.log((len(users) + 2) / (counts + 1)))
     levels = np.rint(rarity * 31 / rarity.max()).astype(np.uint8)
     table = word_table() if pretrained else (np.zeros(1, np.uint32), np.zeros((1, SIZE), np.int8))
-    genres = _fit_genres(samples, genre_terms, steps)
+    labels = [(sample.type, sample.publisher) for sample in samples]
+    checkpoint = checkpoint_path(work, "lexicon", steps, labels, *genre_terms)
+    genres = fit_term_embeddings(samples, genre_terms, steps, device, checkpoint)
     lexicon = Lexicon(levels, genres, *table, np.zeros(SIZE, np.float32))
     return replace(lexicon, usual_meaning=np.mean(list(map(lexicon.meaning, vocabularies)), axis=0))
 
 
-def _fit_genres(
-    samples: Sequence[Sample], terms: list[NDArray[np.uint32]], steps: int
+def fit_term_embeddings(
+    samples: Sequence[Sample],
+    terms: list[NDArray[np.uint32]],
+    steps: int,
+    device: torch.device,
+    checkpoint: Path | None = None,
 ) -> NDArray[np.int8]:
+    """Trains a vector for each term bucket, so that a page's sum of them predicts its type."""
     torch.manual_seed(0)
     random = np.random.default_rng(0)
     names, types = np.unique([sample.type for sample in samples], return_inverse=True)
     shares = _shares(samples)
     table = nn.EmbeddingBag(GENRE_BUCKETS, _GENRE_SIZE, mode="sum", sparse=True)
     nn.init.normal_(table.weight, std=0.01)
-    centres = nn.Parameter(torch.randn(len(names), _GENRE_SIZE))
-    optimisers = torch.optim.Adagrad(table.parameters(), 0.03), torch.optim.Adam([centres], 0.01)
-    for _ in range(steps):
+    centres = nn.ParameterList([torch.randn(len(names), _GENRE_SIZE)])
+    network = nn.ModuleDict({"table": table, "centres": centres})
+
+    def forward(_: int) -> Metrics:
         pages = random.choice(len(samples), _BATCH, p=shares)
         kept = [
             terms[page][random.random(len(terms[page])) < random.uniform(_LEAST_KEPT, _MOST_KEPT)]
             for page in pages
         ]
-        starts = torch.tensor([0, *map(len, kept[:-1])]).cumsum(0)
-        vectors = table(torch.from_numpy(np.concatenate(kept).astype(np.int64)), starts)
-        logits = _SCALE * functional.normalize(vectors) @ functional.normalize(centres).T
-        functional.cross_entropy(
-            logits, torch.from_numpy(types[pages]), label_smoothing=0.05
-        ).backward()  # type: ignore[no-untyped-call]
-        with torch.sparse.check_sparse_tensor_invariants(False):  # type: ignore[no-untyped-call]
-            for optimiser in optimisers:
-                optimiser.step()
-                optimiser.zero_grad()
+        buckets = torch.from_numpy(np.concatenate(kept).astype(np.int64)).to(device)
+        starts = torch.tensor([0, *map(len, kept[:-1])]).cumsum(0).to(device)
+        vectors, truth = table(buckets, starts), torch.from_numpy(types[pages]).to(device)
+        logits = _SCALE * functional.normalize(vectors) @ functional.normalize(centres[0]).T
+        return {"loss": functional.cross_entropy(logits, truth, label_smoothing=0.05)}
+
+    unchecked = torch.sparse.check_sparse_tensor_invariants(False)  # type: ignore[no-untyped-call]
+    with on_device(network, device), unchecked:
+        optimisers = [
+            torch.optim.Adagrad(table.parameters(), 0.03),
+            torch.optim.Adam(centres.parameters(), 0.01),
+        ]
+        run_steps(
+            "term embeddings",
+            network,
+            Optimisation(list(network.parameters()), optimisers),
+            forward,
+            steps,
+            checkpoint=checkpoint,
+            report_every=1000,
+            state={"random": random},
+        )
     weights = table.weight.detach().numpy()
     return np.asarray(np.rint(weights * 63 / np.abs(weights).max()), np.int8)
 

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, get_args
@@ -15,6 +15,7 @@ from pss_fast.grouping.first_page import THUMBNAIL_SIZE
 from pss_fast.grouping.model import ENCODER, HALF_ENCODER, LEXICON, EncoderOutputs, extract_features
 from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.sessions import Session
+from pss_fast.runtime.workers import Workers
 from pss_fast.training.common.backbone import CHECKPOINT
 from pss_fast.training.common.export import export_graph, halve, quantise, with_rounded_weights
 from pss_fast.training.grouping import corpus
@@ -29,6 +30,7 @@ from pss_fast.training.grouping.tune import tune
 _UPRIGHT = 0.95  # under this probability, a page is tried the other ways round
 _STEPS_PER_DISCRIMINANT_BATCH = 20
 _CALIBRATION_BATCHES, _PAGES_PER_RANGE = 6, 4
+_SECONDS_PER_SET = 7200  # a task reads or generates a whole set, of up to thousands of pages
 
 log = logging.getLogger(__name__)
 
@@ -43,15 +45,15 @@ class _Outputs(torch.nn.Module):
         return look, kind, turns.softmax(1)
 
 
-def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
+def build(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.device) -> None:
     real, invented = read(recipe, data, work / "cache")
     sampler = Sampler(corpus.load_samples(real + invented), corpus.load_views(real + invented))
     encoder = AppearanceEncoder()
     if recipe.pretrained:
         encoder.backbone.load_pretrained()
-    fit_encoder(encoder, sampler, recipe.look_steps, work / "look.checkpoint")
+    fit_encoder(encoder, sampler, recipe.look_steps, device, work / "look.checkpoint")
     fit_discriminant(
-        encoder, sampler, range(recipe.look_steps // _STEPS_PER_DISCRIMINANT_BATCH + 1)
+        encoder, sampler, range(recipe.look_steps // _STEPS_PER_DISCRIMINANT_BATCH + 1), device
     )
 
     log.info("reading pages without a text layer, for the lexicon and for the limits")
@@ -59,7 +61,7 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     for path in real:
         corpus.add_ocr_words(path, data, reader)
     samples = corpus.load_samples(real + invented)
-    lexicon = fit_lexicon(samples, recipe.word_steps, pretrained=recipe.pretrained)
+    lexicon = fit_lexicon(samples, recipe.word_steps, device, work, pretrained=recipe.pretrained)
     pages = list(read_held_out(recipe, data, reader))
     pages += generate_similar(recipe.invented, corpus.prose_for("form", corpus.load_samples(real)))
     sheets = [page.sheet for page in pages] + [page.degraded for page in pages if page.degraded]
@@ -83,19 +85,19 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
 def read(recipe: Recipe, data: Path, cache: Path) -> tuple[list[Path], list[Path]]:
     """The files of the real sets and of the invented ones."""
     cache.mkdir(parents=True, exist_ok=True)
-    with ProcessPoolExecutor() as pool:
-        jobs = [
-            pool.submit(corpus.read_set, *pair, data, cache) for pair in corpus.real_sets(recipe)
-        ]
-        real = [job.result() for job in jobs]
+    with closing(Workers(None, timeout=_SECONDS_PER_SET)) as workers:
+        sets = corpus.real_sets(recipe)
+        workers.start(len(sets) + len(recipe.invented))
+        real = list(workers.map(lambda s: workers.call(corpus.read_set, *s, data, cache), sets))
         if not (samples := corpus.load_samples(real)):
             raise OptionError(f"there is no readable document of the recipe under {data}")
         log.info("%d real pages", len(samples))
-        jobs = [
-            pool.submit(corpus.generate_set, kind, amount, corpus.prose_for(kind, samples), cache)
-            for kind, amount in recipe.invented.items()
-        ]
-        return real, [job.result() for job in jobs]
+
+        def generate(kind: str) -> Path:
+            prose = corpus.prose_for(kind, samples)
+            return workers.call(corpus.generate_set, kind, recipe.invented[kind], prose, cache)
+
+        return real, list(workers.map(generate, recipe.invented))
 
 
 def export_encoder(encoder: AppearanceEncoder, sampler: Sampler, folder: Path) -> None:

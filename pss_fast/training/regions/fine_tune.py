@@ -27,17 +27,19 @@ _EPOCHS, _LEAST_STEPS, _POINTS = 20, 150, 15
 _RATE, _RATE_FOR_NEW_CLASSES = 2e-4, 1e-3
 
 
-class Teacher:
+class Trainer:
     def __init__(
         self,
         base: ModelFolder,
-        taught: Sequence[LabelFile],
+        training: Sequence[LabelFile],
         held_out: Sequence[LabelFile],
         classes: Sequence[str],
+        device: torch.device,
     ) -> None:
-        self._base, self._files, self._classes = base, (taught, held_out), classes
+        self._base, self._files, self._classes = base, (training, held_out), classes
+        self._device = device
 
-    def tune(self, output: Path, epochs: int | None) -> None:
+    def fine_tune(self, output: Path, epochs: int | None) -> None:
         """Goes on from the base model. A class that it knows keeps what it has learnt."""
         with self._base.reading_card() as card:
             known = NetworkSpec.of(card)
@@ -46,41 +48,40 @@ class Teacher:
         torch.manual_seed(0)
         load_weights(network := RegionNetwork(len(known.classes)), self._base)
         network.rename_classes(known.classes, self._classes)
-        taught, held_out = self._examples(fit_regions.SCALE)
-        per_epoch = len(taught) / fit_regions.BATCH
+        training, held_out = self._examples(fit_regions.SCALE)
+        per_epoch = len(training) / fit_regions.BATCH
         steps = math.ceil(epochs * per_epoch if epochs else max(_EPOCHS * per_epoch, _LEAST_STEPS))
         rate = _RATE if set(self._classes) <= set(known.classes) else _RATE_FOR_NEW_CLASSES
-        sources = [Source(taught, 1)]
+        sources = [Source(training, 1)]
         curve = fit_regions.fit_regions(
             network,
             sources,
             self._classes,
             steps,
             rate,
+            self._device,
             held_out=held_out,
             report_every=math.ceil(steps / _POINTS),
         )
-        traits = fit_regions.traits_for(self._classes)
-        with self._writing(output, "regions", "muon", traits, curve, per_epoch) as folder:
-            export_int8(network, fit_regions.calibration_of(sources, self._classes), folder)
+        spec = fit_regions.network_spec(self._classes)
+        with self._writing(output, "regions", "muon", spec, curve, per_epoch) as folder:
+            export_int8(network, fit_regions.calibration_batches(sources, self._classes), folder)
 
-    def teach_as_in_the_paper(
+    def train_paper_network(
         self, output: Path, name: str, optimiser: str, channels: int | None, epochs: int | None
     ) -> None:
         epochs, channels = epochs or fit_paper.EPOCHS, channels or fit_paper.CHANNELS
         examples = self._examples(fit_paper.SCALE)
-        network, traits, curve = fit_paper.fit_paper(
-            name, optimiser, channels, examples, self._classes, epochs
+        network, spec, curve = fit_paper.fit_paper(
+            name, optimiser, channels, examples, self._classes, epochs, self._device
         )
-        with self._writing(
-            output, name, optimiser, traits, curve, curve[-1].step / epochs
-        ) as folder:
+        with self._writing(output, name, optimiser, spec, curve, curve[-1].step / epochs) as folder:
             export_exact(network, folder / NETWORK)
 
     def _examples(self, scale: float) -> tuple[list[Example], list[Example]]:
         gauge = DensityEstimator(self._base.path / DENSITY_NETWORK).estimate
-        taught, held_out = (read_examples(files, scale, gauge) for files in self._files)
-        return taught, held_out
+        training, held_out = (read_examples(files, scale, gauge) for files in self._files)
+        return training, held_out
 
     @contextmanager
     def _writing(
@@ -88,7 +89,7 @@ class Teacher:
         output: Path,
         name: str,
         optimiser: str,
-        traits: NetworkSpec,
+        spec: NetworkSpec,
         curve: list[CurvePoint],
         steps_per_epoch: float,
     ) -> Iterator[Path]:
@@ -98,7 +99,7 @@ class Teacher:
             "optimiser": optimiser,
         }
         card = {"name": output.resolve().name, "job": "regions", "architecture": name}
-        with writing_model(output, card | asdict(traits) | {"own_data": facts}) as folder:
+        with writing_model(output, card | asdict(spec) | {"own_data": facts}) as folder:
             yield folder
             shutil.copyfile(self._base.path / DENSITY_NETWORK, folder / DENSITY_NETWORK)
             points = {"format": 1, "curve": [point.as_json() for point in curve]}

@@ -1,6 +1,5 @@
 """The training loop of every region network."""
 
-import logging
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,12 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pss_fast.training.common.loop import keep, resume, training_device
+from pss_fast.training.common.device import mixed_precision, on_device
+from pss_fast.training.common.loop import Metrics, run_steps
+from pss_fast.training.common.optimisers import Optimisation, adamw_and_muon
 
-Batch = tuple[Tensor, Tensor]  # pictures, and what the network should say
-Update = Callable[[float], None]  # changes the weights; called with the share of the run done
+Batch = tuple[Tensor, Tensor]  # pictures, and their targets
+Optimise = Callable[[nn.Module, int], Optimisation]  # for a network and a number of steps
 
-log = logging.getLogger(__name__)
+_WARM_UP = 0.03
 
 
 class Measures(NamedTuple):
@@ -41,59 +42,69 @@ def shares_of(masks: Tensor, logits: Tensor) -> Tensor:
     return functional.avg_pool2d((masks[:, None] == classes[:, None, None]).float(), step)
 
 
-def cross_entropy(logits: Tensor, masks: Tensor) -> Tensor:
+def cross_entropy(logits: Tensor, masks: Tensor) -> Metrics:
     """The loss, and then accuracy and mean Dice."""
     shares, chances = shares_of(masks, logits), logits.softmax(1)
     overlap, total = (2 * chances * shares).sum((0, 2, 3)), (chances + shares).sum((0, 2, 3))
     right = (chances == chances.amax(1, keepdim=True)) * shares
     dice = ((overlap + 1) / (total + 1)).mean()
-    return torch.stack([functional.cross_entropy(logits, shares), right.sum(1).mean(), dice])
+    loss = functional.cross_entropy(logits, shares)
+    return {"loss": loss, "accuracy": right.sum(1).mean(), "dice": dice}
 
 
-def with_dice(logits: Tensor, masks: Tensor) -> Tensor:
-    """Dice counts a logo for as much as all the background, as the mean IoU does."""
-    entropy, accuracy, dice = cross_entropy(logits, masks)
-    return torch.stack([entropy + 1 - dice, accuracy, dice])
+def with_dice(logits: Tensor, masks: Tensor) -> Metrics:
+    """Adds the Dice loss, which counts a logo for as much as the background, as mean IoU does."""
+    metrics = cross_entropy(logits, masks)
+    return metrics | {"loss": metrics["loss"] + 1 - metrics["dice"]}
+
+
+def muon_optimisation(rate: float, network: nn.Module, steps: int) -> Optimisation:
+    """Returns the bundled model's optimisers, with a warm-up, a constant rate, and a decay."""
+    layers = (m for m in network.modules() if isinstance(m, nn.Conv2d))
+    inner = [
+        m.weight for m in layers if m.groups == 1 and m.bias is None and m.weight.requires_grad
+    ]
+
+    def rate_at(step: int) -> float:
+        done = (step + 0.5) / steps
+        return rate * min(done / _WARM_UP, 1, 1.4 * (1 - done))
+
+    optimisers = adamw_and_muon(network, inner)
+    return Optimisation(list(network.parameters()), optimisers, rate_at, max_norm=5)
 
 
 def fit(
+    name: str,
     network: nn.Module,
     draw: Callable[[int], Batch],
     steps: int,
-    measure: Callable[[Tensor, Tensor], Tensor],
-    update: Update,
+    measure: Callable[[Tensor, Tensor], Metrics],
+    optimise: Optimise,
+    device: torch.device,
     *,
     held_out: Sequence[Batch] = (),
     report_every: int = 100,
     checkpoint: Path | None = None,
 ) -> list[CurvePoint]:
-    device, done = training_device(), resume(network, checkpoint)
-    in_halves = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    """Trains a network on the batch that `draw` gives for each step, and returns its curve."""
 
-    def measured(batch: Batch) -> Tensor:
-        with torch.autocast(device.type, torch.bfloat16, enabled=in_halves):
-            outputs = network(batch[0].to(device))
+    def forward(batch: Batch, *, is_training: bool) -> Metrics:
+        with mixed_precision(device, on_cpu=True):
+            outputs = network.train(is_training)(batch[0].to(device))
         return measure(outputs.float().contiguous(), batch[1].to(device))
 
-    curve, seen = [], []
-    for step in range(done + 1, steps + 1):
-        network.train().zero_grad()
-        measures = measured(draw(step - 1))
-        measures[0].backward()  # type: ignore[no-untyped-call]
-        update((step - 0.5) / steps)
-        seen.append(measures.detach())
-        if step % report_every == 0 or step == steps:
-            network.eval()
-            with torch.no_grad():
-                unseen = _mean([measured(batch) for batch in held_out]) if held_out else None
-            curve.append(CurvePoint(step, _mean(seen), unseen))
-            seen.clear()
-            held = f", held out {unseen.loss:.3f}" if unseen else ""
-            log.info("step %d of %d: loss %.3f%s", step, steps, curve[-1].training.loss, held)
-            keep(network, step, checkpoint)
-    network.cpu().eval()
-    return curve
-
-
-def _mean(measures: list[Tensor]) -> Measures:
-    return Measures(*torch.stack(measures).mean(0).tolist())
+    with on_device(network, device):
+        reports = run_steps(
+            name,
+            network,
+            optimise(network, steps),
+            lambda step: forward(draw(step), is_training=True),
+            steps,
+            checkpoint=checkpoint,
+            report_every=report_every,
+            validate=lambda: [forward(batch, is_training=False) for batch in held_out],
+        )
+    return [
+        CurvePoint(step, Measures(**training), Measures(**unseen) if unseen else None)
+        for step, training, unseen in reports
+    ]

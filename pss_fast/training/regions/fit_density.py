@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,11 @@ from pss_fast.pages import Pixels
 from pss_fast.regions.labelme import LabelFile
 from pss_fast.regions.model import DENSITY_SCALE, DENSITY_VIEW
 from pss_fast.regions.screenshot import shrink
+from pss_fast.training.common.loop import Metrics
 from pss_fast.training.regions.augment import Variation, varied
 from pss_fast.training.regions.examples import Example, read_examples
-from pss_fast.training.regions.export import export_density
-from pss_fast.training.regions.fit import Batch, fit
+from pss_fast.training.regions.fit import Batch, fit, muon_optimisation
 from pss_fast.training.regions.network import DensityNetwork
-from pss_fast.training.regions.optimisers import muon_update
 
 _BATCH, _ROWS, _RATE = 12, 224, 1.5e-3
 _KINDS_OF_WINDOW = 600, 1100, 1700, 2200, 3000  # the widths between them
@@ -29,8 +29,12 @@ _VARIATION = Variation(brightness=0.2, recolour=0.3, compress=0.3)
 
 
 def fit_density(
-    sources: Mapping[str, Sequence[LabelFile]], steps: int, checkpoint: Path, folder: Path
-) -> None:
+    sources: Mapping[str, Sequence[LabelFile]],
+    steps: int,
+    device: torch.device,
+    checkpoint: Path | None = None,
+) -> tuple[DensityNetwork, list[Tensor]]:
+    """Trains the network, and returns it with batches to calibrate its int8 form on."""
     labels = [file for files in sources.values() for file in files]
     views = [replace(file, density=file.size[0] / DENSITY_VIEW[0], regions=[]) for file in labels]
     examples = read_examples(views, 1)
@@ -56,10 +60,11 @@ def fit_density(
         return torch.from_numpy(np.stack(pictures)), torch.tensor(targets)
 
     torch.manual_seed(0)
-    (gauge := DensityNetwork()).backbone.load_pretrained()
-    fit(gauge, draw, steps, _measure, muon_update(gauge, _RATE), checkpoint=checkpoint)
-    export_density(gauge, [draw(steps + number)[0] for number in range(8)], folder)
+    (network := DensityNetwork()).backbone.load_pretrained()
+    optimise = partial(muon_optimisation, _RATE)
+    fit("density network", network, draw, steps, _measure, optimise, device, checkpoint=checkpoint)
+    return network, [draw(steps + number)[0] for number in range(8)]
 
 
-def _measure(estimates: Tensor, targets: Tensor) -> Tensor:
-    return functional.smooth_l1_loss(estimates, targets, beta=0.1)[None]
+def _measure(estimates: Tensor, targets: Tensor) -> Metrics:
+    return {"loss": functional.smooth_l1_loss(estimates, targets, beta=0.1)}

@@ -1,17 +1,18 @@
 """Trains the bundled model's network: from the start, or further on a user's labels."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from pss_fast.regions.model import NetworkSpec
 from pss_fast.training.regions.augment import Variation
 from pss_fast.training.regions.batches import Source, WindowSampler, plain_batches
 from pss_fast.training.regions.examples import Example
-from pss_fast.training.regions.fit import CurvePoint, fit, with_dice
+from pss_fast.training.regions.fit import CurvePoint, fit, muon_optimisation, with_dice
 from pss_fast.training.regions.network import RegionNetwork
-from pss_fast.training.regions.optimisers import muon_update
 
 SCALE, BATCH = 0.5, 4
 WINDOW = 640, 384
@@ -22,7 +23,7 @@ _TILE_PIXELS = 5_000_000
 _CALIBRATION_PIECES = 60
 
 
-def traits_for(classes: Sequence[str]) -> NetworkSpec:
+def network_spec(classes: Sequence[str]) -> NetworkSpec:
     return NetworkSpec(tuple(classes), SCALE, RegionNetwork.reach, _TILE_PIXELS, boxes=True)
 
 
@@ -32,24 +33,27 @@ def fit_regions(
     classes: Sequence[str],
     steps: int,
     rate: float,
+    device: torch.device,
     *,
     held_out: Sequence[Example] = (),
     report_every: int = 100,
     checkpoint: Path | None = None,
 ) -> list[CurvePoint]:
     return fit(
+        "region network",
         network,
         WindowSampler(sources, BATCH, WINDOW, classes, VARIATION, steps),
         steps,
         with_dice,
-        muon_update(network, rate),
+        partial(muon_optimisation, rate),
+        device,
         held_out=plain_batches(held_out, WINDOW, classes),
         report_every=report_every,
         checkpoint=checkpoint,
     )
 
 
-def calibration_of(sources: Sequence[Source], classes: Sequence[str]) -> list[Tensor]:
+def calibration_batches(sources: Sequence[Source], classes: Sequence[str]) -> list[Tensor]:
     """A range is the mean of its pieces' extremes, so small pieces spare it the rare peaks."""
     batches = WindowSampler(sources, 1, WINDOW, classes, VARIATION, _CALIBRATION_PIECES)
     width, height = WINDOW[0] // 2, WINDOW[1] // 2

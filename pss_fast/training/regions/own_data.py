@@ -14,7 +14,8 @@ from pss_fast.regions.finder import RegionFinder
 from pss_fast.regions.labelme import class_names, find_labels
 from pss_fast.regions.model import DEFAULT_MODEL
 from pss_fast.runtime.models import check_replaceable, drafting_model, find_model, move_model
-from pss_fast.training.common.options import MAX_EPOCHS
+from pss_fast.runtime.network import Device, check_device
+from pss_fast.training.common.options import check_epochs
 
 Architecture = Literal["regions", "seg-unet", "unet", "fcn8"]
 Optimiser = Literal["adam", "adagrad", "sgd"]
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class RegionReport:
     classes: tuple[str, ...]
-    taught: int
+    taught: int  # the number of screenshots that were trained on
     held_out: int
     before: RegionScores | None  # on the held-out screenshots, if there are any
     after: RegionScores | None
@@ -57,24 +58,13 @@ def train_regions(
     optimiser: Optimiser | None = None,
     channels: int | None = None,
     force: bool = False,
+    device: Device = "auto",
 ) -> RegionReport:
     """An input is a LabelMe file or a folder of them. Every fifth screenshot is held out.
 
     `fit="regions"` goes on from `model`. The paper's networks start anew, with its settings.
     """
-    problems = {
-        f"for screenshots, fit must be one of {', '.join(get_args(Architecture))}": fit
-        not in get_args(Architecture),
-        f"there is no optimiser {optimiser!r}": optimiser not in (None, *get_args(Optimiser)),
-        "optimiser and channels are for the paper's networks; choose one with --fit": fit
-        == "regions"
-        and (optimiser or channels is not None),
-        f"epochs run from 1 to {MAX_EPOCHS}": epochs is not None and not 1 <= epochs <= MAX_EPOCHS,
-        f"channels run from 1 to {MAX_CHANNELS}": channels is not None
-        and not 1 <= channels <= MAX_CHANNELS,
-    }
-    for problem in filter(problems.get, problems):
-        raise OptionError(problem)
+    _check_options(fit, epochs, optimiser, channels, device)
     check_replaceable(folder := Path(output), force)
     files, finder = find_labels(distinct_paths(inputs)), RegionFinder(model)
     if len(classes := class_names(files)) < 2:
@@ -92,21 +82,38 @@ def train_regions(
     if "own_data" in (base := find_model(model, "regions")).card:
         log.warning("%s has been trained before; if on these pages, the scores are too good", model)
     held_out = files[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
-    taught = [file for number, file in enumerate(files, 1) if number % _HELD_OUT_EVERY]
+    training = [file for number, file in enumerate(files, 1) if number % _HELD_OUT_EVERY]
     with needs_extra("train"):
-        from pss_fast.training.regions.fine_tune import Teacher
+        from pss_fast.training.common.device import choose_device
+        from pss_fast.training.regions.fine_tune import Trainer
+    trainer = Trainer(base, training, held_out, classes, choose_device(device))
     before = score_finder(finder, held_out) if held_out else None
-    teacher = Teacher(base, taught, held_out, classes)
-    log.info("learning %s from %d screenshots", ", ".join(classes), len(taught))
+    log.info("learning %s from %d screenshots", ", ".join(classes), len(training))
     with drafting_model(folder) as draft:
         if fit == "regions":
-            teacher.tune(draft, epochs)
+            trainer.fine_tune(draft, epochs)
         else:
-            teacher.teach_as_in_the_paper(draft, fit, optimiser or "adam", channels, epochs)
+            trainer.train_paper_network(draft, fit, optimiser or "adam", channels, epochs)
         after = score_finder(RegionFinder(draft), held_out) if held_out else None
-        report = RegionReport(classes, len(taught), len(held_out), before, after)
+        report = RegionReport(classes, len(training), len(held_out), before, after)
         # The paper's networks are there to be compared with, and are expected to be worse.
         if report.is_worse and fit == "regions" and not force:
             return replace(report, was_written=False)
         move_model(draft, folder)
     return report
+
+
+def _check_options(
+    fit: str, epochs: int | None, optimiser: str | None, channels: int | None, device: str
+) -> None:
+    if fit not in get_args(Architecture):
+        choices = ", ".join(get_args(Architecture))
+        raise OptionError(f"for screenshots, fit must be one of {choices}")
+    if optimiser not in (None, *get_args(Optimiser)):
+        raise OptionError(f"there is no optimiser {optimiser!r}")
+    if fit == "regions" and (optimiser or channels is not None):
+        raise OptionError("optimiser and channels are for one of the paper's networks", hint="fit")
+    check_epochs(epochs)
+    if channels is not None and not 1 <= channels <= MAX_CHANNELS:
+        raise OptionError(f"channels run from 1 to {MAX_CHANNELS}")
+    check_device(device)

@@ -11,9 +11,14 @@ from pss_fast.runtime.models import writing_model
 from pss_fast.training.regions import corpus
 from pss_fast.training.regions.batches import Source
 from pss_fast.training.regions.examples import read_examples
-from pss_fast.training.regions.export import export_int8
+from pss_fast.training.regions.export import export_density, export_int8
 from pss_fast.training.regions.fit_density import fit_density
-from pss_fast.training.regions.fit_regions import SCALE, calibration_of, fit_regions, traits_for
+from pss_fast.training.regions.fit_regions import (
+    SCALE,
+    calibration_batches,
+    fit_regions,
+    network_spec,
+)
 from pss_fast.training.regions.network import RegionNetwork
 from pss_fast.training.regions.recipe import Recipe
 
@@ -29,17 +34,20 @@ def gather_labels(recipe: Recipe, data: Path, work: Path) -> dict[str, list[Labe
     return {"real": real} | {name: find_labels([work / name]) for name in rendered}
 
 
-def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
+def build(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.device) -> None:
     labels = gather_labels(recipe, data, work)
-    taught = {name for stage in recipe.stages for name in stage.shares}
-    examples = {name: read_examples(labels[name], SCALE) for name in taught}
+    used = {name for stage in recipe.stages for name in stage.shares}
+    examples = {name: read_examples(labels[name], SCALE) for name in used}
     torch.manual_seed(0)
     (network := RegionNetwork(len(CLASSES))).backbone.load_pretrained()
     for number, stage in enumerate(recipe.stages, 1):
         sources = [Source(examples[name], share) for name, share in stage.shares.items()]
         checkpoint = work / f"stage-{number}.safetensors"
-        fit_regions(network, sources, CLASSES, stage.steps, stage.rate, checkpoint=checkpoint)
-    card = {"name": recipe.name, "job": "regions", **asdict(traits_for(CLASSES))}
+        fit_regions(
+            network, sources, CLASSES, stage.steps, stage.rate, device, checkpoint=checkpoint
+        )
+    card = {"name": recipe.name, "job": "regions", **asdict(network_spec(CLASSES))}
     with writing_model(output, card | {"sources": recipe.sources}) as folder:
-        export_int8(network, calibration_of(sources, CLASSES), folder)
-        fit_density(labels, recipe.gauge_steps, work / "gauge.safetensors", folder)
+        export_int8(network, calibration_batches(sources, CLASSES), folder)
+        checkpoint = work / "gauge.safetensors"
+        export_density(*fit_density(labels, recipe.gauge_steps, device, checkpoint), folder)

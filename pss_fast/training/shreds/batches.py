@@ -1,6 +1,6 @@
 """Short stretches of seams, real and simulated.
 
-They come in runs from the same rows of one page, so that a seam's hardest candidates share its lines.
+They come in runs from the same rows of one page, so that the hardest negatives share text lines.
 """
 
 from typing import NamedTuple

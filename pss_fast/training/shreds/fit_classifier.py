@@ -2,6 +2,7 @@
 
 import logging
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,6 +12,10 @@ from pss_fast.runtime.workers import Workers
 from pss_fast.shreds.assembly import Classifier, rounds
 from pss_fast.shreds.features import LEAD
 from pss_fast.shreds.seams import Floats
+from pss_fast.training.common.checkpoints import checkpoint_path
+from pss_fast.training.common.device import on_device
+from pss_fast.training.common.loop import Metrics, run_steps
+from pss_fast.training.common.optimisers import Optimisation
 from pss_fast.training.shreds.labelled_strips import LabelledStrips
 
 _HIDDEN = 48
@@ -50,7 +55,9 @@ class JudgeNetwork(nn.Module):
         return self.odds(evidence).mean(0).sigmoid()
 
 
-def fit_classifier(piles: list[LabelledStrips], workers: Workers) -> JudgeNetwork:
+def fit_classifier(
+    piles: list[LabelledStrips], workers: Workers, device: torch.device, work: Path
+) -> JudgeNetwork:
     """The first pass makes its seams by their lead alone, and later ones by the judge so far."""
     random, lessons = np.random.default_rng(0), []
     judge: Classifier | None = None
@@ -63,9 +70,10 @@ def fit_classifier(piles: list[LabelledStrips], workers: Workers) -> JudgeNetwor
                 kept = ~is_easy | (random.random(len(truth)) < _EASY_KEPT)
                 weights = np.where(is_easy, 1 / _EASY_KEPT, 1)
                 lessons.append((round.features[kept], truth[kept], weights[kept]))
-        network = _fitted(
-            *(torch.tensor(np.concatenate(part)).float() for part in zip(*lessons, strict=True))
-        )
+        columns = [np.concatenate(column) for column in zip(*lessons, strict=True)]
+        evidence, labels, importance = (torch.tensor(column).float() for column in columns)
+        checkpoint = checkpoint_path(work, "classifier", _STEPS, *columns)
+        network = fit_network(evidence, labels, importance, _STEPS, device, checkpoint)
         judge = partial(judged, network)
         log.info("judge, pass %d: %d seams", number + 1, sum(len(truth) for _, truth, _ in lessons))
     return network
@@ -80,22 +88,40 @@ def _by_lead(evidence: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-1.5 * evidence[:, [LEAD, LEAD]])))
 
 
-def _fitted(evidence: Tensor, truth: Tensor, weights: Tensor) -> JudgeNetwork:
+def fit_network(
+    evidence: Tensor,
+    truth: Tensor,
+    weights: Tensor,
+    steps: int,
+    device: torch.device,
+    checkpoint: Path | None = None,
+) -> JudgeNetwork:
+    """Trains a new network on these seams, a row for each."""
     torch.manual_seed(0)
     network = JudgeNetwork(evidence)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.2)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=_STEPS)
     # Whether two touch is asked only of those that are next in order.
-    counts = torch.stack([weights, truth[:, 0] * 2], 1)
-    for _ in range(_STEPS):
-        rows = torch.randint(len(truth), (_BATCH,))
-        odds = network.odds(
-            evidence[rows] + _NOISE * network.spread * torch.randn(_BATCH, network.size)
+    weights = torch.stack([weights, truth[:, 0] * 2], 1)
+    evidence, truth, weights = (tensor.to(device) for tensor in (evidence, truth, weights))
+
+    def forward(_: int) -> Metrics:
+        rows = torch.randint(len(truth), (_BATCH,), device=device)
+        noise = _NOISE * network.spread * torch.randn(_BATCH, network.size, device=device)
+        logits = network.odds(evidence[rows] + noise)
+        wanted = truth[rows].expand_as(logits)
+        return {
+            "loss": nn.functional.binary_cross_entropy_with_logits(logits, wanted, weights[rows])
+        }
+
+    with on_device(network, device):
+        optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.2)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=steps)
+        run_steps(
+            "seam classifier",
+            network,
+            Optimisation(list(network.parameters()), [optimiser], schedule),
+            forward,
+            steps,
+            checkpoint=checkpoint,
+            report_every=500,
         )
-        wanted = truth[rows].expand_as(odds)
-        loss = nn.functional.binary_cross_entropy_with_logits(odds, wanted, counts[rows])
-        optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        optimiser.step()
-        schedule.step()
-    return network.eval()
+    return network

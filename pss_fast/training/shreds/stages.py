@@ -26,7 +26,7 @@ _REAL_REPEATS = 0.1  # of each real pile, for each simulated one; each time with
 _SEED = 1000  # for the judge's pages, so that the encoder has not seen them
 
 
-def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
+def build(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.device) -> None:
     cut = data / recipe.cut_strips if recipe.cut_strips else None
     real = real_pages(data / recipe.scans, cut, work / "real")
     held_out = set(sorted({page.name for page in real})[:: recipe.held_out_every])
@@ -34,7 +34,7 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
     with PageMaker(recipe, data) as maker:
         training = [page for page in real if page.name not in held_out]
         draw = partial(draw_batch, training, maker.cached_pages(work / "pages"))
-        network = fit_edges(draw, recipe.steps, work / "edges.safetensors")
+        network = fit_edges(draw, recipe.steps, device, work / "edges.safetensors")
         with writing_model(output, card) as folder:
             encoder = export_encoder(network, folder / ENCODER)
             # A page that was cut out twice would be its own rival.
@@ -45,7 +45,9 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path) -> None:
             seeds = (np.random.default_rng([_SEED, n]) for n in range(recipe.judge_piles))
             simulated = [simulated_strips(maker, encoder, random) for random in seeds]
             repeats = math.ceil(recipe.judge_piles * _REAL_REPEATS)
-            judge = fit_classifier([unseen, unseen, *seen] * repeats + simulated * 2, Workers(0))
+            judge = fit_classifier(
+                [unseen, unseen, *seen] * repeats + simulated * 2, Workers(0), device, work
+            )
             example = {"evidence": torch.zeros(2, judge.size)}
             export_graph(judge, example, ("chances",), folder / CLASSIFIER)
 

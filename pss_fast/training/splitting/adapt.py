@@ -1,7 +1,7 @@
 """Adapts a scorer without torch: a logistic regression corrects its logits for the user's paper."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -13,12 +13,15 @@ from numpy.typing import NDArray
 from pss_fast.labels import LEFT_OUT, starts_of
 from pss_fast.metrics import score_boundaries
 from pss_fast.runtime.models import writing_model
-from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.logistic import Doubles, fit_logistic, sigmoid
 from pss_fast.splitting.model import ADAPTER, ENCODER, HALF_ENCODER, SCORER, WEIGHTS, SplittingModel
-from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
+from pss_fast.splitting.pipeline import PageRecord
 from pss_fast.splitting.scoring import score_records
-from pss_fast.training.splitting.labelled_streams import LabelledStream, check_enough
+from pss_fast.training.splitting.labelled_streams import (
+    LabelledStream,
+    ProcessedStream,
+    check_enough,
+)
 from pss_fast.training.splitting.report import TrainingReport
 
 # Chosen on training sources held out whole, and not on the user's pages, so that the scores
@@ -37,17 +40,15 @@ class Examples(NamedTuple):
 
 def adapt_scorer(
     model: SplittingModel,
-    lessons: Sequence[LabelledStream],
+    processed: Iterable[ProcessedStream],
     output: Path,
-    workers: Workers,
     *,
     keeps_worse: bool,
 ) -> TrainingReport:
     earlier, streams, unreadable = model.scorer.adapter, [], 0
-    for lesson in lessons:
-        pages = list(process_stream(PageSteps(model.encoder), lesson.refs, workers))
+    for stream, pages in processed:
         unreadable += sum(page.role == "unreadable" for page in pages)
-        if ((documents := label_printed(lesson, pages)) != LEFT_OUT).any():
+        if ((documents := label_printed(stream, pages)) != LEFT_OUT).any():
             streams.append(score_labelled(model, pages, documents))
     check_enough(sum(int((s.starts & (s.logits > -np.inf)).sum()) for s in streams))
     examples = Examples(*map(np.concatenate, zip(*streams, strict=True)))
@@ -93,11 +94,11 @@ def fit_adapter(examples: Examples, chosen: NDArray[np.bool_]) -> Doubles:
     )
 
 
-def label_printed(lesson: LabelledStream, pages: Sequence[PageRecord]) -> NDArray[np.int64]:
+def label_printed(stream: LabelledStream, pages: Sequence[PageRecord]) -> NDArray[np.int64]:
     """Each page's document, and LEFT_OUT for the blank ones, which the scorer looks through."""
     is_blank = np.array([page.role == "blank" for page in pages])
-    blank_pages = set(compress(lesson.labels.in_order(range(1, len(pages) + 1)), is_blank))
-    return np.where(is_blank, LEFT_OUT, lesson.labels.by_page(len(pages), blank_pages))
+    blank_pages = set(compress(stream.labels.in_order(range(1, len(pages) + 1)), is_blank))
+    return np.where(is_blank, LEFT_OUT, stream.labels.by_page(len(pages), blank_pages))
 
 
 def score_labelled(

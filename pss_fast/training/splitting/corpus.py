@@ -15,6 +15,7 @@ from PIL import Image
 from pss_fast.errors import InputError, OptionError
 from pss_fast.example.mail import generate_mail
 from pss_fast.example.phrases import LANGUAGES
+from pss_fast.files.atomic import replace_whole
 from pss_fast.labels import read_labels
 from pss_fast.pages import Page, PageRef, Size, TextLine, open_stream, read_pages
 from pss_fast.reading.ocr import OCR_SIZE, OcrEngine
@@ -101,7 +102,7 @@ def read_source(spec: SourceSpec, data: Path, cache: Path) -> None:
     traits, lengths = [page_traits(page) for page in lines], [len(d) for d in documents]
     PicturePack.of(list(files), traits, lengths, list(modes)).save(index.with_suffix(".npz"))
     after_gap = np.flatnonzero(gaps).tolist()
-    index.write_text(json.dumps({"lines": lines, "after_gap": after_gap}))
+    replace_whole(index, json.dumps({"lines": lines, "after_gap": after_gap}).encode())
     log.info("%s: %d documents, %d pages", spec.name, len(documents), len(lines))
 
 
@@ -177,5 +178,5 @@ def _scan(page: Page, threshold: float | None) -> Image.Image:
         return grey
     # Scanners set their threshold against the paper, or tinted paper would come out black.
     paper = max(float(np.percentile(page.thumbnail[::16, ::16], 80)), 128)
-    bitonal = grey.point([255 * (value > threshold * paper / 255) for value in range(256)])
+    bitonal = grey.point([255 if value > threshold * paper / 255 else 0 for value in range(256)])
     return bitonal.reduce(_BITONAL_FACTOR)

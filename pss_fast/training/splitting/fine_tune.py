@@ -1,7 +1,7 @@
 """Fine-tunes an encoder on the user's pages, less the last fifth of each stream's documents."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -22,7 +22,6 @@ from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.logistic import sigmoid
 from pss_fast.splitting.model import SplittingModel, turn_thumbnail
 from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
-from pss_fast.training.common.loop import training_device
 from pss_fast.training.splitting import vgg16
 from pss_fast.training.splitting.adapt import label_printed, score_labelled
 from pss_fast.training.splitting.batches import DocumentPool
@@ -34,7 +33,10 @@ from pss_fast.training.splitting.fit_pictures import (
     calibration_batches,
     fit_pictures,
 )
-from pss_fast.training.splitting.labelled_streams import LabelledStream, check_enough
+from pss_fast.training.splitting.labelled_streams import (
+    ProcessedStream,
+    check_enough,
+)
 from pss_fast.training.splitting.networks import PictureModel
 from pss_fast.training.splitting.report import TrainingReport
 from pss_fast.training.splitting.sequence import SplittingNetworks
@@ -56,15 +58,12 @@ class _OwnPages:
     workers: Workers
 
     @classmethod
-    def read(
-        cls, base: SplittingModel, lessons: Sequence[LabelledStream], workers: Workers
-    ) -> "_OwnPages":
+    def read(cls, processed: Iterable[ProcessedStream], workers: Workers) -> "_OwnPages":
         refs, encoded, starts, places = [], [], [], []
-        for lesson in lessons:
-            pages = list(process_stream(PageSteps(base.encoder), lesson.refs, workers))
-            documents = label_printed(lesson, pages)
+        for stream, pages in processed:
+            documents = label_printed(stream, pages)
             kept = np.flatnonzero(documents != LEFT_OUT).tolist()
-            refs += [lesson.refs[index] for index in kept]
+            refs += [stream.refs[index] for index in kept]
             encoded += [pages[index] for index in kept]
             starts.append(starts_of(documents[kept]))
             places.append(starts[-1].cumsum() / max(starts[-1].sum(), 1))
@@ -75,7 +74,7 @@ class _OwnPages:
         is_held_out = ranks >= len(ranks) - len(ranks) // _HELD_OUT_EVERY
         return cls(refs, encoded, is_start, is_held_out[is_start.cumsum() - 1], workers)
 
-    def to_learn(self, size: Size) -> tuple[list[Page], NDArray[np.bool_]]:
+    def training_part(self, size: Size) -> tuple[list[Page], NDArray[np.bool_]]:
         """The pages set upright, and which of them start a document."""
         indexes = np.flatnonzero(~self.held_out & [page.error is None for page in self.encoded])
         if not len(indexes):
@@ -108,21 +107,22 @@ class _OwnPages:
 
 def fine_tune_encoder(
     base: SplittingModel,
-    lessons: Sequence[LabelledStream],
+    processed: Iterable[ProcessedStream],
     output: Path,
     workers: Workers,
     epochs: int | None,
+    device: torch.device,
     *,
     keeps_worse: bool,
 ) -> TrainingReport:
     networks = load_network(base.folder)
     if not isinstance(networks, SplittingNetworks):
-        raise ModelError(f"the model {base.name} is a VGG16; train a new one with --fit vgg16")
-    own = _OwnPages.read(base, lessons, workers)
-    pages, starts = own.to_learn(base.encoder.size)
-    pictures, device = np.stack([page.thumbnail for page in pages]), training_device()
+        raise ModelError(f"the model {base.name} is a VGG16, which only vgg16 trains", hint="fit")
+    own = _OwnPages.read(processed, workers)
+    pages, starts = own.training_part(base.encoder.size)
+    pictures = np.stack([page.thumbnail for page in pages])
     documents = [range(*pair) for pair in pairwise([*np.flatnonzero(starts), len(pages)])]
-    material = TrainingPages(
+    training = TrainingPages(
         torch.from_numpy(pictures).to(device),
         torch.tensor([page_traits(page.lines) for page in pages], device=device),
         [DocumentPool(documents, source=0, weight=1, bitonal=mode) for mode in (False, True)],
@@ -130,28 +130,33 @@ def fine_tune_encoder(
     steps = math.ceil((epochs or ENCODER_EPOCHS) * len(pages) / _BATCH_PAGES)
     model = PictureModel()
     model.encoder, model.scorer = networks.encoder, networks.scorer.pictures
-    fit_pictures(model, material, Schedule(steps, _BATCH_PAGES, _RATE, seed=0, is_brief=True))
+    fit_pictures(
+        model, training, Schedule(steps, _BATCH_PAGES, _RATE, seed=0, freezes_batch_norm=True)
+    )
 
     # An adapter belongs to the vectors that it was fitted to.
     card = base.folder.card | {"scorer": base.folder.card["scorer"] | {"adapted": False}}
-    export = partial(export_networks, networks, calibration_batches(material))
+    export = partial(export_networks, networks, calibration_batches(training))
     return _write(export, card, "encoder", base, own, output, keeps_worse)
 
 
 def fine_tune_vgg16(
     base: SplittingModel,
-    lessons: Sequence[LabelledStream],
+    processed: Iterable[ProcessedStream],
     output: Path,
     workers: Workers,
     epochs: int | None,
+    device: torch.device,
 ) -> TrainingReport:
     network, epochs = vgg16.Vgg16(fine_tuned=True), epochs or vgg16.PAPER_EPOCHS
+    own = _OwnPages.read(processed, workers)
     network.load_pretrained()
-    own = _OwnPages.read(base, lessons, workers)
-    pages, starts = own.to_learn(Size(vgg16.SIDE, vgg16.SIDE))
-    vgg16.fine_tune(network, [page.thumbnail for page in pages], starts, epochs)
+    pages, starts = own.training_part(Size(vgg16.SIDE, vgg16.SIDE))
+    vgg16.fine_tune(network, [page.thumbnail for page in pages], starts, epochs, device)
     card = _vgg16_card(output, epochs)
-    return _write(partial(export_vgg16, network), card, "vgg16", base, own, output, True)
+    return _write(
+        partial(export_vgg16, network), card, "vgg16", base, own, output, keeps_worse=True
+    )
 
 
 def save_vgg16(network: vgg16.Vgg16, output: Path, epochs: int) -> None:

@@ -15,6 +15,7 @@ from pss_fast.splitting import tokens as text_tokens
 from pss_fast.splitting.cues import Cues
 from pss_fast.splitting.logistic import sigmoid
 from pss_fast.training.common import backbone
+from pss_fast.training.common.checkpoints import checkpoint_path
 from pss_fast.training.splitting import sequence
 from pss_fast.training.splitting.export import export_networks, new_card
 from pss_fast.training.splitting.fit_pictures import calibration_batches
@@ -30,44 +31,46 @@ _CALIBRATION_SOURCES = 24
 log = logging.getLogger(__name__)
 
 
-def finish(recipe: Recipe, work: Path, output: Path) -> None:
-    pages = OutOfFoldPages(recipe, work)
-    steps = recipe.sequence_steps
+def finish(recipe: Recipe, work: Path, output: Path, device: torch.device) -> None:
+    """Trains the sequence models, scores them on held-out publishers, and writes the model."""
+    pages, steps = OutOfFoldPages(recipe, work, device), recipe.sequence_steps
+
+    def fit(seed: int, without_fold: int | None) -> sequence.SequenceModel:
+        subsets = [subset for subset in pages.subsets if subset.fold != without_fold]
+        inputs = recipe.key, steps, seed, without_fold, pages.vectors.numpy()
+        checkpoint = checkpoint_path(work, "sequence", *inputs)
+        return fit_sequence(pages, subsets, steps, seed, device, checkpoint)
+
     # Only to measure: these models have seen nothing of the fold that they are scored on.
-    checks = [
-        fit_sequence(
-            pages, [subset for subset in pages.subsets if subset.fold != fold], steps, fold
-        )
-        for fold in range(recipe.folds)
-    ]
+    fold_models = [fit(seed=fold, without_fold=fold) for fold in range(recipe.folds)]
     held_out = {
-        name: held_out_scores(pages, checks, with_text=with_text)
+        name: held_out_scores(pages, fold_models, with_text=with_text)
         for name, with_text in (("with_text", True), ("without_text", False))
     }
     log.info("publishers held out whole: %s", held_out)
-    log.info("errors in the documents kept back: %s", kept_back_errors(pages, checks))
+    log.info("errors in the documents kept back: %s", kept_back_errors(pages, fold_models))
 
     seeds = range(recipe.seed, recipe.seed + sequence.MEMBERS)
-    members = [fit_sequence(pages, pages.subsets, steps, seed) for seed in seeds]
+    members = [fit(seed, without_fold=None) for seed in seeds]
     pictures, networks = load_pictures(recipe, work, "all")[0], sequence.SplittingNetworks(members)
     networks.encoder, networks.scorer.pictures = pictures.encoder, pictures.scorer
     networks.scorer.word_weights.data = pages.word_weights(None)
     some = replace(
         recipe, sources=recipe.sources[:: len(recipe.sources) // _CALIBRATION_SOURCES + 1]
     )
-    calibration = calibration_batches(training_pages(some, load_packs(some, work), [])[0])
+    calibration = calibration_batches(training_pages(some, load_packs(some, work), [], device)[0])
     with writing_model(output, _card(recipe, work, held_out)) as folder:
         export_networks(networks, calibration, folder)
     log.info("wrote %s", output)
 
 
 def held_out_scores(
-    pages: OutOfFoldPages, checks: list[sequence.SequenceModel], *, with_text: bool
+    pages: OutOfFoldPages, fold_models: list[sequence.SequenceModel], *, with_text: bool
 ) -> dict[str, float]:
     """Means over the sources. There is a model for each fold."""
     streams: dict[str, list[tuple[torch.Tensor, torch.Tensor]]] = {}
     for subset in (subset for subset in pages.subsets if not subset.source.base):
-        result = subset_logits(pages, subset, checks[subset.fold], with_text=with_text)
+        result = subset_logits(pages, subset, fold_models[subset.fold], with_text=with_text)
         streams.setdefault(subset.source.name, []).append(result)
     scores, decisions = [], []
     for subsets in streams.values():
@@ -84,12 +87,16 @@ def held_out_scores(
     return {"sources": len(scores)} | {name: round(value, 3) for name, value in figures.items()}
 
 
-def kept_back_errors(pages: OutOfFoldPages, checks: list[sequence.SequenceModel]) -> dict[str, int]:
+def kept_back_errors(
+    pages: OutOfFoldPages, fold_models: list[sequence.SequenceModel]
+) -> dict[str, int]:
     errors: Counter[str] = Counter()
     for subset in (subset for subset in pages.subsets if subset.source.keep_back):
         errors["decisions"] += subset.page_count - 1
         for name, with_text in (("with_text", True), ("without_text", False)):
-            logits, truth = subset_logits(pages, subset, checks[subset.fold], with_text=with_text)
+            logits, truth = subset_logits(
+                pages, subset, fold_models[subset.fold], with_text=with_text
+            )
             errors[name] += int(((logits >= 0) != truth)[1:].sum())
     return dict(errors)
 

@@ -3,8 +3,6 @@
 Generated codes are stuck on the pages that the stage `read` has left in WORK.
 """
 
-import argparse
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -17,19 +15,22 @@ from torch.nn import functional
 
 from pss_fast.example.codes import modules, patch_modules, printed
 from pss_fast.pages import Pixels
-from pss_fast.runtime.models import check_replaceable, writing_model
+from pss_fast.runtime.models import writing_model
 from pss_fast.splitting.code_finder import CELL, JOB, NETWORK, SIZE
+from pss_fast.training.common.checkpoints import checkpoint_path
+from pss_fast.training.common.device import on_device
 from pss_fast.training.common.export import export_graph
+from pss_fast.training.common.loop import Metrics, run_steps
+from pss_fast.training.common.optimisers import Optimisation
 from pss_fast.training.splitting.picture_stage import load_packs
-from pss_fast.training.splitting.recipe import BUNDLED, load_recipe
+from pss_fast.training.splitting.recipe import Recipe
 
-_STEPS, _BATCH_PAGES, _STICKERS, _PAGES_PER_SOURCE = 7000, 24, 5000, 200
+_BATCH_PAGES, _STICKERS, _PAGES_PER_SOURCE = 24, 5000, 200
 _OVERSAMPLE = 6
 _PIXELS_PER_MM = _OVERSAMPLE * SIZE.width / 213
 _LINEAR, _SQUARE = ("Code39", "Code39", "Code39", "Code128"), ("QRCode",) * 3 + ("DataMatrix",)
 _HARDEST_CELLS = 4
 
-log = logging.getLogger(__name__)
 Sticker = NDArray[np.float32]  # three layers: ink, the code's area, the paper that it covers
 
 
@@ -66,7 +67,9 @@ def draw_sticker(random: Generator) -> Sticker:
     ink = ImageOps.invert(printed(code, width * _PIXELS_PER_MM, height * _PIXELS_PER_MM))
     if random.random() < 0.4:  # a scanner's threshold makes the bars thick or thin
         level = random.uniform(70, 185)
-        ink = ink.filter(ImageFilter.GaussianBlur(0.8)).point(lambda value: 255 * (value > level))
+        ink = ink.filter(ImageFilter.GaussianBlur(0.8)).point(
+            lambda value: 255 if value > level else 0
+        )
     area = Image.new("L", ink.size, 255)
     quiet = round(between(2, 8) * _PIXELS_PER_MM)
     layers = [ImageOps.expand(ink, quiet), ImageOps.expand(area, quiet)]
@@ -90,7 +93,8 @@ def draw_batch(pages: Pixels, stickers: list[Sticker], random: Generator) -> tup
     ink = sharp[:, 0].numpy()
     areas = np.zeros_like(ink)
     for page, area in zip(ink[: _BATCH_PAGES // 2], areas, strict=False):
-        page *= random.random() < 0.75
+        if random.random() >= 0.75:  # a code on an empty sheet
+            page[:] = 0
         code, inside, paper = stickers[random.integers(len(stickers))]
         top, left = random.integers(0, np.subtract(page.shape, code.shape) + 1)
         place = np.s_[top : top + len(code), left : left + code.shape[1]]
@@ -109,59 +113,69 @@ def _blurred(pictures: Tensor) -> Tensor:
     return (rows[..., 2:] + rows[..., 1:-1] + rows[..., :-2]) / 9
 
 
-def fit(pages: Pixels, steps: int) -> CodeNetwork:
+def fit_code_finder(
+    pages: Pixels, steps: int, device: torch.device, checkpoint: Path | None = None
+) -> CodeNetwork:
+    """Trains the network. Pages that nearly gave a false alarm are drawn more often."""
     torch.manual_seed(0)
     random, network = np.random.default_rng(0), CodeNetwork()
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     stickers = [draw_sticker(random) for _ in range(min(_STICKERS, 2 * steps))]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, steps + 1, pct_start=0.1)
-    alarm = np.full(len(pages), 0.3)  # how near each page last came to a false alarm
-    for step in range(steps):
-        chosen = random.choice(len(pages), _BATCH_PAGES, p=alarm / alarm.sum())
+    sampling = {"weights": torch.full((len(pages),), 0.3, dtype=torch.float64)}
+
+    def forward(_: int) -> Metrics:
+        weights = sampling["weights"].numpy()
+        chosen = random.choice(len(pages), _BATCH_PAGES, p=weights / weights.sum())
         thumbnails, areas = draw_batch(pages[chosen], stickers, random)
-        logits = network(thumbnails).flatten(1)
-        covered = functional.avg_pool2d(areas[:, None], CELL)
-        on_code = covered.flatten(1) > 0.1
-        away = functional.max_pool2d(covered, 3, 1, 1).flatten(1) == 0
-        # One cell is enough to find a code, and one is enough for a false alarm.
-        best = logits.masked_fill(~on_code, -30).amax(1)[: _BATCH_PAGES // 2]
-        worst = logits.masked_fill(~away, -30).topk(_HARDEST_CELLS).values
-        loss = functional.softplus(-best).mean() + 2 * functional.softplus(worst).mean()
-        loss = loss + 0.1 * functional.softplus(-logits[covered.flatten(1) > 0.5]).mean()
-        alarm[chosen] = 0.03 + worst[:, 0].detach().sigmoid().numpy()
-        optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        optimiser.step()
-        schedule.step()
-        if (step + 1) % 500 == 0:
-            log.info("step %d of %d: %.3f", step + 1, steps, loss.item())
-    return network.eval()
+        loss, false_alarms = _loss(network(thumbnails.to(device)), areas.to(device))
+        weights[chosen] = 0.03 + false_alarms.cpu().numpy()
+        return {"loss": loss}
+
+    with on_device(network, device, channels_last=True):
+        optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, steps + 1, pct_start=0.1)
+        run_steps(
+            "code finder",
+            network,
+            Optimisation(list(network.parameters()), [optimiser], schedule),
+            forward,
+            steps,
+            checkpoint=checkpoint,
+            report_every=500,
+            state={"random": random, "sampling": sampling},
+        )
+    return network
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Train the barcode finder.")
-    parser.add_argument("work", type=Path, help="the folder with the page cache")
-    parser.add_argument("-o", "--output", type=Path, required=True, help="the model folder")
-    parser.add_argument("--recipe", type=Path, default=BUNDLED)
-    parser.add_argument("--steps", type=int, default=_STEPS)
-    options = parser.parse_args()
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
-    check_replaceable(options.output, force=False)
-    recipe = load_recipe(options.recipe)
+def _loss(logits: Tensor, areas: Tensor) -> tuple[Tensor, Tensor]:
+    """Returns the loss, and each page's highest probability far from any code."""
+    logits, covered = logits.flatten(1), functional.avg_pool2d(areas[:, None], CELL)
+    on_code = covered.flatten(1) > 0.1
+    away = functional.max_pool2d(covered, 3, 1, 1).flatten(1) == 0
+    # One cell is enough to find a code, and one is enough for a false alarm.
+    best = logits.masked_fill(~on_code, -30).amax(1)[: _BATCH_PAGES // 2]
+    worst = logits.masked_fill(~away, -30).topk(_HARDEST_CELLS).values
+    loss = functional.softplus(-best).mean() + 2 * functional.softplus(worst).mean()
+    loss = loss + 0.1 * functional.softplus(-logits[covered.flatten(1) > 0.5]).mean()
+    return loss, worst[:, 0].detach().sigmoid()
+
+
+def build(recipe: Recipe, steps: int, work: Path, output: Path, device: torch.device) -> None:
+    """Trains the code finder on the recipe's cached pages, and writes its model folder."""
     # Tobacco800's pages stay out, to count false alarms on.
-    packs = zip(recipe.sources, load_packs(recipe, options.work), strict=True)
+    packs = zip(recipe.sources, load_packs(recipe, work), strict=True)
     others = (pack for source, pack in packs if not source.stream)
     pages = np.concatenate([pack.pictures()[:_PAGES_PER_SOURCE].copy() for pack in others])
     card = {
-        "name": options.output.name,
+        "name": output.name,
         "job": JOB,
         "thresholds": {"possible": 0.25, "likely": 0.8},
         "training": {
-            "command": f"python -m pss_fast.training.code_finder WORK -o {options.output.name}",
+            "command": f"python -m pss_fast.training.code_finder WORK -o {output.name}",
             "sources": f"generated codes on {len(pages)} pages from the sources of {recipe.name}",
         },
     }
-    network, example = fit(pages, options.steps), {"thumbnails": torch.from_numpy(pages[:2])}
-    with writing_model(options.output, card) as folder:
+    checkpoint = checkpoint_path(work, "code-finder", pages, steps)
+    network = fit_code_finder(pages, steps, device, checkpoint)
+    example = {"thumbnails": torch.from_numpy(pages[:2])}
+    with writing_model(output, card) as folder:
         export_graph(network, example, ("logits",), folder / NETWORK)

@@ -1,13 +1,16 @@
 """Fits the sequence model mostly to held-out evidence, which calibrates it for unseen paper."""
 
 from collections.abc import Sequence
-from itertools import cycle, islice
+from pathlib import Path
 from random import Random
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pss_fast.training.common.device import on_device
+from pss_fast.training.common.loop import Metrics, run_steps
+from pss_fast.training.common.optimisers import Optimisation
 from pss_fast.training.splitting.out_of_fold import OutOfFoldPages, Subset, draw_stream
 from pss_fast.training.splitting.sequence import SequenceModel, sequence_inputs
 
@@ -19,28 +22,45 @@ _KNOWN_PAPER_SHARE = 0.3
 
 
 def fit_sequence(
-    pages: OutOfFoldPages, subsets: Sequence[Subset], steps: int, seed: int
+    pages: OutOfFoldPages,
+    subsets: Sequence[Subset],
+    steps: int,
+    seed: int,
+    device: torch.device,
+    checkpoint: Path | None = None,
 ) -> SequenceModel:
+    """Trains one sequence model on random streams from these subsets. The folds take turns."""
     torch.manual_seed(seed)
     random, model = Random(seed), SequenceModel()
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps + 1, pct_start=0.1)
     folds = sorted({subset.fold for subset in subsets})
     by_fold = [[subset for subset in subsets if subset.fold == fold] for fold in folds]
-    turns = zip(folds, by_fold, map(_weights, by_fold), strict=True)
-    for fold, choice, weights in islice(cycle(turns), steps):
+    turns = list(zip(folds, by_fold, map(_weights, by_fold), strict=True))
+
+    def forward(step: int) -> Metrics:
+        fold, choice, weights = turns[step % len(turns)]
         drawn = [draw_stream(choice, weights, _STREAM_PAGES, random) for _ in range(_STREAMS)]
         batch = pages.streams([stream for stream, _ in drawn], [shown for _, shown in drawn], fold)
-        verdict, guess = (
-            functional.binary_cross_entropy_with_logits(logits, batch.starts.float(), batch.counts)
-            for logits in model(*sequence_inputs(batch.evidence))
+        inputs = (tensor.to(device) for tensor in sequence_inputs(batch.evidence))
+        starts, is_scored = batch.starts.float().to(device), batch.is_scored.to(device)
+        main, auxiliary = (
+            functional.binary_cross_entropy_with_logits(logits, starts, is_scored)
+            for logits in model(*inputs)
         )
-        optimiser.zero_grad()
-        (verdict + 0.3 * guess).backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
-    return model.eval()
+        return {"loss": main + 0.3 * auxiliary}
+
+    with on_device(model, device):
+        optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.1, fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps + 1, pct_start=0.1)
+        run_steps(
+            "sequence model",
+            model,
+            Optimisation(list(model.parameters()), [optimiser], schedule, max_norm=1.0),
+            forward,
+            steps,
+            checkpoint=checkpoint,
+            state={"random": random},
+        )
+    return model
 
 
 def _weights(subsets: Sequence[Subset]) -> list[float]:

@@ -16,6 +16,7 @@ from pss_fast.pages.inputs import list_json, list_scans, stream_name
 from pss_fast.pages.parallel import open_in_worker
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.evaluation.label_search import LabelSearch
+from pss_fast.splitting.pipeline import PageRecord
 
 MAX_PAGES = 50_000
 MIN_DOCUMENTS = 5
@@ -29,6 +30,9 @@ class LabelledStream:
     refs: Sequence[PageRef]  # in the order of the paper
     labels: Labels
     files: Sequence[Path] = ()  # if it has no labels: the file that is taken for each document
+
+
+ProcessedStream = tuple[LabelledStream, list[PageRecord]]  # with a record for each page
 
 
 def find_labelled_streams(
@@ -74,11 +78,12 @@ def check_single_documents(
     cuts = np.array([np.count_nonzero(probabilities[pages] >= sure) for pages in inner])
     is_scan = cuts >= np.maximum(_MANY_CUTS, np.array(list(map(len, inner))) / _PAGES_FOR_A_CUT)
     if is_scan.any() or cuts.sum() >= max(_FEW_CUTS, len(cuts) / 2):
-        worst = int(np.argmax(cuts * (1 + is_scan)))
+        worst = int(np.argmax(np.where(is_scan, 2 * cuts, cuts)))
         raise InputError(
             f"{stream.files[worst]} has no labels and would be taken for one document, but seems "
             f"to hold {cuts[worst] + 1} or more; split and review such scans, and train on their "
-            "manifests. If each file really is one document, use --force"
+            "manifests",
+            hint="force-train",
         )
 
 
@@ -114,7 +119,8 @@ def _refuse_stray_labels(file: Path, scans: frozenset[str]) -> None:
     if not all(labels.is_as_split for labels in found.values()):
         raise InputError(
             f"{file} holds labels or corrections, but no scan beside it has its name; name the "
-            f"scans to learn from, and add --labels {file}"
+            "scans to learn from as the inputs",
+            hint="labels",
         )
     if file.stem in scans:
         raise InputError(

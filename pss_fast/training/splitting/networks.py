@@ -47,7 +47,7 @@ class PictureEvidence(NamedTuple):
 
 
 class PictureScorer(nn.Module):
-    """The vectors of a stream's pages -> their `PictureEvidence`. An unreadable page is a vector of zeros."""
+    """Computes `PictureEvidence` from the vectors of a stream. An unreadable page is all zeros."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -15,12 +15,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from pss_fast.splitting.cues import Cues, text_cues
 from pss_fast.splitting.page_text import PageText, read_page_text
 from pss_fast.splitting.tokens import BUCKETS, tokenise
+from pss_fast.training.common.device import on_device
+from pss_fast.training.common.loop import Metrics, run_steps
+from pss_fast.training.common.optimisers import Optimisation
 from pss_fast.training.splitting.corpus import SourceText
 from pss_fast.training.splitting.fit_pictures import encode
 from pss_fast.training.splitting.networks import VECTOR_SIZE
@@ -55,7 +58,8 @@ class SequenceBatch(NamedTuple):
 
 
 class OutOfFoldPages:
-    def __init__(self, recipe: Recipe, work: Path) -> None:
+    def __init__(self, recipe: Recipe, work: Path, device: torch.device) -> None:
+        self._device = device
         self.texts: list[PageText | None] = []
         self._after_gap: set[int] = set()
         self.subsets: list[Subset] = []
@@ -76,7 +80,7 @@ class OutOfFoldPages:
             ends += [(page == 0, page == n - 1) for n in pack.lengths for page in range(n)]
             by_mode = pack.documents_by_mode(offset).values()
             if spec.keep_back:
-                pictures = torch.from_numpy(pack.pictures())
+                pictures = torch.from_numpy(pack.pictures()).to(device)
                 for fold, documents in product(range(recipe.folds), by_mode):
                     kept = documents[::2][fold :: recipe.folds]
                     if pages := [page for document in kept for page in document]:
@@ -90,7 +94,7 @@ class OutOfFoldPages:
                 # Without its text, which the word weights have learnt by heart.
                 fold = number % recipe.folds
                 self.subsets += [Subset(spec, fold, part, has_text=False) for part in by_mode]
-                vectors = encode(models[fold], torch.from_numpy(pack.pictures()))
+                vectors = encode(models[fold], torch.from_numpy(pack.pictures()).to(device))
                 self.vectors[offset : offset + len(vectors)] = vectors
                 continue
             for documents, has_text in product(by_mode, (True, False)):
@@ -112,7 +116,7 @@ class OutOfFoldPages:
     def word_weights(self, without_fold: int | None) -> Tensor:
         left_out = [] if without_fold is None else [without_fold, _KEPT_BACK]
         pages = ~np.isin(self._folds, left_out) & self._tokens.any(axis=1)
-        return fit_words(self._tokens[pages], self._ends[pages], self._sources[pages])
+        return fit_words(self._tokens[pages], self._ends[pages], self._sources[pages], self._device)
 
     def streams(self, pages: list[list[int]], shown: list[list[bool]], fold: int) -> SequenceBatch:
         """Streams of one length. A page's text is there only where `shown` says so."""
@@ -154,10 +158,9 @@ def draw_stream(
 ) -> tuple[list[int], list[bool]]:
     """Pages of one fold, and for each whether its text is shown."""
     first = random.choices(subsets, weights)[0]
+    kind_of_first = first.has_text, first.source.keep_back
     alike = [
-        weight
-        * (subset.has_text == first.has_text)
-        * (subset.source.keep_back == first.source.keep_back)
+        weight if (subset.has_text, subset.source.keep_back) == kind_of_first else 0
         for subset, weight in zip(subsets, weights, strict=True)
     ]
     is_mixed = random.random() < 0.25  # the day's post, not one filing cabinet
@@ -194,12 +197,15 @@ _MIN_SOURCES = 3
 
 
 def fit_words(
-    tokens: NDArray[np.int32], ends: NDArray[np.bool_], sources: NDArray[np.int64]
+    tokens: NDArray[np.int32],
+    ends: NDArray[np.bool_],
+    sources: NDArray[np.int64],
+    device: torch.device,
 ) -> Tensor:
     """Logistic regression. The sum of a page's rows in the result is its two logits."""
     pairs = np.unique(sources[:, None] * BUCKETS + tokens)
     is_common = np.bincount(pairs % BUCKETS, minlength=BUCKETS) >= _MIN_SOURCES
-    is_common[0] = False  # the filling
+    is_common[0] = False  # the padding
     kept = is_common[tokens]
     indexes = torch.from_numpy(tokens[kept])
     offsets = torch.from_numpy(np.append(0, kept.sum(1).cumsum()[:-1]).astype(np.int32))
@@ -208,20 +214,22 @@ def fit_words(
     importance = torch.from_numpy(np.bincount(sources)[sources] ** -0.5).float()[:, None]
     importance /= importance.mean()
 
-    weights = torch.zeros(BUCKETS, 2, requires_grad=True)
-    optimiser = torch.optim.LBFGS(
-        [weights], max_iter=60, history_size=10, line_search_fn="strong_wolfe"
+    indexes, offsets, truth, importance = (
+        tensor.to(device) for tensor in (indexes, offsets, truth, importance)
     )
+    table = nn.EmbeddingBag.from_pretrained(torch.zeros(BUCKETS, 2), freeze=False, mode="sum")
 
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        logits = functional.embedding_bag(indexes, weights, offsets, mode="sum")
+    def forward(_: int) -> Metrics:
         errors = functional.binary_cross_entropy_with_logits(
-            logits, truth, importance, reduction="sum"
+            table(indexes, offsets), truth, importance, reduction="sum"
         )
-        total = (errors + _PENALTY / 2 * weights.square().sum()) / max(len(truth), 1)
-        total.backward()  # type: ignore[no-untyped-call]
-        return total.detach()
+        return {"loss": (errors + _PENALTY / 2 * table.weight.square().sum()) / max(len(truth), 1)}
 
-    optimiser.step(loss)  # type: ignore[no-untyped-call]
-    return weights.detach()
+    with on_device(table, device):
+        optimiser = torch.optim.LBFGS(
+            table.parameters(), max_iter=60, history_size=10, line_search_fn="strong_wolfe"
+        )
+        # One step of L-BFGS is the whole fit, so there is nothing to resume.
+        optimisation = Optimisation([table.weight], [optimiser])
+        run_steps("word weights", table, optimisation, forward, 1, checkpoint=None)
+    return table.weight.detach()

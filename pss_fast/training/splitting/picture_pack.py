@@ -2,13 +2,15 @@
 
 import io
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+
+from pss_fast.files.atomic import whole_file
+from pss_fast.runtime.workers import Workers
 
 WIDTH, HEIGHT = 192, 256
 # Larger than the encoder's picture, so that shrinking it hides the damage of compression.
@@ -53,7 +55,8 @@ class PicturePack:
             return cls(**arrays)
 
     def save(self, path: Path) -> None:
-        np.savez(path, **{field.name: getattr(self, field.name) for field in fields(self)})
+        with whole_file(path) as file:
+            np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
 
     def documents_by_mode(self, offset: int) -> dict[bool, list[range]]:
         """The grey documents and the bitonal ones, with pages counted from `offset`."""
@@ -64,8 +67,7 @@ class PicturePack:
 
     def pictures(self) -> NDArray[np.uint8]:
         files: Iterable[NDArray[np.uint8]] = np.split(self.data, self.sizes.cumsum()[:-1])
-        with ThreadPoolExecutor() as pool:
-            return np.stack(list(pool.map(_expand, files)))
+        return np.stack(list(Workers(0).map(_expand, files)))
 
 
 def compress(picture: Image.Image) -> bytes:

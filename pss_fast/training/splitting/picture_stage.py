@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from pss_fast.training.common.loop import save_tensors, training_device
+from pss_fast.training.common.checkpoints import save_tensors
 from pss_fast.training.splitting.batches import DocumentPool
 from pss_fast.training.splitting.fit_pictures import Schedule, TrainingPages, encode, fit_pictures
 from pss_fast.training.splitting.networks import PictureModel
@@ -25,7 +25,7 @@ def load_packs(recipe: Recipe, work: Path) -> list[PicturePack]:
     return [PicturePack.load(work / "cache" / f"{source.key}.npz") for source in recipe.sources]
 
 
-def train_pictures(recipe: Recipe, work: Path) -> None:
+def train_pictures(recipe: Recipe, work: Path, device: torch.device) -> None:
     """The base encoder; from it one without each fold; and from their mean the one that ships."""
     packs = load_packs(recipe, work)
     torch.manual_seed(recipe.seed)
@@ -37,7 +37,7 @@ def train_pictures(recipe: Recipe, work: Path) -> None:
         if not result.exists():
             if name == "base" and recipe.pretrained:
                 model.encoder.backbone.load_pretrained()
-            pages, held_out = training_pages(recipe, packs, left_out)
+            pages, held_out = training_pages(recipe, packs, left_out, device)
             schedule = Schedule(steps, recipe.batch_pages, _RATE, recipe.seed + number)
             fit_pictures(model, pages, schedule, result.with_suffix(".checkpoint"))
             weights = model.state_dict()
@@ -65,7 +65,7 @@ def load_pictures(recipe: Recipe, work: Path, name: str) -> tuple[PictureModel, 
 
 
 def training_pages(
-    recipe: Recipe, packs: Sequence[PicturePack], left_out: Collection[int]
+    recipe: Recipe, packs: Sequence[PicturePack], left_out: Collection[int], device: torch.device
 ) -> tuple[TrainingPages, list[int]]:
     """All pages, with pools of those outside these folds; and the indexes of those inside."""
     held_out: list[int] = []
@@ -78,9 +78,9 @@ def training_pages(
             by_mode = pack.documents_by_mode(offset).items()
             for bitonal, documents in by_mode:
                 seen = documents[1::2] if source.keep_back and left_out else documents
-                pools += [DocumentPool(seen, number, share * len(documents), bitonal)] * bool(seen)
+                if seen:
+                    pools.append(DocumentPool(seen, number, share * len(documents), bitonal))
         offset += len(pack.sizes)
-    device = training_device()
     pictures = torch.cat([torch.from_numpy(pack.pictures()).to(device) for pack in packs])
     traits = torch.from_numpy(np.concatenate([pack.traits for pack in packs])).to(device)
     return TrainingPages(pictures, traits, pools), held_out

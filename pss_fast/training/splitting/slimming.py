@@ -5,7 +5,6 @@ them by least squares.
 """
 
 import copy
-import logging
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -22,6 +21,10 @@ from pss_fast.errors import ModelError
 from pss_fast.runtime.models import find_model
 from pss_fast.splitting.model import ENCODER
 from pss_fast.training.common.backbone import Bottleneck, Conv
+from pss_fast.training.common.checkpoints import checkpoint_path
+from pss_fast.training.common.device import on_device
+from pss_fast.training.common.loop import Metrics, run_steps
+from pss_fast.training.common.optimisers import Optimisation
 from pss_fast.training.splitting.augment import augment_batch
 from pss_fast.training.splitting.batches import draw_batch
 from pss_fast.training.splitting.export import export_int8_encoder
@@ -154,51 +157,56 @@ def _keep_outputs(layer: Conv, kept: Tensor) -> None:
 _NANOSECONDS_SAVED = 0.9e6
 
 
-_RATE, _BATCH_PAGES, _OBSERVED_BATCHES, _STEPS_PER_REPORT = 6e-5, 16, 48, 250
+_RATE, _BATCH_PAGES, _OBSERVED_BATCHES = 6e-5, 16, 48
 
 
-log = logging.getLogger(__name__)
-
-
-def slim(recipe: Recipe, work: Path, output: Path) -> None:
+def slim(recipe: Recipe, work: Path, output: Path, device: torch.device) -> None:
     """Replaces only the int8 encoder. It starts from the stored weights, so it can run again."""
     networks = load_network(find_model(output))
     if not isinstance(networks, SplittingNetworks):
         raise ModelError(f"{output} was not made from a recipe")
     torch.manual_seed(recipe.seed)
-    pages = training_pages(recipe, load_packs(recipe, work), [])[0]
+    pages = training_pages(recipe, load_packs(recipe, work), [], device)[0]
 
-    def scanned(seed: int) -> Tensor:
+    def draw(seed: int) -> Tensor:
         batch = draw_batch(pages.pools, _BATCH_PAGES, Random(seed))
         return augment_batch(pages.pictures, batch, seed).thumbnails.byte().cpu()
 
-    observed = map(scanned, range(min(_OBSERVED_BATCHES, recipe.slim_steps)))
+    observed = map(draw, range(min(_OBSERVED_BATCHES, recipe.slim_steps)))
     student = slimmed(networks.encoder, observed, _NANOSECONDS_SAVED)
-    _imitate(student, networks.encoder, scanned, recipe.slim_steps)
+    weights = (parameter.detach().numpy() for parameter in student.parameters())
+    checkpoint = checkpoint_path(work, "slim", recipe.key, recipe.slim_steps, *weights)
+    distil(student, networks.encoder, draw, recipe.slim_steps, device, checkpoint)
     networks.encoder = student
     with tempfile.TemporaryDirectory(prefix=".", dir=output) as scratch:
         export_int8_encoder(networks, calibration_batches(pages), Path(scratch, ENCODER))
         Path(scratch, ENCODER).replace(output / ENCODER)
 
 
-def _imitate(
-    student: PageEncoder, teacher: PageEncoder, scanned: Callable[[int], Tensor], steps: int
+def distil(
+    student: PageEncoder,
+    teacher: PageEncoder,
+    draw: Callable[[int], Tensor],
+    steps: int,
+    device: torch.device,
+    checkpoint: Path | None = None,
 ) -> None:
-    for network in (student, teacher):
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    student.backbone.stem.requires_grad_(False)
-    optimiser = torch.optim.Adam([p for p in student.parameters() if p.requires_grad], fused=True)
-    total = 0.0
-    for step in range(1, steps + 1):
-        optimiser.param_groups[0]["lr"] = _RATE * min(10 * step / steps, 1.1 * (1 - step / steps))
-        pictures = scanned(_OBSERVED_BATCHES + step)
+    """Trains the student to give the teacher's vectors. `draw` makes a batch from a seed."""
+
+    def forward(step: int) -> Metrics:
+        pictures = draw(_OBSERVED_BATCHES + step + 1).to(device)
         with torch.no_grad():
             wanted = teacher(pictures)[0]
-        loss = (student(pictures)[0] - wanted).square().mean()
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        total += loss.item()
-        if step % _STEPS_PER_REPORT == 0:
-            log.info("slimming, step %d of %d: error %.4f", step, steps, total / _STEPS_PER_REPORT)
-            total = 0
+        return {"loss": (student(pictures)[0] - wanted).square().mean()}
+
+    def rate_at(step: int) -> float:
+        return _RATE * min(10 * (step + 1) / steps, 1.1 * (1 - (step + 1) / steps))
+
+    student.backbone.stem.requires_grad_(False)
+    with (
+        on_device(student, device, channels_last=True),
+        on_device(teacher, device, channels_last=True),
+    ):
+        trained = [p for p in student.parameters() if p.requires_grad]
+        optimisation = Optimisation(trained, [torch.optim.Adam(trained, fused=True)], rate_at)
+        run_steps("slim encoder", student, optimisation, forward, steps, checkpoint=checkpoint)

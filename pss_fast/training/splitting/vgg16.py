@@ -1,8 +1,9 @@
 """VGG16 as the clustering paper uses it: pretrained vectors, and a fine-tuned start classifier."""
 
-import logging
+import math
 import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,7 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pss_fast.training.common.backbone import published_weights
-from pss_fast.training.common.loop import training_device
+from pss_fast.training.common.device import on_device
+from pss_fast.training.common.loop import Metrics, run_steps
+from pss_fast.training.common.optimisers import Optimisation
 
 CHECKPOINT = "timm/vgg16.tv_in1k"
 SIDE = 224
@@ -20,8 +23,6 @@ _PAPER_RATE, _BATCH = 1e-5, 32
 _FIRST_TRAINED_LAYER = 21  # the last convolution of block 4
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "spread": (0.229, 0.224, 0.225)}
 _LEAK = 0.3  # as in Keras, which the paper used
-
-log = logging.getLogger(__name__)
 
 
 class Vgg16(nn.Module):
@@ -79,32 +80,46 @@ class Vgg16(nn.Module):
 
 
 def fine_tune(
-    network: Vgg16, thumbnails: Sequence[NDArray[np.uint8]], starts: NDArray[np.bool_], epochs: int
+    network: Vgg16,
+    thumbnails: Sequence[NDArray[np.uint8]],
+    starts: NDArray[np.bool_],
+    epochs: int,
+    device: torch.device,
+    checkpoint: Path | None = None,
 ) -> None:
-    """The frozen layers are four fifths of the work, so they run once, into a temporary file."""
-    device = training_device()
+    """Trains the last layers to tell first pages from the others.
+
+    The frozen layers are four fifths of the work, so they run once, into a temporary file.
+    """
     torch.manual_seed(0)
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    network.features[:_FIRST_TRAINED_LAYER].requires_grad_(False)
+    network.train().features[:_FIRST_TRAINED_LAYER].requires_grad_(False)
     # Fewer epochs than the paper's get a rate that is higher in proportion.
     rate = _PAPER_RATE * min(max(PAPER_EPOCHS / epochs, 1), 10)
-    optimiser = torch.optim.NAdam([p for p in network.parameters() if p.requires_grad], rate)
-    truth = torch.from_numpy(starts).float()
-    with tempfile.TemporaryFile() as file:
+    truth, steps_per_epoch = torch.from_numpy(starts).float(), math.ceil(len(starts) / _BATCH)
+    epoch = {"order": torch.arange(len(truth))}
+    with on_device(network, device, channels_last=True), tempfile.TemporaryFile() as file:
         for start in range(0, len(thumbnails), _BATCH // 4):
             pictures = torch.from_numpy(np.stack(thumbnails[start : start + _BATCH // 4]))
             grid = network.frozen_part(pictures.to(device)).permute(0, 2, 3, 1)
             file.write(grid.half().cpu().numpy().tobytes())
         cached = np.memmap(file, np.float16, "r", shape=(len(thumbnails), *grid.shape[1:]))
-        for epoch in range(1, epochs + 1):
-            total = 0.0
-            for batch in torch.split(torch.randperm(len(truth)), _BATCH):
-                grid = torch.from_numpy(cached[batch.numpy()]).to(device).permute(0, 3, 1, 2)
-                logits = network.trained_part(grid.float())[1]
-                loss = functional.binary_cross_entropy_with_logits(logits, truth[batch].to(device))
-                optimiser.zero_grad()
-                loss.backward()  # type: ignore[no-untyped-call]
-                optimiser.step()
-                total += loss.item() * len(batch)
-            log.info("epoch %d of %d: loss %.3f", epoch, epochs, total / len(truth))
-    network.cpu().eval()
+
+        def forward(step: int) -> Metrics:
+            if step % steps_per_epoch == 0:
+                epoch["order"] = torch.randperm(len(truth))
+            batch = torch.split(epoch["order"], _BATCH)[step % steps_per_epoch]
+            grid = torch.from_numpy(cached[batch.numpy()]).to(device).permute(0, 3, 1, 2)
+            logits, wanted = network.trained_part(grid.float())[1], truth[batch].to(device)
+            return {"loss": functional.binary_cross_entropy_with_logits(logits, wanted)}
+
+        trained = [p for p in network.parameters() if p.requires_grad]
+        run_steps(
+            "VGG16",
+            network,
+            Optimisation(trained, [torch.optim.NAdam(trained, rate)]),
+            forward,
+            epochs * steps_per_epoch,
+            checkpoint=checkpoint,
+            report_every=steps_per_epoch,
+            state={"epoch": epoch},
+        )
