@@ -1,4 +1,4 @@
-"""What commands print. Standard output is for results; all else goes to standard error."""
+"""Prints for the commands: results on standard output, and all else on standard error."""
 
 import json
 import logging

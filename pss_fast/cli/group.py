@@ -26,7 +26,6 @@ from pss_fast.cli.shared_options import (
     given,
 )
 from pss_fast.errors import InputError, OptionError
-from pss_fast.runtime.process import limit_inflation
 
 if TYPE_CHECKING:
     from pss_fast import Grouping
@@ -57,7 +56,6 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    limit_inflation()
     show_log()
     _check_outputs(options)
     names = "level", "count", "templates", "algorithm", "eps", "password"

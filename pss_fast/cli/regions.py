@@ -1,7 +1,6 @@
 """`pss-fast regions`"""
 
 import argparse
-import json
 import sys
 from collections import Counter
 from contextlib import closing
@@ -13,6 +12,7 @@ from pss_fast.cli.console import (
     EXIT_PARTLY_FAILED,
     EXIT_USAGE,
     counted,
+    print_json,
     progress_bar,
     say,
     show_log,
@@ -25,7 +25,6 @@ from pss_fast.cli.shared_options import (
     add_workers_option,
     given,
 )
-from pss_fast.runtime.process import limit_inflation
 
 if TYPE_CHECKING:
     from pss_fast import PageRegions
@@ -53,7 +52,6 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from pss_fast import RegionFinder
 
-    limit_inflation()
     show_log()
     settings = given(options, ("output", "density", "force"))
     done = failed = 0
@@ -70,7 +68,7 @@ def run(options: argparse.Namespace) -> int:
                 continue
             done += 1
             if options.json:
-                print(json.dumps(page.as_json()), flush=True)
+                print_json(page.as_json())
             else:
                 say(_line(name, page, file), sys.stdout)
     if not done:

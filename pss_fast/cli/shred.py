@@ -6,7 +6,6 @@ from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, counted, say
 from pss_fast.cli.shared_options import add_command, add_password_option, given
-from pss_fast.runtime.process import limit_inflation
 
 _DAMAGE = {
     "bow": ("MM", "of a strip, sideways; default: 1.7"),
@@ -40,7 +39,6 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast import Damage, shred
     from pss_fast.shreds.simulate.piles import TRUTH, prepare_folder
 
-    limit_inflation()
     prepare_folder(options.output)
     names = "width", "pages", "upside_down", "missing", "font", "seed", "password"
     shredded = shred(

@@ -16,7 +16,6 @@ from pss_fast.cli.shared_options import (
     add_workers_option,
     given,
 )
-from pss_fast.runtime.process import limit_inflation
 
 if TYPE_CHECKING:
     from pss_fast import Unshredding
@@ -42,7 +41,6 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast import unshred
     from pss_fast.shreds.output import prepare_folder
 
-    limit_inflation()
     show_log()
     if options.output:  # before the slow part
         prepare_folder(options.output, options.force)
