@@ -22,6 +22,8 @@ def exit_code_of(errors: Sequence[PssFastError]) -> int:
 
 def printable(text: str) -> str:
     """Escapes control characters, so that a file name cannot move the cursor or break a line."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 

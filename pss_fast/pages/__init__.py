@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pss_fast.errors import PssFastError, cause
 from pss_fast.pages.page import Page, Pixels, Size, TextLine, Word
 from pss_fast.pages.stream import PageRef, Source, Stream, open_stream
+from pss_fast.runtime.worker_process import heartbeat
 
 __all__ = [
     "Page",
@@ -24,6 +25,7 @@ def read_pages(refs: Sequence[PageRef], size: Size) -> list[Page]:
     """Decodes each page. One that fails comes back marked, with its cause."""
     pages = []
     for ref in refs:
+        heartbeat()
         try:
             pages.append(ref.read(size))
         except PssFastError as error:

@@ -15,8 +15,7 @@ from pss_fast.runtime.workers import Progress, Workers
 
 CRASHED = "the decoder crashed on this page"
 # A task costs the coordinator about as much whatever its size, so a long stream gets large ones.
-_MOST_PAGES_PER_TASK = 24
-_PAGES_PER_TIMEOUT = 8
+_USUAL_PAGES_PER_TASK, _MOST_PAGES_PER_TASK = 8, 64
 _PAGES_WORTH_A_WORKER = 4
 
 Result = TypeVar("Result")
@@ -59,7 +58,7 @@ def run_on_pages(
     that crashes its worker then too.
     """
     with suppress(WorkerCrash):
-        return workers.call(function, refs, effort=len(refs) / _PAGES_PER_TIMEOUT, retry=False)
+        return workers.call(function, refs, retry=False)
     results = []
     for ref in refs:
         try:
@@ -105,10 +104,12 @@ def _tasks(refs: Sequence[PageRef], workers: Workers) -> Generator[Sequence[Page
 
     A short stream is divided among the idle threads, and is one task if other work fills them.
     """
-    least = min(math.ceil(len(refs) / max(2 * workers.idle_threads, 1)), _PAGES_PER_TIMEOUT)
+    least = min(math.ceil(len(refs) / max(2 * workers.idle_threads, 1)), _USUAL_PAGES_PER_TASK)
+    # Where callers take turns, as in the server, a short stream must not wait for a long task.
+    most = _USUAL_PAGES_PER_TASK if workers.tasks_per_caller else _MOST_PAGES_PER_TASK
     start = 0
     while start < len(refs):
         share = (len(refs) - start) // (2 * workers.threads)
-        end = start + max(least, min(share, _MOST_PAGES_PER_TASK))
+        end = start + max(least, min(share, most))
         yield refs[start:end]
         start = end

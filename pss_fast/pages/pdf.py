@@ -66,6 +66,10 @@ class PdfPage:
     index: int
     object_id: ObjectId
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles several times as fast as a frozen dataclass does by itself."""
+        return PdfPage, (self.source, self.index, self.object_id)
+
     def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
         """Decodes the page, or a window of it, to a thumbnail of this size, with its text layer."""
         with self._object() as page:

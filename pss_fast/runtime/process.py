@@ -9,7 +9,6 @@ import os
 import sys
 import warnings
 from contextlib import suppress
-from pathlib import Path
 
 from pss_fast.errors import OptionError
 
@@ -55,6 +54,7 @@ def over_memory_limit(work: str) -> str:
 
 def resident_bytes(process: int) -> int:
     """Returns a process's resident memory; 0 if it has ended, and on systems other than Linux."""
-    with suppress(OSError, IndexError):
-        return int(Path(f"/proc/{process}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+    # Without pathlib and buffers, since this is polled.
+    with suppress(OSError, IndexError), open(f"/proc/{process}/statm", "rb", 0) as file:  # noqa: PTH123
+        return int(file.read(200).split()[1]) * mmap.PAGESIZE
     return 0

@@ -57,7 +57,8 @@ class _Answer(NamedTuple):
 @dataclass
 class _WorkerState:
     pipe: Connection
-    page_seconds: float  # the processor time for one step of decoding
+    timeout: float
+    last_message: float = 0.0  # when the coordinator last heard from this worker
     open_files: dict[str, Closeable] = field(default_factory=dict)
     files_of_task: set[str] = field(default_factory=set)
     received: list["Shared"] = field(default_factory=list)
@@ -119,6 +120,13 @@ def call_coordinator(function: Callable[..., Result], *arguments: Any) -> Result
     return cast(Result, result)
 
 
+def heartbeat() -> None:
+    """Tells the coordinator now and then that a long task gets on, which restarts its timeout."""
+    if _worker and time.monotonic() > _worker.last_message + _worker.timeout / _PAGES_PER_TIMEOUT:
+        call_coordinator(int)
+        _worker.last_message = time.monotonic()
+
+
 def keep_open(key: str, new: Kept) -> Kept:
     """Returns the object that this worker's earlier tasks had under this key, or else `new`.
 
@@ -136,11 +144,16 @@ def time_limit() -> Iterator[None]:
     if _worker is None or not _HAS_TIMER:
         yield
         return
-    signal.setitimer(signal.ITIMER_PROF, _worker.page_seconds)
+    signal.setitimer(signal.ITIMER_PROF, _page_seconds(_worker.timeout))
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def _page_seconds(timeout: float) -> float:
+    """Returns the processor time that one step of decoding may take."""
+    return max(timeout / _PAGES_PER_TIMEOUT, _LEAST_PAGE_SECONDS)
 
 
 class WorkerProcess:
@@ -149,8 +162,8 @@ class WorkerProcess:
     def __init__(self, *, fork: bool, timeout: float) -> None:
         context: Any = multiprocessing.get_context("fork" if fork else "spawn")
         self._pipe, worker_end = context.Pipe()
-        self._page_seconds = max(timeout / _PAGES_PER_TIMEOUT, _LEAST_PAGE_SECONDS)
-        arguments = (worker_end, self._pipe if fork else None, self._page_seconds)
+        self._page_seconds = _page_seconds(timeout)
+        arguments = (worker_end, self._pipe if fork else None, timeout)
         self.process = context.Process(
             name="pss-fast-worker", target=_serve, args=arguments, daemon=True
         )
@@ -224,10 +237,10 @@ class WorkerProcess:
                 )
 
 
-def _serve(pipe: Connection, inherited_end: Connection | None, page_seconds: float) -> None:
+def _serve(pipe: Connection, inherited_end: Connection | None, timeout: float) -> None:
     """Runs tasks until the coordinator closes the pipe. This is a worker's main function."""
     global _worker
-    _worker = worker = _WorkerState(pipe, page_seconds)
+    _worker = worker = _WorkerState(pipe, timeout)
     if inherited_end is None:  # a fork has these settings from its parent
         configure_process()
     else:
@@ -248,6 +261,7 @@ def _serve(pipe: Connection, inherited_end: Connection | None, page_seconds: flo
 
 def _run_task(worker: _WorkerState, message: bytes) -> Any:
     worker.files_of_task.clear()
+    worker.last_message = time.monotonic()
     function, arguments = pickle.loads(message)  # which asks for the task's files and models
     for key in worker.open_files.keys() - worker.files_of_task:
         worker.open_files.pop(key).close()

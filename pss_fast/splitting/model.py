@@ -33,6 +33,16 @@ class Encoding(NamedTuple):
     turns: int  # the quarter turns, anticlockwise, that set the page upright
 
 
+class ScorerInputs(NamedTuple):
+    """A run of printed pages, with a row for each."""
+
+    vectors: Floats
+    cues: Floats
+    tokens: NDArray[np.int32]
+    sketches: Floats
+    opens: bool  # whether its first page is the first of the stream
+
+
 class ScorerOutputs(NamedTuple):
     logits: Floats  # from all the evidence
     picture_logits: Floats
@@ -71,7 +81,7 @@ class PageEncoder(Shared):
         return list(map(Encoding, *columns))
 
 
-class BoundaryScorer:
+class BoundaryScorer(Shared):
     """The sequence model, which gives each page of a run the logit that it starts a document."""
 
     def __init__(self, folder: ModelFolder) -> None:
@@ -87,17 +97,15 @@ class BoundaryScorer:
         # Optimising its many small operators takes longer than all that it would save.
         self._session = Session(folder.path / SCORER, optimise=False)
 
-    def score(
-        self, vectors: Floats, cues: Floats, texts: Sequence[text_tokens.TextTokens], *, opens: bool
-    ) -> ScorerOutputs:
-        """Scores a run of pages. `opens` says that its first page is the first of the stream."""
-        position = np.zeros(len(vectors), np.float32)
-        position[0] = opens
+    def score(self, inputs: ScorerInputs) -> ScorerOutputs:
+        """Scores a run of pages."""
+        position = np.zeros(len(inputs.vectors), np.float32)
+        position[0] = inputs.opens
         outputs = self._session.run(
-            vectors=vectors,
-            cues=cues[:, self._cue_columns],
-            tokens=np.array([page.tokens for page in texts]),
-            sketches=np.array([page.sketches for page in texts]),
+            vectors=inputs.vectors,
+            cues=inputs.cues[:, self._cue_columns],
+            tokens=inputs.tokens,
+            sketches=inputs.sketches,
             position=position,
         )
         scores = ScorerOutputs(*(outputs[name] for name in ScorerOutputs._fields))

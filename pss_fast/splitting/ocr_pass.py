@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -86,4 +85,4 @@ def with_ocr_text(ref: PageRef, page: PageRecord, engine: OcrEngine) -> PageReco
     size = Size(*OCR_SIZE[::-1]) if page.quarter_turns % 2 else OCR_SIZE
     picture = read_pages([ref], size)[0].thumbnail
     text = read_page_text(engine.read(np.ascontiguousarray(np.rot90(picture, page.quarter_turns))))
-    return replace(page, text=text, tokens=tokenise(text), read_by_ocr=True)
+    return page._replace(text=text, tokens=tokenise(text), read_by_ocr=True)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +29,7 @@ from pss_fast.splitting.page_text import PageText, read_page_text
 from pss_fast.splitting.tokens import NO_TOKENS, TextTokens, tokenise
 
 
-@dataclass(frozen=True, slots=True)
-class PageRecord:
+class PageRecord(NamedTuple):
     """What is known about one page before it is scored."""
 
     role: Role
@@ -127,7 +127,7 @@ def _replace_text_by_evidence(records: list[PageRecord]) -> list[PageRecord]:
         text = records[index].text
         evidence = text_evidence(records[before].text, text)
         kept = text if index == printed[-1] else None
-        compact[index] = replace(records[index], text=kept, evidence=evidence)
+        compact[index] = records[index]._replace(text=kept, evidence=evidence)
     return compact
 
 

@@ -1,20 +1,25 @@
 """Gives each page the probability that it starts a document, from the records around it."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from pss_fast.manifest import Role
+from pss_fast.pages import PageRef
+from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.cues import TextEvidence, text_evidence
-from pss_fast.splitting.model import BoundaryScorer, Floats
+from pss_fast.splitting.model import BoundaryScorer, Floats, ScorerInputs, ScorerOutputs
 from pss_fast.splitting.page_text import PageText
 from pss_fast.splitting.pipeline import PageRecord
 
 PAGES_PER_CALL = 128
 _CLEAR_LOGIT = math.log(4)  # a probability of 0.8
+
+RunScorer = Callable[[ScorerInputs], ScorerOutputs]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +66,20 @@ class ScoredPage(NamedTuple):
 
 
 class StreamScorer:
-    """Scores printed pages as they come. It holds only those that the model can still see."""
+    """Scores printed pages as they come. It holds only those that the model can still see.
 
-    def __init__(self, scorer: BoundaryScorer, pages_per_call: int, look_ahead: int) -> None:
+    `run_elsewhere` takes the place of `scorer.score` for all but the stream's last pages.
+    """
+
+    def __init__(
+        self,
+        scorer: BoundaryScorer,
+        pages_per_call: int,
+        look_ahead: int,
+        run_elsewhere: RunScorer | None = None,
+    ) -> None:
         self._scorer, self._pages_per_call, self._look_ahead = scorer, pages_per_call, look_ahead
+        self._run = run_elsewhere or scorer.score
         self._window: list[tuple[int, PageRecord, TextEvidence]] = []
         self._done, self._opens = 0, True
         self._previous_text: PageText | None = None
@@ -75,24 +90,25 @@ class StreamScorer:
         self._window.append((index, page, evidence))
         self._previous_text = page.text
         final = len(self._window) - self._look_ahead
-        return self._score(final) if final - self._done >= self._pages_per_call else []
+        return self._score(final, self._run) if final - self._done >= self._pages_per_call else []
 
     def finish(self) -> list[ScoredPage]:
         """Ends the stream, and returns its last pages."""
-        return self._score(len(self._window)) if len(self._window) > self._done else []
+        end = len(self._window)
+        return self._score(end, self._scorer.score) if end > self._done else []
 
-    def _score(self, final: int) -> list[ScoredPage]:
+    def _score(self, final: int, run: RunScorer) -> list[ScoredPage]:
         window = self._window
-        logits, picture_logits, features = self._scorer.score(
+        inputs = ScorerInputs(
             np.array([page.vector for _, page, _ in window]),
             np.array([evidence.cues for _, _, evidence in window]),
-            [page.tokens for _, page, _ in window],
-            opens=self._opens,
+            np.array([page.tokens.tokens for _, page, _ in window]),
+            np.array([page.tokens.sketches for _, page, _ in window]),
+            self._opens,
         )
-        scored = [
-            ScoredPage(*window[row], float(logits[row]), float(picture_logits[row]), features[row])
-            for row in range(self._done, final)
-        ]
+        logits, picture_logits, features = run(inputs)
+        rows = zip(window, logits.tolist(), picture_logits.tolist(), features, strict=True)
+        scored = [ScoredPage(*page, *outputs) for page, *outputs in islice(rows, self._done, final)]
         forgotten = max(final - self._scorer.look_back, 0)
         del window[:forgotten]
         self._done, self._opens = final - forgotten, self._opens and not forgotten
@@ -105,13 +121,29 @@ def printed(pages: Iterable[PageRecord]) -> Iterator[tuple[int, PageRecord]]:
 
 
 def score_records(
-    scorer: BoundaryScorer, pages: Iterable[tuple[int, PageRecord]]
+    scorer: BoundaryScorer,
+    pages: Iterable[tuple[int, PageRecord]],
+    run_elsewhere: RunScorer | None = None,
 ) -> Iterator[ScoredPage]:
     """Scores a whole stream's printed pages, many at a time."""
-    stream = StreamScorer(scorer, PAGES_PER_CALL, scorer.look_ahead)
+    stream = StreamScorer(scorer, PAGES_PER_CALL, scorer.look_ahead, run_elsewhere)
     for index, page in pages:
         yield from stream.add(index, page)
     yield from stream.finish()
+
+
+def score_in_worker(
+    scorer: BoundaryScorer, workers: Workers, page: PageRef, inputs: ScorerInputs
+) -> ScorerOutputs:
+    """Runs the scorer in a worker, since on a long stream it is half of the coordinator's work.
+
+    `page` is any page of the stream. With it among the arguments, the worker keeps the file open.
+    """
+    return workers.call(_score, scorer, inputs, page)
+
+
+def _score(scorer: BoundaryScorer, inputs: ScorerInputs, _: PageRef) -> ScorerOutputs:
+    return scorer.score(inputs)
 
 
 def page_scores(scored: Iterable[ScoredPage], page_count: int) -> Iterator[PageScore]:

@@ -31,7 +31,13 @@ from pss_fast.splitting.paper.methods import Examples, Linkage, VectorMethod, Ve
 from pss_fast.splitting.paper.on_pages import PaperMethod
 from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
 from pss_fast.splitting.rules import Rules, changed_fields
-from pss_fast.splitting.scoring import PageScore, page_scores, printed, score_records
+from pss_fast.splitting.scoring import (
+    PageScore,
+    page_scores,
+    printed,
+    score_in_worker,
+    score_records,
+)
 from pss_fast.splitting.segmentation import Segmentation, assemble
 from pss_fast.splitting.settling import SettledDocument, Settler, needs_whole_stream
 from pss_fast.splitting.starts import by_threshold, check_count
@@ -257,10 +263,11 @@ class Splitter:
         """Scores the records as they come, and passes on the documents that are settled."""
         scorer, scores = self._model.scorer, list[PageScore]()
         with ExitStack() as stack:
-            scored = score_records(scorer, printed(pages))
+            in_worker = partial(score_in_worker, scorer, workers, refs[0])
+            scored = score_records(scorer, printed(pages), in_worker)
             if self._ocr is not None and self.rules.asks_the_model:
                 with_text = read_around_doubts(scored, self._sure, self._ocr, refs, workers)
-                scored = score_records(scorer, stack.enter_context(closing(with_text)))
+                scored = score_records(scorer, stack.enter_context(closing(with_text)), in_worker)
             if on_settled is None or needs_whole_stream(self.rules):
                 return list(page_scores(scored, len(refs)))
             start = self._model.start_threshold

@@ -25,7 +25,7 @@ from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.settling import SettledDocument
 
-_MOST_PAGES_PER_TASK, _PAGES_PER_TIMEOUT = 48, 8
+_MOST_PAGES_PER_TASK, _PAGES_PER_TIMEOUT = 64, 8
 
 _Builder = PdfDocument | ImagesToPdf | ImagesToTiff
 _Placeholders = dict[int, str]  # the pages that could not be copied, by number, with the causes
