@@ -153,6 +153,14 @@ def measure(
             )
             found[f"Memory for each worker, PSS, MB: {label}"] = run.pss / cores
             found[f"Memory for each worker, RSS, MB: {label}"] = run.rss / cores
+    for count in (long // 10, long):
+        run = run_split(python, [scanned_stream(folder, "g4", count)], folder, memory=True)
+        found[f"Memory for each worker, PSS, MB: {count:,} pages, G4 without text"] = (
+            run.pss / cores
+        )
+        found[f"Memory for each worker, RSS, MB: {count:,} pages, G4 without text"] = (
+            run.rss / cores
+        )
     seconds = {}
     for codec, name in CODECS.items():
         seconds[codec] = run_split(python, [scanned_stream(folder, codec, pages)], folder).seconds

@@ -27,7 +27,7 @@ QPDF_ERRORS = (pikepdf.PdfError, pikepdf.DataDecodingError, RuntimeError)
 _REFERENCE = re.compile(rb"(\d+) (\d+) R")
 # qpdf keeps every object that it has parsed until the file is closed. Opening takes time in
 # proportion to the file's objects, so the pages between two opens grow with those too.
-_MIN_PAGES_PER_OPEN, _OPENS_PER_FILE = 2000, 8
+_MIN_PAGES_PER_OPEN, _OPENS_PER_FILE = 500, 24
 
 
 class _IrregularTree(Exception):

@@ -27,7 +27,8 @@ if hasattr(os, "register_at_fork"):  # A fork must not catch another thread half
     )
 # PDFium keeps all that it has read until the file is closed.
 _BYTES_BETWEEN_REOPENS = 24 << 20
-_MAX_PAGES_BETWEEN_REOPENS = 1000
+# It walks the page tree again after each open, so a longer file gets more pages between two.
+_MIN_PAGES_PER_OPEN, _OPENS_PER_FILE = 250, 40
 # Type drawn at thumbnail size is hinted, and darker than a scan of it.
 _MIN_RENDER_PIXELS = 150_000
 _MAX_WORDS = 3000  # more than a newspaper's page has
@@ -44,7 +45,8 @@ class Renderer:
         self._takes_original = file.suits_pdfium()
         self._rewritten: bytes | None = None
         pages_in_budget = _BYTES_BETWEEN_REOPENS * file.page_count // file.size
-        self._pages_per_open = min(max(pages_in_budget, 8), _MAX_PAGES_BETWEEN_REOPENS)
+        most_pages = max(_MIN_PAGES_PER_OPEN, file.page_count // _OPENS_PER_FILE)
+        self._pages_per_open = min(max(pages_in_budget, 8), most_pages)
         self._pages_left = 0
 
     def read_text(self, index: int) -> tuple[TextLine, ...]:
