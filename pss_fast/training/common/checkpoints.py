@@ -93,6 +93,16 @@ def _set_state(holder: Any, value: Any) -> None:
         holder.update({name: value[name].to(tensor.device) for name, tensor in holder.items()})
     else:
         holder.load_state_dict(value)
+    if isinstance(holder, torch.optim.Optimizer):
+        _match_memory_layout(holder)
+
+
+def _match_memory_layout(optimiser: torch.optim.Optimizer) -> None:
+    """Lays out each moment as its parameter is, which a fused optimiser assumes unchecked."""
+    for parameter, moments in optimiser.state.items():
+        for name, moment in moments.items():
+            if isinstance(moment, Tensor) and moment.ndim and moment.shape == parameter.shape:
+                moments[name] = torch.empty_like(parameter).copy_(moment)
 
 
 def _to_json(value: Any, tensors: dict[str, Tensor]) -> Any:

@@ -58,7 +58,7 @@ def run_steps(
         optimisation.step(step, partial(compute_loss, step))
         if after_step:
             after_step()
-        if (step + 1) % report_every == 0 or step + 1 == steps:
+        if _is_report_due(step + 1, steps, report_every):
             with torch.no_grad():
                 held_out = validate() if validate else []
             reports.append(ProgressReport(step + 1, _means([*recent.values()]), _means(held_out)))
@@ -67,6 +67,10 @@ def run_steps(
             if checkpoint:
                 save_checkpoint(checkpoint, network, step + 1, state)
     return reports
+
+
+def _is_report_due(done: int, steps: int, every: int) -> bool:
+    return done % every == 0 or done == steps
 
 
 def _means(batches: Sequence[Metrics]) -> dict[str, float]:
