@@ -65,8 +65,9 @@ def run_on_screenshot(
 
 def call_with_room(workers: Workers, task: Callable[..., Result], *arguments: Any) -> Result:
     """Runs a task in a worker, with the memory that the largest allowed screenshot needs."""
-    # A small file may hold that many pixels, and only its decoder can tell.
-    return workers.call(task, *arguments, file_bytes=MAX_PIXELS)
+    # A small file may hold that many pixels, and only its decoder can tell. This allows 2.8 GB
+    # beyond the limit; the largest progressive JPEG that lies turned takes 2.6 GB in all.
+    return workers.call(task, *arguments, file_bytes=2 * MAX_PIXELS)
 
 
 def _is_empty(region: Region, pixels: Pixels, scale: float) -> bool:

@@ -10,7 +10,6 @@ import numpy as np
 
 from pss_fast.errors import InputError, OptionError
 from pss_fast.pages import Pixels
-from pss_fast.pages.parallel import workers_needed
 from pss_fast.pages.stream import Item
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import Progress, Workers
@@ -27,6 +26,7 @@ from pss_fast.shreds.warp import load_kernel
 _NARROWEST_PAGE = 1 / 6  # of the widest
 _MOST_FOR_LAYOUT = 8_000  # Its matcher holds a number for each pair.
 _LENGTH_TOLERANCE = 0.08  # of the usual length; A4 and letter differ by less
+_STRIPS_PER_TASK = 8
 _MOST_UNORIENTED = 3  # A chain of more strips shows which way is up.
 
 
@@ -95,9 +95,11 @@ def _encode_pile(
     strips = list(map(PlacedStrip, pile.strips, working_scales(pile.strips)))
     left_out = dict.fromkeys(pile.failures, "unreadable") | {s.name: "short" for s in pile.short}
     kept, parts, seen = [], [], set()
-    workers.start(workers_needed(len(strips)))
-    with closing(workers.map(partial(workers.call, _encode_strip, model), strips)) as results:
-        for done, (placed, edges) in enumerate(zip(strips, results, strict=True), 1):
+    tasks = [strips[at : at + _STRIPS_PER_TASK] for at in range(0, len(strips), _STRIPS_PER_TASK)]
+    workers.start(len(tasks))
+    with closing(workers.map(partial(workers.call, _encode_strips, model), tasks)) as results:
+        encoded = (edges for result in results for edges in result)
+        for done, (placed, edges) in enumerate(zip(strips, encoded, strict=True), 1):
             progress(done, len(strips))
             if edges is None:
                 left_out[placed.strip.name] = "blank"
@@ -110,12 +112,13 @@ def _encode_pile(
     return kept, parts, left_out
 
 
-def _encode_strip(model: SeamModel, placed: PlacedStrip) -> Edges | None:
-    """Encodes a strip's two edges, as a worker's task. A blank strip gives None."""
-    view = _view(placed)
-    if is_blank(view):
-        return None
-    return encode_edges(view, model.encoder, placed.strip.length * placed.scale)
+def _encode_strips(model: SeamModel, strips: list[PlacedStrip]) -> list[Edges | None]:
+    """Encodes the two edges of each strip, as a worker's task. A blank strip gives None."""
+    encoded: list[Edges | None] = []
+    for placed in strips:
+        view, length = _view(placed), placed.strip.length * placed.scale
+        encoded.append(None if is_blank(view) else encode_edges(view, model.encoder, length))
+    return encoded
 
 
 def _view(placed: PlacedStrip) -> Pixels:
