@@ -17,8 +17,8 @@ from pss_fast.files.staging import Staging
 from pss_fast.regions import labelme
 from pss_fast.regions.shapes import Region
 
-MASK, OVERLAY, SHOT, LABELS = ".mask.png", ".overlay.png", ".png", ".json"
-_PICTURES = {"regions": (MASK, OVERLAY), "render": (SHOT,)}
+MASK, OVERLAY, SCREENSHOT, LABELS = ".mask.png", ".overlay.png", ".png", ".json"
+_PICTURES = {"regions": (MASK, OVERLAY), "render": (SCREENSHOT,)}
 
 
 class FreeStems:
@@ -81,7 +81,7 @@ def write_rendered(
 ) -> Path:
     """Publishes a rendered screenshot with its labels, and returns the LabelMe file."""
     labels = labelme.as_json(
-        regions, stem.name + SHOT, None, image.size, command="render", density=density
+        regions, stem.name + SCREENSHOT, None, image.size, command="render", density=density
     )
     return write_files(stem, [image], labels, Inputs(), force)
 
