@@ -55,11 +55,12 @@ def check_job_options(options: argparse.Namespace, by_job: Mapping[str, Collecti
             raise OptionError(f"{flag} is for the job {owners}, not for {options.job}")
 
 
-def job_of_input(path: Path) -> str | None:
+def _job_of_input(path: Path) -> str | None:
     """Returns the job that a stored result or a set of LabelMe files belongs to, or None.
 
     A folder with other JSON files too belongs to no one job.
     """
+    from pss_fast.files.json_csv import is_json_with
     from pss_fast.grouping.evaluation import is_stored_grouping
     from pss_fast.pages.inputs import list_json
     from pss_fast.regions.labelme import holds_labelme
@@ -69,6 +70,8 @@ def job_of_input(path: Path) -> str | None:
         return "unshred"
     if is_stored_grouping(path):
         return "group"
+    if is_json_with(path, "documents"):
+        return "split"
     files = list_json(path)[:_FILES_TO_TRY] if path.is_dir() else [path]
     return "regions" if files and all(map(holds_labelme, files)) else None
 
@@ -76,8 +79,10 @@ def job_of_input(path: Path) -> str | None:
 def check_job_inputs(options: argparse.Namespace) -> None:
     """Refuses a first input that belongs to another job than the named one."""
     for path in options.inputs[:1]:
-        owner = job_of_input(path)
+        owner = _job_of_input(path)
         if owner == "regions" and options.job == "group" and path.is_dir():
             return  # Labelled screenshots can be grouped too.
         if owner not in (None, options.job):
             raise OptionError(f"{path} is for the job {owner}, not for {options.job}")
+        if options.job == "regions" and path.is_file() and path.suffix.lower() != ".json":
+            raise OptionError(f"the job regions takes LabelMe files or their folder, not {path}")

@@ -45,8 +45,10 @@ def add_workers_option(parser: argparse.ArgumentParser, more: str = "") -> None:
     parser.add_argument("--workers", type=int, metavar="N", help=help_text)
 
 
-def add_device_option(parser: argparse.ArgumentParser) -> None:
-    help_text = "where the model runs; default: auto"
+def add_device_option(
+    parser: argparse.ArgumentParser, purpose: str = "where the model runs"
+) -> None:
+    help_text = f"{purpose}; default: auto"
     parser.add_argument("--device", type=choice, choices=("auto", "cpu", "cuda"), help=help_text)
 
 

@@ -18,6 +18,7 @@ from pss_fast.cli.jobs import add_job_option, check_job_inputs, check_job_option
 from pss_fast.cli.reports import print_boundary_scores
 from pss_fast.cli.shared_options import (
     add_command,
+    add_device_option,
     add_labels_option,
     add_reading_options,
     add_workers_option,
@@ -62,6 +63,7 @@ def add_to(commands: Any) -> None:
     )
     add("--json", action="store_true", help="print the report as one JSON object")
     add_reading_options(parser)
+    add_device_option(parser, "where a network is trained")
     add_workers_option(parser)
     add = parser.add_argument_group("the web page paper's networks").add_argument
     add("--optimiser", choices=("adam", "adagrad", "sgd"), help="default: adam")
@@ -100,7 +102,7 @@ def _train_splitting(options: argparse.Namespace) -> int:
     from pss_fast.splitting.model import DEFAULT_MODEL
 
     base = options.model or DEFAULT_MODEL
-    settings = given(options, ("labels", "fit", "epochs", "password", "force"))
+    settings = given(options, ("labels", "fit", "epochs", "password", "force", "device"))
     report = train(options.inputs, options.output, model=base, workers=options.workers, **settings)
 
     usage = f"wrote {options.output}; use it with --model {_model_argument(options.output)}"
@@ -132,7 +134,7 @@ def _train_regions(options: argparse.Namespace) -> int:
 
     if options.labels or not options.inputs:
         raise OptionError("name the LabelMe files as inputs; each of them names its screenshot")
-    names = "model", "fit", "epochs", "optimiser", "channels", "force"
+    names = "model", "fit", "epochs", "optimiser", "channels", "force", "device"
     report = train_regions(options.inputs, options.output, **given(options, names))
     if options.json:
         print_json({"format": _FORMAT, "model": str(options.output), **report.as_json()})

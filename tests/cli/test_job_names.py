@@ -9,7 +9,7 @@ from stationery import write_documents
 
 
 @pytest.fixture
-def results(tmp_path):
+def results(tmp_path, labelled_scan):
     """A stored result of each job that has one, and a folder of labelled screenshots."""
     (tmp_path / "pile").mkdir()
     pages = {"pages": [{"strips": ["a", "b"]}], "unplaced": []}
@@ -49,6 +49,11 @@ def test_train_takes_the_name(run, labelled_scan, tmp_path):
     assert (tmp_path / "mine" / "card.json").exists()
 
 
+def test_train_hands_on_the_device(run, labelled_scan):
+    done = run("train", "scan.pdf", "-o", "mine", "--device", "cuda")
+    assert done.returncode == 2 and "for the encoder or vgg16; choose it with --fit" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -57,6 +62,8 @@ def test_train_takes_the_name(run, labelled_scan, tmp_path):
         ("evaluate split shots", "shots is for the job regions, not for split"),
         ("evaluate regions groups.json", "groups.json is for the job group, not for regions"),
         ("evaluate group pile/pages.json", "is for the job unshred, not for group"),
+        ("evaluate group scan.json", "scan.json is for the job split, not for group"),
+        ("evaluate regions scan.pdf", "takes LabelMe files or their folder, not scan.pdf"),
         ("evaluate unshred a.pdf --labels order.json", "name one result of unshred"),
         ("evaluate group shots --job split", "name one job"),
         ("evaluate group shots --wrong", "unrecognized arguments: --wrong"),
