@@ -1,1 +1,1 @@
-"""Training and explaining. The only part of the package that imports torch."""
+"""Trains and explains models. This is the only part of the package that imports torch."""

@@ -1,4 +1,4 @@
-"""The convolutional trunk of the encoders: MobileNetV4-Conv-Small, in grey or in colour.
+"""Defines the encoders' convolutional backbone: MobileNetV4-Conv-Small, in grey or in colour.
 
 Only convolutions and ReLU, so it loses almost nothing in int8. Attribute names follow the
 published checkpoint, whose ImageNet weights are the starting point.
@@ -97,7 +97,7 @@ class Backbone(nn.Module):
 
 
 def published_weights(repository: str) -> dict[str, Tensor]:
-    """From the Hugging Face hub, or from its cache on this machine."""
+    """Returns weights from the Hugging Face hub, or from its cache on this machine."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file

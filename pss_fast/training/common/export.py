@@ -24,12 +24,14 @@ from pss_fast.training.common.backbone import Conv
 
 
 def save_weights(network: nn.Module, folder: Path) -> None:
+    """Stores the weights in fp16, for fine-tuning and explaining."""
     weights = network.state_dict().items()
     halves = {k: (v.half() if v.is_floating_point() else v).contiguous() for k, v in weights}
     (folder / WEIGHTS).write_bytes(save(halves))
 
 
 def halve(exact: Path, path: Path) -> None:
+    """Writes an fp16 copy of an ONNX model."""
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
     onnx.save(convert_float_to_float16(onnx.load(exact), keep_io_types=True), path)
@@ -38,7 +40,7 @@ def halve(exact: Path, path: Path) -> None:
 def quantise(
     exact: Path, calibration: Iterable[Pixels], path: Path, also: Collection[str] = ()
 ) -> None:
-    """The backbone and all convolutions become int8, and `also` the operators of these types."""
+    """Converts the backbone, all convolutions and the operator types in `also` to int8."""
     load_runtime()
     from onnxruntime import quantization
 
@@ -76,6 +78,7 @@ def export_graph(
     *,
     any_size: bool = False,
 ) -> None:
+    """Traces a network with these example inputs, and writes it as ONNX."""
     axes = {0: "pages", 1: "rows", 2: "columns"} if any_size else {0: "pages"}
     with warnings.catch_warnings():
         # The newer exporter writes the source files' paths into the model.
@@ -101,7 +104,10 @@ _LEVELS = 64  # on each side of zero, as ONNX Runtime's quantiser has them
 
 @torch.no_grad()
 def with_rounded_weights(encoder: Encoder, batches: Sequence[Tensor]) -> Encoder:
-    """Pages are mostly paper, so nearly all of the rounding's error is a shift of each channel."""
+    """Returns a copy with weights rounded to the int8 model's 7 bits, and corrected biases.
+
+    Pages are mostly paper, so nearly all of the rounding's error is a shift of each channel.
+    """
     rounded = copy.deepcopy(encoder).eval()
     layers = [layer for layer in rounded.modules() if isinstance(layer, Conv)]
     means: dict[nn.Module, Tensor | float] = defaultdict(float)
@@ -128,6 +134,12 @@ _SCALE, _WHITE = 1 / 64, 255  # as the encoder normalises
 
 
 def widen_stem(model: onnx.ModelProto) -> None:
+    """Rewrites a grey int8 encoder's first convolution to give the same numbers in less time.
+
+    ONNX Runtime's direct convolution needs four input channels. With one grey channel it copies
+    every 3 x 3 patch first, which is a sixth of the whole network's time. So four pixels side by
+    side become the four channels of one, and give two output pixels at once.
+    """
     graph = model.graph
     tensors = {tensor.name: tensor for tensor in graph.initializer}
     place, stem = next((i, n) for i, n in enumerate(graph.node) if n.op_type == "QLinearConv")

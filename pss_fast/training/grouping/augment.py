@@ -1,4 +1,4 @@
-"""Makes two copies of a template differ as real ones do: other entries, another scan, damage.
+"""Augments pages so that they differ as real copies do: other entries, another scan, damage.
 
 Views are handled as ink: 0 is paper and 1 is black. Shadows and most of the skew are missing,
 because straightening removes them before the encoder sees a page.
@@ -19,7 +19,7 @@ _TOP_MARGIN = 32  # pixels of a stored view above the print
 
 
 def refill(view: Pixels, donor: Pixels, random: Generator) -> Pixels:
-    """Stands in for a second copy of a page that has none: its body grows, shrinks or changes."""
+    """Simulates a second copy of a page that has none: its body grows, shrinks or changes."""
     view, height = view.copy(), len(view)
     cut, change = int(height * random.uniform(0.3, 0.8)), int(height * random.uniform(0.02, 0.25))
     choice = random.random()
@@ -38,7 +38,7 @@ def refill(view: Pixels, donor: Pixels, random: Generator) -> Pixels:
 
 
 def marked(view: Pixels, random: Generator) -> Pixels:
-    """With blots, pen strokes, creases and the scanner's black edges."""
+    """Adds blots, pen strokes, creases and a scanner's black edges."""
     draw = ImageDraw.Draw(marks := Image.new("L", STORED, 255))
     size = np.array(STORED)
     for _ in range(random.integers(0, 7)):
@@ -63,7 +63,7 @@ def marked(view: Pixels, random: Generator) -> Pixels:
 
 
 def turned(view: Pixels, quarter_turns: int) -> Pixels:
-    """As it is framed if `np.rot90` needs so many turns to set it upright."""
+    """Rotates and crops a view so that `np.rot90` needs so many turns to set it upright."""
     image = Image.fromarray(np.ascontiguousarray(np.rot90(view, -quarter_turns)))
     fitted = np.asarray(image.resize((STORED.width, image.height * STORED.width // image.width)))
     top = int((fitted < 200).sum(axis=1).cumsum().searchsorted(20))
@@ -72,7 +72,7 @@ def turned(view: Pixels, quarter_turns: int) -> Pixels:
 
 
 def rescan(views: Tensor, generator: torch.Generator) -> Tensor:
-    """Stored views -> what the encoder takes, from 0 to 255."""
+    """Makes encoder inputs from 0 to 255 of stored views, with random geometry, tone and noise."""
     count = len(views)
 
     def uniform(low: float, high: float) -> Tensor:

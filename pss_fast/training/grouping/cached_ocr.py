@@ -1,4 +1,4 @@
-"""OCR for pages that are measured again and again."""
+"""Caches OCR results, for pages that are measured again and again."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,7 @@ from pss_fast.reading.ocr import WordReader
 
 
 class CachedOcr(WordReader):
-    """A picture that an earlier run has read, pixel for pixel, is not read again."""
+    """Reads words by OCR, unless an earlier run has read the very same picture."""
 
     def __init__(self, keep: Path) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Training pages, straightened by the product's own code and kept in the work folder."""
+"""Reads and generates the training pages, and caches them straightened in the work folder."""
 
 import hashlib
 import json
@@ -58,7 +58,7 @@ class Sample:
 
 
 def source_pages(source: Source, files: FileSet, data: Path) -> Iterator[tuple[Sample, PageRef]]:
-    """Without their words. A page can be read until the next is asked for."""
+    """Yields a set's pages, without words. A page can be read until the next is asked for."""
     root = data / source.repository
     paths = {path for pattern in files.files for path in root.glob(pattern) if path.is_file()}
     paths -= {path for pattern in files.exclude for path in root.glob(pattern)}
@@ -80,11 +80,13 @@ def read_set(source: Source, files: FileSet, data: Path, cache: Path) -> Path:
     def read() -> Iterator[tuple[Sample, Pixels]]:
         for sample, page in source_pages(source, files, data):
             with suppress(PssFastError):
-                if sheet := read_first_page([page]):
-                    sample.words = sheet.content_box.relative_words(sheet.words)
+                if first_page := read_first_page([page]):
+                    sample.words = first_page.content_box.relative_words(first_page.words)
                     yield (
                         sample,
-                        _stored_view(sheet.content_box, remove_shadows(decode_page(page, DPI, 0))),
+                        _stored_view(
+                            first_page.content_box, remove_shadows(decode_page(page, DPI, 0))
+                        ),
                     )
 
     return _cached(cache / f"{_digest((source.repository, files))}.json", read())
@@ -109,7 +111,7 @@ def generate_set(
 
 
 def prose_for(kind: str, samples: Sequence[Sample]) -> list[list[str]]:
-    """Running English text: scientific for a paper, and everyday for all else."""
+    """Returns running English text: scientific for a paper, and everyday for all else."""
     others = {"letter", "memo", "email", "minutes", "report", "news", "advertisement"}
     kinds = {"paper"} if kind == "paper" else others
     pages = ([word.text for word in sample.words] for sample in samples if sample.type in kinds)
@@ -119,16 +121,16 @@ def prose_for(kind: str, samples: Sequence[Sample]) -> list[list[str]]:
 
 
 def add_ocr_words(path: Path, data: Path, reader: WordReader) -> None:
-    """For a set in which hardly a page has a text layer."""
+    """Adds words by OCR to a cached set in which hardly a page has a text layer."""
     samples = load_samples([path])
     worded = sum(bool(sample.words) for sample in samples)
     if worded >= min(len(samples), _MOST_READ_BY_OCR) / 2 or samples[0].type not in _SHORT_OF_TEXT:
         return
     for sample in samples[:_MOST_READ_BY_OCR]:
         with closing(open_stream(data / sample.file)) as stream:
-            if sheet := read_first_page([page := stream.pages[sample.page]]):
-                sample.words = sheet.content_box.relative_words(
-                    reader.read(picture_for_ocr([page], sheet))
+            if first_page := read_first_page([page := stream.pages[sample.page]]):
+                sample.words = first_page.content_box.relative_words(
+                    reader.read(picture_for_ocr([page], first_page))
                 )
     _save(samples, path)
 
@@ -171,7 +173,7 @@ def _stored_view(frame: ContentBox, flat: Pixels) -> Pixels:
 
 
 def _aged(page: Pixels, random: Random) -> Pixels:
-    """Half of the pages have been through a copier or a fax, which thickens or thins the type."""
+    """Simulates a copier or a fax on half of the pages, which thickens or thins the type."""
     if random.random() < 0.5:
         return page
     blurred = np.asarray(Image.fromarray(page).filter(ImageFilter.GaussianBlur(0.55)), np.float32)

@@ -1,4 +1,4 @@
-"""Trains the encoder to give copies of one template one vector, whatever has happened to them."""
+"""Trains the appearance encoder to give all copies of one template the same vector."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ _TEMPERATURE, _TYPE_SCALE = 0.09, 10.0
 
 
 class PairBatch(NamedTuple):
-    """Pairs of copies, and then some pages that are turned."""
+    """A batch of pairs of copies, followed by some rotated pages."""
 
     views: Tensor
     quarter_turns: Tensor
@@ -36,7 +36,10 @@ class PairBatch(NamedTuple):
 
 
 class Sampler:
-    """A topic is the real or the invented pages of one type, the hardest to tell apart."""
+    """Draws batches from a few topics. A topic is the real or the synthetic pages of one type.
+
+    Pages of one topic are the hardest to tell apart.
+    """
 
     def __init__(self, samples: Sequence[Sample], views: Pixels) -> None:
         self._views = views
@@ -55,7 +58,7 @@ class Sampler:
             self._copies[templates[index]].append(index)
             topics[sample.type, bool(sample.file)].setdefault(sample.publisher, []).append(index)
         self._topics = [list(topic.values()) for topic in topics.values()]
-        # Real pages are fewer than invented ones, and worth more.
+        # Real pages are fewer than synthetic ones, and worth more.
         sizes = [
             sum(map(len, topic.values())) * (2 if is_real else 1)
             for (_, is_real), topic in topics.items()
@@ -139,7 +142,7 @@ def fit_encoder(
 
 
 def _template_loss(vectors: Tensor, labels: Tensor, count: int) -> Tensor:
-    """Each of the first `count` pages must pick its partner among the pages of other templates."""
+    """Returns the contrastive loss of the first `count` pages, which come in pairs."""
     _, template, publisher, is_known = labels.T
     rows = torch.arange(count, device=vectors.device)
     # Two pages of one publisher may share a template, unless both are known not to.
@@ -160,6 +163,11 @@ _WHITENING = 0.25  # 0 leaves each direction's spread as it is, and 0.5 makes th
 def fit_discriminant(
     encoder: AppearanceEncoder, sampler: Sampler, seeds: range, device: torch.device
 ) -> None:
+    """Replaces the template head by a linear discriminant of the features before it.
+
+    The head learns only the few directions that the training templates need. The discriminant keeps
+    every direction in which copies agree, and so tells unseen templates apart better.
+    """
     batches = map(sampler.batch, seeds)
     with on_device(encoder, device):
         pairs = (batch.views[: len(batch.labels)].to(device) for batch in batches)

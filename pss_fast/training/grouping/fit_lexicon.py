@@ -103,7 +103,7 @@ def fit_term_embeddings(
 
 
 def _shares(samples: Sequence[Sample]) -> NDArray[np.float64]:
-    """Types count about equally, whether real or invented, and a large publisher for less."""
+    """Returns sampling probabilities that balance the types, and weigh large publishers down."""
     publishers = Counter((sample.type, sample.publisher) for sample in samples)
     weights = np.array([publishers[s.type, s.publisher] ** -0.5 for s in samples])
     _, topics = np.unique([f"{s.type} {bool(s.file)}" for s in samples], return_inverse=True)
@@ -121,7 +121,10 @@ _WORDS_PER_BATCH = 512
 
 
 def word_table() -> tuple[NDArray[np.uint32], NDArray[np.int8]]:
-    """The words' hashes in rising order, and a row for each."""
+    """Returns English words' hashes in rising order, and a small embedding for each.
+
+    An embedding is a pretrained sentence encoder's vector for the word alone, reduced by PCA.
+    """
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import transformers
 

@@ -1,4 +1,4 @@
-"""Pages of the publishers that training never sees."""
+"""Reads the pages of the publishers that training never sees."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -29,16 +29,16 @@ class HeldOut:
     type: str
     publisher: str
     template: str | None
-    sheet: FirstPage
+    first_page: FirstPage
     degraded: FirstPage | None  # read by OCR, so only some pages have one
 
 
 def read_held_out(recipe: Recipe, data: Path, reader: WordReader) -> Iterator[HeldOut]:
     def with_words(page: PageRef) -> FirstPage | None:
-        sheet = read_first_page([page])
-        if sheet is None or sheet.words:
-            return sheet
-        return replace(sheet, words=reader.read(picture_for_ocr([page], sheet)))
+        first_page = read_first_page([page])
+        if first_page is None or first_page.words:
+            return first_page
+        return replace(first_page, words=reader.read(picture_for_ocr([page], first_page)))
 
     for source in (source for source in recipe.sources if source.held_out):
         for files in source.sets:
@@ -49,7 +49,7 @@ def read_held_out(recipe: Recipe, data: Path, reader: WordReader) -> Iterator[He
                 if count > (_MOST_OF_A_TEMPLATE if sample.template else _MOST_OF_A_SET):
                     continue
                 with suppress(PssFastError):
-                    sheet, degraded = with_words(page), None
+                    first_page, degraded = with_words(page), None
                     if (
                         sample.template
                         and count <= _DEGRADED_COPIES
@@ -58,24 +58,26 @@ def read_held_out(recipe: Recipe, data: Path, reader: WordReader) -> Iterator[He
                         seed = Random(sample.file).getrandbits(32)
                         damaged = degrade(decode_page(page, _DEGRADED_DPI, 0), seed)
                         degraded = with_words(open_stream(damaged).pages[0])
-                    if sheet:
+                    if first_page:
                         yield HeldOut(
-                            sample.type, sample.publisher, sample.template, sheet, degraded
+                            sample.type, sample.publisher, sample.template, first_page, degraded
                         )
 
 
 def generate_similar(
     kinds: dict[str, SyntheticSet], prose: Sequence[Sequence[str]]
 ) -> Iterator[HeldOut]:
-    """Templates that are much alike, some with one letterhead. Few publishers have such."""
+    """Yields pages of synthetic templates that are much alike, which few publishers have."""
     for kind, amount in kinds.items():
-        templates = min(_SYNTHETIC_TEMPLATES, amount.templates) * (amount.copies > 1)
+        if amount.copies < 2:
+            continue
+        templates = min(_SYNTHETIC_TEMPLATES, amount.templates)
         for number, copy in np.ndindex(templates, _SYNTHETIC_COPIES):
             house, layout = divmod(number, amount.siblings)  # training's houses are far larger
             page, words = generate_document(kind, house, layout, copy, prose)
-            if sheet := read_first_page(open_stream(page).pages):
-                sheet = replace(sheet, words=tuple(words))
-                yield HeldOut(kind, SYNTHETIC, f"{kind} {house} {layout}", sheet, None)
+            if first_page := read_first_page(open_stream(page).pages):
+                first_page = replace(first_page, words=tuple(words))
+                yield HeldOut(kind, SYNTHETIC, f"{kind} {house} {layout}", first_page, None)
 
 
 def _is_degraded(template: str) -> bool:

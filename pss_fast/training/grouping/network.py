@@ -1,4 +1,4 @@
-"""The networks that learn what a page's template and type are."""
+"""Defines the appearance encoder, which learns a page's template and type."""
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ _GRID_CHANNELS, _TEXTURE_CHANNELS, _BANDS = 24, 320, 2
 
 
 class AppearanceEncoder(nn.Module):
-    """Views -> unit vectors for the template and the type, and logits for 0 to 3 quarter turns."""
+    """Maps thumbnails to unit vectors for template and type, and logits for quarter turns."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,7 +28,7 @@ class AppearanceEncoder(nn.Module):
         self.turns = nn.Linear(size, 4)
 
     def features(self, thumbnails: Tensor) -> Tensor:
-        # White is zero, so that padding looks like more paper.
+        # White is zero, so that padding outputs like more paper.
         grid = self.backbone((thumbnails.float().unsqueeze(1) - 255) / 64)
         band = THUMBNAIL_SIZE.height // STRIDE // _BANDS, THUMBNAIL_SIZE.width // STRIDE
         texture = functional.avg_pool2d(self.texture(grid), band)

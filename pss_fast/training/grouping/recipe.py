@@ -1,4 +1,4 @@
-"""What the grouping model is trained on, and for how long."""
+"""Loads the recipe, which says what the grouping model is trained on, and for how long."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,9 +39,9 @@ class SyntheticSet:
 class Recipe:
     name: str
     sources: list[Source]
-    invented: dict[str, SyntheticSet]
-    look_steps: int
-    word_steps: int
+    invented: dict[str, SyntheticSet]  # the synthetic documents of each type
+    look_steps: int  # for the appearance encoder
+    word_steps: int  # for the lexicon's term embeddings
     pretrained: bool = True
 
 

@@ -1,4 +1,4 @@
-"""From a recipe and its data to a model folder. Each stage goes on from the work folder."""
+"""Builds a grouping model from a recipe. Each stage goes on from the work folder."""
 
 import logging
 import tempfile
@@ -41,13 +41,13 @@ class _Outputs(torch.nn.Module):
         self.encoder = encoder
 
     def forward(self, thumbnails: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        look, kind, turns = self.encoder(thumbnails)
-        return look, kind, turns.softmax(1)
+        template, kind, turns = self.encoder(thumbnails)
+        return template, kind, turns.softmax(1)
 
 
 def build(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.device) -> None:
-    real, invented = read(recipe, data, work / "cache")
-    sampler = Sampler(corpus.load_samples(real + invented), corpus.load_views(real + invented))
+    real, synthetic = read(recipe, data, work / "cache")
+    sampler = Sampler(corpus.load_samples(real + synthetic), corpus.load_views(real + synthetic))
     encoder = AppearanceEncoder()
     if recipe.pretrained:
         encoder.backbone.load_pretrained()
@@ -60,30 +60,33 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.de
     reader = CachedOcr(work)
     for path in real:
         corpus.add_ocr_words(path, data, reader)
-    samples = corpus.load_samples(real + invented)
+    samples = corpus.load_samples(real + synthetic)
     lexicon = fit_lexicon(samples, recipe.word_steps, device, work, pretrained=recipe.pretrained)
     pages = list(read_held_out(recipe, data, reader))
     pages += generate_similar(recipe.invented, corpus.prose_for("form", corpus.load_samples(real)))
-    sheets = [page.sheet for page in pages] + [page.degraded for page in pages if page.degraded]
+    first_pages = [page.first_page for page in pages] + [
+        page.degraded for page in pages if page.degraded
+    ]
 
     card = _card(recipe)
     with writing_model(output, card) as folder:
         export_encoder(encoder, sampler, folder)
         lexicon.save(folder / LEXICON)
         session = Session(folder / ENCODER)
-        looks = (
-            EncoderOutputs.of(session.run(thumbnails=sheet.thumbnail[None])) for sheet in sheets
+        outputs = (
+            EncoderOutputs.of(session.run(thumbnails=first_page.thumbnail[None]))
+            for first_page in first_pages
         )
         features = stack_features(
-            [extract_features(*pair, lexicon) for pair in zip(sheets, looks, strict=True)]
+            [extract_features(*pair, lexicon) for pair in zip(first_pages, outputs, strict=True)]
         )
         for level in get_args(Level):
-            blends = tune(level, pages, features)._asdict()
-            card["levels"][level] = {name: asdict(blend) for name, blend in blends.items()}
+            settings = tune(level, pages, features)._asdict()
+            card["levels"][level] = {name: asdict(values) for name, values in settings.items()}
 
 
 def read(recipe: Recipe, data: Path, cache: Path) -> tuple[list[Path], list[Path]]:
-    """The files of the real sets and of the invented ones."""
+    """Caches the real sets and the synthetic ones, and returns their files."""
     cache.mkdir(parents=True, exist_ok=True)
     with closing(Workers(None, timeout=_SECONDS_PER_SET)) as workers:
         sets = corpus.real_sets(recipe)

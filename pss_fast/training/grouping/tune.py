@@ -1,4 +1,4 @@
-"""Chooses how the parts of a vector are blended, and the limits, on the held-out publishers."""
+"""Chooses the feature weights and the similarity limits on the held-out publishers."""
 
 import logging
 from collections import defaultdict
@@ -57,7 +57,10 @@ class Trial(NamedTuple):
 
 
 def tune(level: Level, pages: Sequence[HeldOut], features: Features) -> LevelSettings:
-    """The features are those of the pages, and after them those of their degraded copies."""
+    """Returns the best settings for this level, by a grid search.
+
+    The features are those of the pages, followed by those of their degraded copies.
+    """
     trials = list((_template_trials if level == "template" else _type_trials)(pages))
     counted = [trial for trial in trials if np.bincount(trial.labels).min() > 1]
     chosen = []
@@ -110,13 +113,16 @@ def _search(
 
 
 def _score(trial: Trial, found: Rows) -> float:
-    """The ARI hardly notices what becomes of one-offs, so half of the score is theirs."""
+    """Scores a clustering. The ARI hardly notices one-offs, so half of the score is for them."""
     is_alone, ari = np.bincount(trial.labels)[trial.labels] == 1, _ari(trial.labels, found)
     return (ari + float(np.mean(found[is_alone] < 0))) / 2 if is_alone.any() else ari
 
 
 def _ari(labels: Rows, found: Rows) -> float:
-    """As scikit-learn's with each ungrouped document alone, which takes too long for a search."""
+    """Returns the adjusted Rand index, with each ungrouped document alone.
+
+    scikit-learn's gives the same, but takes too long for a search.
+    """
 
     def pairs(values: Rows) -> float:
         counts = np.unique(values, return_counts=True)[1]
@@ -130,15 +136,15 @@ def _ari(labels: Rows, found: Rows) -> float:
 
 
 def _match(vectors: Vectors, trials: list[Trial]) -> float:
-    """Where false alarms and misses are in their chosen proportion."""
+    """Returns the match threshold at which false alarms and misses are in the chosen ratio."""
     known, unseen = [], []
     for _, rows, labels in trials:
         saved, asked = np.s_[::2], np.s_[1::2]
         centres = unit_vectors(cluster_sums(vectors[rows[saved]], labels[saved], labels.max() + 1))
-        likeness = vectors[rows[asked]] @ centres.T
+        similarity = vectors[rows[asked]] @ centres.T
         is_own = labels[asked][:, None] == np.arange(len(centres))
-        known += likeness[is_own].tolist()
-        unseen += np.where(is_own, -1, likeness).max(axis=1).tolist()
+        known += similarity[is_own].tolist()
+        unseen += np.where(is_own, -1, similarity).max(axis=1).tolist()
     steps = np.arange(0, 1, 0.01)[:, None]
     alarms, misses = (
         (np.array(known) < steps).mean(axis=1),
@@ -151,7 +157,7 @@ def _match(vectors: Vectors, trials: list[Trial]) -> float:
 def _template_trials(pages: Sequence[HeldOut]) -> Iterator[Trial]:
     random, listed = Random(0), list(enumerate(pages))
     real = [(row, page) for row, page in listed if page.publisher != SYNTHETIC]
-    invented = [(row, page) for row, page in listed if page.publisher == SYNTHETIC]
+    synthetic = [(row, page) for row, page in listed if page.publisher == SYNTHETIC]
     degraded = list(enumerate((page for page in pages if page.degraded), len(pages)))
     # A name, the pages to draw from, and how many templates and one-offs.
     draws = 4 * [
@@ -161,9 +167,9 @@ def _template_trials(pages: Sequence[HeldOut]) -> Iterator[Trial]:
         ("with one-offs", real, 15, 30),
         ("few", real, 3, 2),
     ]
-    for kind in sorted({page.type for _, page in invented}):
-        pool = [(row, page) for row, page in invented if page.type == kind]
-        draws.append(("invented, of one type", pool, 8, 6))
+    for kind in sorted({page.type for _, page in synthetic}):
+        pool = [(row, page) for row, page in synthetic if page.type == kind]
+        draws.append(("synthetic, of one type", pool, 8, 6))
     for name, pool, templates, one_offs in draws:
         copies = defaultdict(list)
         for row, page in pool:

@@ -1,4 +1,4 @@
-"""Varies an example. The shapes' points are moved, and the mask is drawn only then."""
+"""Augments an example. The shapes' points are moved first, and then the mask is drawn."""
 
 import io
 import math
@@ -22,7 +22,7 @@ class Variation:
     scale: float = 1  # up or down by at most this factor
     degrees: float = 0
     brightness: float = 0  # the most, as a share
-    flip: float = 0  # this and the rest are chances
+    flip: float = 0  # this and the rest are probabilities
     blur: float = 0
     recolour: float = 0
     compress: float = 0
@@ -35,7 +35,7 @@ def varied(
     variation: Variation,
     random: np.random.Generator,
 ) -> tuple[Pixels, Pixels]:
-    """A window of this width and height on the page, with its depth, and its mask."""
+    """Returns an augmented window of this size on the page, with its depth, and its mask."""
     page, window = np.array(example.pixels.shape[1::-1]), np.array(size)
     scale = variation.scale ** random.triangular(-1, 0, 1)
     turn = math.radians(random.uniform(-1, 1) * variation.degrees)

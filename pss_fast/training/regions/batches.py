@@ -1,4 +1,4 @@
-"""Examples -> batches of varied windows. A step's batch depends only on its number."""
+"""Draws batches of augmented windows. A step's batch depends only on its number."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Source(NamedTuple):
 
 
 class WindowSampler:
-    """Each source is dealt out in shuffled rounds, so an epoch shows every example once."""
+    """Draws each step's batch. A source is shuffled for each epoch, and shown in full."""
 
     def __init__(
         self,
@@ -43,11 +43,11 @@ class WindowSampler:
             rounds = (random.permutation(len(examples)) for _ in range(-(-count // len(examples))))
             numbers = np.concatenate(list(rounds))[:count]
             turns += [((i + random.random()) / count, examples[n]) for i, n in enumerate(numbers)]
-        dealt = [example for _, example in sorted(turns, key=lambda turn: turn[0])]
-        self._dealt = [dealt[step * size : (step + 1) * size] for step in range(steps)]
+        order = [example for _, example in sorted(turns, key=lambda turn: turn[0])]
+        self._examples_by_step = [order[step * size : (step + 1) * size] for step in range(steps)]
 
     def __call__(self, step: int) -> tuple[Tensor, Tensor]:
-        random, examples = np.random.default_rng([self.steps, step]), self._dealt[step]
+        random, examples = np.random.default_rng([self.steps, step]), self._examples_by_step[step]
         width, height = self._window
         # A wide page's margins must be learnt too. The other pages of its batch are padded.
         if examples[0].pixels.shape[1] > 1.4 * width:
@@ -62,7 +62,7 @@ class WindowSampler:
 def plain_batches(
     examples: Sequence[Example], window: tuple[int, int], classes: Sequence[str]
 ) -> list[tuple[Tensor, Tensor]]:
-    """For the held-out curves: a window on each, or on so many of them, as it is."""
+    """Returns a few batches without augmentation, for the held-out curves."""
     steps = min(-(-len(examples) // _PLAIN_BATCH), _MOST_PLAIN_BATCHES)
     if not steps:
         return []

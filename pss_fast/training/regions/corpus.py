@@ -1,4 +1,4 @@
-"""Site templates and invented pages -> folders of screenshots with LabelMe files."""
+"""Renders site templates and synthetic pages to screenshots with LabelMe files."""
 
 import logging
 import re
@@ -22,7 +22,7 @@ from pss_fast.training.regions.recipe import Recipe
 from pss_fast.training.regions.synthetic.page import generate_page
 from pss_fast.training.regions.synthetic.theme import Assets
 
-# Most screens are of the first few. The others teach the gauge, and what lies beside a page.
+# Most screens are of the first few. The others are for the density network and for margins.
 _WINDOWS = (*(1280,) * 11, 1024, 1366, 1440, 1536, 1920, 1920, 2560, 3840, 390, 768)
 _OPEN_LICENCE = re.compile(
     r"(?i)creative ?commons|CCA 3|CC BY|MIT Licen|Apache Licen|public domain"
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 
 def open_sites(recipe: Recipe, data: Path, *, held_out: bool) -> list[Path]:
-    """The templates that state an open licence. A whole site is either taught or held out."""
+    """Returns the sites that state an open licence. A site is trained on or held out whole."""
     folders = (site for source in recipe.templates for site in visible_entries(data / source))
     return [
         site
@@ -56,7 +56,7 @@ def _is_open(site: Path) -> bool:
 
 
 def _window(width: int, height: int) -> Window:
-    """A narrow page is kept large enough for the gauge, which would learn from a blur."""
+    """Returns a window in which a narrow page is still sharp for the density network."""
     return Window(width, max(DENSITY_SCALE, DENSITY_VIEW[0] / width), height)
 
 
@@ -87,7 +87,7 @@ def render_sites(sites: Sequence[Path], data: Path, output: Path) -> None:
 
 
 def render_extremes(sites: Sequence[Path], data: Path, output: Path) -> None:
-    """For the gauge: each site's top on a phone, and on a very wide screen."""
+    """Renders each site's top on a phone and on a very wide screen, for the density network."""
     visits = [
         Visit(
             (site / "index.html").relative_to(data),
@@ -110,7 +110,7 @@ def render_synthetic(count: int, assets: Assets, folder: Path, output: Path) -> 
 
 
 def gather_assets(sites: Sequence[Path], emblems: Path, folder: Path) -> Assets:
-    """Copies what the invented pages show into their folder."""
+    """Copies the photos and emblems for the synthetic pages into their folder."""
     if not (folder / "emblems").exists():
         (folder / "photos").mkdir(parents=True, exist_ok=True)
         for number, photo in enumerate(_photos(sites)):

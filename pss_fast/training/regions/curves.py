@@ -1,4 +1,4 @@
-"""Training curves as a picture."""
+"""Plots training curves."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ Curves = Mapping[str, Sequence[CurvePoint]]
 
 
 def plot_curves(rows: Mapping[str, Curves], steps_per_epoch: float, path: Path) -> None:
-    """A row of panels for each network, and a colour for each of its runs."""
+    """Draws a row of panels for each network, with a colour for each of its runs."""
     figure = Figure((12, 0.3 + 3 * len(rows)), layout="constrained")
     grid = figure.subplots(len(rows), len(_TITLES), squeeze=False)
     for panels, (network, runs) in zip(grid, rows.items(), strict=True):
@@ -25,7 +25,7 @@ def plot_curves(rows: Mapping[str, Curves], steps_per_epoch: float, path: Path) 
                         for p in curve
                         if (m := getattr(p, part))
                     ]
-                    name, mark = f"{run}, {part.replace('_', ' ')}", "o" * (len(points) == 1)
+                    name, mark = f"{run}, {part.replace('_', ' ')}", "o" if len(points) == 1 else ""
                     if points:
                         panel.plot(
                             *zip(*points, strict=True), f"C{colour}{mark}{style}", label=name

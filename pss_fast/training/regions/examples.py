@@ -1,4 +1,4 @@
-"""Labelled screenshots at a network's scale, kept on disk so that any number of them fits."""
+"""Loads labelled screenshots at a network's scale. They stay on disk, so any number fits."""
 
 import tempfile
 from collections.abc import Callable, Sequence
@@ -20,15 +20,20 @@ class Example(NamedTuple):
 
 
 def read_examples(
-    labels: Sequence[LabelFile], scale: float, gauge: Callable[[Image.Image], float] = lambda _: 1
+    labels: Sequence[LabelFile],
+    scale: float,
+    estimate_density: Callable[[Image.Image], float] = lambda _: 1,
 ) -> list[Example]:
-    """`scale` is in pixels for each CSS pixel. `gauge` is asked where a file does not say."""
+    """Reads the screenshots at `scale` pixels for each CSS pixel.
+
+    `estimate_density` is called where a file does not state its density.
+    """
     layout = []
     with tempfile.TemporaryFile() as store:
         for file in labels:
             try:
                 image = read_screenshot(file.image)
-                pixels = shrink(image, scale / (file.density or gauge(image)))
+                pixels = shrink(image, scale / (file.density or estimate_density(image)))
             except (InputError, PageError) as error:
                 raise InputError(f"{file.path}: its image: {error}") from error
             regions = [region.scaled(pixels.shape[1] / file.size[0]) for region in file.regions]

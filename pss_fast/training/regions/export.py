@@ -1,4 +1,4 @@
-"""Trained region networks -> the files of a model folder."""
+"""Writes trained region networks as the files of a model folder."""
 
 import tempfile
 from collections.abc import Sequence
@@ -26,8 +26,8 @@ class _Probabilities(nn.Module):
         self.network = network
 
     def forward(self, thumbnails: Tensor) -> Tensor:
-        chances: Tensor = self.network(thumbnails).softmax(1)
-        return chances
+        probabilities: Tensor = self.network(thumbnails).softmax(1)
+        return probabilities
 
 
 def export_exact(network: nn.Module, path: Path) -> None:
@@ -35,7 +35,7 @@ def export_exact(network: nn.Module, path: Path) -> None:
 
 
 def export_int8(network: RegionNetwork, calibration: Sequence[Tensor], folder: Path) -> None:
-    """Also the form for a GPU, and the weights from which training can go on."""
+    """Writes the int8 network, its fp16 form for a GPU, and the weights for fine-tuning."""
     with tempfile.TemporaryDirectory() as scratch:
         export_exact(network, exact := Path(scratch, NETWORK))
         halve(exact, folder / HALF_NETWORK)
@@ -45,11 +45,11 @@ def export_int8(network: RegionNetwork, calibration: Sequence[Tensor], folder: P
     save_weights(network, folder)
 
 
-def export_density(gauge: DensityNetwork, calibration: Sequence[Tensor], folder: Path) -> None:
+def export_density(network: DensityNetwork, calibration: Sequence[Tensor], folder: Path) -> None:
     pictures = [batch[..., :3].contiguous() for batch in calibration]
     with tempfile.TemporaryDirectory() as scratch:
         _export(
-            with_rounded_weights(gauge, pictures),
+            with_rounded_weights(network, pictures),
             3,
             "larger",
             exact := Path(scratch, DENSITY_NETWORK),

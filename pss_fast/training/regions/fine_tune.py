@@ -1,4 +1,4 @@
-"""A user's labelled screenshots -> a model folder."""
+"""Trains a region model on a user's labelled screenshots, and writes its folder."""
 
 import json
 import math
@@ -40,7 +40,7 @@ class Trainer:
         self._device = device
 
     def fine_tune(self, output: Path, epochs: int | None) -> None:
-        """Goes on from the base model. A class that it knows keeps what it has learnt."""
+        """Fine-tunes the base model. A class that it knows keeps its weights."""
         with self._base.reading_card() as card:
             known = NetworkSpec.of(card)
         if not known.boxes:
@@ -79,8 +79,8 @@ class Trainer:
             export_exact(network, folder / NETWORK)
 
     def _examples(self, scale: float) -> tuple[list[Example], list[Example]]:
-        gauge = DensityEstimator(self._base.path / DENSITY_NETWORK).estimate
-        training, held_out = (read_examples(files, scale, gauge) for files in self._files)
+        estimate = DensityEstimator(self._base.path / DENSITY_NETWORK).estimate
+        training, held_out = (read_examples(files, scale, estimate) for files in self._files)
         return training, held_out
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""The training loop of every region network."""
+"""Holds what the region networks share in training: losses, optimisers and curves."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ _WARM_UP = 0.03
 
 class Measures(NamedTuple):
     loss: float
-    accuracy: float = math.nan  # the gauge has only a loss
+    accuracy: float = math.nan  # the density network has only a loss
     dice: float = math.nan
 
 
@@ -36,17 +36,20 @@ class CurvePoint(NamedTuple):
 
 
 def shares_of(masks: Tensor, logits: Tensor) -> Tensor:
-    """How much of each of the network's cells each class takes."""
+    """Returns the share of each of the network's cells that each class covers."""
     classes = torch.arange(logits.shape[1], device=masks.device, dtype=masks.dtype)
     step = masks.shape[1] // logits.shape[2]
     return functional.avg_pool2d((masks[:, None] == classes[:, None, None]).float(), step)
 
 
 def cross_entropy(logits: Tensor, masks: Tensor) -> Metrics:
-    """The loss, and then accuracy and mean Dice."""
-    shares, chances = shares_of(masks, logits), logits.softmax(1)
-    overlap, total = (2 * chances * shares).sum((0, 2, 3)), (chances + shares).sum((0, 2, 3))
-    right = (chances == chances.amax(1, keepdim=True)) * shares
+    """Returns the cross-entropy loss, the pixel accuracy and the mean Dice coefficient."""
+    shares, probabilities = shares_of(masks, logits), logits.softmax(1)
+    overlap, total = (
+        (2 * probabilities * shares).sum((0, 2, 3)),
+        (probabilities + shares).sum((0, 2, 3)),
+    )
+    right = (probabilities == probabilities.amax(1, keepdim=True)) * shares
     dice = ((overlap + 1) / (total + 1)).mean()
     loss = functional.cross_entropy(logits, shares)
     return {"loss": loss, "accuracy": right.sum(1).mean(), "dice": dice}

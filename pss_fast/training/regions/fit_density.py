@@ -1,4 +1,4 @@
-"""Trains the gauge on pages that were rendered in windows of known widths."""
+"""Trains the density network on pages that were rendered in windows of known widths."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -42,7 +42,7 @@ def fit_paper(
     device: torch.device,
     checkpoint: Path | None = None,
 ) -> tuple[nn.Module, NetworkSpec, list[CurvePoint]]:
-    """`examples` are the training ones and the held-out ones."""
+    """Trains a new network. `examples` are the training ones and the held-out ones."""
     training, held_out = examples
     torch.manual_seed(0)
     network = NETWORKS[name](len(classes), channels)

@@ -54,7 +54,10 @@ def fit_regions(
 
 
 def calibration_batches(sources: Sequence[Source], classes: Sequence[str]) -> list[Tensor]:
-    """A range is the mean of its pieces' extremes, so small pieces spare it the rare peaks."""
+    """Returns small crops to measure the int8 ranges on.
+
+    A range is the mean of its pieces' extremes, so small pieces spare it the rare peaks.
+    """
     batches = WindowSampler(sources, 1, WINDOW, classes, VARIATION, _CALIBRATION_PIECES)
     width, height = WINDOW[0] // 2, WINDOW[1] // 2
     pieces = (batches(n)[0][:, :height, n % 3 * width // 2 :] for n in range(batches.steps))

@@ -1,4 +1,4 @@
-"""The bundled model's networks: one finds the regions, and one gauges the screenshot's scale."""
+"""Defines the bundled model's networks: one finds regions, and one estimates pixel density."""
 
 from collections.abc import Sequence
 
@@ -12,12 +12,15 @@ _WIDE = 128
 
 
 def colours_of(pictures: Tensor) -> Tensor:
-    """Near enough to ImageNet's scale, and exact in 8 bits."""
+    """Normalises the colours to nearly ImageNet's scale, in a way that is exact in 8 bits."""
     return (pictures[..., :3].permute(0, 3, 1, 2).float() - 116) / 64
 
 
 def _trunk() -> Backbone:
-    """The gradients of its large depthwise kernels would take half of each step."""
+    """Returns a backbone with its large depthwise kernels frozen.
+
+    Their gradients would take half of each step.
+    """
     backbone = Backbone(colours=3)
     for layer in backbone.modules():
         if isinstance(layer, nn.Conv2d) and layer.groups > 1:
@@ -37,9 +40,9 @@ def _strip(inputs: int, outputs: int, kernel: tuple[int, int], gap: int, relu: b
 
 
 class _Context(nn.Module):
-    """Looks far to the sides, where a menu or a paragraph's box goes on after its last word.
+    """Adds context from far to the sides, where a menu or a paragraph goes on after its last word.
 
-    It looks only a little way up and down, which keeps the overlap of tiles small.
+    It reaches only a little way up and down, which keeps the overlap of tiles small.
     """
 
     def __init__(self, gap: int) -> None:
@@ -55,7 +58,7 @@ class _Context(nn.Module):
 
 
 class RegionNetwork(nn.Module):
-    """Pictures with their depth -> logits for cells of 4 x 4 pixels."""
+    """Maps pictures with their depth to class logits for cells of 4 x 4 pixels."""
 
     reach = 672
 
@@ -90,7 +93,7 @@ class RegionNetwork(nn.Module):
 
 
 class DensityNetwork(nn.Module):
-    """The top of a screenshot -> the logarithm of how much larger than trained its page looks."""
+    """Estimates from a screenshot's top the logarithm of its scale, relative to training."""
 
     def __init__(self) -> None:
         super().__init__()

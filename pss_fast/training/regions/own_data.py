@@ -1,4 +1,4 @@
-"""`pss-fast train` on labelled screenshots. Importing this loads no torch."""
+"""Trains on a user's labelled screenshots. Importing this loads no torch."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -60,9 +60,11 @@ def train_regions(
     force: bool = False,
     device: Device = "auto",
 ) -> RegionReport:
-    """An input is a LabelMe file or a folder of them. Every fifth screenshot is held out.
+    """Writes a region model's folder, and returns its scores on held-out screenshots.
 
-    `fit="regions"` goes on from `model`. The paper's networks start anew, with its settings.
+    An input is a LabelMe file or a folder of them. Every fifth screenshot is held out.
+    `fit="regions"` fine-tunes `model`. The paper's networks start anew, with its settings. `device`
+    is where the network trains.
     """
     _check_options(fit, epochs, optimiser, channels, device)
     check_replaceable(folder := Path(output), force)
@@ -75,7 +77,7 @@ def train_regions(
         raise InputError("every file is as regions wrote it, and so no label; correct them first")
     if uncorrected := sum(file.is_prediction for file in files):
         log.warning(
-            "%d of %d files are as regions wrote them, and teach its errors too",
+            "%d of %d files are as regions wrote them, so the new model learns its errors too",
             uncorrected,
             len(files),
         )

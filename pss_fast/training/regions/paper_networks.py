@@ -1,4 +1,7 @@
-"""UNet, Seg-UNet and FCN-8. `channels` is the first level's, and 64 is their published size."""
+"""Defines UNet, Seg-UNet and FCN-8.
+
+`channels` is the first level's width, and 64 gives their published size.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -22,7 +25,7 @@ def _block(inputs: int, outputs: int, depth: int, *, normalised: bool = False) -
 
 
 class UNet(nn.Module):
-    """Two convolutions a level, and transposed ones on the way up. All keep their input's size."""
+    """A UNet with two padded convolutions a level, and transposed ones on the way up."""
 
     reach, _depth, _normalised = 128, 2, False
 
@@ -54,7 +57,7 @@ class UNet(nn.Module):
 
 
 class SegUNet(UNet):
-    """SegNet's levels, three convolutions with batch normalisation, and UNet's connections."""
+    """A UNet with SegNet's levels: three convolutions with batch normalisation."""
 
     reach, _depth, _normalised = 160, 3, True
 
@@ -63,7 +66,7 @@ class SegUNet(UNet):
 
 
 class Fcn8(nn.Module):
-    """VGG-16 with convolutions for its dense layers. Three levels' scores are added up."""
+    """VGG-16 with convolutions for its dense layers, which adds up three levels' scores."""
 
     reach = 256
 
@@ -91,7 +94,7 @@ class Fcn8(nn.Module):
 
 
 def _bilinear(classes: int, factor: int) -> nn.Module:
-    """It is learnt, but begins as plain interpolation."""
+    """Returns a trainable upsampling layer that begins as bilinear interpolation."""
     layer = nn.ConvTranspose2d(classes, classes, 2 * factor, factor, factor // 2, bias=False)
     ramp = 1 - (torch.arange(2 * factor) - factor + 0.5).abs() / factor
     layer.weight.data = torch.eye(classes)[..., None, None] * ramp.outer(ramp)

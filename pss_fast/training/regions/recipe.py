@@ -1,4 +1,4 @@
-"""What the bundled region model is trained on, and for how long."""
+"""Loads the recipe, which says what the region model is trained on, and for how long."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,10 +21,10 @@ class Recipe:
     templates: list[str]
     held_out_every: int
     emblems: str
-    invented_pages: int
+    invented_pages: int  # the number of synthetic pages
     real: str
     real_density: float
-    gauge_steps: int
+    gauge_steps: int  # for the density network
     stages: list[Stage]
     sources: list[dict[str, str]] = field(default_factory=list)  # for the card
 

@@ -1,4 +1,4 @@
-"""Recipe -> model folder. Screenshots and checkpoints are kept in the work folder."""
+"""Builds a region model from a recipe. The work folder keeps screenshots and checkpoints."""
 
 from dataclasses import asdict, replace
 from pathlib import Path

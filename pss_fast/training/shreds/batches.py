@@ -1,4 +1,4 @@
-"""Short stretches of seams, real and simulated.
+"""Draws batches of short segments of seams, real and simulated.
 
 They come in runs from the same rows of one page, so that the hardest negatives share text lines.
 """
@@ -115,7 +115,7 @@ def _simulated_run(page: Pixels, random: Random) -> list[Pixels]:
 
 
 def _printed(ink: Pixels, random: Random) -> Pixels:
-    """As copiers and bitonal scanners leave it: thinner or bolder, and rough."""
+    """Simulates a copier or a bitonal scanner: the ink gets thinner or bolder, and rough."""
     image = Image.fromarray(ink).filter(ImageFilter.GaussianBlur(random.uniform(0.2, 0.9)))
     if random.random() < 0.5:
         return np.asarray(image)
@@ -126,7 +126,7 @@ def _printed(ink: Pixels, random: Random) -> Pixels:
 
 
 def _toned(ink: Pixels, paper: Pixels, random: Random) -> Pixels:
-    """Fainter print, greyer paper, and the shadow that a scanner leaves along an edge."""
+    """Simulates fainter print, greyer paper, and a scanner's shadow along an edge."""
     strength = random.uniform(0.45, 1.15) if random.random() < 0.4 else 1
     curve = 255 * strength * (np.arange(256) / 255) ** np.exp(random.uniform(-0.35, 0.35))
     toned = curve.astype(np.float32)[ink]

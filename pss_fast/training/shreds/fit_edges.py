@@ -55,7 +55,10 @@ def fit_edges(
 
 
 def _losses(fine: Tensor, coarse: Tensor, logits: Tensor, upright: Tensor, step: int) -> Metrics:
-    """Short windows keep the task hard, and make the score a sum of log logits along the seam."""
+    """Returns the contrastive losses and the loss for orientation.
+
+    Short windows keep the task hard, and make the score a sum of log odds along the seam.
+    """
     count = len(fine)
     rows = torch.arange(count, device=fine.device)
     partner = (rows + count // 2) % count
@@ -91,6 +94,6 @@ def _losses(fine: Tensor, coarse: Tensor, logits: Tensor, upright: Tensor, step:
 
 
 def _facing(vectors: Tensor) -> Tensor:
-    """As `shreds.seams.facing`."""
+    """Rearranges an edge's vectors to meet its neighbour's, as assembly does."""
     half = vectors.shape[2] // 2
     return vectors.flip(1).roll(half, 2)

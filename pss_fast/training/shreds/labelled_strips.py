@@ -1,7 +1,6 @@
-"""Piles of strips whose true order is known, for the judge to learn on."""
+"""Makes sets of strips whose true order is known, to train the seam classifier on."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pss_fast.pages import Pixels
-from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.network import Network
+from pss_fast.runtime.workers import Workers
 from pss_fast.shreds.bands import ROWS, ink_view, is_blank
 from pss_fast.shreds.edges import Edges, encode_edges
 from pss_fast.shreds.simulate.shredder import NO_DAMAGE, Damage, shred_page
@@ -21,25 +20,25 @@ from pss_fast.training.shreds.real_pages import RealPage
 Random = np.random.Generator
 
 _KINDS = "latin", "latin", "chinese", "chinese", "document", "document"
-_STRIPS = 220  # in a simulated stock
+_STRIPS = 220  # in a simulated set
 
 
 class LabelledStrips(NamedTuple):
-    """Its strips are upright and in order, which the method cannot tell."""
+    """Strips with their true places. They are upright and in order, which assembly ignores."""
 
     edges: Edges
     pages: NDArray[np.int64]
     places: NDArray[np.int64]  # from the left, counting the strips that are not here
 
     def truth(self, pairs: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """For pairs of edges, whether they are next in order, and whether they touch."""
+        """Returns for pairs of edges whether they are next in order, and whether they touch."""
         first, second = np.sort(pairs).T
         left, right = first // 2, second // 2
         is_next = (first % 2 == 1) & (second == first + 1) & (self.pages[left] == self.pages[right])
         return np.stack([is_next, is_next & (self.places[right] == self.places[left] + 1)], 1)
 
     def part(self, random: Random) -> "LabelledStrips":
-        """Some of its pages, often with strips missing."""
+        """Returns the strips of some of the pages, often with a few missing."""
         pages = np.unique(self.pages)
         count = round(len(pages) * random.choice([0.1, 0.3, 0.6, 1, 1]))
         kept = np.isin(self.pages, random.choice(pages, max(count, 1), replace=False))
@@ -54,7 +53,7 @@ def real_strips(pages: list[RealPage], encoder: Network) -> LabelledStrips:
         for number, page in enumerate(pages)
         for view, place in zip(page.views, np.cumsum([0, *2 - page.joins]), strict=True)
     )
-    return _describe(rows, encoder)
+    return _encoded(rows, encoder)
 
 
 def simulated_strips(maker: PageMaker, encoder: Network, random: Random) -> LabelledStrips:
@@ -74,17 +73,14 @@ def simulated_strips(maker: PageMaker, encoder: Network, random: Random) -> Labe
             for place, strip in enumerate(shred_page(page, DPI, width, damage, random)):
                 yield ink_view(straighten(strip), ROWS / len(page)), number, place
 
-    return _describe(islice(rows(), int(_STRIPS * (1.5 if width < 5 else 1))), encoder)
+    return _encoded(islice(rows(), int(_STRIPS * (1.5 if width < 5 else 1))), encoder)
 
 
-def _describe(rows: Iterator[tuple[Pixels, int, int]], encoder: Network) -> LabelledStrips:
-    with ThreadPoolExecutor(core_count()) as threads:
-        found = [
-            (threads.submit(encode_edges, view, encoder), page, place)
-            for view, page, place in rows
-            if not is_blank(view)
-        ]
-    edges, pages, places = zip(*found, strict=True)
-    return LabelledStrips(
-        Edges.joined([e.result() for e in edges]), np.array(pages), np.array(places)
-    )
+def _encoded(rows: Iterator[tuple[Pixels, int, int]], encoder: Network) -> LabelledStrips:
+    def encode(row: tuple[Pixels, int, int]) -> tuple[Edges, int, int]:
+        view, page, place = row
+        return encode_edges(view, encoder), page, place
+
+    printed = (row for row in rows if not is_blank(row[0]))
+    edges, pages, places = zip(*Workers(0).map(encode, printed), strict=True)
+    return LabelledStrips(Edges.joined(list(edges)), np.array(pages), np.array(places))

@@ -1,4 +1,4 @@
-"""The edge encoder: one band -> vectors along it, whose products with a neighbour's are high."""
+"""Defines the edge encoder, whose vectors have high dot products with the neighbouring edge's."""
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +17,7 @@ def _layer(
     stride: tuple[int, int] = (1, 1),
     dilation: int = 1,
 ) -> nn.Sequential:
-    padding = kernel[0] // 2 * dilation, kernel[1] // 2 * (kernel[0] > 1)
+    padding = kernel[0] // 2 * dilation, kernel[1] // 2 if kernel[0] > 1 else 0
     conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, (dilation, 1), bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -37,7 +37,7 @@ class EdgeEncoder(nn.Module):
         nn.init.normal_(self.head.weight, std=0.005)
 
     def forward(self, bands: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Fine vectors, coarse ones that are still to be pooled, and the log odds of upright."""
+        """Returns fine vectors, coarse ones that are still to be pooled, and the upright logit."""
         features = self.across((bands.float() / 255).contiguous(memory_format=torch.channels_last))
         for layer in self.along:
             features = features + layer(features)
@@ -61,12 +61,12 @@ class ExportedEncoder(nn.Module):
 
 
 def _with_mean_at_ends(vectors: Tensor, steps: int) -> Tensor:
-    """Those at the very ends lack context, and were never trained."""
+    """Replaces the vectors at both ends, which were never trained, by the others' mean."""
     inner = vectors[:, steps:-steps]
     mean = inner.mean(1, keepdim=True).repeat(1, steps, 1)
     return torch.cat([mean, inner, mean], 1)
 
 
 def pooled(coarse: Tensor) -> Tensor:
-    """Each 16 rows, overlapping, so that a shift of half a step changes little."""
+    """Averages each 16 rows with an overlap, so that a shift of half a step changes little."""
     return nn.functional.avg_pool1d(coarse.transpose(1, 2), 6, 4, 1).transpose(1, 2)

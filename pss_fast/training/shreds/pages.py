@@ -1,4 +1,4 @@
-"""Whole pages for simulated cuts: scanned documents, and text set in many fonts and scripts."""
+"""Makes whole pages for simulated cuts: scanned documents, and text in many fonts and scripts."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -38,7 +38,7 @@ class PageMaker:
         return {kind: count for kind, count in counts.items() if count}
 
     def pages(self, kind: str, random: np.random.Generator, dpi: float = DPI) -> Iterator[Pixels]:
-        """Grey pages without end. Typeset ones look alike, as those of one file do."""
+        """Yields grey pages without end. Typeset ones look alike, as those of one file do."""
         if kind == "document":
             refs = self._files[random.integers(len(self._files))]
             start = random.integers(len(refs))
@@ -47,7 +47,7 @@ class PageMaker:
         return typeset(self._paragraphs(kind, random), font, dpi, _style(kind, random))
 
     def cached_pages(self, work: Path) -> list[Pixels]:
-        """All that the recipe asks for, as ink."""
+        """Returns all the pages that the recipe asks for, as ink."""
         work.mkdir(parents=True, exist_ok=True)
         pages = []
         for kind_number, (kind, count) in enumerate(self.kinds.items()):

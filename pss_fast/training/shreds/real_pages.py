@@ -1,8 +1,7 @@
-"""Really shredded pages, cut out, put in order and kept in the work folder."""
+"""Labels really shredded strips by finding each on a scan of its page from before shredding."""
 
 import logging
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from scipy import ndimage, signal
 from pss_fast.errors import InputError, PageError
 from pss_fast.files.atomic import whole_file
 from pss_fast.pages import Pixels
-from pss_fast.runtime.cores import core_count
+from pss_fast.runtime.workers import Workers
 from pss_fast.shreds.bands import ROWS, ink_view
 from pss_fast.shreds.pieces import find_pieces
 from pss_fast.shreds.straighten import mean_width, outline, paper_of, straighten
@@ -34,19 +33,19 @@ class RealPage(NamedTuple):
 
 
 def real_pages(scans: Path, cut: Path | None, work: Path) -> list[RealPage]:
-    """`scans` has `kind/name/`, with the whole page and then its strips on a backing.
+    """Returns the labelled pages under `scans`, and caches them in `work`.
 
-    `cut` has `kind_name/` for some, with the same strips as another program cut them out.
+    `scans` has `kind/name/`, with the whole page and then its strips on a backing. `cut` has
+    `kind_name/` for some, with the same strips as another program cut them out.
     """
     folders = sorted(folder for folder in scans.glob("*/*") if folder.is_dir())
     if not folders:
         raise InputError(f"{scans} holds no shredded pages")
-    jobs: list[tuple[Path, Path | None]] = [(folder, None) for folder in folders]
+    tasks: list[tuple[Path, Path | None]] = [(folder, None) for folder in folders]
     if cut is not None:
-        jobs += [(f, cut / _name(f)) for f in folders if (cut / _name(f)).is_dir()]
+        tasks += [(f, cut / _name(f)) for f in folders if (cut / _name(f)).is_dir()]
     work.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(core_count()) as threads:
-        pages = list(threads.map(lambda job: _cached(job[0], job[1], work), jobs))
+    pages = list(Workers(0).map(lambda task: _cached(*task, work), tasks))
     log.info("%d real pages with %d seams", len(pages), sum(p.joins.sum() for p in pages))
     return [page for page in pages if page.joins.any()]
 
@@ -130,7 +129,10 @@ class Place(NamedTuple):
 
 
 def find_places(page: Pixels, views: list[Pixels]) -> list[Place | None]:
-    """`page` is ink at the working scale. A strip with too little ink has no place."""
+    """Finds each strip on the page, or gives None for one with too little ink.
+
+    `page` is ink at the working scale.
+    """
     padded = np.pad(ndimage.gaussian_filter(page / np.float32(255), 1), _MARGIN)
     small = _shrunk(padded)
     sheared = [_sheared(small, skew) for skew in _SKEWS]
@@ -160,7 +162,7 @@ def _sheared(page: Plane, skew: float) -> Plane:
 
 
 def _locate(area: Plane, part: Plane) -> tuple[float, int, int]:
-    """The highest normalised correlation, with its row and column."""
+    """Returns the highest normalised correlation, with its row and column."""
     part = part - part.mean()
     products = signal.fftconvolve(area, part[::-1, ::-1], "valid")
     sums, squares = (_window_sums(area.astype(float) ** power, part.shape) for power in (1, 2))

@@ -1,4 +1,4 @@
-"""What the seam model is trained on, and for how long."""
+"""Loads the recipe, which says what the seam model is trained on, and for how long."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +19,7 @@ class Script:
 class Recipe:
     name: str
     steps: int
-    judge_piles: int
+    judge_piles: int  # simulated sets of strips that the seam classifier trains on
     scans: str
     held_out_every: int
     documents: str

@@ -1,4 +1,4 @@
-"""Recipe -> model folder. The pages and the encoder's checkpoint are kept in the work folder."""
+"""Builds a seam model from a recipe. The work folder keeps pages and checkpoints."""
 
 import math
 from functools import partial
@@ -22,8 +22,8 @@ from pss_fast.training.shreds.pages import PageMaker
 from pss_fast.training.shreds.real_pages import real_pages
 from pss_fast.training.shreds.recipe import Recipe
 
-_REAL_REPEATS = 0.1  # of each real pile, for each simulated one; each time with other parts
-_SEED = 1000  # for the judge's pages, so that the encoder has not seen them
+_REAL_REPEATS = 0.1  # of each real set, for each simulated one; each time with other parts
+_SEED = 1000  # for the classifier's pages, so that the encoder has not seen them
 
 
 def build(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.device) -> None:
@@ -37,7 +37,7 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.de
         network = fit_edges(draw, recipe.steps, device, work / "edges.safetensors")
         with writing_model(output, card) as folder:
             encoder = export_encoder(network, folder / ENCODER)
-            # A page that was cut out twice would be its own rival.
+            # A page that was cut out twice would compete with itself.
             once = {page.name: page for page in real}
             names, step = sorted(once), recipe.held_out_every
             parts = ([once[name] for name in names[first::step]] for first in range(step))
@@ -45,11 +45,11 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.de
             seeds = (np.random.default_rng([_SEED, n]) for n in range(recipe.judge_piles))
             simulated = [simulated_strips(maker, encoder, random) for random in seeds]
             repeats = math.ceil(recipe.judge_piles * _REAL_REPEATS)
-            judge = fit_classifier(
+            classifier = fit_classifier(
                 [unseen, unseen, *seen] * repeats + simulated * 2, Workers(0), device, work
             )
-            example = {"evidence": torch.zeros(2, judge.size)}
-            export_graph(judge, example, ("chances",), folder / CLASSIFIER)
+            example = {"evidence": torch.zeros(2, classifier.size)}
+            export_graph(classifier, example, ("chances",), folder / CLASSIFIER)
 
 
 def export_encoder(network: EdgeEncoder, path: Path) -> Network:

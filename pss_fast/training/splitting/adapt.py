@@ -31,7 +31,7 @@ _PARTS = 5
 
 
 class Examples(NamedTuple):
-    """A row for each printed page."""
+    """The adapter's training data, with a row for each printed page."""
 
     starts: NDArray[np.bool_]
     logits: Doubles  # infinite where the decision is not the scorer's
@@ -45,13 +45,13 @@ def adapt_scorer(
     *,
     keeps_worse: bool,
 ) -> TrainingReport:
-    earlier, streams, unreadable = model.scorer.adapter, [], 0
+    earlier, parts, unreadable = model.scorer.adapter, [], 0
     for stream, pages in processed:
         unreadable += sum(page.role == "unreadable" for page in pages)
         if ((documents := label_printed(stream, pages)) != LEFT_OUT).any():
-            streams.append(score_labelled(model, pages, documents))
-    check_enough(sum(int((s.starts & (s.logits > -np.inf)).sum()) for s in streams))
-    examples = Examples(*map(np.concatenate, zip(*streams, strict=True)))
+            parts.append(score_labelled(model, pages, documents))
+    check_enough(sum(int((s.starts & (s.logits > -np.inf)).sum()) for s in parts))
+    examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
     documents = np.cumsum(examples.starts) - 1
 
     # Each part is a run of documents, scored by an adapter that was fitted to the other parts.
@@ -95,7 +95,7 @@ def fit_adapter(examples: Examples, chosen: NDArray[np.bool_]) -> Doubles:
 
 
 def label_printed(stream: LabelledStream, pages: Sequence[PageRecord]) -> NDArray[np.int64]:
-    """Each page's document, and LEFT_OUT for the blank ones, which the scorer looks through."""
+    """Returns each page's document, or LEFT_OUT for a blank page, which the scorer skips."""
     is_blank = np.array([page.role == "blank" for page in pages])
     blank_pages = set(compress(stream.labels.in_order(range(1, len(pages) + 1)), is_blank))
     return np.where(is_blank, LEFT_OUT, stream.labels.by_page(len(pages), blank_pages))

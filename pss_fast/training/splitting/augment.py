@@ -1,4 +1,4 @@
-"""What offices and scanners do to paper, for a whole batch at once and on any device.
+"""Simulates what offices and scanners do to paper, for a whole batch and on any device.
 
 Pages are handled as ink: 0 is paper and 1 is black. Positions are shares of the page.
 """
@@ -53,7 +53,7 @@ class _Augmenter:
         return torch.from_numpy(values).to(self.device, non_blocking=True)
 
     def each(self, values: Values) -> Tensor:
-        """One value for all the pixels of each page."""
+        """Shapes one value for each page so that it applies to all the page's pixels."""
         return self.put(values)[:, None, None]
 
     def by_page(self, low: float = 0, high: float = 1) -> Values:
@@ -67,7 +67,7 @@ class _Augmenter:
         return columns & (self.y >= self.each(top)) & (self.y < self.each(top + height))
 
     def print_letterheads(self, ink: Tensor, donors: Tensor) -> None:
-        """Some stationery carries its letterhead on every sheet."""
+        """Puts one letterhead on every page of some runs, as some stationery has it."""
         pages = self.put(np.flatnonzero((self.by_run() < 0.09) & self.is_content))
         height = ink.shape[1]
         least, most = height // 10, height // 5
@@ -79,7 +79,7 @@ class _Augmenter:
         ink[pages] = torch.where((rows < ends)[..., None], donors[pages], below)
 
     def stamp(self, ink: Tensor, donors: Tensor) -> None:
-        """Archives number every page in a margin, and post rooms stamp a page anywhere."""
+        """Adds archive numbers in the margins, and mailroom stamps anywhere."""
         print_of_others = donors.roll(ink.shape[1] // 2, 1)
         top = np.where(self.by_run() < 0.7, self.by_run(0.92, 0.97), self.by_run(0.01, 0.05))
         width = self.by_run(0.1, 0.5) * (self.by_run() < 0.15)
@@ -89,14 +89,14 @@ class _Augmenter:
         ink.copy_(torch.maximum(ink, print_of_others * (number | stamp)))
 
     def erase(self, ink: Tensor) -> Tensor:
-        """The same patch goes from every page of a run, so that no one clue is relied on."""
+        """Erases the same patch from every page of a run, so that no one cue is relied on."""
         erased = (self.by_run() < 0.15) & self.is_content
         top, height = self.by_run(-0.15, 0.95), self.by_run(0.1, 0.22) * erased
         ink.masked_fill_(self.box(self.by_run(-0.4, 0.6), top, self.by_run(0.4, 1.2), height), 0)
         return self.put(~erased)
 
     def thin_out(self, ink: Tensor) -> tuple[Tensor, Tensor]:
-        """Of the sparse pages, half become blank backs and half keep a few words."""
+        """Turns half of the sparse pages into blank backs, and leaves the rest a few words."""
         first = self.count - self.batch.sparse
         is_blank = ~self.is_content & (np.arange(self.count) % 2 == 0)
         shows_through = self.by_page(0.02, 0.13) * (~self.bitonal & (self.by_page() < 0.6))
@@ -108,7 +108,7 @@ class _Augmenter:
         return self.put(is_blank), self.put(is_blank | self.is_content) | has_print
 
     def feed(self, ink: Tensor) -> tuple[Tensor, Tensor]:
-        """Skew, shift, scale, another paper size, and now and then the wrong way round."""
+        """Skews, shifts and scales the pages, and rotates a few, as a document feeder does."""
         turns = self.random.choice(4, self.count, p=(0.95, 0.01, 0.03, 0.01))
         skew = np.radians(self.by_page(-1, 1) * self.by_run(0, 1.9) ** 2)
         zoom = self.by_run(0.9, 1.07)

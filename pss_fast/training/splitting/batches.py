@@ -1,4 +1,4 @@
-"""Short random streams to learn from, as lists of page indexes."""
+"""Draws training batches: short random streams, as lists of page indexes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class TrainingBatch:
 
 
 def draw_batch(pools: Sequence[DocumentPool], size: int, random: Random) -> TrainingBatch:
-    """All batches have the same size, so that torch prepares each convolution once."""
+    """Draws a batch of exactly this size, so that torch prepares each convolution once."""
     sparse = max(size // _PAGES_PER_SPARSE_PAGE, 2)
     weights = np.cumsum([pool.weight for pool in pools]).tolist()
 

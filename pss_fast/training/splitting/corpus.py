@@ -1,4 +1,4 @@
-"""Training sources, read once through the product's own reader and kept in the work folder."""
+"""Reads the training sources once, and caches their pictures and text in the work folder."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Pictures of what drove a start score. Importing this loads no torch."""
+"""Draws what drove a start score. Importing this loads no torch."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -32,7 +32,7 @@ def explain(
     *,
     password: str | None = None,
 ) -> Iterator[Explanation]:
-    """Grad-CAM for each of the pages, which count from 1."""
+    """Yields a Grad-CAM explanation for each of the pages, which count from 1."""
     stream = source if isinstance(source, Stream) else open_stream(source, password)
     numbers = [*pages] if isinstance(pages, Iterable) else [pages]
     for number in numbers:

@@ -1,4 +1,4 @@
-"""Trained networks -> the files of a model folder."""
+"""Writes trained splitting networks as the files of a model folder."""
 
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -72,7 +72,7 @@ def export_networks(
 def export_int8_encoder(
     networks: SplittingNetworks, calibration: Iterable[Pixels], path: Path
 ) -> None:
-    """The convolutions become int8, with ranges measured on the batches in `calibration`."""
+    """Writes the encoder with int8 convolutions, whose ranges are measured on `calibration`."""
     batches = [
         few for batch in calibration for few in torch.split(torch.tensor(batch), _PAGES_PER_RANGE)
     ]

@@ -75,7 +75,7 @@ class _OwnPages:
         return cls(refs, encoded, is_start, is_held_out[is_start.cumsum() - 1], workers)
 
     def training_part(self, size: Size) -> tuple[list[Page], NDArray[np.bool_]]:
-        """The pages set upright, and which of them start a document."""
+        """Returns the training pages set upright, and which of them start a document."""
         indexes = np.flatnonzero(~self.held_out & [page.error is None for page in self.encoded])
         if not len(indexes):
             raise InputError("none of the pages to learn from can be read")
@@ -186,7 +186,7 @@ def _write(
     output: Path,
     keeps_worse: bool,
 ) -> TrainingReport:
-    """The score after is that of the exported files, as they will be used."""
+    """Exports the model, scores the exported files, and publishes them unless they are worse."""
     card = card | {"name": output.resolve().name}
     with drafting_model(output) as draft:
         export(draft)

@@ -1,4 +1,4 @@
-"""The stage of a recipe that makes the word weights, the sequence model, and the model folder."""
+"""Runs the recipe stage that makes the word weights, the sequence model and the model folder."""
 
 import logging
 from collections import Counter
@@ -67,7 +67,7 @@ def finish(recipe: Recipe, work: Path, output: Path, device: torch.device) -> No
 def held_out_scores(
     pages: OutOfFoldPages, fold_models: list[sequence.SequenceModel], *, with_text: bool
 ) -> dict[str, float]:
-    """Means over the sources. There is a model for each fold."""
+    """Returns the mean scores over the sources, each by the model that left its fold out."""
     streams: dict[str, list[tuple[torch.Tensor, torch.Tensor]]] = {}
     for subset in (subset for subset in pages.subsets if not subset.source.base):
         result = subset_logits(pages, subset, fold_models[subset.fold], with_text=with_text)

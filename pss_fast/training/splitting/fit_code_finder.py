@@ -1,7 +1,4 @@
-"""`python -m pss_fast.training.code_finder WORK -o FOLDER`: trains the barcode finder.
-
-Generated codes are stuck on the pages that the stage `read` has left in WORK.
-"""
+"""Trains the barcode finder on generated codes, pasted onto the pages that a recipe has cached."""
 
 from pathlib import Path
 
@@ -35,7 +32,7 @@ Sticker = NDArray[np.float32]  # three layers: ink, the code's area, the paper t
 
 
 class CodeNetwork(nn.Module):
-    """Thumbnails -> for each cell, the logit that it lies on a code. It costs 0.2 ms a page."""
+    """Maps thumbnails to a logit for each cell that it lies on a code, in 0.2 ms a page."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -86,7 +83,7 @@ def draw_sticker(random: Generator) -> Sticker:
 
 
 def draw_batch(pages: Pixels, stickers: list[Sticker], random: Generator) -> tuple[Tensor, Tensor]:
-    """Thumbnails of these pages, and where their codes are. The first half gets one each."""
+    """Pastes a code onto the first half of the pages, and returns thumbnails and code masks."""
     stored = 1 - torch.from_numpy(pages)[:, None] / 255
     # Stored pictures are softer than a scan's thumbnail, and sharpness must not give a code away.
     sharp = stored.lerp(_blurred(stored), -1.5 * torch.rand(len(pages), 1, 1, 1)).clamp(0, 1)

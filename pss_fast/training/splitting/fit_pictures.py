@@ -1,4 +1,4 @@
-"""Fine-tunes the encoder and the picture scorer together, on a GPU if there is one."""
+"""Trains the page encoder and the picture scorer together."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -88,7 +88,7 @@ def fit_pictures(
 
 
 def calibration_batches(pages: TrainingPages) -> Iterator[NDArray[np.uint8]]:
-    """Thumbnails of all the kinds that training has shown, to measure int8 ranges on."""
+    """Yields augmented thumbnails, to measure the int8 ranges on."""
     for seed in range(8):
         batch = draw_batch(pages.pools, 48, Random(seed))
         yield augment_batch(pages.pictures, batch, seed).thumbnails.byte().cpu().numpy()

@@ -1,4 +1,4 @@
-"""Fits the sequence model mostly to held-out evidence, which calibrates it for unseen paper."""
+"""Trains the sequence model mostly on out-of-fold evidence, to calibrate it for new paper."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -78,6 +78,6 @@ def _weights(subsets: Sequence[Subset]) -> list[float]:
 def subset_logits(
     pages: OutOfFoldPages, subset: Subset, model: SequenceModel, *, with_text: bool
 ) -> tuple[Tensor, Tensor]:
-    """The logits of the subset's documents as one stream, and the true starts."""
+    """Returns the logits of the subset's documents as one stream, and the true starts."""
     stream = pages.whole_subset(subset, with_text=with_text)
     return model(*sequence_inputs(stream.evidence))[0][0], stream.starts[0]

@@ -1,4 +1,4 @@
-"""Grad-CAM: each cell of a late feature grid, weighed by the gradient of the start logit."""
+"""Computes Grad-CAM: a late feature grid, weighted by the gradient of the start logit."""
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from pss_fast.training.splitting.vgg16 import Vgg16
 def grad_cam(
     network: SplittingNetworks | Vgg16, thumbnail: Pixels
 ) -> tuple[float | None, NDArray[np.float32]]:
-    """The start probability, if the network has one, and each cell's part in it from -1 to 1."""
+    """Returns the start probability, if there is one, and each cell's part in it from -1 to 1."""
     batch = torch.tensor(thumbnail)[None]
     if isinstance(network, Vgg16):
         outputs, grid = _run(network, network.features[-2], batch)
@@ -33,7 +33,7 @@ def grad_cam(
 
 
 def _run(network: nn.Module, layer: nn.Module, batch: Tensor) -> tuple[tuple[Tensor, ...], Tensor]:
-    """The network's outputs, and the layer's on the way."""
+    """Runs the network, and returns its outputs and those of one layer."""
     grids: list[Tensor] = []
     with layer.register_forward_hook(lambda _, __, grid: grids.append(grid)):
         return network(batch), grids[0]

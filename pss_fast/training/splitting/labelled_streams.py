@@ -1,4 +1,4 @@
-"""A user's labelled scans, or folders of single documents, as streams to learn from."""
+"""Finds the streams to train on: a user's labelled scans, or folders of single documents."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -98,7 +98,7 @@ def _join_documents(folder: Path, password: str | None, workers: Workers) -> Lab
 
 
 def _document_files(folder: Path, above: frozenset[str] = frozenset()) -> Iterator[Path]:
-    """`above` names the scans in the folders around this one."""
+    """Yields the files below a folder. `above` names the scans in the folders around it."""
     scans = list_scans(folder)
     above |= {path.stem for path in scans if not path.is_dir()}
     for file in list_json(folder):
@@ -111,7 +111,7 @@ def _document_files(folder: Path, above: frozenset[str] = frozenset()) -> Iterat
 
 
 def _refuse_stray_labels(file: Path, scans: frozenset[str]) -> None:
-    """Labels say that the files around them are not one document each, as they were taken to be."""
+    """Refuses a label file among files that were taken to be one document each."""
     try:
         found = read_labels(file)
     except InputError:

@@ -1,4 +1,4 @@
-"""The networks that judge pages by their look."""
+"""Defines the networks that score pages by their pictures."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ EMBEDDING_SIZE = 64
 
 
 class PageEncoder(nn.Module):
-    """Thumbnails -> a vector, a logit for "blank", and logits for 0 to 3 quarter turns."""
+    """Maps thumbnails to a vector, a logit for "blank", and logits for 0 to 3 quarter turns."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,6 +56,7 @@ class PictureScorer(nn.Module):
         self.style = nn.Linear(VECTOR_SIZE, EMBEDDING_SIZE, bias=False)
         self.template = nn.Linear(VECTOR_SIZE, EMBEDDING_SIZE, bias=False)
         self.summary = nn.Linear(VECTOR_SIZE, 24)
+        # The stored weights fix this name. It is the classifier of a page among its neighbours.
         self.judge = nn.Sequential(
             nn.Dropout(0.1),
             nn.Linear(3 * 24 + 2 * EMBEDDING_SIZE, 128),

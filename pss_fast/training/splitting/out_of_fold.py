@@ -1,4 +1,4 @@
-"""Streams of held-out pages, with evidence from models that never saw their publisher.
+"""Makes the sequence model's inputs: predictions by models that never saw a page's publisher.
 
 The base sources are there too, as paper that the encoder knows: by heart or, of those that keep
 documents back, by its kind alone.
@@ -119,7 +119,7 @@ class OutOfFoldPages:
         return fit_words(self._tokens[pages], self._ends[pages], self._sources[pages], self._device)
 
     def streams(self, pages: list[list[int]], shown: list[list[bool]], fold: int) -> SequenceBatch:
-        """Streams of one length. A page's text is there only where `shown` says so."""
+        """Returns a batch of streams of one length. A page has text only where `shown` says so."""
         indexes, has_text = torch.tensor(pages), torch.tensor(shown)
         cues = []
         for stream, flags in zip(pages, shown, strict=True):
@@ -156,14 +156,14 @@ class OutOfFoldPages:
 def draw_stream(
     subsets: Sequence[Subset], weights: Sequence[float], length: int, random: Random
 ) -> tuple[list[int], list[bool]]:
-    """Pages of one fold, and for each whether its text is shown."""
+    """Draws a stream of pages from one fold, and for each page whether its text is shown."""
     first = random.choices(subsets, weights)[0]
     kind_of_first = first.has_text, first.source.keep_back
     alike = [
         weight if (subset.has_text, subset.source.keep_back) == kind_of_first else 0
         for subset, weight in zip(subsets, weights, strict=True)
     ]
-    is_mixed = random.random() < 0.25  # the day's post, not one filing cabinet
+    is_mixed = random.random() < 0.25  # documents of several sources, as in a day's mail
     subset = first
     pages: list[int] = []
     while len(pages) < length:
@@ -202,7 +202,10 @@ def fit_words(
     sources: NDArray[np.int64],
     device: torch.device,
 ) -> Tensor:
-    """Logistic regression. The sum of a page's rows in the result is its two logits."""
+    """Fits a logistic regression that tells first and last pages by their hashed tokens.
+
+    The sum of a page's rows in the result is its two logits.
+    """
     pairs = np.unique(sources[:, None] * BUCKETS + tokens)
     is_common = np.bincount(pairs % BUCKETS, minlength=BUCKETS) >= _MIN_SOURCES
     is_common[0] = False  # the padding

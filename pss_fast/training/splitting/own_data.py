@@ -1,4 +1,4 @@
-"""`pss-fast train`: a model for the user's own paper. Importing this loads no torch."""
+"""Trains a splitting model on a user's own scans. Importing this loads no torch."""
 
 import logging
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The pictures of one source in one small file, which is all that a GPU machine needs."""
+"""Stores the pictures of one source in one small file, which is all that a GPU machine needs."""
 
 import io
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from pss_fast.runtime.workers import Workers
 WIDTH, HEIGHT = 192, 256
 # Larger than the encoder's picture, so that shrinking it hides the damage of compression.
 STORED_WIDTH, STORED_HEIGHT = 288, 384
-# What the text layer says about a page. Guessing it teaches the encoder where to look.
+# What the text layer says about a page. The encoder predicts it, as an auxiliary task.
 TRAITS = (
     "numbered_first",
     "numbered_later",
@@ -59,7 +59,7 @@ class PicturePack:
             np.savez(file, **{field.name: getattr(self, field.name) for field in fields(self)})
 
     def documents_by_mode(self, offset: int) -> dict[bool, list[range]]:
-        """The grey documents and the bitonal ones, with pages counted from `offset`."""
+        """Returns the grey and the bitonal documents, with pages counted from `offset`."""
         documents: dict[bool, list[range]] = {}
         for length, bitonal in zip(self.lengths.tolist(), self.bitonal.tolist(), strict=True):
             documents.setdefault(bitonal, []).append(range(offset, offset := offset + length))

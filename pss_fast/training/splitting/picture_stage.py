@@ -1,4 +1,4 @@
-"""The stage of a recipe that wants a GPU. It reads only the picture packs in the work folder."""
+"""Runs the recipe stage that trains the encoders. It reads only the cached picture packs."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -26,7 +26,7 @@ def load_packs(recipe: Recipe, work: Path) -> list[PicturePack]:
 
 
 def train_pictures(recipe: Recipe, work: Path, device: torch.device) -> None:
-    """The base encoder; from it one without each fold; and from their mean the one that ships."""
+    """Trains the base encoder, from it one without each fold, and from their mean the last."""
     packs = load_packs(recipe, work)
     torch.manual_seed(recipe.seed)
     torch.backends.cudnn.benchmark = True
@@ -56,7 +56,7 @@ def train_pictures(recipe: Recipe, work: Path, device: torch.device) -> None:
 
 
 def load_pictures(recipe: Recipe, work: Path, name: str) -> tuple[PictureModel, Tensor]:
-    """A trained model, and the vectors of the fold that it has not seen, in recipe order."""
+    """Returns a trained model, and the vectors of its held-out fold in recipe order."""
     weights = load_file(_result_path(recipe, work, name))
     vectors = weights.pop(_VECTORS, torch.empty(0)).float()
     model = PictureModel()
@@ -67,7 +67,7 @@ def load_pictures(recipe: Recipe, work: Path, name: str) -> tuple[PictureModel, 
 def training_pages(
     recipe: Recipe, packs: Sequence[PicturePack], left_out: Collection[int], device: torch.device
 ) -> tuple[TrainingPages, list[int]]:
-    """All pages, with pools of those outside these folds; and the indexes of those inside."""
+    """Returns all pages with pools of those outside these folds, and the others' indexes."""
     held_out: list[int] = []
     pools, offset = [], 0
     for number, (source, pack) in enumerate(zip(recipe.sources, packs, strict=True)):

@@ -1,4 +1,4 @@
-"""What a model is trained on, and for how long."""
+"""Loads the recipe, which says what a splitting model is trained on, and for how long."""
 
 import hashlib
 import json
@@ -55,14 +55,14 @@ class Recipe:
 
     @property
     def key(self) -> str:
-        """A changed recipe must not resume from another's checkpoints."""
+        """Names the checkpoints, so that a changed recipe does not resume from another's."""
         sources = [replace(source, licence="") for source in self.sources]
         settings = asdict(replace(self, name="", sources=sources, sequence_steps=0))
         del settings["slim_steps"]
         return _digest(settings)
 
     def fold_of(self, source: SourceSpec) -> int | None:
-        """A publisher is held out whole. Publishers take their turns in the recipe's order."""
+        """Returns the source's fold. Whole publishers take turns, in the recipe's order."""
         publishers = list(dict.fromkeys(spec.publisher for spec in self.sources))
         return None if source.base else publishers.index(source.publisher) % self.folds
 

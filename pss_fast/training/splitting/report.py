@@ -1,4 +1,4 @@
-"""How a model does, before and after training, on pages that it did not learn from."""
+"""Reports how a model does, before and after training, on pages that it did not learn from."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +18,7 @@ class TrainingReport:
 
     @property
     def is_worse(self) -> bool:
-        """More wrong cuts or, with as many, a lower Panoptic Quality."""
+        """Whether it makes more wrong cuts or, with as many, has a lower Panoptic Quality."""
         before, after = (
             (scores.missed_cuts + scores.extra_cuts, -scores.pq)
             for scores in (self.before, self.after)

@@ -1,4 +1,4 @@
-"""The sequence model: weighs all the evidence on a page against that on the pages before it."""
+"""Defines the sequence model, which weighs a page's evidence against that of earlier pages."""
 
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ LOOK_BACK = LOOK_AHEAD + _LAYERS * _MEMORY
 
 
 class Evidence(NamedTuple):
-    """Each field has a row for each page of each stream."""
+    """The sequence model's inputs. Each field has a row for each page of each stream."""
 
     picture: PictureEvidence
     word_logits: Tensor  # reads like a first page; like a last page
@@ -36,7 +36,7 @@ class Evidence(NamedTuple):
 
 
 class _Attention(nn.Module):
-    """Attention to earlier pages, led by how alike they are and how long ago they came."""
+    """Attends to earlier pages, by their similarity and their distance."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -66,51 +66,55 @@ class _Attention(nn.Module):
 
 
 class SequenceModel(nn.Module):
-    """Sees only logits, cues and similarities, so it works with encoders that it never met."""
+    """Computes start logits from logits, cues and similarities, so that any encoder fits."""
 
     def __init__(self) -> None:
         super().__init__()
-        own = 3 + len(TRAITS) + 2 + len(Cues._fields) + 2 * _SIMILARITIES + 2
+        page_features = 3 + len(TRAITS) + 2 + len(Cues._fields) + 2 * _SIMILARITIES + 2
         self.read = nn.Sequential(
-            nn.Linear(3 * own, 2 * _WIDTH),
+            nn.Linear(3 * page_features, 2 * _WIDTH),
             nn.GELU(),
             nn.Dropout(0.1),
             nn.Linear(2 * _WIDTH, _WIDTH),
         )
+        # The stored weights fix these names: attention layers, auxiliary head, and main head.
         self.recalls = nn.ModuleList(_Attention() for _ in range(_LAYERS))
         self.guess = nn.Linear(_WIDTH, 1)
         self.verdict = nn.Sequential(nn.Linear(3 * _WIDTH, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, 1))
-        self.shortcut = nn.Linear(3 * own, 1)
+        self.shortcut = nn.Linear(3 * page_features, 1)
 
-    def forward(self, own: Tensor, similarity: Tensor, earlier: Tensor) -> tuple[Tensor, Tensor]:
-        """Start logits: the verdict, and a guess without the earlier pages that helps training."""
-        state = self.read(own)
-        guess = self.guess(state)
+    def forward(
+        self, page_features: Tensor, similarity: Tensor, earlier: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Returns the start logits, and auxiliary ones without attention that help training."""
+        state = self.read(page_features)
+        auxiliary = self.guess(state)
         for attention in self.recalls:
             state = attention(state, similarity, earlier)
-        return (self.verdict(with_neighbours(state)) + self.shortcut(own))[..., 0], guess[..., 0]
+        logits = self.verdict(with_neighbours(state)) + self.shortcut(page_features)
+        return logits[..., 0], auxiliary[..., 0]
 
 
 def sequence_inputs(evidence: Evidence) -> tuple[Tensor, Tensor, Tensor]:
-    """Each page's own evidence, its similarity to each earlier page, and those pages' indexes."""
+    """Returns each page's evidence, its similarity to earlier pages, and their indexes."""
     picture, pages = evidence.picture, torch.arange(evidence.position.shape[1])
     earlier = pages[:, None] - 1 - torch.arange(_MEMORY)
     units = (picture.style, picture.template, *evidence.sketches.unbind(2))
     products = torch.stack([unit @ unit.transpose(1, 2) for unit in units], -1)
     similarity = products[:, pages[:, None], earlier.clamp(min=0)] * (earlier >= 0)[..., None]
     has_text = evidence.sketches.abs().sum((2, 3)) > 0
-    own = [
+    page_features = [
         torch.cat([picture.start[..., None], picture.ends, picture.traits], -1) / 3,
         evidence.word_logits / 2,
         evidence.cues,
         2 * similarity[:, :, :2].flatten(2),
         torch.stack([has_text.float(), evidence.position], -1),
     ]
-    return with_neighbours(torch.cat(own, -1)), similarity, earlier
+    return with_neighbours(torch.cat(page_features, -1)), similarity, earlier
 
 
 class BoundaryScorer(nn.Module):
-    """All that comes after the encoder, for one run of pages. This is `scorer.onnx`."""
+    """Runs all that comes after the encoder, for one run of pages. This is `scorer.onnx`."""
 
     def __init__(self, members: list[SequenceModel]) -> None:
         super().__init__()
@@ -120,7 +124,7 @@ class BoundaryScorer(nn.Module):
     def forward(
         self, vectors: Tensor, cues: Tensor, tokens: Tensor, sketches: Tensor, position: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Start logits from all the evidence and from pictures alone, and features to adapt on."""
+        """Returns start logits from all evidence and from pictures, and the adapter's features."""
         picture = self.pictures(vectors[None])
         words = self.word_weights[tokens.long()].sum(1)
         evidence = Evidence(picture, words[None], sketches[None], cues[None], position[None])
@@ -137,7 +141,7 @@ class SplittingNetworks(nn.Module):
 
 
 def adaptation_features(vectors: Tensor, evidence: Evidence, logits: Tensor) -> Tensor:
-    """What may set one user's first and last pages apart. The scales say how readily."""
+    """Returns the adapter's features. A larger scale lets a feature adapt more readily."""
     unit = vectors / vectors.shape[-1] ** 0.5
     opening, ending, _ = evidence.sketches.unbind(2)
     style = evidence.picture.style

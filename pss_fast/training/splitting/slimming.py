@@ -1,7 +1,8 @@
-"""Takes the channels out of an encoder that cost the most time for what they add to its vectors.
+"""Prunes the int8 encoder for speed, and distils the whole encoder into it.
 
-A channel that the others can predict is cheap to lose, since the next convolution is refitted to
-them by least squares.
+It removes the channels that cost the most time for what they add to the vectors. A channel that the
+others can predict is cheap to lose, since the next convolution is refitted to them by least
+squares.
 """
 
 import copy
@@ -58,7 +59,7 @@ class _ChannelGroup:
 
 
 def slimmed(encoder: PageEncoder, batches: Iterable[Tensor], nanoseconds: float) -> PageEncoder:
-    """A copy that takes about so much less time for a page."""
+    """Returns a pruned copy that takes about so many nanoseconds less for a page."""
     slim = copy.deepcopy(encoder).eval()
     groups = list(_channel_groups(slim))
     _observe(slim, groups, batches)
@@ -124,7 +125,7 @@ def _observe(encoder: PageEncoder, groups: list[_ChannelGroup], batches: Iterabl
 
 
 def _removals(group: _ChannelGroup) -> Iterator[tuple[float, Tensor, Tensor]]:
-    """For each step: its error, the channels that stay, and the consumer's weights and bias."""
+    """Yields for each step its error, the channels that stay, and the consumer's parameters."""
     weights = functional.pad(group.consumer.conv.weight.detach().flatten(1), (0, 1)).double()
     taps = (weights.shape[1] - 1) // group.channels
     ridge = _RIDGE * group.moments.diagonal().mean() * torch.eye(len(group.moments))

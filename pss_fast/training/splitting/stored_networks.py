@@ -1,4 +1,4 @@
-"""A model folder -> its networks in torch."""
+"""Loads the networks of a splitting model's folder into torch."""
 
 from pss_fast.errors import ModelError
 from pss_fast.runtime.models import ModelFolder

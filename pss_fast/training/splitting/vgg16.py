@@ -1,4 +1,4 @@
-"""VGG16 as the clustering paper uses it: pretrained vectors, and a fine-tuned start classifier."""
+"""Defines and fine-tunes VGG16 as the clustering paper uses it."""
 
 import math
 import tempfile
@@ -26,7 +26,7 @@ _LEAK = 0.3  # as in Keras, which the paper used
 
 
 class Vgg16(nn.Module):
-    """uint8 thumbnails -> vectors of 4096 numbers or, with `fine_tuned`, of 256 and a logit."""
+    """Maps thumbnails to vectors of 4096 numbers or, with `fine_tuned`, of 256 and a logit."""
 
     mean: Tensor
     spread: Tensor

@@ -1,4 +1,4 @@
-"""The parts that invented documents are made of.
+"""Draws the parts that synthetic documents are made of.
 
 A part takes what is printed on every copy from `design`, and what is filled in from `fill`. It
 returns the height at which it ends. Each part has a `design` of its own, so that a longer table
@@ -60,7 +60,7 @@ def alignment(random: Random) -> Align:
 
 
 def picture(random: Random, width: float, height: float) -> Pixels:
-    """Blots at several scales, which pass for a photograph at the size of a thumbnail."""
+    """Returns noise at several scales, which passes for a photograph in a thumbnail."""
     noise, size = np.random.default_rng(random.getrandbits(32)), (int(width) + 1, int(height) + 1)
     ink = np.full(size[::-1], random.uniform(70, 200), np.float32)
     for cells in (3, 7, 16, 50):
@@ -82,7 +82,10 @@ def logo(random: Random, height: float) -> Pixels:
 
 
 def letterhead(area: Area, y: float, design: Wording, sender: Wording) -> float:
-    """Software prints one template for many senders, so `sender` may be the fill."""
+    """Draws a logo, a company's name and its address.
+
+    Software prints one template for many senders, so `sender` may be the fill.
+    """
     random, top = design.random, y
     align, size = alignment(random), random.uniform(1, 2.3)
     logo_height, logo_place = area.line * random.uniform(2, 4.5), random.random()
@@ -193,12 +196,12 @@ def table(area: Area, y: float, design: Wording, most_rows: int, most_columns: i
     y += step
     end = top + step * (most_rows + 1)
     for index in range(round(most_rows ** fill.random.random())):
-        canvas.fill(area.left, y, area.width, step, 35 * (body > 0.88 and index % 2))
+        canvas.fill(area.left, y, area.width, step, 35 if body > 0.88 and index % 2 else 0)
         row(y, [fill.value(kind) for kind in kinds], area.entry)
         y += step
         if fill.random.random() < details:
             y = area.part(0.1, 0.9).lines(y, [fill.phrase(8)], area.entry.sized(0.85))
-        canvas.fill(area.left, y, area.width, 1, 170 * (body < 0.35))
+        canvas.fill(area.left, y, area.width, 1, 170 if body < 0.35 else 0)
         if y >= end:
             break
     y = max(y, end) if is_fixed else y
@@ -250,7 +253,8 @@ def tick_boxes(area: Area, y: float, design: Wording) -> float:
         for place, label in enumerate(design.some("choices", across)):
             x = area.left + area.width * place / across
             area.canvas.box(x, y + 2, 9, 9)
-            area.canvas.write("X" * (area.fill.random.random() < 0.3), x + 1, y, area.entry)
+            if area.fill.random.random() < 0.3:
+                area.canvas.write("X", x + 1, y, area.entry)
             area.canvas.write(label, x + 15, y, area.text)
         y += 1.3 * area.line
     return y

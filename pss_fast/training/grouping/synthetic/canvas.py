@@ -38,7 +38,7 @@ class Canvas:
         *,
         white: bool = False,
     ) -> float:
-        """Returns where the text ends. What does not fit into `room` is left out."""
+        """Draws a line of text, and returns where it ends. What exceeds `room` is left out."""
         glyphs = [_glyph(face, char) for char in text]
         ends = np.cumsum([0, *(glyph.shape[1] for glyph in glyphs)])
         count = int(np.searchsorted(ends, room, "right")) - 1

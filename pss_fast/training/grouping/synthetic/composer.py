@@ -1,4 +1,4 @@
-"""A page that is being invented: its size, its type and its house style."""
+"""Chooses a synthetic page's size, fonts and house style, and draws its head and foot."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -49,7 +49,10 @@ _TRADE = "invoice", "order", "statement", "receipt"
 
 
 class Composer:
-    """`house` seeds the style and the letterhead, which sibling templates share."""
+    """Holds one page while it is drawn.
+
+    `house` seeds the style and the letterhead, which sibling templates share.
+    """
 
     def __init__(
         self, kind: str, house: int, layout: int, copy: int, prose: Sequence[Sequence[str]]
@@ -76,7 +79,7 @@ class Composer:
         entry = text
         if kind == "form" or (kind == "invoice" and style.random() < 0.2):
             name = self.fill.random.choice(
-                HANDWRITING * (kind == "form") + _MONOSPACED[:3]
+                (HANDWRITING if kind == "form" else ()) + _MONOSPACED[:3]
             ).split()[0]
             entry = Face(font_file(name), round(size * (1.45 if name in HANDWRITING else 1.05)))
         self.canvas, self.height = Canvas(width, height), height
@@ -93,7 +96,7 @@ class Composer:
         )
 
     def design(self) -> Wording:
-        """For the next part of the template."""
+        """Returns the random wording for the next part of the template."""
         return self._wording("{} {} {}".format(*self._seeds, next(self._parts)))
 
     def house(self, part: str) -> Wording:
@@ -118,12 +121,13 @@ class Composer:
             small.lines(y, [text], small.text, blocks.alignment(design.random))
 
     def headed(self, y: float, labels: list[str], values: list[str], tab: float) -> float:
-        """The head of a memo or an email."""
+        """Draws the header fields of a memo or an email."""
         area = self.area
         for label, value in zip(labels, values, strict=False):
             area.lines(y, [area.label(label) + ":"], area.bold)
             y = area.part(tab, 1).lines(y, [value], area.text)
-            y += area.line * 0.8 * (self.kind == "memo")
+            if self.kind == "memo":
+                y += area.line * 0.8
         return y
 
 

@@ -1,4 +1,4 @@
-"""SyntheticSet templates, each filled in several times: real ones seldom come in such sets."""
+"""Draws each type of synthetic document. Real templates seldom come with several copies."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ from pss_fast.training.grouping.synthetic.composer import (
 def generate_document(
     kind: str, house: int, layout: int, copy: int, prose: Sequence[Sequence[str]]
 ) -> tuple[Pixels, list[Word]]:
-    """The same `house` and `layout` give the same template."""
+    """Returns a page and its words. The same `house` and `layout` give the same template."""
     page = Composer(kind, house, layout, copy, prose)
     KINDS[kind](page)
     return np.invert(page.canvas.ink), page.canvas.words
@@ -34,7 +34,7 @@ def _trade(page: Composer) -> None:
     def some_fields(area: Area, y: float, across: int) -> float:
         design = page.design()
         labels = design.some(
-            "trade_fields", across * plan.randint(1 + (across < 3), 6 // across + 1)
+            "trade_fields", across * plan.randint(2 if across < 3 else 1, 6 // across + 1)
         )
         return blocks.fields(area, y, design, labels, across)
 
@@ -84,7 +84,8 @@ def _receipt(page: Composer) -> None:
             return blocks.table(area, y, page.design(), 8, 2)
         has_codes, has_counts = plan.random() < 0.4, plan.random() < 0.5
         for _ in range(round(12 ** fill.random.random())):
-            text = f"{fill.count()} " * has_counts + fill.phrase().upper()
+            count, name = fill.count(), fill.phrase().upper()
+            text = f"{count} {name}" if has_counts else name
             area.part(0, 0.75).lines(y, [text], area.text)
             y = (
                 area.lines(y + area.line, [fill.digits(11)], area.text) - area.line
@@ -168,7 +169,10 @@ def _memo(page: Composer) -> None:
     if plan.random() < 0.4:
         labels.remove("Date")
         area.lines(
-            y, [area.label("Date: ") * plan.randint(0, 1) + values["Date"]], area.text, "right"
+            y,
+            [(area.label("Date: ") if plan.randint(0, 1) else "") + values["Date"]],
+            area.text,
+            "right",
         )
     labels += page.design().some("more_memo_fields", plan.randint(0, 1))
     y = page.headed(y, labels, [values.get(label) or fill.phrase(6) for label in labels], 0.15)
@@ -189,7 +193,9 @@ def _email(page: Composer) -> None:
             y = area.lines(y + area.line, [fill.one("quoted")], area.text)
         sent = f"{fill.long_date()} {fill.random.randint(1, 12)}:{fill.digits(2)} PM"
         people = ["; ".join(fill.name() for _ in range(fill.random.randint(1, 5))) for _ in "tc"]
-        sender = fill.name() + f" <{fill.name().split()[0].lower()}@example.org>" * (tab > 0.15)
+        sender, mailbox = fill.name(), fill.name().split()[0].lower()
+        if tab > 0.15:
+            sender += f" <{mailbox}@example.org>"
         values = [sender, sent, *people, fill.random.choice(("", "RE: ", "FW: ")) + fill.phrase(6)]
         y = page.headed(y, fill.all("mail_fields"), values, tab) + area.line
         y = area.lines(y, fill.some("greetings", fill.random.randint(0, 1)), area.text)
@@ -208,7 +214,7 @@ def _columns(page: Composer, area: Area, y: float, end: float, count: int, pictu
                 at += height + area.line
             at = blocks.prose(column, at, min(at + random.uniform(100, 500), end), page.fill, 12, 0)
             heading = page.fill.one("sections") if page.kind == "paper" else page.fill.phrase(3)
-            at = column.lines(at + area.line / 2, [heading] * (at < end - 40), area.bold)
+            at = column.lines(at + area.line / 2, [heading] if at < end - 40 else [], area.bold)
 
 
 def _paper(page: Composer) -> None:

@@ -1,4 +1,4 @@
-"""What invented documents say: labels from labels.toml, made-up values, and borrowed prose."""
+"""Makes the text of synthetic documents: labels from labels.toml, random values, and prose."""
 
 import tomllib
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ VALUE_KINDS = "date", "number", "name", "amount", "count", "phrase"
 
 class Wording:
     def __init__(self, random: Random, language: str, prose: Sequence[Sequence[str]]) -> None:
-        """`prose` holds the words of real pages."""
+        """Takes the labels of this language. `prose` holds the words of real pages."""
         self.random, self._prose = random, prose
         self._labels: dict[str, str] = _LABELS["en"] | _LABELS[language]
 
@@ -23,7 +23,7 @@ class Wording:
         return self.random.choice(self.all(kind))
 
     def some(self, kind: str, count: int) -> list[str]:
-        """In the order of the list."""
+        """Returns some labels of this kind, in the order of their list."""
         labels = self.all(kind)
         return sorted(self.random.sample(labels, min(count, len(labels))), key=labels.index)
 
@@ -38,7 +38,7 @@ class Wording:
         return " ".join(self.words(self.random.randint(1, most)))
 
     def name(self) -> str:
-        """Syllables, so that it is nobody's."""
+        """Returns a name of random syllables, so that it is nobody's."""
         pick = self.random.choice
         parts = (
             "".join(pick("bcdfghklmnprstvw") + pick("aeiou") for _ in range(pick((2, 3, 3))))
@@ -77,5 +77,5 @@ class Wording:
         return str(round(self.random.lognormvariate(1.5, 1.2)) + 1)
 
     def value(self, kind: str) -> str:
-        """`kind` is one of VALUE_KINDS."""
+        """Returns a random value of one of the VALUE_KINDS."""
         return str(getattr(self, kind)())

@@ -1,1 +1,1 @@
-"""Invented web pages, whose elements say which region they are."""
+"""Generates synthetic web pages, whose elements say which region they are."""

@@ -1,7 +1,7 @@
-"""What stands in the columns of a page."""
+"""Generates the content blocks in the columns of a page."""
 
 from pss_fast.training.regions.synthetic.pictures import button, icon, icons, photo_fill, picture
-from pss_fast.training.regions.synthetic.theme import Theme, css, div, row
+from pss_fast.training.regions.synthetic.theme import Theme, css, div, only_if, row
 
 
 def heading(t: Theme, size: float, most_words: int = 6) -> str:
@@ -16,27 +16,29 @@ def paragraph(t: Theme, least: float, most: float) -> str:
     if t.clutter(0.1):
         return f"<p>{t.words(least, most)}.</p><p><a>{t.name()} &raquo;</a></p>"
     link = f" <a>{t.words(1, 4)}</a> "
-    bold = f"<b>{t.words(2, 5)}</b>{t.pick(' ', '<br>')}" * t.chance(0.1)
+    bold = t.maybe(f"<b>{t.words(2, 5)}</b>{t.pick(' ', '<br>')}", 0.1)
     text = t.pick(t.words(least, most), t.words(least / 2, most / 2) + link + t.words(1, most / 2))
-    return f"<p>{bold}{text}.{link * t.chance(0.2)}</p>"
+    return f"<p>{bold}{text}.{t.maybe(link, 0.2)}</p>"
 
 
 def _article(t: Theme, width: float) -> str:
     side = min(width * t.random.uniform(0.2, 0.5), 320)
     floats = t.pick("float:left;margin:4px 12px 6px 0;", "float:right;margin:4px 0 6px 12px;")
-    photo = picture(t, side, side * t.random.uniform(0.55, 1.3), floats) * t.chance(0.4)
+    photo = t.maybe(picture(t, side, side * t.random.uniform(0.55, 1.3), floats), 0.4)
     most = width / t.between(5, 14)
     texts = (
-        heading(t, 1.15) * t.chance(0.15) + paragraph(t, 6, most) for _ in range(t.between(1, 5))
+        t.maybe(heading(t, 1.15), 0.15) + paragraph(t, 6, most) for _ in range(t.between(1, 5))
     )
     return div("display:flow-root", heading(t, t.random.uniform(1.2, 2.2)), photo, *texts)
 
 
 def _news(t: Theme, width: float) -> str:
-    side = min(t.between(45, 170), width * 0.38) * t.chance(0.6)
+    side = min(t.between(45, 170), width * 0.38)
+    if not t.chance(0.6):
+        side = 0
     height, rule = (
         side * t.random.uniform(0.55, 1),
-        "border-bottom:1px solid #8884;" * t.chance(0.5),
+        t.maybe("border-bottom:1px solid #8884;", 0.5),
     )
     has_text, has_date, size = t.chance(0.7), t.chance(0.4), t.random.uniform(1, 1.35)
     title = heading(t, size).split(">")[0] + ">"
@@ -45,10 +47,12 @@ def _news(t: Theme, width: float) -> str:
         date = div(
             "font-size:.85em;opacity:.7", f"{t.name(1)} {t.between(1, 30)}, 20{t.between(10, 26)}"
         )
-        text = paragraph(t, 7, 12 + width / 18) * has_text
-        words = div("flex:1", title, t.words(3, 10), "</div>", date * has_date, text)
+        text = only_if(has_text, paragraph(t, 7, 12 + width / 18))
+        words = div("flex:1", title, t.words(3, 10), "</div>", (date if has_date else ""), text)
         return row(
-            picture(t, side, height, advert=0.1) * bool(side), words, style=f"padding:5px 0;{rule}"
+            only_if(bool(side), picture(t, side, height, advert=0.1)),
+            words,
+            style=f"padding:5px 0;{rule}",
         )
 
     return "".join(item() for _ in range(t.between(1, 5)))
@@ -56,7 +60,7 @@ def _news(t: Theme, width: float) -> str:
 
 def _links(t: Theme, width: float) -> str:
     most, bullet = t.pick(3, 3, 7, 12), t.pick("disc", "none", "none", "square", "'» '")
-    rule, tag = "border-bottom:1px dotted #888;" * t.chance(0.3), t.pick("a", "a", "a", "span")
+    rule, tag = t.maybe("border-bottom:1px dotted #888;", 0.3), t.pick("a", "a", "a", "span")
     style = f"padding:{t.between(0, 5)}px 0;{rule}"
     if t.clutter(0.25):
         side = t.between(14, 34)
@@ -69,7 +73,7 @@ def _links(t: Theme, width: float) -> str:
     items = "".join(
         f'<li style="{style}"><{tag}>{t.words(most / 3, most)}</{tag}>' for _ in range(count)
     )
-    indent = 18 * (bullet != "none")
+    indent = 0 if bullet == "none" else 18
     return f'<ul style="list-style:{bullet};padding-left:{indent}px;columns:{columns}">{items}</ul>'
 
 
@@ -81,12 +85,13 @@ def _cards(t: Theme, width: float) -> str:
     is_centred, title = t.chance(0.3), heading(t, t.random.uniform(1, 1.5)).split(">")[0] + ">"
 
     def card() -> str:
-        photo = picture(t, inner, inner * shape, advert=advert) * (art == "photo")
-        sign = row(icon(t, side, "image"), style="justify-content:center;" * is_centred) * (
-            art == "icon"
+        photo = only_if(art == "photo", picture(t, inner, inner * shape, advert=advert))
+        sign = only_if(
+            art == "icon",
+            row(icon(t, side, "image"), style=("justify-content:center;" if is_centred else "")),
         )
-        text = paragraph(t, 8, 30) * has_text + button(t) * has_button
-        style = f"width:{inner}px;" + "text-align:center" * is_centred
+        text = only_if(has_text, paragraph(t, 8, 30)) + only_if(has_button, button(t))
+        style = f"width:{inner}px;" + ("text-align:center" if is_centred else "")
         return div(style, photo, sign, title, t.words(1, 5), "</div>", text)
 
     return row(*(card() for _ in range(count)), gap=t.gap)
@@ -111,7 +116,7 @@ def _adverts(t: Theme, width: float) -> str:
 def _form(t: Theme, width: float) -> str:
     field = "height:24px;max-width:320px;background:#fff;border:1px solid #aaa;margin:3px 0"
     fields = (t.name() + div(field) for _ in range(t.between(1, 3)))
-    return paragraph(t, 5, 18) * t.chance(0.4) + "".join(fields) + button(t)
+    return t.maybe(paragraph(t, 5, 18), 0.4) + "".join(fields) + button(t)
 
 
 def _table(t: Theme, width: float) -> str:
@@ -119,21 +124,21 @@ def _table(t: Theme, width: float) -> str:
 
     def line(number: int) -> str:
         cells = (div("flex:1", t.pick(t.name(1), str(t.between(1, 9999)))) for _ in range(columns))
-        return row(*cells, style="padding:3px;" + f"background:{stripe}" * (number % 2))
+        return row(*cells, style="padding:3px;" + (f"background:{stripe}" if number % 2 else ""))
 
     return "".join(map(line, range(t.between(3, 9))))
 
 
 def _notes(t: Theme, width: float) -> str:
-    centred = "text-align:center" * t.chance(0.3)
+    centred = t.maybe("text-align:center", 0.3)
     texts = (paragraph(t, 2, t.pick(8, 25)) for _ in range(t.between(1, 3)))
-    return div(centred, *texts, icons(t) * t.chance(0.2), button(t) * t.chance(0.2))
+    return div(centred, *texts, t.maybe(icons(t), 0.2), t.maybe(button(t), 0.2))
 
 
 def hero(t: Theme, width: float) -> str:
     height = min(width * t.random.uniform(0.24, 0.55), 520)
     words = (
-        heading(t, t.random.uniform(1.4, 2.8), 8) + paragraph(t, 8, 32) + button(t) * t.chance(0.5)
+        heading(t, t.random.uniform(1.4, 2.8), 8) + paragraph(t, 8, 32) + t.maybe(button(t), 0.5)
     )
     if t.clutter(0.06):  # what is left of a player that does not load
         blank = f"height:{height}px;background:#eee;color:#777;display:grid;place-content:center"
@@ -163,16 +168,16 @@ def hero(t: Theme, width: float) -> str:
         f"position:absolute;{place};padding:10px;overflow:hidden;"
         "background:#000a;color:#fff;--link:#fff",
         heading(t, 1.5),
-        paragraph(t, 6, 22) * t.chance(0.6),
+        t.maybe(paragraph(t, 6, 22), 0.6),
     )
-    dots = div("text-align:center;opacity:.6", "&#9679; " * t.between(3, 6)) * t.chance(0.25)
+    dots = t.maybe(div("text-align:center;opacity:.6", "&#9679; " * t.between(3, 6)), 0.25)
     if kind == "caption":
         return div("position:relative", picture(t, width, height, advert=0), caption) + dots
     return picture(t, width, height, advert=0.55) + dots
 
 
 class Boxes:
-    """A site frames and titles all its blocks alike."""
+    """Generates blocks with one site's frame and title style."""
 
     def __init__(self, t: Theme) -> None:
         self._theme = t
@@ -195,8 +200,8 @@ class Boxes:
         if kind is _adverts:
             return kind(t, width)
         frame = t.fill(t.strong()) if t.chance(0.05) else self._frame
-        pad = 10 * bool(frame)
-        title = div(self._title, t.name(3)) * t.chance(0.3 if kind is _article else 0.75)
+        pad = 10 if frame else 0
+        title = t.maybe(div(self._title, t.name(3)), 0.3 if kind is _article else 0.75)
         if t.chance(0.05):  # tabs, which are no menu
             title = row(*(div(self._title, t.name(1)) for _ in range(t.between(2, 3))), gap=2)
         return div(

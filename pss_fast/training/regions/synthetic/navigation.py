@@ -1,4 +1,4 @@
-"""Menus, and the head and foot of a page."""
+"""Generates menus, and the header and footer of a page."""
 
 from pss_fast.training.regions.synthetic.pictures import (
     button,
@@ -8,7 +8,7 @@ from pss_fast.training.regions.synthetic.pictures import (
     photo_fill,
     picture,
 )
-from pss_fast.training.regions.synthetic.theme import WHITE, Theme, css, div, row
+from pss_fast.training.regions.synthetic.theme import WHITE, Theme, css, div, only_if, row
 
 PHONE = 700  # narrower windows get one column
 
@@ -21,23 +21,23 @@ def _lettering(t: Theme) -> str:
 
 
 def menu_items(t: Theme, room: float, *, spread: bool = False) -> str:
-    """Side by side, as many as fit."""
+    """Returns as many menu items as fit side by side."""
     pad = t.between(6, 22)
-    look = t.pick(
+    decoration = t.pick(
         *["", "", "border-right:1px solid #8888;", "border-left:1px solid #fff6;"],
         f"{t.fill(t.pick(t.strong(), t.tint()))}margin-right:{t.between(1, 6)}px;"
         f"border-radius:{t.radius}px {t.radius}px 0 0;",
         "color:var(--link);",
     )
-    style = f"{_lettering(t)}padding:{t.between(4, 15)}px {pad}px;white-space:nowrap;{look}"
-    style += "flex:auto;text-align:center;" * spread
-    names, arrow = [t.name() for _ in range(t.between(4, 10))], " &#9662;" * t.chance(0.15)
+    style = f"{_lettering(t)}padding:{t.between(4, 15)}px {pad}px;white-space:nowrap;{decoration}"
+    style += "flex:auto;text-align:center;" if spread else ""
+    names, arrow = [t.name() for _ in range(t.between(4, 10))], t.maybe(" &#9662;", 0.15)
     while len(names) > 3 and sum(9.5 * len(name) + 2 * pad for name in names) > room:
         names.pop()
     current = t.pick(0, 0, t.between(0, 14), -1)
     marked = t.pick(t.fill(t.pick(t.accent, WHITE, t.shade())), "border-bottom:3px solid;")
     return "".join(
-        div(style + marked * (i == current), name, arrow) for i, name in enumerate(names)
+        div(style + (marked if i == current else ""), name, arrow) for i, name in enumerate(names)
     )
 
 
@@ -47,13 +47,12 @@ def inline_menu(t: Theme, room: float) -> str:
 
 def side_menu(t: Theme) -> str:
     ground = t.pick("", "", t.fill(t.strong()), t.fill(t.tint()))
-    look = t.pick(
+    decoration = t.pick(
         *["border-bottom:1px solid #8886;", "border-bottom:1px dotted #888;", ""],
         f"{t.fill(t.pick(t.strong(), t.tint()))}margin-bottom:{t.between(1, 5)}px;",
     )
-    style = (
-        f"{t.pick('', 'color:var(--link);')}{_lettering(t)}padding:{t.between(3, 11)}px 10px;{look}"
-    )
+    style = f"{t.pick('', 'color:var(--link);')}{_lettering(t)}"
+    style += f"padding:{t.between(3, 11)}px 10px;{decoration}"
     bullet = t.pick("", "", "&raquo; ", "&#9656; ")
     if t.clutter(0.5):
         style += f"font-size:12px;text-transform:none;padding:{t.between(1, 6)}px 12px;"
@@ -65,19 +64,17 @@ def small_links(t: Theme, menu_share: float) -> str:
     links = (f"<a>{t.name()}</a>" for _ in range(t.between(2, 6)))
     line = t.pick(" | ", " &nbsp; &nbsp; ", " &nbsp;|&nbsp; ", " &middot; ").join(links)
     style = f"font-size:{t.between(10, 12)}px;padding:4px;white-space:nowrap"
-    return div(style, line, region="menu" * t.chance(menu_share))
+    return div(style, line, region=t.maybe("menu", menu_share))
 
 
 def search_box(t: Theme) -> str:
     field = f"width:{t.between(110, 240)}px;padding:3px;border:1px solid #aaa;background:#fff;"
-    hint = div(
-        f"{field}color:#999;border-radius:{t.radius}px;height:24px", t.name(1) * t.chance(0.6)
-    )
-    return row(hint, button(t) * t.chance(0.7), gap=4, style="align-items:end;font-size:12px")
+    hint = div(f"{field}color:#999;border-radius:{t.radius}px;height:24px", t.maybe(t.name(1), 0.6))
+    return row(hint, t.maybe(button(t), 0.7), gap=4, style="align-items:end;font-size:12px")
 
 
 def band(paint: str, width: int, content: str, style: str = "") -> str:
-    """The paint goes from side to side, and the content keeps to the page's column."""
+    """Returns a full-width band whose content keeps to the page's column."""
     return div(paint, div(f"max-width:{width}px;margin:0 var(--margin);{style}", content))
 
 
@@ -85,28 +82,28 @@ def _menu_bar(t: Theme, width: int) -> str:
     rule = "border-top:1px solid #8888;border-bottom:1px solid #8888;"
     paint = t.pick(t.fill(t.strong()), t.fill(t.strong()), t.fill(t.tint()), rule, "")
     has_search, across = t.chance(0.2), t.pick("start", "start", "start", "center", "end")
-    items = menu_items(t, width - 320 * has_search, spread=t.chance(0.4))
+    items = menu_items(t, width - 320 if has_search else width, spread=t.chance(0.4))
     # Mostly the list is as wide as the bar that is painted.
-    fills = "flex:1;" * (not has_search and t.chance(0.85 if paint else 0.4))
+    fills = "flex:1;" if not has_search and t.chance(0.85 if paint else 0.4) else ""
     menu = div(f"display:flex;{fills}justify-content:{across}", items, region="menu")
     if paint and t.clutter(0.35):  # the whole bar is the menu, with whatever else stands in it
-        home = icon(t, 18) * t.chance(0.4)
+        home = t.maybe(icon(t, 18), 0.4)
         bar = row(
             home,
             items,
             div("flex:1"),
-            search_box(t) * has_search,
+            only_if(has_search, search_box(t)),
             gap=0,
             style="align-items:center",
         )
         if t.chance(0.25):
             return div(paint, band("", width, bar), region="menu")
-        return band(paint * t.chance(0.4), width, div(paint, bar, region="menu"))
+        return band(t.maybe(paint, 0.4), width, div(paint, bar, region="menu"))
     style = f"align-items:center;justify-content:{'space-between' if has_search else across};"
     if t.chance(0.4):
-        return band(paint, width, row(menu, search_box(t) * has_search, style=style))
+        return band(paint, width, row(menu, only_if(has_search, search_box(t)), style=style))
     style += f"{paint}border-radius:{t.radius}px;"
-    return band("", width, row(menu, search_box(t) * has_search, style=style))
+    return band("", width, row(menu, only_if(has_search, search_box(t)), style=style))
 
 
 def _beside_logo(t: Theme, room: float, height: int) -> str:
@@ -128,8 +125,8 @@ def header(t: Theme, width: int, *, has_menu: bool) -> str:
         above = _beside_logo(t, width - 400, 0)
         beside = div("display:flex;flex-direction:column;align-items:end;gap:8px", above, beside)
     if width < PHONE:
-        beside = div("font-size:30px", "&#9776;") * t.chance(0.8)
-    parts = [logo(t, height) * t.chance(0.97), beside][:: t.pick(*[1] * 20, -1)]
+        beside = t.maybe(div("font-size:30px", "&#9776;"), 0.8)
+    parts = [t.maybe(logo(t, height), 0.97), beside][:: t.pick(*[1] * 20, -1)]
     across = t.pick(*["space-between"] * 6, "start")
     if not is_inline and t.chance(0.08):
         parts, across = [logo(t, height)], "center"
@@ -158,7 +155,7 @@ def header(t: Theme, width: int, *, has_menu: bool) -> str:
         rows.append(_menu_bar(t, width))
     if t.chance(0.3):
         top = row(
-            t.words(2, 7) * t.chance(0.3 * (width >= PHONE)),
+            t.maybe(t.words(2, 7), 0.3 if width >= PHONE else 0),
             small_links(t, 0.45),
             style="justify-content:end",
         )
@@ -178,9 +175,9 @@ def footer(t: Theme, width: int) -> str:
         links = (div("", f"<a>{t.name()}</a>") for _ in range(t.between(3, 7)))
         return div("flex:1", f"<b>{t.name()}</b>", *links)
 
-    columns = row(*(column() for _ in range(t.between(3, 6)))) * t.chance(0.45)
+    columns = t.maybe(row(*(column() for _ in range(t.between(3, 6)))), 0.45)
     across = t.pick("center", "start", "space-between")
-    links = row(small_links(t, 0.25), icons(t) * t.chance(0.3), style=f"justify-content:{across}")
+    links = row(small_links(t, 0.25), t.maybe(icons(t), 0.3), style=f"justify-content:{across}")
     notice = f'<p style="font-size:11px">&copy; {t.words(4, 16)}</p>'
     paint = t.pick(f"border-top:1px solid {css(t.tint())};", t.fill(t.strong()), t.fill(t.tint()))
     return band(paint, width, columns + links + notice, "padding:16px")

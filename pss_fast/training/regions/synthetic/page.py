@@ -1,4 +1,4 @@
-"""A whole invented page."""
+"""Generates a whole synthetic page as HTML."""
 
 from pss_fast.training.regions.synthetic.blocks import Boxes, hero
 from pss_fast.training.regions.synthetic.navigation import PHONE, band, footer, header, side_menu
@@ -65,7 +65,7 @@ def _content(t: Theme, width: float, has_side_menu: bool) -> str:
                 hero(t, part) if is_first and part > 440 and t.chance(0.65) else "",
                 *(
                     boxes.block(part)
-                    for _ in range(t.between(1, 2) + (part < 330 and len(shares) > 1))
+                    for _ in range(t.between(1, 2) + (1 if part < 330 and len(shares) > 1 else 0))
                 ),
             )
             for part in widths

@@ -1,4 +1,4 @@
-"""Photos, advertisements, icons and logos."""
+"""Generates photos, advertisements, icons and logos."""
 
 from pss_fast.training.regions.synthetic.theme import WHITE, Theme, css, div, row
 
@@ -24,7 +24,7 @@ def picture(t: Theme, width: float, height: float, style: str = "", *, advert: f
 
 
 def _advert(t: Theme, width: float, height: float, size: str) -> str:
-    """Its words are part of the picture."""
+    """Returns an advertisement, whose words are labelled as part of the image."""
     type_size = max(min(height / t.between(3, 7), width / t.between(7, 15), 52), 10)
     ground = t.pick(t.colour(), t.colour(), t.shade(), t.tint(), t.main, WHITE)
     other = css(t.pick(ground, t.colour()))
@@ -38,11 +38,11 @@ def _advert(t: Theme, width: float, height: float, size: str) -> str:
     words = div(
         f"flex:1;padding:{type_size / 2}px;text-align:{t.pick('left', 'left', 'center')}",
         div(f"font:{t.pick(400, 700)} {type_size}px/1.1 '{t.display_font()}'", t.words(2, 6)),
-        div(f"font-size:{max(type_size / 2, 9)}px", t.words(3, 12)) * t.chance(0.6),
-        button(t) * t.chance(0.35),
+        t.maybe(div(f"font-size:{max(type_size / 2, 9)}px", t.words(3, 12)), 0.6),
+        t.maybe(button(t), 0.35),
     )
     side = f"width:{t.between(25, 60)}%;align-self:stretch;"
-    fade = "mask:radial-gradient(#000 45%,#0000 75%);" * t.chance(0.4)
+    fade = t.maybe("mask:radial-gradient(#000 45%,#0000 75%);", 0.4)
     emblem = f"background:url({t.emblem()}) center/70% no-repeat;"
     parts = [
         words,
@@ -50,15 +50,17 @@ def _advert(t: Theme, width: float, height: float, size: str) -> str:
     ]
     t.random.shuffle(parts)
     style = f"{size}{paint}display:flex;align-items:center;border-radius:{t.radius}px;"
-    return div(style + "border:1px solid #ccc;" * (ground == WHITE), *parts, region="image")
+    return div(
+        style + ("border:1px solid #ccc;" if ground == WHITE else ""), *parts, region="image"
+    )
 
 
 def button(t: Theme) -> str:
-    look = f"{t.fill(t.pick(t.accent, t.main, t.tint()))}border-radius:{t.radius}px;"
+    decoration = f"{t.fill(t.pick(t.accent, t.main, t.tint()))}border-radius:{t.radius}px;"
     box = (
         f"display:inline-block;padding:.3em {t.between(6, 20)}px;margin-top:.4em;white-space:nowrap"
     )
-    return div(look + box, t.name())
+    return div(decoration + box, t.name())
 
 
 def icon(t: Theme, side: int, region: str = "") -> str:
@@ -86,7 +88,7 @@ def logo(t: Theme, height: int) -> str:
     words = div(
         "white-space:nowrap;max-width:430px;overflow:hidden",
         div(f"font:{font} '{t.display_font()}';color:{colour};text-transform:{case}", name),
-        div(f"font-size:{t.between(9, 15)}px", t.words(2, 6)) * t.chance(0.4),
+        t.maybe(div(f"font-size:{t.between(9, 15)}px", t.words(2, 6)), 0.4),
     )
     hue = f"filter:hue-rotate({t.between(0, 360)}deg)"
     emblem = f'<img src="{t.emblem()}" style="height:{height}px;max-width:330px;{hue}">'
@@ -101,8 +103,8 @@ def logo(t: Theme, height: int) -> str:
     room = f"padding:{t.between(0, 10)}px {t.between(0, 14)}px;"
     if t.clutter(0.4):
         room = "padding:" + " ".join(f"{t.between(2, most)}px" for most in (24, 90, 24, 36)) + ";"
-    plate = t.fill(t.pick(t.strong(), WHITE)) * t.chance(0.12)
-    stack = "flex-direction:column;" * t.chance(0.08)
+    plate = t.maybe(t.fill(t.pick(t.strong(), WHITE)), 0.12)
+    stack = t.maybe("flex-direction:column;", 0.08)
     style = (
         f"display:flex;flex:none;align-items:center;gap:{t.between(2, 12)}px;{stack}{room}{plate}"
     )

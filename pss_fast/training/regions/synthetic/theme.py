@@ -1,4 +1,4 @@
-"""One invented site's dice, words, colours and fonts."""
+"""Holds one synthetic site's random generator, words, colours and fonts."""
 
 import colorsys
 import html
@@ -27,7 +27,7 @@ _FIRST_HAN, _COMMON_HAN = 0x4E00, 3000
 
 @dataclass(frozen=True)
 class Assets:
-    """Addresses are relative to the pages."""
+    """The photos, emblems and words that pages show. Addresses are relative to the pages."""
 
     photos: Sequence[str]
     emblems: Sequence[str]
@@ -48,12 +48,21 @@ def is_dark(colour: Colour) -> bool:
 
 
 def div(style: str, *content: str, region: str = "") -> str:
-    mark = f' data-region="{region}"' * bool(region)
+    mark = f' data-region="{region}"' if region else ""
     return f'<div{mark} style="{style}">{"".join(content)}</div>'
 
 
 def row(*content: str, gap: int = 10, style: str = "") -> str:
     return div(f"display:flex;gap:{gap}px;{style}", *content)
+
+
+def only_if(condition: bool, text: str) -> str:
+    """Returns the text, or an empty one.
+
+    Unlike in a conditional expression the text is always made, and draws its random numbers. The
+    recipe's and the benchmarks' pages depend on that sequence.
+    """
+    return text if condition else ""
 
 
 class Theme:
@@ -75,8 +84,12 @@ class Theme:
     def chance(self, share: float) -> bool:
         return self.random.random() < share
 
+    def maybe(self, text: str, share: float) -> str:
+        """Returns the text with this probability, and otherwise an empty one."""
+        return text if self.chance(share) else ""
+
     def clutter(self, share: float) -> bool:
-        """A chance that only every other site takes, so that the rest stay plain."""
+        """Returns True with this probability on every second site, and never on the others."""
         return self._is_busy and self.chance(share)
 
     def between(self, least: float, most: float) -> int:
@@ -105,7 +118,7 @@ class Theme:
         return self.pick(self.main, self.main, self.main, self.accent, self.shade())
 
     def fill(self, colour: Colour) -> str:
-        """A background, with the colours of the text and the links on it."""
+        """Returns the CSS for a background, and for the text and the links on it."""
         lighter = css(mixed(colour, WHITE, 0.3))
         paint = f"linear-gradient({lighter},{css(colour)})" if self.gloss else css(colour)
         return f"background:{paint};{self.ink(colour)}"
@@ -139,6 +152,6 @@ class Theme:
         )
 
     def name(self, most: int = 2) -> str:
-        """Of a site or a section."""
+        """Returns a name for a site or a section."""
         options = [self.words(1, 1).strip(".,") for _ in range(3 * self.between(1, most))]
         return " ".join(max(options[i : i + 3], key=len)[:12] for i in range(0, len(options), 3))
