@@ -154,26 +154,25 @@ class Grouper:
                 f"count is {count}, but only {len(embedded)} documents can be grouped"
             )
 
-        method, names = self._method, sources.names_with_features()
-        if isinstance(method, GroupingModel):
-            features, settings = stack_features(embedded), method.levels[level]
-            vectors = features.weighted(settings.common(features).weights)
-            if index:
-                found = _assign_to_templates(index, features, vectors, names, settings)
-            else:
-                if algorithm == "linkage":
-                    labels = cluster_documents(features, settings, count)
-                else:
-                    labels = _k_means_or_dbscan(vectors, count, eps)
-                empty = TemplateIndex(method.identity, level)
-                make_index = partial(empty.with_groups, features, labels, names, settings)
-                found = _Assignment(
-                    labels, similarity_to_rest(vectors, labels), vectors, make_index
-                )
-        else:
+        if not isinstance(method := self._method, GroupingModel):  # another encoder
             vectors = method.vectors(embedded) if embedded else np.zeros((0, 1), np.float32)
             labels = _k_means_or_dbscan(vectors, count, eps or method.eps)
             found = _Assignment(labels, similarity_to_rest(vectors, labels), vectors)
+            return _build_grouping(sources, level, found)
+
+        features, settings = stack_features(embedded), method.levels[level]
+        vectors = features.weighted(settings.common(features).weights)
+        names = sources.names_with_features()
+        if index:
+            found = _assign_to_templates(index, features, vectors, names, settings)
+            return _build_grouping(sources, level, found)
+        if algorithm == "linkage":
+            labels = cluster_documents(features, settings, count)
+        else:
+            labels = _k_means_or_dbscan(vectors, count, eps)
+        empty_index = TemplateIndex(method.identity, level)
+        make_index = partial(empty_index.with_groups, features, labels, names, settings)
+        found = _Assignment(labels, similarity_to_rest(vectors, labels), vectors, make_index)
         return _build_grouping(sources, level, found)
 
     def close(self) -> None:

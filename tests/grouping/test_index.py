@@ -1,5 +1,6 @@
 import csv
 import json
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,6 +9,9 @@ import pss_fast
 from pss_fast import InputError, OptionError, Profile, TemplateIndex
 from pss_fast.grouping.drift import measure_drift
 from pss_fast.grouping.index import Matches
+from pss_fast.grouping.tagging import Tagger
+from pss_fast.pages import open_stream
+from pss_fast.runtime.workers import Workers
 from stationery import filled, groups_of, scanned
 
 NAMES = {0: "Lab/request", 1: "Freight invoice"}  # of the form and of the invoice
@@ -135,3 +139,9 @@ def test_watch_tags_by_the_profile_s_index(index, stream, out):
     options = {"settle": 0, "interval": 0.01, "once": True, "workers": 1}
     (event,) = pss_fast.watch(stream.parent, out, Profile.load(profile), **options)
     assert tags(event.manifest) == ["Freight invoice", "group-2", None, "Lab/request"]
+
+
+def test_a_spawned_worker_tags_documents(index, stream):
+    with closing(Workers(1, threads=1)) as workers:
+        found = Tagger(index, "cpu", ocr=False).tags(open_stream(stream), [1, 3], workers)
+    assert found == {1: "Freight invoice", 3: None}
