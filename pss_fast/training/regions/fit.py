@@ -13,7 +13,7 @@ from pss_fast.training.common.device import mixed_precision, on_device
 from pss_fast.training.common.loop import Metrics, run_steps
 from pss_fast.training.common.optimisers import Optimisation, adamw_and_muon
 
-Batch = tuple[Tensor, Tensor]  # pictures, and their targets
+WindowBatch = tuple[Tensor, Tensor]  # pictures, and their targets
 Optimise = Callable[[nn.Module, int], Optimisation]  # for a network and a number of steps
 
 _WARM_UP = 0.03
@@ -79,19 +79,19 @@ def muon_optimisation(rate: float, network: nn.Module, steps: int) -> Optimisati
 def fit(
     name: str,
     network: nn.Module,
-    draw: Callable[[int], Batch],
+    draw: Callable[[int], WindowBatch],
     steps: int,
     measure: Callable[[Tensor, Tensor], Metrics],
     optimise: Optimise,
     device: torch.device,
     *,
-    held_out: Sequence[Batch] = (),
+    held_out: Sequence[WindowBatch] = (),
     report_every: int = 100,
     checkpoint: Path | None = None,
 ) -> list[CurvePoint]:
     """Trains a network on the batch that `draw` gives for each step, and returns its curve."""
 
-    def forward(batch: Batch, *, is_training: bool) -> Metrics:
+    def forward(batch: WindowBatch, *, is_training: bool) -> Metrics:
         with mixed_precision(device, on_cpu=True):
             outputs = network.train(is_training)(batch[0].to(device))
         return measure(outputs.float().contiguous(), batch[1].to(device))

@@ -19,7 +19,7 @@ from pss_fast.regions.screenshot import shrink
 from pss_fast.training.common.loop import Metrics
 from pss_fast.training.regions.augment import Variation, varied
 from pss_fast.training.regions.examples import Example, read_examples
-from pss_fast.training.regions.fit import Batch, fit, muon_optimisation
+from pss_fast.training.regions.fit import WindowBatch, fit, muon_optimisation
 from pss_fast.training.regions.network import DensityNetwork
 
 _BATCH, _ROWS, _RATE = 12, 224, 1.5e-3
@@ -53,7 +53,7 @@ def fit_density(
         picture = varied(example, (DENSITY_VIEW[0], _ROWS), (), _VARIATION, random)[0]
         return picture, math.log(DENSITY_VIEW[0] / window / DENSITY_SCALE)
 
-    def draw(step: int) -> Batch:
+    def draw(step: int) -> WindowBatch:
         random = np.random.default_rng(step)
         chosen = random.choice(len(examples), _BATCH, p=weights / weights.sum())
         pictures, targets = zip(*(view(number, random) for number in chosen), strict=True)
