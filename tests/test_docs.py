@@ -5,14 +5,12 @@ Each page's blocks run in order, in a folder that holds the README's example sca
 - `sh` and `python` blocks must succeed.
 - A `toml` block that begins with `# NAME.toml` is saved under that name.
 - `<!-- needs: EXTRA -->` before a block skips it if that extra is not installed.
-- `<!-- not run: REASON -->` before a block only has its commands' arguments parsed.
+- `<!-- not run: REASON -->` before a block only has its commands' options checked.
 """
 
-import argparse
 import json
 import os
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -27,6 +25,7 @@ from urllib.parse import urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
+from pss_fast.cli import _parse
 from samples import write_labels
 
 ROOT = Path(__file__).parents[1]
@@ -44,10 +43,6 @@ class Block(NamedTuple):
     place: str
     needs: str | None
     is_run: bool
-
-
-class Parsed(Exception):
-    """Stops a command as soon as it has accepted its arguments."""
 
 
 def tokens_of(page):
@@ -93,14 +88,16 @@ def is_example(block):
     return block.is_run and block.language in ("sh", "python")
 
 
-def modules_not_run():
-    """Yields the module and the arguments of each of our commands in a block that is not run."""
-    for block in (block for page in PAGES for block in blocks_of(page) if not block.is_run):
-        for words in commands_of(block):
-            if words[0] == "pss-fast":
-                yield pytest.param("pss_fast", words[1:], id=block.place)
-            elif words[:2] == ["python", "-m"]:
-                yield pytest.param(words[2], words[3:], id=block.place)
+def commands_not_run(*program):
+    """Returns the arguments of each call of the program in a block that is not run."""
+    return [
+        pytest.param(words[len(program) :], id=block.place)
+        for page in PAGES
+        for block in blocks_of(page)
+        if not block.is_run
+        for words in commands_of(block)
+        if tuple(words[: len(program)]) == program
+    ]
 
 
 @pytest.fixture
@@ -125,6 +122,7 @@ def run_block(block, folder):
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
+        timeout=600,
     )
     assert done.returncode == 0, f"{block.place}\n{done.stdout}{done.stderr}"
     assert "Traceback" not in done.stderr, block.place
@@ -146,21 +144,18 @@ def test_the_examples_run(page, clone):
         pytest.skip(f"the other examples passed, but some need the extras {sorted(missing)}")
 
 
-@pytest.mark.filterwarnings("ignore:.*found in sys.modules:RuntimeWarning")
-@pytest.mark.parametrize(("module", "arguments"), list(modules_not_run()))
-def test_the_commands_that_are_not_run_have_valid_arguments(module, arguments, monkeypatch):
-    if module != "pss_fast" and not IS_INSTALLED["train"]:
-        pytest.skip("needs the extra train")
-    parse = argparse.ArgumentParser.parse_args
+@pytest.mark.parametrize("arguments", commands_not_run("pss-fast"))
+def test_the_parser_accepts_the_commands_that_are_not_run(arguments):
+    # Never call `main` here: these commands start servers, download weights or join a cluster.
+    assert _parse(arguments).command == arguments[0]
 
-    def parse_and_stop(*args, **kwargs):
-        parse(*args, **kwargs)
-        raise Parsed
 
-    monkeypatch.setattr(argparse.ArgumentParser, "parse_args", parse_and_stop)
-    monkeypatch.setattr(sys, "argv", [module, *arguments])
-    with pytest.raises(Parsed):
-        runpy.run_module(module, run_name="__main__")
+@pytest.mark.skipif(not IS_INSTALLED["train"], reason="needs the extra train")
+@pytest.mark.parametrize("arguments", commands_not_run("python", "-m"))
+def test_the_training_commands_have_the_options_that_are_shown(arguments):
+    module, *words = arguments
+    usage = subprocess.check_output([sys.executable, "-m", module, "--help"], text=True)
+    assert {word for word in words if word.startswith("-")} <= set(re.findall(r"-[\w-]+", usage))
 
 
 def test_every_other_block_is_output_or_valid_data():
