@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Sequence
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from pss_fast import __version__
 from pss_fast.cli import (
@@ -45,6 +45,14 @@ class _Parser(argparse.ArgumentParser):
         say(f"{self.prog}: {message} (see {self.prog} --help)")
         raise SystemExit(EXIT_USAGE)
 
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        """Takes leftover words as inputs, since options may follow the name of a job."""
+        options, rest = super().parse_known_args(args, namespace)
+        if "job" in options and not any(word.startswith("-") for word in rest):
+            options.inputs += rest
+            return options, []
+        return options, rest
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit code."""
@@ -77,13 +85,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     jobs = split, review, export, watch, serve, group, templates, unshred, regions
     for command in (*jobs, embed, evaluate, train, explain, example, shred, render, bench, doctor):
         command.add_to(commands)
-    defaults = argparse.Namespace(started=time.perf_counter())
-    options, rest = parser.parse_known_args(arguments, defaults)
-    if "job" in options and not any(word.startswith("-") for word in rest):
-        options.inputs += rest  # Options may stand between a job's name and the inputs.
-    elif rest:
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    return options
+    return parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))
 
 
 def _exit_on_signal(number: int, _: FrameType | None) -> NoReturn:
