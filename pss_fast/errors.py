@@ -32,6 +32,18 @@ class PssFastError(Exception):
         self.hint = hint
 
 
+class ErrorMessage(str):
+    """An error as plain text, for a result that lists its failed inputs. It keeps the hint."""
+
+    hint: Hint | None = None
+
+    @classmethod
+    def of(cls, error: PssFastError) -> "ErrorMessage":
+        message = cls(error)
+        message.hint = error.hint
+        return message
+
+
 class InputError(PssFastError):
     """The input cannot be read as a whole stream."""
 

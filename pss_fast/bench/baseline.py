@@ -26,7 +26,7 @@ _PAGES, _BATCH = 12, 2
 
 
 def seconds_per_page(scan: Path, password: str | None) -> tuple[float, float]:
-    """Processor time for reading a page, and for the network."""
+    """Measures the processor time for reading a page, and for the network."""
     times, pictures = [], []
     with closing(open_stream(scan, password)) as stream, ExitStack() as files:
         first = stream.pages[0]

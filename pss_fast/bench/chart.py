@@ -1,4 +1,4 @@
-"""A bar for each measure: how many times better than its baseline, on a logarithmic scale."""
+"""Draws a bar for each measure: its ratio to the baseline, on a logarithmic scale."""
 
 import io
 import math

@@ -1,4 +1,4 @@
-"""The encoder alone, across batch sizes and precisions. Copies to and from a GPU count."""
+"""Times the encoder alone, across batch sizes and precisions. Copies to and from a GPU count."""
 
 import logging
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""The kernels on the request path, each beside the library call that it replaces."""
+"""Times the kernels on the request path, each beside the library call that it replaces."""
 
 import io
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""The time and the memory of a whole process."""
+"""Measures the time and the memory of a whole process."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The measurements as JSON, as a table and as a chart."""
+"""Writes the measurements as JSON, as a table and as a chart."""
 
 import json
 import os
@@ -41,7 +41,7 @@ class Report:
         return {"format": FORMAT, **asdict(self), "measures": measures}
 
     def sections(self) -> list[tuple[str, list[list[str]]]]:
-        """Each with its rows under `HEADER`."""
+        """Returns each section's title, with its rows under `HEADER`."""
         return [
             (section, [_row(measure) for measure in measures])
             for section, measures in groupby(self.measures, lambda measure: measure.section)
@@ -84,5 +84,5 @@ def _row(m: Measure) -> list[str]:
 
 
 def _as_text(text: str) -> str:
-    """A file's name must not become a link or HTML."""
+    """Escapes text for Markdown, so that a file's name cannot become a link or HTML."""
     return re.sub(r"[\\`*_\[\]<>&|#!]", r"\\\g<0>", " ".join(text.split()))

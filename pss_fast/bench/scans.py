@@ -1,4 +1,4 @@
-"""The streams that speed is measured on: generated letter pages, scanned at 300 dpi."""
+"""Generates the streams that speed is measured on: letter pages, scanned at 300 dpi."""
 
 from itertools import cycle, islice
 from pathlib import Path
@@ -14,7 +14,10 @@ CODECS: dict[Codec, str] = {"g4": "G4", "jpeg": "Colour JPEG"}
 
 
 def scanned_stream(folder: Path, codec: Codec, pages: int, documents: int = 40) -> Path:
-    """The documents repeat, but every page stores its own copy of the data, so no cache helps."""
+    """Writes a scan of so many pages, unless the folder has it, and returns its path.
+
+    The documents repeat, but every page stores its own copy of the data, so no cache helps.
+    """
     path = folder / f"{codec}-{pages}.pdf"
     if path.exists():
         return path

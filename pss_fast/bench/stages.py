@@ -1,4 +1,4 @@
-"""Where one scan's time goes, and how long a pushed page takes."""
+"""Measures where one scan's time goes, and how long a pushed page takes."""
 
 import tempfile
 import time
@@ -25,7 +25,7 @@ _SAMPLED_PAGES, _DISTINCT_PUSHES = 1200, 100
 def stage_times(
     splitter: Splitter, model: SplittingModel, scan: Path, scratch: Path, password: str | None
 ) -> dict[str, float]:
-    """Processor seconds per page, with the stages run one after the other."""
+    """Returns each stage's processor seconds per page, with the stages run one after the other."""
     times: dict[str, float] = {}
 
     @contextmanager
@@ -60,7 +60,7 @@ def stage_times(
 def single_pages(
     splitter: Splitter, scan: Path, scratch: Path, password: str | None
 ) -> list[bytes]:
-    """The first pages as a scanner would deliver them: a file for each, with its data as stored."""
+    """Returns the first pages as a scanner delivers them: a file each, with its data as stored."""
     stream = _first(open_stream(scan, password), _DISTINCT_PUSHES)
     result = splitter.with_rules(Rules(fixed_pages=1, separators=False)).split(stream)
     with tempfile.TemporaryDirectory(dir=scratch) as out:
@@ -73,7 +73,7 @@ def single_pages(
 def push_times(
     splitter: Splitter, pages: list[bytes], pushes: int, password: str | None = None
 ) -> list[float]:
-    """Seconds for each, from the first."""
+    """Pushes the pages into a feed, over and over, and returns the seconds for each push."""
     feed, times = splitter.feed(), []
     for page in islice(cycle(pages), pushes):
         start = time.perf_counter()

@@ -43,7 +43,7 @@ def benchmark(
     device: Device = "auto",
     password: str | None = None,
 ) -> Report:
-    """Measures on `inputs` or, without any, on a G4 and a JPEG scan of so many generated pages."""
+    """Measures speed and memory on `inputs`, or on a generated G4 and JPEG scan of `pages`."""
     if not 1 <= pages <= _MAX_PAGES or runs < 1:
         raise OptionError(f"pages must be from 1 to {_MAX_PAGES:,}, and runs at least 1")
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)

@@ -1,4 +1,4 @@
-"""How a measurement is taken and kept."""
+"""Takes one measurement, and holds it beside its baseline."""
 
 import time
 from collections.abc import Callable
@@ -25,7 +25,7 @@ class Measure:
 
 
 def seconds_for(work: Callable[[], object], *, on_gpu: bool = False) -> float:
-    """The mean after a run to warm up. On a CPU it is processor time, which other work spares."""
+    """Returns the mean time of a call, after a warm-up. On a CPU it is processor time."""
     clock = time.perf_counter if on_gpu else time.process_time
     work()
     start, runs = clock(), 0

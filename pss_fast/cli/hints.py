@@ -2,7 +2,7 @@
 
 import argparse
 
-from pss_fast.errors import Hint, PssFastError
+from pss_fast.errors import ErrorMessage, Hint, PssFastError
 
 # For each hint, the option that a command must have for it to apply, and its words.
 _HINTS: dict[Hint, tuple[str | None, str]] = {
@@ -22,7 +22,7 @@ _HINTS: dict[Hint, tuple[str | None, str]] = {
 }
 
 
-def with_hint(error: PssFastError, options: argparse.Namespace) -> str:
+def with_hint(error: PssFastError | ErrorMessage, options: argparse.Namespace) -> str:
     """Returns the error's message and, if this command can follow it, its hint."""
     if error.hint is None:
         return str(error)

@@ -1,4 +1,4 @@
-"""How a stream's files appear: all of them or none, and the manifest last.
+"""Publishes a set of files all together or not at all, with the manifest last.
 
 They are written in a hidden folder beside the outputs. Once they are whole, a plan of their names
 seals that folder. After a kill, the next run follows the plan to its end.
@@ -9,6 +9,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from os.path import basename
 from pathlib import Path
 from typing import IO
 
@@ -29,15 +30,20 @@ _LOCK = "lock"
 
 
 class Staging:
+    """The hidden folder in which the files that share a `stem` are written first."""
+
     def __init__(self, folder: Path, stem: str) -> None:
         self.folder = folder
         self.path = folder.absolute() / f".pss-fast-{xxhash.xxh3_64_hexdigest(os.fsencode(stem))}"
-        # The children of a killed run may still be writing under that run's names.
+        # The workers of a killed run may still be writing under that run's names.
         self._run = os.urandom(4).hex()
 
     @contextmanager
     def held(self) -> Iterator["Staging"]:
-        """Any `OSError` in the block becomes an `OutputError`. A sealed folder outlasts it."""
+        """Makes and locks the folder for the block, and then removes it unless it is sealed.
+
+        Any `OSError` in the block becomes an `OutputError`.
+        """
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             if (holder := lock(self.path / _LOCK)) is None:
@@ -78,11 +84,12 @@ class Staging:
         )
 
     def file(self, position: int) -> Path:
+        """Returns the path at which to stage the file that has this position in the plan."""
         # No .pdf ending, so that nothing that watches the output folder takes a file too early.
         return self.path / f"{self._run}-{position}.part"
 
     def seal(self, names: list[str], replaced: list[str]) -> None:
-        """The staged files will get these names, in order, once those files have made way."""
+        """Stores the plan: the staged files get `names`, in order, and `replaced` are removed."""
         # Now, since a name that this disk refuses would stop the plan half way, for good.
         for name in (max(names, key=lambda name: len(os.fsencode(name))), names[-1]):
             try:
@@ -102,7 +109,7 @@ class Staging:
             (self.path / name).unlink(missing_ok=True)
 
     def publish(self, *, names_are_reserved: bool = False) -> None:
-        """Does what is left of the plan. A file that has left once is never delivered again."""
+        """Carries out the rest of the plan. A file that has left is never delivered again."""
         old, new = self._plan()
         if (self.path / _REMOVING).exists():
             for outside, inside in old:
@@ -148,7 +155,7 @@ class Staging:
         self.unseal()
 
     def recover(self) -> bool:
-        """Finishes or clears away what a killed run has left. False if it has left nothing."""
+        """Completes a killed run's plan, or deletes its files. False if it has left nothing."""
         if not os.path.isdir(self.path):  # noqa: PTH112 - Path.is_dir raises on some names
             return False
         with self.held():
@@ -168,7 +175,7 @@ class Staging:
         try:
             plan = json.loads(path.read_bytes())
             return [
-                [(self.folder / Path(a).name, self.path / Path(b).name) for a, b in plan[part]]
+                [(self.folder / basename(a), self.path / basename(b)) for a, b in plan[part]]  # noqa: PTH119
                 for part in ("old", "new")
             ]
         except (ValueError, KeyError, TypeError) as error:

@@ -79,12 +79,14 @@ class Grouper:
             raise OptionError("pooling is for one of the paper's encoders; name one")
         self._method: GroupingModel | PaperMethod | LayoutMethod
         self._collect: Callable[[Sources], Collection] = collect
+        self._more_bytes = 0
         self._embed: EmbedTask
         if encoder == LAYOUT:
             from pss_fast.grouping import web_layout  # only now, since it imports another job
 
             self._method = layout = web_layout.LayoutMethod(model, device)
             self._embed, reads_words, self._collect = layout.embed_document, False, layout.collect
+            self._more_bytes = layout.more_bytes
         elif encoder:
             self._method = paper = PaperMethod(encoder, pooling, model, device)
             self._embed, reads_words = paper.embed_document, paper.reads_words
@@ -110,7 +112,13 @@ class Grouper:
         """Embeds the documents, which is the slow part. `group` takes the result many times."""
         collection, workers = self._collect(sources), self._workers
         records = embed_documents(
-            self._embed, collection.documents, workers, self._ocr, password, progress
+            self._embed,
+            collection.documents,
+            workers,
+            self._ocr,
+            password,
+            progress,
+            self._more_bytes,
         )
         wordless = sum(not record.has_words for record in records if record.features)
         if wordless and self._lacks_ocr:

@@ -75,9 +75,13 @@ def embed_documents(
     ocr: WordReader | None,
     password: str | None = None,
     progress: Progress | None = None,
+    more_bytes: int = 0,
 ) -> list[DocumentRecord]:
     """Runs the task for each document on all cores. One that fails gets a record of its error."""
-    with closing(workers.run_each(task, documents, ocr, password, progress=progress)) as results:
+    results = workers.run_each(
+        task, documents, ocr, password, more_bytes=more_bytes, progress=progress
+    )
+    with closing(results):
         return [
             DocumentRecord(error=cause(result), hint=result.hint)
             if isinstance(result, PssFastError)

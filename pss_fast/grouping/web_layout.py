@@ -9,6 +9,7 @@ from pss_fast.grouping.pipeline import Document, DocumentPages, DocumentRecord
 from pss_fast.pages.stream import PathLike
 from pss_fast.regions.batch import collect_screenshots
 from pss_fast.regions.finder import RegionFinder
+from pss_fast.regions.pipeline import EXTRA_MEMORY
 from pss_fast.regions.result import PageRegions
 from pss_fast.regions.shapes import draw_mask
 from pss_fast.runtime.neighbours import Vectors, unit_vectors
@@ -44,6 +45,7 @@ class LayoutMethod(Shared):
     # DBSCAN's knee would make a group of any five pages. Chosen on invented layouts.
     eps: float | None = 0.05
     collect = staticmethod(collect_screenshots)
+    more_bytes = EXTRA_MEMORY
 
     def __init__(self, model: PathLike | None, device: Device) -> None:
         self._finder = RegionFinder(model, device)

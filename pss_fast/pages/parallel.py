@@ -11,7 +11,7 @@ from typing import TypeVar
 from pss_fast.errors import DecoderError, WorkerCrash
 from pss_fast.pages import Page, PageRef, Size, read_pages
 from pss_fast.pages.stream import Source, Stream, close_files, open_stream
-from pss_fast.runtime.workers import Progress, Workers
+from pss_fast.runtime.workers import MEMORY_PER_FILE_BYTE, Progress, Workers
 
 CRASHED = "the decoder crashed on this page"
 # A task costs the coordinator about as much whatever its size, so a long stream gets large ones.
@@ -36,7 +36,9 @@ def open_in_worker(
     with suppress(OSError, ValueError):
         size = Path(path).stat().st_size
     try:
-        return workers.call(opening, path, password, effort=5, file_bytes=size)
+        return workers.call(
+            opening, path, password, effort=5, more_bytes=MEMORY_PER_FILE_BYTE * size
+        )
     except WorkerCrash as error:
         raise DecoderError("the parser crashed on this file") from error
 

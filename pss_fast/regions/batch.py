@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pss_fast.errors import InputError, OutputError, PssFastError
+from pss_fast.errors import ErrorMessage, InputError, OutputError, PssFastError
 from pss_fast.files.outputs import Inputs
 from pss_fast.pages.collection import Collection, collect
 from pss_fast.pages.stream import Item
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
     name: str
     page: PageRegions | None = None
     file: Path | None = None  # its LabelMe file
-    error: PssFastError | None = None
+    error: ErrorMessage | None = None
 
 
 def collect_screenshots(sources: Item | Iterable[Item]) -> Collection:
@@ -84,7 +84,10 @@ def find_all(
     results = workers.on_threads().run_each(run_task, range(len(stems)), progress=progress)
     with closing(results):
         for name, result in zip(found.names, results, strict=True):
-            yield Outcome(name, error=result) if isinstance(result, PssFastError) else result
+            if isinstance(result, PssFastError):
+                yield Outcome(name, error=ErrorMessage.of(result))
+            else:
+                yield result
 
 
 def _segment_and_write(

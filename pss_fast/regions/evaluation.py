@@ -17,7 +17,7 @@ from pss_fast.pages.stream import PathLike
 from pss_fast.regions.finder import RegionFinder
 from pss_fast.regions.labelme import LabelFile, class_names, find_labels
 from pss_fast.regions.output import MASK
-from pss_fast.regions.pipeline import call_with_room
+from pss_fast.regions.pipeline import EXTRA_MEMORY
 from pss_fast.regions.shapes import draw_mask
 from pss_fast.runtime.workers import Progress
 
@@ -56,16 +56,16 @@ def score_finder(
     """Runs the finder on the label files' screenshots, and scores all their pixels together."""
     classes, workers = class_names(files, finder.classes), finder.workers
 
-    def run_task(file: LabelFile) -> NDArray[np.int64]:
-        with naming(file.path):
-            return call_with_room(workers, _confusion_of, file.absolute(), finder, classes)
-
     total = np.zeros((len(classes),) * 2, np.int64)
-    workers.start(len(files))
-    with closing(workers.on_threads().run_each(run_task, files, progress=progress)) as results:
-        for counts in results:
+    absolute = [file.absolute() for file in files]
+    results = workers.run_each(
+        _confusion_of, absolute, finder, classes, more_bytes=EXTRA_MEMORY, progress=progress
+    )
+    with closing(results):
+        for file, counts in zip(files, results, strict=True):
             if isinstance(counts, PssFastError):
-                raise counts
+                with naming(file.path):
+                    raise counts
             total += counts
     return score_confusion(total, classes)
 

@@ -19,6 +19,9 @@ from pss_fast.regions.shapes import CLASSES, Region
 from pss_fast.regions.tiles import GRID
 from pss_fast.runtime.workers import Workers
 
+# What a worker may take beyond its limit. A small file may hold the most pixels that are allowed,
+# and only its decoder can tell. The largest progressive JPEG that lies turned takes 2.6 GB.
+EXTRA_MEMORY = 16 * MAX_PIXELS
 _LEAST_GAIN = 200  # square CSS pixels, which is nearly an icon
 
 Result = TypeVar("Result")
@@ -60,14 +63,7 @@ def run_on_screenshot(
         return task(source, *arguments)
     # A worker keeps the working folder that it was started in.
     path = os.fspath(source) and Path(source).absolute()
-    return call_with_room(workers, task, path, *arguments)
-
-
-def call_with_room(workers: Workers, task: Callable[..., Result], *arguments: Any) -> Result:
-    """Runs a task in a worker, with the memory that the largest allowed screenshot needs."""
-    # A small file may hold that many pixels, and only its decoder can tell. This allows 2.8 GB
-    # beyond the limit; the largest progressive JPEG that lies turned takes 2.6 GB in all.
-    return workers.call(task, *arguments, file_bytes=2 * MAX_PIXELS)
+    return workers.call(task, path, *arguments, more_bytes=EXTRA_MEMORY)
 
 
 def _is_empty(region: Region, pixels: Pixels, scale: float) -> bool:

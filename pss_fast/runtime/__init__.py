@@ -1,1 +1,1 @@
-"""Where work runs: model folders, ONNX sessions and worker processes."""
+"""Runs work for every job: the worker pool, model folders, ONNX sessions, devices and FAISS."""

@@ -1,4 +1,4 @@
-"""A network as a GPU wants it: batches of a few fixed sizes, in buffers that stay on the device."""
+"""Runs a network on a GPU: in batches of a few fixed sizes, with buffers bound on the device."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ _WARM_UP_RUNS = 2  # the first searches algorithms, and the second plans the mem
 
 
 class BoundSession:
-    """For one thread at a time. It runs on the CPU too, which is how it is tested without a GPU."""
+    """A session with IO binding, for one thread at a time. It runs on the CPU too, for tests."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class _OneSize:
                 self._binding.bind_output(name, memory)
 
     def run(self, pictures: NDArray[np.uint8]) -> Outputs:
-        """Earlier pictures fill up a short batch. No row's result depends on another row."""
+        """Runs one batch. Earlier pictures fill up a short one, since rows are independent."""
         count = len(pictures)
         if count < len(self.staged):
             self.staged[:count] = pictures

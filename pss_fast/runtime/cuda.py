@@ -1,4 +1,4 @@
-"""Whether CUDA and TensorRT load here and, if they do not, why."""
+"""Loads CUDA and TensorRT, and says why if they do not load."""
 
 import ctypes
 import functools
@@ -37,7 +37,7 @@ def needed_cuda() -> int:
 
 
 def load_cuda() -> Gpu:
-    """Raises `ModelError` with the cause. What is left to go wrong, only a session shows."""
+    """Loads the CUDA libraries and returns the GPU, or raises `ModelError` with the cause."""
     if not is_gpu_build():
         raise ModelError("this ONNX Runtime is a build for the CPU alone")
     gpu, needed = find_gpu(), needed_cuda()
@@ -64,7 +64,7 @@ def _preload() -> None:
 
 
 def has_tensorrt() -> bool:
-    """From its Python package, or from the system. Every GPU build lists the provider."""
+    """Says whether TensorRT's libraries load, from its Python package or from the system."""
     package = find_spec("tensorrt_libs")
     for folder in [*((package and package.submodule_search_locations) or ()), ""]:
         with suppress(OSError):
@@ -75,7 +75,10 @@ def has_tensorrt() -> bool:
 
 
 def _tensorrt(network: Path, gpu: Gpu, batch_size: int) -> list[Provider]:
-    """An engine takes long to build, so it is kept. TensorRT would not notice other weights."""
+    """Returns the providers for TensorRT, with an engine cache for just these weights.
+
+    An engine takes long to build, and TensorRT would not notice that the weights have changed.
+    """
     facts = gpu, batch_size, load_runtime().__version__
     key = xxhash.xxh3_64_hexdigest(network.read_bytes() + repr(facts).encode())
     (cache := cache_folder() / "tensorrt" / key).mkdir(parents=True, exist_ok=True)
@@ -89,6 +92,6 @@ def _tensorrt(network: Path, gpu: Gpu, batch_size: int) -> list[Provider]:
 
 
 def gpu_providers(network: Path, gpu: Gpu) -> dict[str, Callable[[int], list[Provider]]]:
-    """Each way to run the network, the fastest first, as the providers for a batch size."""
+    """Returns each way to run the network, the fastest first, as providers for a batch size."""
     fastest = {"TensorRT": functools.partial(_tensorrt, network, gpu)} if has_tensorrt() else {}
     return {**fastest, "CUDA": lambda _: [CUDA, CPU]}

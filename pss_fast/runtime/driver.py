@@ -1,4 +1,4 @@
-"""NVIDIA's driver, and the GPU that it offers."""
+"""Asks NVIDIA's driver for its GPU."""
 
 import ctypes
 import sys
@@ -17,7 +17,7 @@ class Gpu(NamedTuple):
 
 
 def find_gpu() -> Gpu:
-    """Asks the driver itself, since the runtime only logs why it gave up."""
+    """Returns the first GPU. It asks the driver, since ONNX Runtime only logs why it gave up."""
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError as error:

@@ -1,4 +1,4 @@
-"""The hardware and the packages that are here. This loads none of those packages."""
+"""Describes this machine's hardware and installed packages, without loading those packages."""
 
 import os
 import platform
@@ -14,7 +14,7 @@ from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.driver import find_gpu
 
 # The builds of each of these install into one folder, and overwrite each other's files.
-RIVALS = ("onnxruntime", "faiss")
+CONFLICTING_BUILDS = ("onnxruntime", "faiss")
 _OTHERS = (
     "numba numpy pikepdf pillow pypdfium2 scikit-learn zxing-cpp fastapi uvicorn rapidocr ray "
     "torch nvidia-cuda-runtime nvidia-cudnn-cu13 tensorrt-cu13-libs"
@@ -62,7 +62,7 @@ def _versions() -> dict[str, str]:
     found: dict[str, str] = {}
     for distribution in metadata.distributions():
         name = (distribution.metadata["Name"] or "").lower().replace("_", "-")
-        is_build = name.partition("-")[0] in RIVALS and not name.startswith(_NO_BUILDS)
+        is_build = name.partition("-")[0] in CONFLICTING_BUILDS and not name.startswith(_NO_BUILDS)
         if is_build or name in _OTHERS.split():
             found.setdefault(name, distribution.version)
     return dict(sorted(found.items()))

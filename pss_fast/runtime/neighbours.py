@@ -1,4 +1,4 @@
-"""Cosine distances and nearest neighbours, from FAISS."""
+"""Computes cosine distances and nearest neighbours with FAISS."""
 
 import numbers
 from collections.abc import Callable, Iterator
@@ -32,7 +32,7 @@ class Neighbours(NamedTuple):
 
 
 def as_rows(values: ArrayLike) -> NDArray[Any]:
-    """One row of real numbers for each page."""
+    """Checks that the values are a row of real numbers for each page, and returns the rows."""
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -51,7 +51,7 @@ def check_finite(rows: NDArray[Any]) -> None:
 
 
 def neighbour_distances(rows: NDArray[Any]) -> NDArray[np.float64]:
-    """Between each row and the next. A row of zeros is at distance 1 from every other."""
+    """Returns the cosine distance from each row to the next. For a row of zeros it is 1."""
     vectors, lengths = _with_lengths(rows)
     cosines = _products(vectors[:-1], vectors[1:]) / (lengths[:-1] * lengths[1:])
     # Single precision, so that rounding does not tell equal distances apart.
@@ -61,7 +61,7 @@ def neighbour_distances(rows: NDArray[Any]) -> NDArray[np.float64]:
 def nearest(
     vectors: ArrayLike, queries: ArrayLike, k: int = 1, *, device: Device = "auto"
 ) -> Neighbours:
-    """The `k` rows of `vectors` that are nearest to each row of `queries`, by cosine distance."""
+    """Finds the `k` rows of `vectors` nearest to each row of `queries`, by cosine distance."""
     check_device(device)
     rows, asked = as_rows(vectors), as_rows(queries)
     if np.ndim(queries) == 1 and rows.shape[1] > 1:  # a single query
@@ -84,14 +84,17 @@ def nearest(
 
 
 def is_searched_exactly(rows: int, searched: int = CELLS_SEARCHED) -> bool:
-    """One product of matrices is some four times as quick as a search of cells."""
+    """Says whether to compare all pairs of so many rows, and not only those in near cells.
+
+    For each pair, a product of matrices is some four times as quick as a search of cells.
+    """
     return rows <= max(EXACT_ROWS, 4 * searched * _ROWS_PER_CELL)
 
 
 def neighbour_graph(
     rows: Vectors, k: int, searched: int = CELLS_SEARCHED
 ) -> tuple[Vectors, NDArray[np.int64]]:
-    """Each row's `k` greatest inner products, its own included, and their rows; -1 for none.
+    """Finds each row's `k` greatest inner products, its own included, and their rows or -1.
 
     Of many rows, only those in the `searched` nearest cells are compared.
     """
@@ -150,7 +153,7 @@ def unit_vectors(rows: NDArray[Any]) -> Vectors:
 
 
 def _with_lengths(rows: NDArray[Any]) -> tuple[Vectors, NDArray[np.float64]]:
-    """The rows in single precision, perhaps scaled, and their lengths; 1 for a row of zeros."""
+    """Returns the rows in single precision, perhaps scaled, and their lengths; 1 for zeros."""
     with np.errstate(over="ignore"):
         vectors = np.ascontiguousarray(rows, np.float32)
     squares = _products(vectors, vectors)
@@ -164,7 +167,7 @@ def _with_lengths(rows: NDArray[Any]) -> tuple[Vectors, NDArray[np.float64]]:
 
 
 def _products(left: Vectors, right: Vectors) -> Vectors:
-    """The inner product of each pair of rows."""
+    """Returns the inner product of each pair of rows."""
     products, indexes = np.empty(len(left), np.float32), np.arange(len(left), dtype=np.int64)
     with _faiss() as faiss:
         pointers = map(faiss.swig_ptr, (left, indexes, right, indexes, products))
@@ -174,7 +177,7 @@ def _products(left: Vectors, right: Vectors) -> Vectors:
 
 @contextmanager
 def _faiss() -> Iterator[Any]:
-    """On this thread alone: OpenMP starts a team for each caller, and hangs after a fork."""
+    """Yields FAISS, held to this thread: OpenMP starts a team per caller, and hangs in a fork."""
     try:
         import faiss  # late: its OpenMP runtime clashes with a second one on macOS
 

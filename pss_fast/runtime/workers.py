@@ -31,7 +31,7 @@ from pss_fast.runtime.worker_process import MAX_TIMEOUT, WorkerProcess
 
 MAX_WORKERS = 256
 DEFAULT_TIMEOUT = 120.0
-_MEMORY_PER_FILE_BYTE = 8
+MEMORY_PER_FILE_BYTE = 8  # what a task may take beyond the limit if it works through a whole file
 # While `map` waits for one slow item, it finishes up to so many later ones for each thread.
 _RESULTS_AHEAD_PER_THREAD = 32
 
@@ -109,18 +109,18 @@ class Workers:
         function: Callable[..., Result],
         *arguments: Any,
         effort: float = 1,
-        file_bytes: int = 0,
+        more_bytes: int = 0,
         retry: bool = True,
     ) -> Result:
         """Runs the function in a worker process or, if the pool has none, on this thread.
 
-        `effort` scales the timeout. `file_bytes` is the size of a file that the function works
-        through whole, for which it may take more memory. A worker can be killed through no fault
-        of the task, so with `retry` only its second death raises `WorkerCrash`.
+        `effort` scales the timeout, and `more_bytes` adds to the memory limit. A worker can be
+        killed through no fault of the task, so with `retry` only its second death raises
+        `WorkerCrash`.
         """
         if not self.processes or os.getpid() != self._owner:
             return function(*arguments)
-        limits = self._timeout * max(effort, 1), _MEMORY_PER_FILE_BYTE * file_bytes
+        limits = self._timeout * max(effort, 1), more_bytes
         if retry:
             with suppress(WorkerCrash):
                 return self._call_worker(function, arguments, *limits, ping=False)
@@ -145,6 +145,7 @@ class Workers:
         function: Callable[..., Result],
         inputs: Sequence[Any],
         *arguments: Any,
+        more_bytes: int = 0,
         progress: Progress | None = None,
     ) -> Generator[Result | PssFastError, None, None]:
         """Runs `function(input, *arguments)` as one task for each input, and yields in order.
@@ -155,7 +156,7 @@ class Workers:
 
         def run(item: Any) -> Result | PssFastError:
             try:
-                return self.call(function, item, *arguments)
+                return self.call(function, item, *arguments, more_bytes=more_bytes)
             except (InputError, PageError, OutputError) as error:
                 return error
             except OSError as error:

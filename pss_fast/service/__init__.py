@@ -1,1 +1,1 @@
-"""What runs the splitter for a whole job: batches, Ray, the watch folder and the review page."""
+"""Runs the splitter in production: batches, Ray, the watch folder, HTTP and the review page."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from pss_fast.errors import ModelError, cause
-from pss_fast.runtime.machine import RIVALS, Machine, this_machine
+from pss_fast.runtime.machine import CONFLICTING_BUILDS, Machine, this_machine
 
 if TYPE_CHECKING:
     from pss_fast.runtime.network import Device
@@ -46,9 +46,11 @@ class Diagnosis:
 def diagnose() -> Diagnosis:
     """Lists what is installed, and runs a generated scan on each device."""
     found = Diagnosis(machine := this_machine())
-    is_for_gpu = any("gpu" in build for name in RIVALS for build in machine.builds_of(name))
+    is_for_gpu = any(
+        "gpu" in build for name in CONFLICTING_BUILDS for build in machine.builds_of(name)
+    )
     wanted = GPU_BUILDS if is_for_gpu else _CPU_BUILDS
-    for name in RIVALS:
+    for name in CONFLICTING_BUILDS:
         if len(builds := machine.builds_of(name)) > 1:
             what = f"{' and '.join(builds)} share one folder, and overwrite each other's files"
             found.problems.append(Finding(what, _reinstall_command(machine, {name: wanted[name]})))
@@ -59,7 +61,7 @@ def diagnose() -> Diagnosis:
         found.providers = load_runtime().get_available_providers()
         return "loads"
 
-    fixes = {name: _reinstall_command(machine, {name: wanted[name]}) for name in RIVALS}
+    fixes = {name: _reinstall_command(machine, {name: wanted[name]}) for name in CONFLICTING_BUILDS}
     found.check("FAISS", _try_search, fixes["faiss"])
     if not found.check("ONNX Runtime", runtime, fixes["onnxruntime"]):
         return found

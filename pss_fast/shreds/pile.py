@@ -110,9 +110,9 @@ def _cut_pages(
     def cut_page(ref: PageRef) -> PageStrips | PssFastError:
         pool = workers.on_threads() if id(ref) in in_memory else workers
         # An image may take the whole limit to decode, and twice as much again to cut up.
-        size = memory_limit() // 4 if isinstance(ref, ImagePage) else 0
+        more = 2 * memory_limit() if isinstance(ref, ImagePage) else 0
         try:
-            return pool.call(cut_strips, ref, file_bytes=size)
+            return pool.call(cut_strips, ref, more_bytes=more)
         except WorkerCrash:
             return PageError(CRASHED)
         except PssFastError as error:  # A copy, since its traceback would keep the picture.

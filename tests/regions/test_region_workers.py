@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
-from faulty_decoder import CRASH, FATAL_WIDTH, HANG, break_decoder, spawn_workers
 
-from pss_fast import DecoderError, RegionFinder, evaluate_regions
+from faulty_decoder import CRASH, FATAL_WIDTH, HANG, break_decoder, spawn_workers
+from pss_fast import RegionFinder, evaluate_regions
 from screens import SHOT, labelled, screenshot
 
 FILES = ["good.json", "good.mask.png", "good.overlay.png"]
@@ -34,7 +34,7 @@ def test_a_hang_ends_at_the_timeout(monkeypatch, tmp_path, inputs, out):
     spawn_workers(monkeypatch)
     with RegionFinder(device="cpu", workers=1, timeout=3) as finder:
         (outcome,) = finder.find_all(inputs / "bad.png", out)
-    assert isinstance(outcome.error, DecoderError) and "hung" in str(outcome.error)
+    assert "hung" in outcome.error
     assert not out.exists()
 
 
@@ -47,7 +47,7 @@ def test_spawned_workers_find_what_threads_do(finder, monkeypatch, tmp_path, inp
         monkeypatch.chdir(tmp_path)  # which the worker does not follow
         (written,) = spawned.find_all("in/good.png", "out")
         scores = evaluate_regions("truth", finder=spawned)
-    assert isinstance(bad.error, DecoderError)
+    assert "the decoder crashed" in bad.error
     assert good.page.regions == in_memory.page.regions == finder.find(SHOT).regions
     assert written.file == Path("out/good.json")
     assert sorted(path.name for path in out.iterdir()) == FILES

@@ -69,6 +69,12 @@ def test_the_whole_gpu_path_splits_on_the_cpu_provider(cpu_as_gpu, scan, example
         assert (result.device, [d.pages for d in result.documents]) == ("cuda", example[1])
 
 
+def test_spawned_workers_send_their_pictures_to_the_coordinator(cpu_as_gpu, scan, example):
+    with Splitter(workers=1, threads=2) as splitter:
+        assert [document.pages for document in splitter.split(scan).documents] == example[1]
+    assert splitter.network.batcher.pictures == example[1][-1][-1]
+
+
 def test_regions_take_the_gpu_path_on_the_cpu_provider(cpu_as_gpu):
     masks = [find_regions(SHOT, device=device).mask() for device in ("cuda", "cpu")]
     assert np.equal(*masks).mean() > 0.98

@@ -2,10 +2,10 @@ import json
 
 import pikepdf
 import pytest
-from faulty_decoder import CRASH, FATAL_WIDTH, break_decoder, spawn_workers
 from PIL import Image
 
 import pss_fast
+from faulty_decoder import CRASH, FATAL_WIDTH, break_decoder, spawn_workers
 from samples import scanned_pdf
 from shredded import order_of, save_pile, strips_of
 

@@ -28,7 +28,7 @@ class Pool(NamedTuple):
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """Yields the module. A Ray that the caller has started is used as it is."""
+    """Connects to Ray, and yields its module. A Ray that the caller started is used as it is."""
     if not _ADDRESS.fullmatch(address):
         raise OptionError(f"a Ray address is auto or HOST:PORT, not {address!r}", hint="ray-last")
     settings = {"RAY_USAGE_STATS_ENABLED": "0"}
@@ -71,7 +71,7 @@ def _start_local(ray: Any) -> None:
 
 
 def plan_pool(ray: Any, profile: Profile) -> Pool:
-    """An actor for each GPU, with its share of the cores; without GPUs, one for each core."""
+    """Plans an actor for each GPU with its share of the cores or, without GPUs, for each core."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     with_gpus = [node for node in nodes if node.get("GPU", 0) >= 1 and node.get("CPU", 0) >= 1]
     if with_gpus and profile.device != "cpu":

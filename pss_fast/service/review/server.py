@@ -35,7 +35,10 @@ _MAX_BODY = MAX_PAGES + 1000
 
 
 class ReviewServer(socketserver.ThreadingTCPServer):
-    """`path` is a manifest, or a folder of them. Open `url` while `serve_forever()` runs."""
+    """Serves the review page for `path`, a manifest or a folder of them.
+
+    Open `url` while `serve_forever()` runs.
+    """
 
     daemon_threads = True
     allow_reuse_address = os.name == "posix"
@@ -52,7 +55,7 @@ class ReviewServer(socketserver.ThreadingTCPServer):
     ) -> None:
         with ExitStack() as stack:
             self._workers = stack.enter_context(closing(Workers(workers)))
-            self.store = ManifestStore(
+            self.manifests = ManifestStore(
                 Path(path), Path(source) if source else None, password, self._workers
             )
             try:
@@ -96,7 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_POST = do_GET
 
     def _is_from_our_page(self) -> bool:
-        """The host's name stops a site that has pointed its own name at loopback."""
+        """Says whether the request is from our page, not a site that points its name here."""
         host = self.headers.get("Host", "")
         return (
             host.partition(":")[0] in ("127.0.0.1", "localhost")
@@ -105,21 +108,21 @@ class _Handler(BaseHTTPRequestHandler):
         )
 
     def _route(self, parts: list[str]) -> None:
-        store = self.server.store
+        manifests = self.server.manifests
         match self.command, parts:
             case "GET", ["streams"]:
-                self._send_json(store.streams())
+                self._send_json(manifests.streams())
             case "GET", [name]:
                 file, kind = _FILES[name]
                 self._send(Path(__file__).with_name(file).read_bytes(), f"{kind}; charset=utf-8")
             case "GET", ["streams", key]:
-                self._send_json(store.show(key))
+                self._send_json(manifests.show(key))
             case "GET", ["streams", key, size, page] if page.isdecimal() and len(page) < 9:
-                self._send(store.picture(key, int(page), size), "image/jpeg")
+                self._send(manifests.picture(key, int(page), size), "image/jpeg")
             case "POST", ["streams", key, "save" | "finish" as verb]:
                 body = self._body()
                 revision, decisions = body.get("revision"), body.get("decisions")
-                self._send_json(store.save(key, revision, decisions, finish=verb == "finish"))
+                self._send_json(manifests.save(key, revision, decisions, finish=verb == "finish"))
             case _:
                 raise KeyError(self.path)
 
@@ -149,4 +152,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Nothing: a line for each thumbnail would bury the address."""
+        """Logs nothing, since a line for each thumbnail would bury the address."""

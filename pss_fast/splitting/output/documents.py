@@ -21,7 +21,7 @@ from pss_fast.pages import Stream
 from pss_fast.pages.images import ImagePage
 from pss_fast.pages.pdf import PdfPage, PdfSource
 from pss_fast.pages.pdf_file import ObjectId
-from pss_fast.runtime.workers import Progress, Workers
+from pss_fast.runtime.workers import MEMORY_PER_FILE_BYTE, Progress, Workers
 from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.settling import SettledDocument
 
@@ -148,7 +148,11 @@ class DocumentWriter:
         if is_whole not in self._pdf_facts:
             size = self._stream.largest_file
             self._pdf_facts[is_whole] = self._workers.call(
-                _read_pdf_facts, first.source, is_whole, effort=5, file_bytes=size
+                _read_pdf_facts,
+                first.source,
+                is_whole,
+                effort=5,
+                more_bytes=MEMORY_PER_FILE_BYTE * size,
             )
         return self._pdf_facts[is_whole]
 
@@ -157,7 +161,11 @@ class DocumentWriter:
         effort = sum(len(builder.pages) for builder, _ in builders) / _PAGES_PER_TIMEOUT
         size = self._stream.largest_file
         return self._workers.call(
-            _write_files, builders, self._durable, effort=effort, file_bytes=size
+            _write_files,
+            builders,
+            self._durable,
+            effort=effort,
+            more_bytes=MEMORY_PER_FILE_BYTE * size,
         )
 
     def _builder(self, facts: _PdfFacts | None, file: _File) -> _Builder:
