@@ -1,5 +1,6 @@
 """Reads the tags and the data of a TIFF frame, without reading the frames before it."""
 
+import io
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ Tags = Tiff.ImageFileDirectory_v2
 NEW_SUBFILE_TYPE, ORIENTATION, T6_OPTIONS = 254, 274, 293
 UNCOMPRESSED, GROUP_4, OLD_JPEG, JPEG = 1, 4, 6, 7
 REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+# The bytes of one value, by the number of its type.
+_TYPE_SIZES = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4), 1)) | {16: 8}
 
 
 class StrictReader:
@@ -24,15 +27,15 @@ class StrictReader:
     """
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self.seek, self.tell = file.seek, file.tell
+        self._file, self.seek = file, file.seek
+        self.size = file.seek(0, io.SEEK_END)
         self.furthest = 0  # the end of all that has been read
 
     def read(self, size: int) -> bytes:
-        data = self._file.read(size)
-        if len(data) < size:
+        end = self._file.tell() + size
+        if end > self.size or len(data := self._file.read(size)) < size:
             raise EOFError
-        self.furthest = max(self.furthest, self.tell())
+        self.furthest = max(self.furthest, end)
         return data
 
 
@@ -77,10 +80,33 @@ def empty_tags(file: IO[bytes] | StrictReader) -> Tags:
 
 
 def read_tags(file: IO[bytes] | StrictReader, offset: int) -> Tags:
-    tags = empty_tags(file)
-    file.seek(offset)
-    tags.load(cast(IO[bytes], file if isinstance(file, StrictReader) else StrictReader(file)))
+    """Reads the frame's tags with all their values, so that they outlive the open file."""
+    reader = file if isinstance(file, StrictReader) else StrictReader(file)
+    tags = empty_tags(reader)
+    # Pillow would read each value on first use, and skip those that are cut off or overlap.
+    tags.load(io.BytesIO(_copy_of_directory(reader, offset)))
     return tags
+
+
+def _copy_of_directory(reader: StrictReader, offset: int) -> bytes:
+    """Returns a tag directory followed by its values, with offsets that count from its start."""
+    header = _read_header(reader)
+    order, is_big = "<" if header[:2] == b"II" else ">", len(header) == 16
+    formats = ("Q", "HHQQ", "Q") if is_big else ("H", "HHLL", "L")
+    count, entry, pointer = (struct.Struct(order + form) for form in formats)
+    reader.seek(offset)
+    head = reader.read(count.size)
+    entries, tail = reader.read(count.unpack(head)[0] * entry.size), reader.read(pointer.size)
+    table, values = [], bytearray()
+    for tag, kind, length, value in entry.iter_unpack(entries):
+        if (size := length * _TYPE_SIZES.get(kind, 0)) > pointer.size:
+            reader.seek(min(value, reader.size))
+            value = len(head) + len(entries) + len(tail) + len(values)
+            values += reader.read(size)
+            if len(values) > 2 * reader.size:
+                raise ValueError("many tags point at the same data")
+        table.append(entry.pack(tag, kind, length, value))
+    return b"".join((head, *table, tail, values))
 
 
 def block_ranges(tags: Tags) -> list[tuple[int, int]]:

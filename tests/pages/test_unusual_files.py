@@ -87,6 +87,15 @@ def test_libtiff_frames_are_turned_once(cut, options, orientation):
         assert_shows(source, [encoded(PAGES[0], "TIFF", tiffinfo={274: orientation})])
 
 
+def test_tags_that_share_their_data_are_all_read():
+    data = bytearray(encoded(sheet(), "TIFF", description="x" * 40, software="y" * 40))
+    with tifffile.TiffFile(io.BytesIO(data)) as file:
+        first, second = (file.pages[0].tags[name] for name in ("ImageDescription", "Software"))
+    struct.pack_into("<L", data, second.offset + 8, first.valueoffset)
+    tags = open_stream(bytes(data)).pages[0].tiff_tags()
+    assert tags[first.code] == tags[second.code] == "x" * 40
+
+
 def test_a_truncated_tiff_with_a_wrong_length_stays_refused():
     with pytest.raises(InputError, match="truncated"):
         open_stream(TIFFS["length beyond the file"][:-900])
