@@ -11,6 +11,8 @@ from pss_fast.example import example_stream
 from pss_fast.pages import Size
 from samples import COMMAND, read, write_labels
 
+# The tests run on all cores already, and torch's idle threads would spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

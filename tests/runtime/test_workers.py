@@ -132,8 +132,9 @@ def test_a_worker_that_takes_too_much_memory_is_stopped(monkeypatch):
 def test_a_decoder_that_computes_too_long_is_stopped(monkeypatch):
     monkeypatch.setattr("pss_fast.runtime.worker_process._LEAST_PAGE_SECONDS", 0.1)
     endless = """
-from pss_fast.runtime.worker_process import time_limit
-with time_limit(): sum(range(10**15))
+from pss_fast.runtime import worker_process
+worker_process._LEAST_PAGE_SECONDS = 0.1  # A spawned worker has not seen the patch.
+with worker_process.time_limit(): sum(range(10**15))
 """
     with (
         closing(Workers(1, timeout=8)) as workers,

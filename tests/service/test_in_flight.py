@@ -14,7 +14,8 @@ from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.output.documents import DocumentWriter
 from samples import labelled, letter, listing, pdf_of, saved, scanned_pdf, scans_in
 
-EVERY_SECOND_PAGE = Profile.of(fixed_pages=2)
+# The bars on these pages look like barcodes, and searching 400 of them takes a minute.
+EVERY_SECOND_PAGE = Profile.of(fixed_pages=2, separators=False)
 
 
 @pytest.fixture
@@ -54,7 +55,7 @@ def test_documents_are_staged_while_later_pages_are_read(long_scan, out):
 
 @pytest.mark.parametrize("rules", [{}, {"duplex": True, "blanks": "drop"}, {"max_pages": 7}])
 def test_early_staging_changes_no_file(long_scan, tmp_path, rules):
-    profile = Profile.of(**rules)
+    profile = Profile.of(**rules, separators=False)
     (outcome,) = split_batch(long_scan, tmp_path / "early", profile, workers=1)
     assert outcome.manifest == profile.splitter().split(long_scan).write(tmp_path / "late")
     for name in (file["name"] for file in outcome.manifest["files"]):
@@ -121,10 +122,10 @@ def test_a_new_scan_passes_a_slow_one_which_a_closed_watch_leaves_for_the_next(
     options = {"settle": 0.05, "interval": 0.01, "workers": 1}
     with monkeypatch.context() as patch:
         before_split(patch, stall)
-        with closing(pss_fast.watch(inbox, out, **options)) as events:
+        with closing(pss_fast.watch(inbox, out, EVERY_SECOND_PAGE, **options)) as events:
             assert next(events)[:2] == ("delivered", inbox / "done/short.pdf")
     assert (listing(inbox / "failed"), listing(out)) == ([], ["short-001.pdf", "short.json"])
-    (event,) = pss_fast.watch(inbox, out, once=True, **options)
+    (event,) = pss_fast.watch(inbox, out, EVERY_SECOND_PAGE, once=True, **options)
     assert event[:2] == ("delivered", inbox / "done/long.pdf")
 
 

@@ -14,6 +14,7 @@ import pss_fast
 from pss_fast import OptionError, OutputError, Profile
 from pss_fast.files.staging import Staging
 from pss_fast.pages.pdf import PdfPage
+from pss_fast.service.watch.folders import WatchFolders
 from samples import edit, listing, saved, scanned_pdf, scans_in, sheet, tiff_of
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -198,14 +199,12 @@ def test_a_name_that_the_disk_refuses_fails_only_its_scan(once, inbox):
     assert sorted(event.kind for event in events) == ["delivered", "failed"]
 
 
-def test_an_output_folder_that_has_gone_is_not_made_anew(inbox, out):
-    for name in "ab":
-        (inbox / f"{name}.pdf").write_bytes(ONE)
-    events = pss_fast.watch(inbox, out, settle=0, once=True, workers=1)
-    next(events)
-    shutil.rmtree(out)
+def test_an_output_folder_that_has_gone_is_not_made_anew(once, inbox, out, monkeypatch):
+    (inbox / "scan.pdf").write_bytes(ONE)
+    claim = WatchFolders.claim
+    monkeypatch.setattr(WatchFolders, "claim", lambda *a: shutil.rmtree(out) or claim(*a))
     with pytest.raises(OutputError, match="No such file"):
-        next(events)
+        once()
     assert not out.exists()
 
 
