@@ -300,7 +300,7 @@ def _confidence(manifest: Manifest, pages: list[int]) -> float:
 
 def _is_page_entry(entry: Any, number: int) -> bool:
     return (
-        entry["page"] == number
+        entry.get("page") == number
         and _are_texts(reasons := entry.get("reasons"))
         and (entry["role"] != "unreadable" or bool(reasons))
         and isinstance(entry.get("start_probability"), int | float)

@@ -13,6 +13,8 @@ from pss_fast.shreds.manifest import FORMAT
 
 def evaluate_shreds(result: PathLike, labels: PathLike) -> ShredScores:
     """Scores a result against the truth. Both are files in the form of `unshred`'s pages.json."""
+    if Path(labels).is_dir():  # the folder of `shred`
+        labels = Path(labels, "truth.json")
     (pages, unplaced), (truth, _) = _read_pages(Path(result)), _read_pages(Path(labels))
     if not any(truth):
         raise InputError(f"{labels} has no strip on a page")

@@ -1,5 +1,6 @@
 """Several files are in work at once, and documents are staged while later pages are read."""
 
+import errno
 import threading
 import time
 from contextlib import closing
@@ -139,3 +140,29 @@ def test_a_stopped_watch_reports_every_scan_that_it_has_delivered(tmp_path, out)
         names.append(event.source.name)
     assert sorted(names) == listing(inbox / "done")
     assert len(names) + len(list(inbox.glob("*.pdf"))) == 30
+
+
+@pytest.mark.parametrize("unlucky", ["a", "abc"])
+def test_a_full_disk_is_one_pause_and_hides_no_delivery(
+    tmp_path, out, monkeypatch, caplog, unlucky
+):
+    (inbox := tmp_path / "in").mkdir()
+    for name in "abc":
+        (inbox / f"{name}.pdf").write_bytes(saved(scanned_pdf(1, size=(170, 220))))
+    all_in_hand, to_fail = threading.Barrier(3), set(unlucky)
+
+    def fail_once(name):
+        if to_fail == set(unlucky):
+            all_in_hand.wait(30)
+        if name[0] in to_fail:
+            time.sleep(0.1)
+            to_fail.remove(name[0])
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    before_split(monkeypatch, fail_once)
+    options = {"settle": 0, "interval": 0.01, "workers": 1}
+    with closing(pss_fast.watch(inbox, out, EVERY_SECOND_PAGE, **options)) as events:
+        found = [next(events) for _ in range(3)]
+    names = [event.source.stem for event in found if event.kind == "delivered"]
+    assert sorted(names) == ["a", "b", "c"] and names[-1] in unlucky
+    assert caplog.text.count("No space left") == 1

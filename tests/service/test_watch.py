@@ -213,3 +213,13 @@ def test_a_name_that_another_watcher_took_first_gives_way_to_the_next(cut_short,
     (out / "letter.pdf").write_bytes(b"theirs")
     assert kinds(once(profile)) == [("delivered", "scan.pdf")]
     assert listing(out) == ["letter.pdf", "letter_2.pdf", "scan.json"]
+
+
+def test_a_held_manifest_that_lacks_a_key_stops_no_other_scan(once, inbox):
+    (inbox / "held.pdf").write_bytes(TWO)
+    once(Profile(sure=1), hold=True)
+    manifest = inbox / "held/held/held.json"
+    edit(manifest, pages=[{"role": "content"}] * 2)
+    (inbox / "next.pdf").write_bytes(ONE)
+    assert kinds(once(hold=True)) == [("delivered", "next.pdf")]
+    assert manifest.exists()

@@ -113,16 +113,25 @@ class Deliveries:
         yield from self._late_changes()
 
     def collect(self, seconds: float | None = None, until_fewer_than: int = 1) -> Iterator[Event]:
-        """Yields the events of scans as they end, until fewer are in hand or the time is up."""
+        """Yields the events of scans as they end, until fewer are in hand or the time is up.
+
+        After trouble with a disk it lets all the scans in hand end, and then raises once.
+        """
         deadline = None if seconds is None else time.monotonic() + seconds
+        trouble: BaseException | None = None
         while True:
             for claim in [claim for claim, task in self._running.items() if task.done()]:
-                if event := self._running.pop(claim).result():
+                task = self._running.pop(claim)
+                if error := task.exception():
+                    trouble, deadline, until_fewer_than = trouble or error, None, 1
+                elif event := task.result():
                     yield event
             left = None if deadline is None else deadline - time.monotonic()
             if len(self._running) < until_fewer_than or (left is not None and left <= 0):
-                return
+                break
             wait(self._running.values(), left, FIRST_COMPLETED)
+        if trouble:
+            raise trouble
 
     def _start(self, claim: Claim, refusal: str | None = None) -> None:
         turn = self.in_flight.next_turn()

@@ -83,7 +83,7 @@ def _poll_until_stopped(
         started, is_last = time.monotonic(), stop.is_set()
         try:
             if not is_last:
-                yield from deliveries.poll(stop)
+                yield from _poll(deliveries, stop)
             # Before the end, the scans in hand are finished.
             yield from deliveries.collect(None if once or is_last else interval)
             pause = interval
@@ -94,8 +94,6 @@ def _poll_until_stopped(
                 raise OutputError(problem) from error
             started, pause = time.monotonic(), max(min(2 * pause, _LONGEST_PAUSE), interval)
             log.warning("%s; trying again in %g seconds", problem, pause)
-            if is_last:  # Other scans may still be in hand.
-                continue
         if is_last:
             return
         waiting = deliveries.inbox.waiting.values()
@@ -104,3 +102,12 @@ def _poll_until_stopped(
                 yield Event("waiting", arrival.path, reason=arrival.problem or "it is open")
             return
         stop.wait(started + pause - time.monotonic())
+
+
+def _poll(deliveries: Deliveries, stop: threading.Event) -> Iterator[Event]:
+    """Polls once. If that fails, the scans in hand are still reported before the error."""
+    try:
+        yield from deliveries.poll(stop)
+    except (OSError, OutputError):
+        yield from deliveries.collect()
+        raise
