@@ -127,7 +127,7 @@ def output_of(python: str, script: str, *arguments: object) -> str:
 
 
 def folders_in_cycles(python: str) -> int:
-    package = Path(output_of(python, "import pss_fast; print(pss_fast.__path__[0], end='')"))
+    package = Path(output_of(python, "import pss_fast; print(pss_fast.__file__, end='')")).parent
     folders = [path.parent.name for path in package.glob("*/__init__.py")]
     imports = []
     for folder in folders:
