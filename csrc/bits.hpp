@@ -6,6 +6,8 @@
 #include <cstring>
 
 #if defined(_MSC_VER)
+#include <intrin.h>
+
 #include <bitset>
 #include <cstdlib>
 #define PSS_INLINE __forceinline
@@ -36,6 +38,17 @@ PSS_INLINE uint64_t popcount(uint64_t word) {
     return std::bitset<64>(word).count();
 #else
     return static_cast<uint64_t>(__builtin_popcountll(word));
+#endif
+}
+
+// The word must not be 0.
+PSS_INLINE int leading_zeros(uint64_t word) {
+#if defined(_MSC_VER)
+    unsigned long top;
+    _BitScanReverse64(&top, word);
+    return 63 - static_cast<int>(top);
+#else
+    return __builtin_clzll(word);
 #endif
 }
 

@@ -1,14 +1,11 @@
 // pss_fast._core: checks arguments, releases the GIL and calls the kernels.
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <optional>
 #include <string_view>
 
+#include "bindings.hpp"
 #include "compare_codes.hpp"
 #include "cut_chain.hpp"
 #include "decode_g4.hpp"
@@ -22,31 +19,13 @@
 #include "start_margins.hpp"
 #include "switch_gaps.hpp"
 
-namespace py = pybind11;
-using namespace py::literals;
+using namespace pss::bindings;
 
 namespace {
 
-using Bytes = py::array_t<uint8_t, py::array::c_style>;
-using Flags = py::array_t<bool>;
-using Floats = py::array_t<float, py::array::c_style>;
-using Integers = py::array_t<int64_t, py::array::c_style>;
 using Doubles = py::array_t<double, py::array::c_style>;
 using Words = py::array_t<uint64_t, py::array::c_style>;
 using Counts = py::array_t<uint16_t>;
-constexpr size_t MAX_SIDE = size_t{1} << 20;
-
-void check_size(size_t width, size_t height) {
-    if (width == 0 || height == 0 || width > MAX_SIDE || height > MAX_SIDE)
-        throw py::value_error("width and height must be between 1 and 2**20");
-}
-
-pss::Box checked_box(std::array<size_t, 4> box, size_t width, size_t height) {
-    const auto [left, top, right, bottom] = box;
-    if (left >= right || top >= bottom || right > width || bottom > height)
-        throw py::value_error("box must be a non-empty part of the bitmap");
-    return {left, top, right, bottom};
-}
 
 Bytes downscale_bits(const Bytes& packed, std::array<size_t, 4> box, size_t width, size_t height) {
     check_size(width, height);
@@ -82,11 +61,8 @@ py::tuple decode_g4(const py::bytes& data, size_t width, size_t height, bool byt
 py::tuple shrink_g4(const std::vector<py::bytes>& strips, size_t columns, size_t rows,
                     size_t strip_rows, bool byte_aligned, std::array<size_t, 4> box, size_t width,
                     size_t height) {
-    check_size(columns, rows);
     check_size(width, height);
-    if (strip_rows == 0) throw py::value_error("a strip must have a row");
-    const pss::G4Image image{
-        {strips.begin(), strips.end()}, columns, rows, strip_rows, byte_aligned};
+    const pss::G4Image image = checked_g4(strips, columns, rows, strip_rows, byte_aligned);
     const pss::Box part = checked_box(box, columns, rows);
     Bytes out({height, width});
     uint8_t* target = out.mutable_data();
@@ -287,4 +263,5 @@ PYBIND11_MODULE(_core, module) {
     module.def("most_different", &index_for_each<pss::most_different>, "first"_a, "second"_a);
     module.def("most_alike_page", &most_alike_page, "first"_a, "second"_a, "pages"_a);
     module.def("vector_instructions", &pss::vector_instructions);
+    bind_lines(module);
 }

@@ -73,3 +73,46 @@ def most_alike_page(
 
 def vector_instructions() -> list[str]:
     """Those of this processor that matter to the kernels or to ONNX Runtime."""
+
+LINE_ROWS: int
+LETTER_ROWS: int
+
+class Runs:
+    """A black-and-white picture as the runs of ink in each row. Too many raise `ValueError`."""
+
+    @staticmethod
+    def of_g4(
+        strips: list[bytes], columns: int, rows: int, strip_rows: int, byte_aligned: bool
+    ) -> tuple[Runs, int]:
+        """Decode G4 data, and say how many rows are sound."""
+    @staticmethod
+    def of_bits(packed: NDArray[np.uint8], width: int) -> Runs:
+        """Take packed rows in which ink is set."""
+    @staticmethod
+    def of_grey(pixels: NDArray[np.uint8]) -> Runs:
+        """Threshold a grey picture. The result has four columns for each of the picture's."""
+    @property
+    def width(self) -> int: ...
+    @property
+    def height(self) -> int: ...
+    def inverted(self) -> Runs: ...
+    def cropped(self, box: tuple[int, int, int, int]) -> Runs: ...
+    def flipped(self, across: bool, down: bool) -> Runs: ...
+    def transposed(self) -> Runs: ...
+    def pixels(self) -> NDArray[np.bool_]: ...
+
+class TextLines:
+    """The lines of text in a picture whose columns are `pixel_width` rows wide."""
+
+    def __init__(self, image: Runs, pixel_width: float) -> None: ...
+    @property
+    def slope(self) -> float: ...
+    def geometry(self) -> NDArray[np.float32]:
+        """A row for each line, with the fields of `TextLine` in text_lines.hpp."""
+    def paint(
+        self, numbers: list[int], gap: int, multiple: int
+    ) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+        """Paint these lines side by side, and return the column at which each begins, and one more.
+
+        Each line takes a multiple of `multiple` columns, of which `gap` or more are empty.
+        """
