@@ -15,6 +15,9 @@ from .grouping.grouper import group as group
 from .grouping.index import TemplateIndex as TemplateIndex
 from .grouping.result import Grouping as Grouping
 from .metrics.masks import RegionScores as RegionScores
+from .reading.reader import Reader as Reader
+from .reading.reader import Transcript as Transcript
+from .reading.reader import read as read
 from .regions.evaluation import evaluate_regions as evaluate_regions
 from .regions.finder import RegionFinder as RegionFinder
 from .regions.finder import find_regions as find_regions

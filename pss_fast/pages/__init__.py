@@ -18,6 +18,7 @@ __all__ = [
     "Word",
     "open_stream",
     "read_pages",
+    "why_unreadable",
 ]
 
 
@@ -28,8 +29,13 @@ def read_pages(refs: Sequence[PageRef], size: Size) -> list[Page]:
         heartbeat()
         try:
             pages.append(ref.read(size))
-        except PssFastError as error:
-            pages.append(Page.unreadable(str(error), size))
         except Exception as error:  # Decoders raise all kinds of things on damaged data.
-            pages.append(Page.unreadable(f"the page cannot be decoded: {cause(error)}", size))
+            pages.append(Page.unreadable(why_unreadable(error), size))
     return pages
+
+
+def why_unreadable(error: Exception) -> str:
+    """Returns the message for a page whose decoding has raised this error."""
+    if isinstance(error, PssFastError):
+        return str(error)
+    return f"the page cannot be decoded: {cause(error)}"

@@ -18,8 +18,15 @@ from pss_fast.pages.files import FileData, open_file
 from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
 from pss_fast.pages.image_files import FilePart
 from pss_fast.pages.limits import check_decodable
-from pss_fast.pages.page import WHOLE, Page, Pixels, Size, Window
-from pss_fast.pages.thumbnails import ORIENTATIONS, UPRIGHT, Placement, sixteen_bit_grey
+from pss_fast.pages.page import WHOLE, Page, Size, Window
+from pss_fast.pages.thumbnails import (
+    ORIENTATIONS,
+    UPRIGHT,
+    G4Image,
+    Placement,
+    StoredPicture,
+    sixteen_bit_grey,
+)
 from pss_fast.pages.tiff_frames import Frame
 
 NO_IMAGE = "the file is not in a supported image format"
@@ -100,24 +107,28 @@ class ImagePage:
 
     def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
         """Decodes the page, or a window of it, to a thumbnail of this size."""
-        tags = self.tiff_tags()
-        if tags is not None and tiff.is_plain_g4(tags):
-            return Page(self._read_g4(tags, size, window))
-        with self.open() as image:
-            placement = _pending_orientation(image).narrowed(window)
+        with self.stored_picture() as (image, placement, inverted):
+            placement = placement.narrowed(window)
+            if isinstance(image, G4Image):
+                return Page(image.thumbnail(size, placement, inverted=inverted))
             if image.format not in ("JPEG", "MPO"):
                 return Page(thumbnails.shrink_image(image, size, placement, colour))
             with self.open_file() as file:
                 return Page(thumbnails.shrink_jpeg(image, file.read(), size, placement, colour))
 
-    def _read_g4(self, tags: tiff.Tags, size: Size, window: Window) -> Pixels:
+    @contextmanager
+    def stored_picture(self) -> Iterator[StoredPicture]:
+        """Yields the page's image. A failure to decode it in the block becomes a `PageError`."""
+        tags = self.tiff_tags()
+        if tags is None or not tiff.is_plain_g4(tags):
+            with self.open() as image:
+                yield StoredPicture(image, _pending_orientation(image))
+            return
         with self.open_file() as file:
             strips = tiff.read_fax_strips(file, tags)
-        width, height = tags[Tiff.IMAGEWIDTH], tags[Tiff.IMAGELENGTH]
-        image = thumbnails.G4Image(strips, width, height, tiff.strip_rows(tags))
-        placement = ORIENTATIONS.get(tags.get(tiff.ORIENTATION, 1), UPRIGHT).narrowed(window)
-        inverted = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 1
-        return image.thumbnail(size, placement, inverted=inverted)
+        g4 = G4Image(strips, tags[Tiff.IMAGEWIDTH], tags[Tiff.IMAGELENGTH], tiff.strip_rows(tags))
+        placement = ORIENTATIONS.get(tags.get(tiff.ORIENTATION, 1), UPRIGHT)
+        yield StoredPicture(g4, placement, tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 1)
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:

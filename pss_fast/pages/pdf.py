@@ -16,7 +16,8 @@ from pss_fast.pages.page import WHOLE, Page, Pixels, Size, Window
 from pss_fast.pages.pdf_bounds import find_bounds
 from pss_fast.pages.pdf_cost import PageCost
 from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, inherited, qpdf_cause
-from pss_fast.pages.pdf_images import StoredImage
+from pss_fast.pages.pdf_images import StoredImage, decoding_jpeg
+from pss_fast.pages.thumbnails import StoredPicture
 from pss_fast.runtime.worker_process import keep_open, time_limit
 
 if TYPE_CHECKING:
@@ -75,11 +76,7 @@ class PdfPage:
         with self._object() as page:
             cost = PageCost(self.source.file, page)
             image_ids = [stream.objgen for stream in cost.images]
-            is_simple = len(cost.images) == 1 and cost.operators.spent < _MAX_SCAN_OPERATORS
-            image = StoredImage.of(cost.images[0]) if is_simple else None
-            scan = pdf_content.find_full_page_image(page) if image and image.is_plain else None
-            if image and not image.has_fast_decoder:
-                scan = None
+            image, scan = _find_scan(page, cost)
             reads_text = bool(scan and scan.has_text) and window == WHOLE and _may_read_text(cost)
             if scan is None:
                 cost.check_for_pdfium()
@@ -101,6 +98,17 @@ class PdfPage:
         if thumbnail.min() == thumbnail.max():
             self._check_really_empty()
         return Page(thumbnail, lines)
+
+    @contextmanager
+    def stored_picture(self) -> Iterator[StoredPicture | None]:
+        """Yields the image of a plain scan, or None for a page that must be rendered."""
+        with self._object(0) as page:
+            stored, scan = _find_scan(page, PageCost(self.source.file, page))
+        if stored is None or scan is None or (image := stored.open()) is None:
+            yield None
+            return
+        with time_limit(), decoding_jpeg():
+            yield StoredPicture(image, scan.placement, stored.inverted)
 
     def check_cost(self) -> None:
         """Raises `PageError` if the page is too much to hand to PDFium."""
@@ -139,6 +147,18 @@ class PdfPage:
                 raise PageError("the page's image is missing from the file")
         if self.source.renderer().has_undecodable_image(self.index):
             raise PageError("the page's image cannot be decoded")
+
+
+def _find_scan(
+    page: Object, cost: PageCost
+) -> tuple[StoredImage | None, pdf_content.FullPageImage | None]:
+    """Returns the page's only image and, if that can be decoded in its place, how it lies."""
+    if len(cost.images) != 1 or cost.operators.spent >= _MAX_SCAN_OPERATORS:
+        return None, None
+    image = StoredImage.of(cost.images[0])
+    if not (image.is_plain and image.has_fast_decoder):
+        return image, None
+    return image, pdf_content.find_full_page_image(page)
 
 
 def _may_read_text(cost: PageCost) -> bool:

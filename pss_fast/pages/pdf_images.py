@@ -3,7 +3,8 @@
 import io
 import struct
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,22 +73,26 @@ class StoredImage:
 
         None for a codec, or a JPEG header, that only PDFium can read.
         """
+        image = self.open()
+        if image is None:
+            return None
+        if isinstance(image, G4Image):
+            return image.thumbnail(size, placement, inverted=self.inverted)
+        with decoding_jpeg():
+            pixels = thumbnails.shrink_jpeg(image, self.data, size, placement, colour)
+        return np.invert(pixels) if self.inverted else pixels
+
+    def open(self) -> G4Image | Image.Image | None:
+        """Returns the image, not yet decoded, or None if only PDFium can read it."""
         if self.codec == "g4":
-            g4 = G4Image([self.data], self.width, self.height, self.height, self.byte_aligned)
-            return g4.thumbnail(size, placement, inverted=self.inverted)
+            return G4Image([self.data], self.width, self.height, self.height, self.byte_aligned)
         if self.codec != "jpeg":
             return None
         try:
             image = Image.open(io.BytesIO(self.data), formats=["JPEG"])
         except (UnidentifiedImageError, Image.DecompressionBombError, OSError):
             return None
-        if image.size != (self.width, self.height):
-            return None
-        try:
-            pixels = thumbnails.shrink_jpeg(image, self.data, size, placement, colour)
-        except OSError as error:
-            raise PageError(f"the JPEG data is damaged: {cause(error)}") from error
-        return np.invert(pixels) if self.inverted else pixels
+        return image if image.size == (self.width, self.height) else None
 
     def check(self) -> None:
         """Raises `PageError` if the data is damaged. PDFium draws what it can and says nothing."""
@@ -106,6 +111,15 @@ class StoredImage:
                 missing, data = missing - len(part), inflater.unconsumed_tail
         if missing > 0:
             raise PageError("the compressed image data is damaged")
+
+
+@contextmanager
+def decoding_jpeg() -> Iterator[None]:
+    """Turns Pillow's error in the block into a `PageError`."""
+    try:
+        yield
+    except OSError as error:
+        raise PageError(f"the JPEG data is damaged: {cause(error)}") from error
 
 
 def _check_jbig2_segments(data: bytes) -> None:

@@ -103,11 +103,25 @@ class G4Image(NamedTuple):
         self._check(sound_rows, MIN_SOUND_ROWS)
         return placement.turn(np.invert(pixels) if inverted else pixels)
 
+    def runs(self) -> _core.Runs:
+        check_pixel_count(self.width, self.height)
+        runs, sound_rows = _core.Runs.of_g4(*self)
+        self._check(sound_rows, MIN_SOUND_ROWS)
+        return runs
+
     def _check(self, sound_rows: int, min_sound: float) -> None:
         if sound_rows < min_sound * self.height:
             raise PageError(
                 f"the G4 data is damaged: {sound_rows} of {self.height} rows can be decoded"
             )
+
+
+class StoredPicture(NamedTuple):
+    """The one image that a scanned page consists of, not yet decoded."""
+
+    image: G4Image | Image.Image
+    placement: Placement
+    inverted: bool = False
 
 
 def shrink_jpeg(

@@ -1,1 +1,1 @@
-"""Reads text from a page's pixels."""
+"""Reads text from pixels: with the bundled reader, or with the OCR engine of the extra `ocr`."""

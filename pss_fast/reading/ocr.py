@@ -24,7 +24,8 @@ class OcrEngine(Shared):
     """Reads a page's lines. Each call uses one core, and several threads may call at once."""
 
     def __init__(self) -> None:
-        self._engine = PerProcess(partial(_load, {}))
+        # By default lines are sought at 736 pixels, where print of 7 points is lost.
+        self._engine = PerProcess(partial(_load, {"Det.limit_side_len": max(OCR_SIZE)}))
 
     def read(self, picture: Pixels) -> tuple[TextLine, ...]:
         """Returns the lines. Pieces at one height make one line, as in a PDF's text layer."""
@@ -74,16 +75,24 @@ class WordReader(Shared):
                 continue
             if (spent := spent + max(length, 2)) > _LENGTH_BUDGET:
                 break
-            result = self._reader.get()(picture[top:bottom, left:right])
-            if not getattr(result, "txts", None) or result.scores[0] < _LEAST_SCORE:
+            text, score = self.read_line(picture[top:bottom, left:right])
+            if score < _LEAST_SCORE:
                 continue
-            text = result.txts[0]
             for word in re.finditer(r"\S+", text):
                 start, end = (
                     (left + (right - left) * at / len(text)) / width for at in word.span()
                 )
                 words.append(Word(word[0], start, top / height, end, bottom / height))
         return tuple(words)
+
+    def read_line(self, picture: Pixels) -> tuple[str, float]:
+        """Returns the text of a picture that holds one line, and a score from 0 to 1."""
+        result = self._reader.get()(picture)
+        return (
+            (result.txts[0], result.scores[0])
+            if any(getattr(result, "txts", None) or ())
+            else ("", 0)
+        )
 
 
 def _load(settings: dict[str, Any]) -> Any:

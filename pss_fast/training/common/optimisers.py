@@ -11,6 +11,7 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
 RateSchedule = Callable[[int], float]  # the learning rate of a step, which counts from 0
+_MOMENTUM, _MUON_DECAY = 0.95, 0.05
 
 
 @dataclass(frozen=True)
@@ -76,19 +77,36 @@ def adamw(parameters: Sequence[Tensor], weight_decay: float) -> Optimizer:
 def adamw_and_muon(network: nn.Module, kernels: Sequence[Tensor]) -> list[Optimizer]:
     """Returns Muon for these convolution kernels, and AdamW for the network's other parameters."""
     others = [p for p in network.parameters() if not any(p is kernel for kernel in kernels)]
-    return [torch.optim.AdamW(others, weight_decay=0.01), _MuonForKernels(kernels)]
+    return [torch.optim.AdamW(others, weight_decay=0.01), _Muon(kernels)]
 
 
-class _MuonForKernels(torch.optim.Muon):
-    """Applies Muon, which takes only matrices, to flattened views of convolution kernels."""
+class _Muon(Optimizer):
+    """Muon (Jordan et al., 2024): steps along the orthogonalised momentum, as far as AdamW would.
+
+    torch's own takes only matrices, and computes in bfloat16, which most processors emulate.
+    """
 
     def __init__(self, kernels: Sequence[Tensor]) -> None:
-        self._views = [(kernel, kernel.detach().view(len(kernel), -1)) for kernel in kernels]
-        matrices = [matrix for _, matrix in self._views]
-        super().__init__(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+        super().__init__(kernels, {"lr": 1e-3})
 
+    @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        for kernel, matrix in self._views:
-            assert kernel.grad is not None
-            matrix.grad = kernel.grad.flatten(1)
-        super().step(closure)  # type: ignore[no-untyped-call]
+        (group,) = self.param_groups
+        for kernel in group["params"]:
+            momentum = self.state[kernel].setdefault("momentum_buffer", torch.zeros_like(kernel))
+            momentum.lerp_(kernel.grad, 1 - _MOMENTUM)
+            direction = _orthogonalised(kernel.grad.lerp(momentum, _MOMENTUM).flatten(1))
+            kernel.mul_(1 - group["lr"] * _MUON_DECAY)
+            length = 0.2 * math.sqrt(max(direction.shape))
+            kernel.sub_(direction.reshape(kernel.shape), alpha=group["lr"] * length)
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """Brings all singular values near to 1, by five Newton-Schulz steps."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return matrix

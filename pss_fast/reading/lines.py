@@ -1,0 +1,66 @@
+"""Finds the lines of text in a bitmap, and paints them for the recogniser."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pss_fast import _core
+from pss_fast.pages import Pixels
+from pss_fast.pages.bitmap import Bitmap
+
+ROWS = _core.LINE_ROWS
+FRAME = 4  # the columns for which the recogniser gives one symbol
+GAP = 16  # the empty columns between two lines of a strip
+_ASCENT, _DESCENT = 1.08, 0.28  # a box's reach above and below the baseline, in the line's size
+
+
+class Strip(NamedTuple):
+    """Lines side by side in one picture, level and at one size. Paper is 0."""
+
+    pixels: Pixels
+    starts: NDArray[np.int64]  # the column at which each line begins, and then one more would
+
+
+class PageLines:
+    """The lines on a page, from the top down. A wide gap, as between columns, ends a line.
+
+    The arrays have a number for each line. Their unit is the bitmap's row, and `baseline` is
+    measured on the levelled page.
+    """
+
+    def __init__(self, bitmap: Bitmap) -> None:
+        self._found = _core.TextLines(*bitmap)
+        self.width, self.height = bitmap.runs.width * bitmap.pixel_width, bitmap.runs.height
+        self.slope = self._found.slope
+        fields: list[NDArray[np.floating]] = list(self._found.geometry().T)
+        self.left, self.right, self.baseline, self._tilt, self.size, self.letters = fields
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    @property
+    def columns(self) -> NDArray[np.floating]:
+        """How wide each line is when it is painted."""
+        return np.asarray((self.right - self.left) * _core.LETTER_ROWS / self.size)
+
+    def paint(self, numbers: Sequence[int]) -> Strip:
+        return Strip(*self._found.paint(list(numbers), GAP, FRAME))
+
+    def baseline_at(
+        self, numbers: NDArray[np.intp], x: NDArray[np.floating]
+    ) -> NDArray[np.floating]:
+        """Returns the y of these lines' baselines at x, on the page as it lies."""
+        middle = (self.left[numbers] + self.right[numbers]) / 2
+        levelled = self.baseline[numbers] + self._tilt[numbers] * (x - middle)
+        return np.asarray(levelled + self.slope * x)
+
+    def boxes(
+        self, numbers: NDArray[np.intp], left: NDArray[np.floating], right: NDArray[np.floating]
+    ) -> NDArray[np.floating]:
+        """Returns the boxes around these stretches of lines, in shares of the page as it lies."""
+        ends, size = [self.baseline_at(numbers, x) for x in (left, right)], self.size[numbers]
+        top, bottom = np.minimum(*ends) - _ASCENT * size, np.maximum(*ends) + _DESCENT * size
+        sides = left / self.width, top / self.height, right / self.width, bottom / self.height
+        return np.stack(sides, 1).clip(0, 1)

@@ -1,0 +1,1 @@
+"""Training of the recogniser, which reads lines of text."""
