@@ -4,11 +4,13 @@ PSS_FAST_DATA=... python benchmarks/accuracy.py      needs the extra `ocr`
 """
 
 import argparse
+import io
 import time
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pikepdf
 from labelled import data_folder, found_starts, streams, true_starts
 from tables import print_table
 
@@ -24,16 +26,28 @@ MEASURES = {
     "Exact documents": "exact_documents",
 }
 CERTAINTIES = (0.5, 0.7, 0.9, 0.97, 0.99, 1.0)
-DEFAULT, OCR = "default", "`--ocr`"
+DEFAULT, READ, OCR = "default", "`--read`", "`--ocr`"
+BARE, BARE_READ = "without the text layer", "without the text layer, `--read`"
 
 Results = dict[str, dict[Path, Segmentation]]
 
 
+def without_text_layer(path: Path) -> bytes:
+    """Returns the scan as a scanner would have written it."""
+    with pikepdf.open(path) as pdf:
+        for page in pdf.pages:
+            steps = pikepdf.parse_content_stream(page, "q Q cm Do")
+            page.Contents = pdf.make_stream(pikepdf.unparse_content_stream(steps))
+        pdf.save(file := io.BytesIO())
+    return file.getvalue()
+
+
 def split_all(model: str, paths: list[Path]) -> Results:
     plain, with_ocr = Splitter(model), Splitter(model, ocr=True)
-    results: Results = {}
+    reading, results = Splitter(model, read=True), Results()
     for path in paths:
         pictures = [page.thumbnail for page in read_pages(open_stream(path).pages, Size(864, 1152))]
+        bare = without_text_layer(path)
         started = time.perf_counter()
         read = with_ocr.split(path)
         count = sum("read by OCR" in page.reasons for page in read.pages)
@@ -41,10 +55,12 @@ def split_all(model: str, paths: list[Path]) -> Results:
         print(f"{path.stem}: OCR read {count} of {read.page_count} pages, in {seconds:.0f} s")
         variants = {
             DEFAULT: plain.split(path),
+            READ: reading.split(path),
             OCR: read,
             "`--count` given": plain.split(path, count=int(true_starts(path).sum())),
-            "without the text layer": plain.split(pictures),
-            "that, every second page upside down": plain.split(
+            BARE: plain.split(bare),
+            BARE_READ: reading.split(bare),
+            "as arrays, every second page upside down": plain.split(
                 np.rot90(picture, 2 * index) for index, picture in enumerate(pictures)
             ),
         }
@@ -79,7 +95,7 @@ def decisions(results: dict[Path, Segmentation], paths: list[Path]) -> tuple[np.
 def review_table(groups: dict[str, list[Path]], results: Results) -> None:
     rows = []
     for name, paths in groups.items():
-        for variant in (DEFAULT, OCR):
+        for variant in (DEFAULT, READ, OCR, BARE, BARE_READ):
             truth, chances, doubtful = decisions(results[variant], paths)
             wrong = truth != (chances >= 0.5)
             rows.append(

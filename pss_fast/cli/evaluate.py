@@ -27,7 +27,7 @@ _FORMAT = 1
 # Any of these options asks for the job `group`.
 _GROUP_OPTIONS = "level", "plot", "encoder", "pooling", "algorithm", "eps"
 _OPTIONS_BY_JOB = {
-    "split": ("model", "device", "ocr", "give_count", "method", "linkage"),
+    "split": ("model", "device", "read", "ocr", "give_count", "method", "linkage"),
     "group": ("model", "device", "ocr", "give_count", *_GROUP_OPTIONS),
     "unshred": (),
     "regions": ("model", "device"),

@@ -56,6 +56,11 @@ def add_splitter_options(parser: argparse.ArgumentParser, more_workers: str = ""
     add_reading_options(parser)
     add = parser.add_argument
     add(
+        "--read",
+        action=argparse.BooleanOptionalAction,
+        help="read the head and foot of pages without a text layer, for better cuts",
+    )
+    add(
         "--ocr",
         action=argparse.BooleanOptionalAction,
         help="read the pages around doubtful cuts (extra `ocr`)",

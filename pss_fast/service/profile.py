@@ -36,6 +36,7 @@ class Profile:
     device: Device = "auto"
     method: Method = "sequence"
     linkage: Linkage = 1
+    read: bool = False
     ocr: bool = False
     sure: float | None = None
     count: int | None = None
@@ -93,6 +94,7 @@ class Profile:
             self.device,
             method=self.method,
             linkage=self.linkage,
+            read=self.read,
             ocr=self.ocr,
             sure=self.sure,
             rules=self.rules,

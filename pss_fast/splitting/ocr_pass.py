@@ -25,7 +25,8 @@ class Candidate(NamedTuple):
 
     @property
     def needs_ocr(self) -> bool:
-        return self.is_beside_doubt and self.page.text is None and self.page.role == "content"
+        has_layer = self.page.text is not None and self.page.text_source == "layer"
+        return self.is_beside_doubt and not has_layer and self.page.role == "content"
 
 
 class DoubtFinder:
@@ -85,4 +86,4 @@ def with_ocr_text(ref: PageRef, page: PageRecord, engine: OcrEngine) -> PageReco
     size = Size(*OCR_SIZE[::-1]) if page.quarter_turns % 2 else OCR_SIZE
     picture = read_pages([ref], size)[0].thumbnail
     text = read_page_text(engine.read(np.ascontiguousarray(np.rot90(picture, page.quarter_turns))))
-    return page._replace(text=text, tokens=tokenise(text), read_by_ocr=True)
+    return page._replace(text=text, tokens=tokenise(text), text_source="ocr")

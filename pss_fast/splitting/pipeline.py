@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -18,13 +18,16 @@ from pss_fast.errors import WorkerCrash
 from pss_fast.manifest import Role
 from pss_fast.pages import Page, PageRef, read_pages
 from pss_fast.pages.parallel import CRASHED, map_pages, run_on_pages
+from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.network import CPU_BATCH
+from pss_fast.runtime.worker_process import heartbeat
 from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.splitting.blanks import examine_empty_page, is_spotless, looks_empty
 from pss_fast.splitting.code_finder import Detection
 from pss_fast.splitting.cues import TextEvidence, text_evidence
 from pss_fast.splitting.marks import SHOW_THROUGH, Mark, MarkReader
 from pss_fast.splitting.model import Encoding, Floats, PageEncoder
+from pss_fast.splitting.outer_lines import better_than_layer
 from pss_fast.splitting.page_text import PageText, read_page_text
 from pss_fast.splitting.tokens import NO_TOKENS, TextTokens, tokenise
 
@@ -42,7 +45,7 @@ class PageRecord(NamedTuple):
     evidence: TextEvidence | None = None
     mark: Mark | None = None
     error: str | None = None
-    read_by_ocr: bool = False
+    text_source: Literal["layer", "reader", "ocr"] = "layer"
 
     @property
     def is_printed(self) -> bool:
@@ -56,6 +59,7 @@ class PageSteps:
 
     encoder: PageEncoder
     marks: MarkReader | None = None  # None looks for no separators or barcodes
+    recogniser: Recogniser | None = None  # None reads only text layers
     keep_text: bool = True  # in every record, for a caller that will change or leave out pages
     magnify: bool = True  # decode a page again, larger, where its thumbnail leaves a doubt
 
@@ -76,7 +80,12 @@ def process_pages(refs: Sequence[PageRef], steps: PageSteps) -> list[PageRecord]
             text = read_page_text(page.lines)
             role, mark = _role_and_mark(ref, page, text, encoding, code, steps)
             vector, chance, turns = encoding.vector, encoding.first_page_chance, encoding.turns
-            records.append(PageRecord(role, vector, chance, turns, tokenise(text), text, mark=mark))
+            record = PageRecord(role, vector, chance, turns, text=text, mark=mark)
+            if steps.recogniser and role == "content":
+                heartbeat()
+                if lines := better_than_layer(ref, page.lines, turns, steps.recogniser):
+                    record = record._replace(text=read_page_text(lines), text_source="reader")
+            records.append(record._replace(tokens=tokenise(record.text)))
     return records if steps.keep_text else _replace_text_by_evidence(records)
 
 
@@ -134,7 +143,9 @@ def _replace_text_by_evidence(records: list[PageRecord]) -> list[PageRecord]:
 def _after_crash(steps: PageSteps, workers: Workers, ref: PageRef) -> PageRecord:
     """Returns the record of a page that crashes its worker. Its thumbnail alone may decode."""
     with suppress(WorkerCrash):
-        return workers.call(process_pages, [ref], replace(steps, magnify=False), retry=False)[0]
+        return workers.call(
+            process_pages, [ref], replace(steps, recogniser=None, magnify=False), retry=False
+        )[0]
     stand_in = Page.unreadable(CRASHED, steps.encoder.size)
     return _unreadable(CRASHED, steps.encoder.encode([stand_in.thumbnail])[0])
 

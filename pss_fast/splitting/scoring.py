@@ -60,7 +60,7 @@ class ScoredPage(NamedTuple):
             reasons.append(f"looks like a {kind} page")
         elif not reasons:
             reasons.append("could be a first page or a following one, by its look")
-        if self.page.read_by_ocr:
+        if self.page.text_source == "ocr":
             reasons.append("read by OCR")
         return PageScore("content", self.probability, tuple(reasons))
 

@@ -16,6 +16,7 @@ from pss_fast.pages import PageRef, Source, Stream
 from pss_fast.pages.parallel import open_in_worker, workers_needed
 from pss_fast.pages.stream import fingerprint_files
 from pss_fast.reading.ocr import OcrEngine
+from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.cancellation import AsyncRunner
 from pss_fast.runtime.forks import PerProcess
 from pss_fast.runtime.network import Device
@@ -74,6 +75,7 @@ class Splitter:
         *,
         method: Method = "sequence",
         linkage: Linkage = 1,
+        read: bool = False,
         ocr: bool = False,
         sure: float | None = None,
         rules: Rules | None = None,
@@ -83,13 +85,15 @@ class Splitter:
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
         self.method, self.rules = method, rules or Rules()
-        options = {"linkage": linkage != 1 and linkage, "ocr": ocr, "sure": sure}
+        options = {"linkage": linkage != 1 and linkage, "read": read, "ocr": ocr, "sure": sure}
         self._settings: dict[str, Any] = {name: value for name, value in options.items() if value}
         vector_splitter = None if method == "sequence" else VectorSplitter(method, linkage)
         if method == "sequence" and linkage != 1:
             raise OptionError("linkage is for the method cluster, not for sequence")
         if method != "sequence" and ocr:
             raise OptionError(f"OCR is for the method sequence; {method} reads no text")
+        if method != "sequence" and read:
+            raise OptionError(f"reading is for the method sequence; {method} uses no text")
         if sure is not None and not 0.5 <= sure <= 1:
             raise OptionError(f"sure must be a probability from 0.5 to 1, not {sure}")
 
@@ -97,6 +101,7 @@ class Splitter:
         self._paper_method = PaperMethod(vector_splitter, self._model) if vector_splitter else None
         if method == "sequence":
             _ = self._model.scorer  # a model without one is refused now, not for each stream
+        self._recogniser = Recogniser(device=device) if read else None
         self._ocr = OcrEngine() if ocr else None
         self._finder = CodeFinder()
         self.tagger = None if templates is None else load_tagger(templates, device, ocr=ocr)
@@ -250,7 +255,8 @@ class Splitter:
     def _page_steps(self) -> PageSteps:
         marks = MarkReader(self.rules, self._finder) if self.rules.reads_marks else None
         # OCR gives pages text later, which is then compared with that of their neighbours.
-        return PageSteps(self._model.encoder, marks, keep_text=self._ocr is not None)
+        recogniser = self._recogniser if self.rules.asks_the_model else None
+        return PageSteps(self._model.encoder, marks, recogniser, keep_text=self._ocr is not None)
 
     def _score(
         self,
@@ -321,12 +327,15 @@ def split(
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     device: Device = "auto",
     method: Method = "sequence",
+    read: bool = False,
     ocr: bool = False,
     rules: Rules | None = None,
     templates: Templates | None = None,
 ) -> Segmentation:
     """Splits one stream. A `Splitter` has more options, and loads the model once for many."""
-    splitter = Splitter(model, device, method=method, ocr=ocr, rules=rules, templates=templates)
+    splitter = Splitter(
+        model, device, method=method, read=read, ocr=ocr, rules=rules, templates=templates
+    )
     return splitter.split(source, count=count, password=password)
 
 
