@@ -42,6 +42,13 @@ def without_text_layer(path: Path) -> bytes:
     return file.getvalue()
 
 
+def timed(splitter: Splitter, scan: bytes, variant: str) -> Segmentation:
+    started, result = time.process_time(), splitter.split(scan)
+    each = 1000 * (time.process_time() - started) / result.page_count
+    print(f"  {variant}: {each:.1f} ms of processor time a page")
+    return result
+
+
 def split_all(model: str, paths: list[Path]) -> Results:
     plain, with_ocr = Splitter(model), Splitter(model, ocr=True)
     reading, results = Splitter(model, read=True), Results()
@@ -58,8 +65,8 @@ def split_all(model: str, paths: list[Path]) -> Results:
             READ: reading.split(path),
             OCR: read,
             "`--count` given": plain.split(path, count=int(true_starts(path).sum())),
-            BARE: plain.split(bare),
-            BARE_READ: reading.split(bare),
+            BARE: timed(plain, bare, BARE),
+            BARE_READ: timed(reading, bare, BARE_READ),
             "as arrays, every second page upside down": plain.split(
                 np.rot90(picture, 2 * index) for index, picture in enumerate(pictures)
             ),

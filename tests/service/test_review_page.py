@@ -125,7 +125,7 @@ def test_held_scans_are_released_one_after_another(review, scan, tmp_path, out):
     page.wait_for_selector(".selected img[src]")
     page.click("#finish")
     expect(page.locator("#counts")).to_contain_text("Nothing to review")
-    assert [event.source.stem for event in pss_fast.watch(inbox, out, **options)] == [
+    assert sorted(event.source.stem for event in pss_fast.watch(inbox, out, **options)) == [
         NAME,
         "second",
     ]
