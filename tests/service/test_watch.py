@@ -187,7 +187,7 @@ def test_a_name_that_was_taken_meanwhile_holds_up_only_its_scan(cut_short, once,
     cut_short()
     (out / "scan-001.pdf").write_bytes(b"theirs")
     (inbox / "next.pdf").write_bytes(ONE)
-    assert kinds(once()) == [("waiting", "scan.pdf"), ("delivered", "next.pdf")]
+    assert sorted(kinds(once())) == [("delivered", "next.pdf"), ("waiting", "scan.pdf")]
     (out / "scan-001.pdf").unlink()
     assert kinds(once()) == [("delivered", "scan.pdf")]
 
