@@ -38,10 +38,7 @@ def halve(exact: Path, path: Path) -> None:
 
 
 def quantise(
-    exact: Path,
-    calibration: Iterable[Pixels],
-    path: Path,
-    also: Collection[str] = (),
+    exact: Path, calibration: Iterable[Pixels], path: Path, also: Collection[str] = ()
 ) -> None:
     """Converts the backbone, all convolutions and the operator types in `also` to int8."""
     load_runtime()
