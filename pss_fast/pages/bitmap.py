@@ -1,7 +1,7 @@
 """Decodes a page to black and white at full detail, which is what the reader works on."""
 
 import math
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -9,9 +9,9 @@ from PIL import Image
 from pss_fast._core import Runs
 from pss_fast.errors import PageError
 from pss_fast.pages.magnify import read_at_dpi, size_at_dpi, width_by_height
-from pss_fast.pages.page import WHOLE, Pixels
+from pss_fast.pages.page import WHOLE
 from pss_fast.pages.stream import PageRef
-from pss_fast.pages.thumbnails import G4Image, Placement, to_grey
+from pss_fast.pages.thumbnails import G4Image, Placement, packed_ink, to_grey
 
 _MOST_STRETCH = 16  # of a pixel, either way; a fax has 2
 # A page that must be rendered gets this many times the least resolution.
@@ -22,13 +22,7 @@ class Bitmap(NamedTuple):
     """A page's ink, as a viewer shows the page."""
 
     runs: Runs
-    pixel_width: float = 1.0  # the width of a column, in rows
-
-    @classmethod
-    def of_grey(cls, pixels: Pixels) -> Self:
-        """Thresholds a picture whose pixels are square."""
-        runs = Runs.of_grey(pixels)
-        return cls(runs, pixels.shape[1] / runs.width)
+    pixel_width: float  # the width of a column, in rows
 
     def turned(self, quarter_turns: int) -> "Bitmap":
         """Returns the bitmap as `np.rot90` would turn it."""
@@ -62,8 +56,7 @@ def _runs_of(image: G4Image | Image.Image, least_pixels: int, inverted: bool) ->
     if isinstance(image, G4Image):
         return image.runs().inverted() if inverted else image.runs()
     if image.mode == "1":
-        packed = np.frombuffer(image.tobytes("raw", "1;I"), np.uint8).reshape(image.height, -1)
-        return Runs.of_bits(packed, image.width)
+        return Runs.of_bits(packed_ink(image), image.width)
     # A page at just twice the resolution may have a few pixels too few.
     factor = max(int(1.03 * math.sqrt(image.width * image.height / least_pixels)), 1)
     width = image.width

@@ -43,6 +43,11 @@ def open_in_worker(
         raise DecoderError("the parser crashed on this file") from error
 
 
+def workers_for(stream: Stream, workers: Workers) -> Workers:
+    """Returns the pool for a stream: threads if it is in memory, which is costly to send."""
+    return workers if stream.on_disk else workers.on_threads()
+
+
 def workers_needed(page_count: int) -> int:
     """Returns how many worker processes so many pages can keep busy."""
     return math.ceil(page_count / _PAGES_WORTH_A_WORKER)

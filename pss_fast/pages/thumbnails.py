@@ -153,10 +153,15 @@ def shrink_image(
 ) -> Pixels:
     """Makes a thumbnail of any image that Pillow can decode."""
     if image.mode == "1":
-        packed = np.frombuffer(image.tobytes("raw", "1;I"), np.uint8).reshape(image.height, -1)
+        packed = packed_ink(image)
         box = placement.whole_pixels(*image.size)
         return placement.turn(_core.downscale_bits(packed, box, *placement.stored_size(size)))
     return _resample(to_opaque(image) if colour else to_grey(image), image.size, size, placement)
+
+
+def packed_ink(image: Image.Image) -> Pixels:
+    """Returns a bitonal image as rows of bits, in which black is set."""
+    return np.frombuffer(image.tobytes("raw", "1;I"), np.uint8).reshape(image.height, -1)
 
 
 def _resample(

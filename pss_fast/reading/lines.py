@@ -36,14 +36,10 @@ class PageLines:
         self.slope = self._found.slope
         fields: list[NDArray[np.floating]] = list(self._found.geometry().T)
         self.left, self.right, self.baseline, self._tilt, self.size, self.letters = fields
+        self.columns = (self.right - self.left) * _core.LETTER_ROWS / self.size  # when painted
 
     def __len__(self) -> int:
         return len(self.left)
-
-    @property
-    def columns(self) -> NDArray[np.floating]:
-        """How wide each line is when it is painted."""
-        return np.asarray((self.right - self.left) * _core.LETTER_ROWS / self.size)
 
     def paint(self, numbers: Sequence[int]) -> Strip:
         return Strip(*self._found.paint(list(numbers), GAP, FRAME))

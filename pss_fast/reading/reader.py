@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 from pss_fast.errors import ModelError
 from pss_fast.pages import PageRef, Source, Stream, why_unreadable
 from pss_fast.pages.bitmap import read_bitmap
-from pss_fast.pages.parallel import CRASHED, map_pages, open_in_worker, run_on_pages
+from pss_fast.pages.parallel import CRASHED, map_pages, open_in_worker, run_on_pages, workers_for
 from pss_fast.reading.pipeline import Line, read_whole_page
 from pss_fast.reading.recogniser import DEFAULT_MODEL, Recogniser
 from pss_fast.runtime.network import Device
@@ -99,11 +99,8 @@ class Reader:
     def _read_stream(
         self, stream: Stream, progress: Progress | None
     ) -> Generator[ReadPage, None, None]:
-        workers = self._workers if stream.on_disk else self._workers.on_threads()
-        task, crashed = (
-            partial(_read_pages, recogniser=self._recogniser),
-            ReadPage(0, error=CRASHED),
-        )
+        workers, crashed = workers_for(stream, self._workers), ReadPage(0, error=CRASHED)
+        task = partial(_read_pages, recogniser=self._recogniser)
         run_task = partial(run_on_pages, task, workers=workers, after_crash=lambda _: crashed)
         return map_pages(run_task, stream.pages, workers, progress)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pss_fast.files.staging import Staging
 from pss_fast.pages import Stream
+from pss_fast.pages.parallel import workers_for
 from pss_fast.runtime.cancellation import current_scope
 from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.output.documents import DocumentWriter
@@ -57,4 +58,5 @@ class InFlight:
 
     def writer(self, stream: Stream, destination: Destination, staging: Staging) -> DocumentWriter:
         """Returns the writer that stages this stream's documents."""
-        return DocumentWriter(stream, destination, self.splitter.workers_for(stream), staging.file)
+        workers = workers_for(stream, self.splitter.workers)
+        return DocumentWriter(stream, destination, workers, staging.file)

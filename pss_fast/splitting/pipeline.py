@@ -27,7 +27,6 @@ from pss_fast.splitting.code_finder import Detection
 from pss_fast.splitting.cues import TextEvidence, text_evidence
 from pss_fast.splitting.marks import SHOW_THROUGH, Mark, MarkReader
 from pss_fast.splitting.model import Encoding, Floats, PageEncoder
-from pss_fast.splitting.outer_lines import better_than_layer
 from pss_fast.splitting.page_text import PageText, read_page_text
 from pss_fast.splitting.tokens import NO_TOKENS, TextTokens, tokenise
 
@@ -82,6 +81,9 @@ def process_pages(refs: Sequence[PageRef], steps: PageSteps) -> list[PageRecord]
             vector, chance, turns = encoding.vector, encoding.first_page_chance, encoding.turns
             record = PageRecord(role, vector, chance, turns, text=text, mark=mark)
             if steps.recogniser and role == "content":
+                # Only now, since a split that does not read need not compile its patterns.
+                from pss_fast.splitting.outer_lines import better_than_layer
+
                 heartbeat()
                 if lines := better_than_layer(ref, page.lines, turns, steps.recogniser):
                     record = record._replace(text=read_page_text(lines), text_source="reader")

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from pss_fast.errors import OptionError
 from pss_fast.pages import PageRef, Source, Stream
-from pss_fast.pages.parallel import open_in_worker, workers_needed
+from pss_fast.pages.parallel import open_in_worker, workers_for, workers_needed
 from pss_fast.pages.stream import fingerprint_files
 from pss_fast.reading.ocr import OcrEngine
 from pss_fast.reading.recogniser import Recogniser
@@ -160,7 +160,7 @@ class Splitter:
         if count is not None:
             check_count(count, len(stream.pages))
         order = self.rules.reading_order(len(stream.pages))
-        refs, workers = [stream.pages[index] for index in order], self.workers_for(stream)
+        refs, workers = [stream.pages[index] for index in order], workers_for(stream, self.workers)
         marks: dict[int, Mark] = {}
         self.start_workers(len(refs))
         with (
@@ -230,7 +230,7 @@ class Splitter:
         """Returns the model's vector for each page of anything that `split` takes."""
         stream = source if isinstance(source, Stream) else self.open(source, password)
         steps = PageSteps(self._model.encoder, keep_text=False)
-        pages = process_stream(steps, stream.pages, self.workers_for(stream), progress)
+        pages = process_stream(steps, stream.pages, workers_for(stream, self.workers), progress)
         with closing(stream), closing(pages):
             return collect(pages, stream, self.model, self.device)
 
@@ -243,10 +243,6 @@ class Splitter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def workers_for(self, stream: Stream) -> Workers:
-        """Returns the pool for a stream: threads if it is in memory, which is costly to send."""
-        return self.workers if stream.on_disk else self.workers.on_threads()
 
     def start_workers(self, page_count: int) -> None:
         """Starts the worker processes that so many pages can keep busy."""

@@ -134,11 +134,13 @@ def test_pages_without_print_have_no_lines(reader):
 
 
 def test_the_fp16_twin_reads_what_the_int8_network_does():
-    from pss_fast.pages.bitmap import Bitmap
+    from pss_fast.pages import open_stream
+    from pss_fast.pages.bitmap import read_bitmap
     from pss_fast.reading.lines import PageLines
 
     path = find_model("read-small-1", "read").path / NETWORK
-    strip = PageLines(Bitmap.of_grey(np.asarray(written()))).paint(range(5)).pixels[None]
+    (page,) = open_stream(np.asarray(written())).pages
+    strip = PageLines(read_bitmap(page, 200)).paint(range(5)).pixels[None]
     int8, fp16 = (
         Session(file).run(thumbnails=strip)["classes"]
         for file in (path, path.with_stem("recogniser-fp16"))
