@@ -1,5 +1,7 @@
 """Accuracy of the default model on labelled streams that it was neither trained nor tuned on.
 
+Text layers are taken out, unless a row says otherwise.
+
 PSS_FAST_DATA=... python benchmarks/accuracy.py      needs the extra `ocr`
 """
 
@@ -26,8 +28,8 @@ MEASURES = {
     "Exact documents": "exact_documents",
 }
 CERTAINTIES = (0.5, 0.7, 0.9, 0.97, 0.99, 1.0)
-DEFAULT, READ, OCR = "default", "`--read`", "`--ocr`"
-BARE, BARE_READ = "without the text layer", "without the text layer, `--read`"
+DEFAULT, NO_READ, OCR = "default", "`--no-read`", "`--ocr`"
+LAYER, LAYER_NO_READ = "with the text layer", "with the text layer, `--no-read`"
 
 Results = dict[str, dict[Path, Segmentation]]
 
@@ -51,25 +53,27 @@ def timed(splitter: Splitter, scan: bytes, variant: str) -> Segmentation:
 
 def split_all(model: str, paths: list[Path]) -> Results:
     plain, with_ocr = Splitter(model), Splitter(model, ocr=True)
-    reading, results = Splitter(model, read=True), Results()
+    by_look, results = Splitter(model, read=False), Results()
     for path in paths:
-        pictures = [page.thumbnail for page in read_pages(open_stream(path).pages, Size(864, 1152))]
+        pictures = [
+            page.thumbnail for page in read_pages(open_stream(path).pages, Size(1296, 1728))
+        ]
         bare = without_text_layer(path)
         started = time.perf_counter()
-        read = with_ocr.split(path)
+        read = with_ocr.split(bare)
         count = sum("read by OCR" in page.reasons for page in read.pages)
         seconds = time.perf_counter() - started
         print(f"{path.stem}: OCR read {count} of {read.page_count} pages, in {seconds:.0f} s")
         variants = {
-            DEFAULT: plain.split(path),
-            READ: reading.split(path),
+            DEFAULT: timed(plain, bare, DEFAULT),
+            NO_READ: timed(by_look, bare, NO_READ),
             OCR: read,
-            "`--count` given": plain.split(path, count=int(true_starts(path).sum())),
-            BARE: timed(plain, bare, BARE),
-            BARE_READ: timed(reading, bare, BARE_READ),
+            "`--count` given": plain.split(bare, count=int(true_starts(path).sum())),
             "as arrays, every second page upside down": plain.split(
                 np.rot90(picture, 2 * index) for index, picture in enumerate(pictures)
             ),
+            LAYER: plain.split(path),
+            LAYER_NO_READ: by_look.split(path),
         }
         for name, result in variants.items():
             results.setdefault(name, {})[path] = result
@@ -102,7 +106,7 @@ def decisions(results: dict[Path, Segmentation], paths: list[Path]) -> tuple[np.
 def review_table(groups: dict[str, list[Path]], results: Results) -> None:
     rows = []
     for name, paths in groups.items():
-        for variant in (DEFAULT, READ, OCR, BARE, BARE_READ):
+        for variant in (DEFAULT, NO_READ, OCR, LAYER):
             truth, chances, doubtful = decisions(results[variant], paths)
             wrong = truth != (chances >= 0.5)
             rows.append(

@@ -26,12 +26,13 @@ def measure(folder: Path, codec: str, pages: int, runs: int) -> dict[str, str]:
 
     def turn():
         """The host's speed drifts, so the baseline and the command take turns."""
-        ours = run_split(path, folder), run_split(path, folder, "--workers", "0")
+        options = (), ("--workers", "0"), ("--no-read",)
+        ours = [run_split(path, folder, *flags) for flags in options]
         return *baseline.seconds_per_page(path), ours[0].megabytes, *(run.seconds for run in ours)
 
     medians = map(statistics.median, zip(*(turn() for _ in range(runs)), strict=True))
     rendering, inference, memory, *seconds = medians
-    peer, rate, threads = cores / (rendering + inference), *(pages / s for s in seconds)
+    peer, rate, threads, unread = cores / (rendering + inference), *(pages / s for s in seconds)
     stages = stage_times(Splitter(device="cpu"), SplittingModel(DEFAULT_MODEL), path, folder, None)
     one_page = scanned_stream(folder, codec, 1)
     start_up = statistics.median(run_split(one_page, folder).seconds for _ in range(runs))
@@ -47,6 +48,7 @@ def measure(folder: Path, codec: str, pages: int, runs: int) -> dict[str, str]:
         "`pss-fast split`, pages per second": f"{rate:.0f}",
         "**Times the baseline**": f"**{rate / peer:.0f}**",
         "With `--workers 0`, times the baseline": f"{threads / peer:.0f}",
+        "With `--no-read`, times the baseline": f"{unread / peer:.0f}",
         "Decode-only floor, times the baseline": f"{cores / stages['Decode'] / peer:.0f}",
         **{f"{name}, ms per page on one core": f"{1000 * s:.2f}" for name, s in stages.items()},
         "Start-up (the command on one page), s": f"{start_up:.2f}",

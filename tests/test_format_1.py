@@ -5,7 +5,7 @@ scan is held for review, and the watcher was killed as it began to publish anoth
 
 The folders training, grouping, shreds and regions hold generated inputs and what the release made
 of them, and bench holds its report. To keep them small, the report's chart is left out, and so are
-the model folder's copies of bundled files, whose hashes are in bundled.sha256.
+the model folder's copies of the bundled encoder, whose hashes are in bundled.sha256.
 """
 
 import hashlib
@@ -19,6 +19,7 @@ from PIL import Image
 
 import pss_fast
 from pss_fast.metrics import read_labels
+from pss_fast.runtime.models import find_model
 from samples import edit, listing, scans_in
 
 # The networks round differently on other processors.
@@ -32,8 +33,8 @@ def stored(tmp_path):
 
 @pytest.fixture
 def model(stored):
-    """The model folder that `train` wrote, with its copies of the bundled files put back."""
-    (bundled,) = Path(pss_fast.__file__).parent.rglob("pss-small-2")
+    """The model folder that `train` wrote, with its copies of the bundled encoder put back."""
+    bundled = find_model("pss-small-2").path
     for line in (stored / "training/bundled.sha256").read_text().splitlines():
         digest, name = line.split()
         copy = Path(shutil.copy(bundled / name, stored / "training/model"))
@@ -58,8 +59,9 @@ def test_a_manifest_is_exported_again(stored):
     assert pages_in(stored / "out", "*.pdf") == [first, *others]
 
 
-def test_a_batch_with_its_profile_is_known_to_be_done(stored):
-    profile = pss_fast.Profile.load(stored / "job.toml")
+@pytest.mark.parametrize("read", [True, False])
+def test_a_batch_with_its_profile_is_known_to_be_done(stored, read):
+    profile = pss_fast.Profile.load(stored / "job.toml", read=read)
     (outcome,) = pss_fast.split_batch(stored / "scan.pdf", stored / "out", profile)
     assert outcome.was_done
 
@@ -76,11 +78,30 @@ def test_waiting_scans_are_delivered(stored):
 def test_a_model_folder_splits_as_it_did(stored, model):
     earlier = load(stored / "training/adapted.json")
     expected = pytest.approx([p["start_probability"] for p in earlier["pages"]], abs=TOLERANCE)
-    adapted = pss_fast.split(stored / "training/letters.tif", model=model)
-    bundled = pss_fast.split(stored / "training/letters.tif")
+    adapted = pss_fast.split(stored / "training/letters.tif", model=model, read=False)
+    bundled = pss_fast.split(stored / "training/letters.tif", read=False)
     assert adapted.model == earlier["model"]
     assert [page.start_probability for page in adapted.pages] == expected
     assert [page.start_probability for page in bundled.pages] != expected
+
+
+def test_a_model_folder_also_splits_with_the_reader(stored, model):
+    result = pss_fast.Splitter(model, sure=1).split(stored / "training/letters.tif")
+    blind = pss_fast.Splitter(model, sure=1, read=False).split(stored / "training/letters.tif")
+    assert result.page_count == 12
+    assert result.pages != blind.pages
+
+
+def test_a_model_folder_has_its_encoder_fine_tuned(stored, model):
+    pytest.importorskip("torch")
+    scan, tuned = stored / "training/letters.tif", stored / "tuned"
+    pss_fast.train(scan, tuned, model=model, fit="encoder", epochs=1, force=True)
+    assert load(tuned / "card.json")["architecture"] == "sequence-1"
+    assert pss_fast.split(scan, model=tuned).page_count == 12
+
+
+def test_the_released_name_leads_to_the_bundled_model(splitter):
+    assert pss_fast.Splitter("pss-small-2").model == splitter.model != "pss-small-2"
 
 
 def test_a_model_folder_is_trained_further_and_replaced(stored, model):

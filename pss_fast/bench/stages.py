@@ -10,13 +10,17 @@ from pathlib import Path
 
 from pss_fast.pages import Stream, open_stream, read_pages
 from pss_fast.pages.pdf import PdfPage
+from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.network import CPU_BATCH
+from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.code_finder import CodeFinder
 from pss_fast.splitting.model import SplittingModel
 from pss_fast.splitting.pipeline import PageSteps, process_pages
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.scoring import page_scores, printed, score_records
+from pss_fast.splitting.second_pass import SecondPass, read_beside_doubts
 from pss_fast.splitting.splitter import Splitter
+from pss_fast.splitting.text_sources import READ_BELOW, ReaderSource
 
 DECODE, ENCODE = "Decode", "Encode"
 _SAMPLED_PAGES, _DISTINCT_PUSHES = 1200, 100
@@ -47,10 +51,16 @@ def stage_times(
     with stage("Look for separators"):
         for batch in batches:
             finder.find([page.thumbnail for page in batch])
-    with closing(stream):
-        records = process_pages(stream.pages, PageSteps(model.encoder, keep_text=False))
+    reading = SecondPass(
+        ReaderSource(Recogniser(device=splitter.device)), READ_BELOW, keep_text=False
+    )
+    with closing(stream), closing(Workers(0, threads=1)) as workers:
+        steps = PageSteps(model.encoder, will_read=True, keep_text=False)
+        records = printed(process_pages(stream.pages, steps))
+        with stage("Find doubts, and read beside them"):
+            read = list(read_beside_doubts(reading, model.scorer, records, stream.pages, workers))
     with stage("Score"):
-        list(page_scores(score_records(model.scorer, printed(records)), len(records)))
+        list(page_scores(score_records(model.scorer, read), len(stream.pages)))
     result = splitter.split(stream)
     with tempfile.TemporaryDirectory(dir=scratch) as out, stage("Write"):
         result.write(out)

@@ -52,14 +52,18 @@ def add_device_option(
     parser.add_argument("--device", type=choice, choices=("auto", "cpu", "cuda"), help=help_text)
 
 
-def add_splitter_options(parser: argparse.ArgumentParser, more_workers: str = "") -> None:
-    add_reading_options(parser)
-    add = parser.add_argument
-    add(
+def add_read_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
         "--read",
         action=argparse.BooleanOptionalAction,
-        help="read the head and foot of pages without a text layer, for better cuts",
+        help="read the head and foot of pages without a text layer; default: on",
     )
+
+
+def add_splitter_options(parser: argparse.ArgumentParser, more_workers: str = "") -> None:
+    add_reading_options(parser)
+    add_read_option(parser)
+    add = parser.add_argument
     add(
         "--ocr",
         action=argparse.BooleanOptionalAction,

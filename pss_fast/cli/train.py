@@ -20,6 +20,7 @@ from pss_fast.cli.shared_options import (
     add_command,
     add_device_option,
     add_labels_option,
+    add_read_option,
     add_reading_options,
     add_workers_option,
     given,
@@ -31,7 +32,7 @@ _FITS_BY_JOB = {
     "split": ("scorer", "encoder", "vgg16"),
     "regions": ("regions", "seg-unet", "unet", "fcn8"),
 }
-_OPTIONS_BY_JOB = {"split": ("labels",), "regions": ("optimiser", "channels")}
+_OPTIONS_BY_JOB = {"split": ("labels", "read"), "regions": ("optimiser", "channels")}
 _NOT_WRITTEN = "pss-fast: the new model is worse, and was not written; --force writes it even so"
 
 
@@ -63,6 +64,7 @@ def add_to(commands: Any) -> None:
     )
     add("--json", action="store_true", help="print the report as one JSON object")
     add_reading_options(parser)
+    add_read_option(parser)
     add_device_option(parser, "where a network is trained")
     add_workers_option(parser)
     add = parser.add_argument_group("the web page paper's networks").add_argument
@@ -102,7 +104,7 @@ def _train_splitting(options: argparse.Namespace) -> int:
     from pss_fast.splitting.model import DEFAULT_MODEL
 
     base = options.model or DEFAULT_MODEL
-    settings = given(options, ("labels", "fit", "epochs", "password", "force", "device"))
+    settings = given(options, ("labels", "fit", "read", "epochs", "password", "force", "device"))
     report = train(options.inputs, options.output, model=base, workers=options.workers, **settings)
 
     usage = f"wrote {options.output}; use it with --model {_model_argument(options.output)}"
@@ -162,8 +164,9 @@ def _train_regions(options: argparse.Namespace) -> int:
 
 def _model_argument(folder: Path) -> str:
     """Returns the folder as it must be typed after `--model` in a shell."""
-    from pss_fast.runtime.models import BUNDLED
+    from pss_fast.runtime.models import BUNDLED, current_name
 
-    if (BUNDLED / folder.name).exists():  # The bare name would mean the bundled model.
+    # The bare name would mean the bundled model.
+    if (BUNDLED / current_name(folder.name)).exists():
         return shlex.quote(f"{folder}/")
     return shlex.quote(str(folder))

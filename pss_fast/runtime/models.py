@@ -16,6 +16,7 @@ FORMAT = 1
 CARD = "card.json"
 BUNDLED = Path(__file__).parent.parent / "models"
 _FAMILIES = {"split": "pss", "unshred": "shred"}  # how bundled names begin, if not with the job
+_SUCCESSORS = {"pss-small-2": "pss-small-3"}  # Profiles and programs may hold a released name.
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,18 @@ class ModelFolder:
             ) from error
 
 
+def current_name(name: str) -> str:
+    """Returns the name of the bundled model that has replaced this one, or else the same name."""
+    return _SUCCESSORS.get(name, name)
+
+
 def find_model(model: str | os.PathLike[str], job: str = "split") -> ModelFolder:
     """Finds a model for this job, by the name of a bundled one or by its folder."""
     bundled = sorted(
         card.parent.name for card in BUNDLED.glob(f"{_FAMILIES.get(job, job)}-*/{CARD}")
     )
-    path = BUNDLED / model if model in bundled else Path(model)
+    name = current_name(model) if isinstance(model, str) else None
+    path = BUNDLED / name if name and name in bundled else Path(model)
     if not os.path.isfile(path / CARD):  # noqa: PTH113 - Path.is_file raises on some names
         raise ModelError(
             f"model {os.fspath(model)!r} is neither bundled ({', '.join(bundled)}) nor a folder "

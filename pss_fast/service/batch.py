@@ -16,6 +16,7 @@ from pss_fast.files.staging import Staging
 from pss_fast.manifest import Manifest, read_manifest
 from pss_fast.pages import Stream
 from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.models import current_name
 from pss_fast.runtime.threads import ThreadPool
 from pss_fast.runtime.workers import Progress
 from pss_fast.service.in_flight import InFlight, Turn
@@ -205,7 +206,13 @@ class SplitBatch:
         if not isinstance(earlier, dict) or "fingerprint" not in earlier:
             return None
         path = destination.folder / destination.manifest_name
-        is_alike = all(earlier.get(key) == value for key, value in expected.items())
+        # A new release's model does not make finished work undone.
+        made = earlier | {"model": current_name(str(earlier.get("model")))}
+        expected["model"] = current_name(expected["model"])
+        # A manifest of 0.1.0 does not say that it was made without reading.
+        if isinstance(earlier.get("settings"), dict) and "read" not in earlier["settings"]:
+            expected["settings"].pop("read", None)
+        is_alike = all(made.get(key) == value for key, value in expected.items())
         if is_alike and earlier["fingerprint"] == stream.fingerprint():
             return read_manifest(path)
         if self._settings.force or destination.holds_labels():

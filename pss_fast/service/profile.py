@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 
 from pss_fast.errors import OptionError, cause
 from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.models import current_name
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT
 from pss_fast.service.choices import choice
@@ -36,7 +37,7 @@ class Profile:
     device: Device = "auto"
     method: Method = "sequence"
     linkage: Linkage = 1
-    read: bool = False
+    read: bool = True
     ocr: bool = False
     sure: float | None = None
     count: int | None = None
@@ -82,7 +83,7 @@ class Profile:
 
     def anywhere(self) -> Self:
         """Returns the profile with absolute paths, for a process with another working folder."""
-        is_folder = self.model != DEFAULT_MODEL and Path(self.model).is_dir()
+        is_folder = current_name(self.model) != DEFAULT_MODEL and Path(self.model).is_dir()
         model = str(Path(self.model).absolute()) if is_folder else self.model
         templates = self.templates and str(Path(self.templates).absolute())
         return replace(self, model=model, templates=templates)

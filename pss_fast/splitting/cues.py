@@ -86,14 +86,21 @@ def text_cues(previous: PageText | None, page: PageText | None) -> Cues:
     return Cues(**values)
 
 
+class Reasons(NamedTuple):
+    """The strong cues in words. A manifest gives only those that support its decision."""
+
+    for_cut: tuple[str, ...] = ()
+    against_cut: tuple[str, ...] = ()
+
+
 class TextEvidence(NamedTuple):
     """What the text of two neighbouring pages says about a cut between them."""
 
     cues: NDArray[np.float32]  # in the order of `Cues`
-    reasons: tuple[str, ...]
+    reasons: Reasons
 
 
-_NO_EVIDENCE = TextEvidence(np.array(Cues(), np.float32), ())
+_NO_EVIDENCE = TextEvidence(np.array(Cues(), np.float32), Reasons())
 
 
 def text_evidence(previous: PageText | None, page: PageText | None) -> TextEvidence:
@@ -101,28 +108,34 @@ def text_evidence(previous: PageText | None, page: PageText | None) -> TextEvide
     if previous is None and page is None:
         return _NO_EVIDENCE
     cues = text_cues(previous, page)
-    return TextEvidence(np.array(cues, np.float32), tuple(describe(cues, page)))
+    return TextEvidence(np.array(cues, np.float32), describe(cues, page))
 
 
-def describe(cues: Cues, page: PageText | None) -> list[str]:
+def describe(cues: Cues, page: PageText | None) -> Reasons:
     """Puts the strong cues into words, for the manifest."""
-    reasons = []
-    if page and page.page_of:
-        reasons.append("page {} of {}".format(*page.page_of))
-    elif page and (cues.number_one or cues.later_number):
-        reasons.append(f"page number {page.number}")
-    wording = (
+    number = ""
+    if page:
+        number = (
+            "page {} of {}".format(*page.page_of) if page.page_of else f"page number {page.number}"
+        )
+    for_cut = (
+        (cues.page_one_of or cues.number_one, number),
         (cues.previous_was_last, "the previous page is numbered as a last page"),
+        (cues.top_numbers_change, "the heading repeats with other numbers"),
+        (cues.salutation, "opens with a salutation"),
+        (cues.previous_closes, "the previous page has a closing phrase"),
+    )
+    against_cut = (
+        (cues.later_page_of or cues.later_number, number),
         (cues.number_follows or cues.margin_number_follows, "the page numbers run on"),
         (cues.sentence_runs_on, "a sentence runs on from the previous page"),
         (cues.section_follows or cues.item_follows, "the section numbers run on"),
-        (cues.top_numbers_change, "the heading repeats with other numbers"),
         (cues.same_header > 0.8, "same header as the previous page"),
-        (cues.salutation, "opens with a salutation"),
         (cues.annex, "is headed as an annex"),
-        (cues.previous_closes, "the previous page has a closing phrase"),
     )
-    return reasons + [words for applies, words in wording if applies]
+    return Reasons(
+        *(tuple(words for applies, words in side if applies) for side in (for_cut, against_cut))
+    )
 
 
 def _body(page: PageText, neighbour: PageText | None) -> list[TextLine]:

@@ -129,7 +129,9 @@ class Cuts:
                 self._gains[back - 1] = self._gains[back]
                 self._chances[back - 1] = self._chances[back]
                 self._ruled[back] = 1
-            elif is_wanted[back]:
+                evidence = self.scores[back].evidence
+                self.scores[back - 1] = replace(self.scores[back - 1], evidence=evidence)
+            if is_wanted[back]:
                 self._explain(back, "the back of a sheet, so no cut")
             self._priorities[back] = Priority.FORBIDDEN
 
@@ -193,6 +195,10 @@ class Cuts:
             )
         starts = np.zeros(len(self.scores), bool)
         starts[np.lexsort((-self._gains, -self._priorities))[:count]] = True
+        overruled = (starts != self._wanted()) & (self._priorities == Priority.BY_SCORE)
+        for page in np.flatnonzero(overruled).tolist():
+            if self.scores[page].role == "content":
+                self._explain(page, f"{'a' if starts[page] else 'no'} cut, for the count")
         return starts
 
     def _keep_lengths(self, least: int, most: int) -> None:

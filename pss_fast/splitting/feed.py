@@ -2,20 +2,26 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import NamedTuple
 
 from pss_fast.errors import OptionError
 from pss_fast.pages import PageRef
 from pss_fast.pages.stream import Item, close_files, open_item
-from pss_fast.reading.ocr import OcrEngine
 from pss_fast.splitting.marks import Mark
-from pss_fast.splitting.model import SplittingModel
-from pss_fast.splitting.ocr_pass import Candidate, DoubtFinder, with_ocr_text
-from pss_fast.splitting.pipeline import PageSteps, process_pages
+from pss_fast.splitting.model import BoundaryScorer, SplittingModel
+from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_pages
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.scoring import BLANK, ScoredPage, StreamScorer
+from pss_fast.splitting.second_pass import Candidate, DoubtFinder, SecondPass
 from pss_fast.splitting.settling import SettledDocument, Settler
+
+
+class _Printed(NamedTuple):
+    number: int  # in the stream, from 0
+    page: PageRecord
+    ref: PageRef
 
 
 class Feed:
@@ -30,13 +36,13 @@ class Feed:
         steps: PageSteps,
         rules: Rules,
         sure: float,
-        ocr: OcrEngine | None,
+        passes: Sequence[SecondPass],
     ) -> None:
         self._steps, self._settler = steps, Settler(rules, model.start_threshold, sure)
         ahead = model.scorer.look_ahead if rules.asks_the_model else 0
         self._scorer = StreamScorer(model.scorer, 1, ahead)
-        self._ocr = _OcrPass(model, sure, ocr) if ocr and ahead else None
-        self.look_ahead = 2 * ahead + 1 if self._ocr else ahead
+        self._passes = [_FedPass(model.scorer, second_pass) for second_pass in passes]
+        self.look_ahead = ahead + len(passes) * (ahead + 1)
         self.page_count = 0
         # From the oldest page that awaits its score: whether each is printed, and its mark.
         self._waiting: deque[tuple[bool, Mark | None]] = deque()
@@ -50,16 +56,18 @@ class Feed:
         After an `InputError` nothing has been added, and the feed goes on.
         """
         with self._lock:
-            # OCR reads a page some pushes later, when its buffer or file may hold another.
-            stream = open_item(page, self.page_count + 1, password, copy=bool(self._ocr))
+            # A page is read some pushes later, when its buffer or file may hold another.
+            stream = open_item(page, self.page_count + 1, password, copy=bool(self._passes))
             with self._changing(), closing(stream):
                 return [document for ref in stream.pages for document in self._add(ref)]
 
     def finish(self) -> list[SettledDocument]:
         """Ends the stream, and returns its last documents."""
         with self._lock, self._changing(is_last=True):
-            scored = self._scorer.finish()
-            scored = self._ocr.finish(scored) if self._ocr else scored
+            pages: list[_Printed] = []
+            for fed_pass in self._passes:
+                pages = fed_pass.add(pages) + fed_pass.finish()
+            scored = self._score(pages) + self._scorer.finish()
             return self._settle(scored) + self._settler.finish()
 
     @contextmanager
@@ -75,10 +83,13 @@ class Feed:
         (page,) = process_pages([ref], self._steps)
         index, self.page_count = self.page_count, self.page_count + 1
         self._waiting.append((page.is_printed, page.mark))
-        scored = self._scorer.add(index, page) if page.is_printed else []
-        if self._ocr and page.is_printed:
-            scored = self._ocr.add(ref, scored)
-        return self._settle(scored)
+        pages = [_Printed(index, page, ref)] if page.is_printed else []
+        for fed_pass in self._passes:
+            pages = fed_pass.add(pages)
+        return self._settle(self._score(pages))
+
+    def _score(self, pages: list[_Printed]) -> list[ScoredPage]:
+        return [result for number, page, _ in pages for result in self._scorer.add(number, page)]
 
     def _settle(self, scored: list[ScoredPage]) -> list[SettledDocument]:
         documents = []
@@ -90,28 +101,26 @@ class Feed:
         return documents
 
 
-class _OcrPass:
-    """Scores the pages a second time, with OCR text for those beside a doubtful cut."""
+class _FedPass:
+    """Makes a second pass page by page: what goes in comes out later, with text if it is wanted."""
 
-    def __init__(self, model: SplittingModel, sure: float, engine: OcrEngine) -> None:
-        self._engine, self._doubts = engine, DoubtFinder(sure)
-        self._scorer = StreamScorer(model.scorer, 1, model.scorer.look_ahead)
+    def __init__(self, scorer: BoundaryScorer, second_pass: SecondPass) -> None:
+        self._source, self._doubts = second_pass.source, DoubtFinder(second_pass)
+        self._scorer = StreamScorer(scorer, 1, scorer.look_ahead, only_beside=self._source.suits)
         self._refs: deque[PageRef] = deque()
 
-    def add(self, newest: PageRef, scored: list[ScoredPage]) -> list[ScoredPage]:
-        self._refs.append(newest)
-        return self._read([page for result in scored for page in self._doubts.add(result)])
+    def add(self, pages: list[_Printed]) -> list[_Printed]:
+        self._refs += (ref for _, _, ref in pages)
+        scored = (result for number, page, _ in pages for result in self._scorer.add(number, page))
+        return [self._read(page) for result in scored for page in self._doubts.add(result)]
 
-    def finish(self, scored: list[ScoredPage]) -> list[ScoredPage]:
-        last = [page for result in scored for page in self._doubts.add(result)]
-        return self._read(last + self._doubts.finish()) + self._scorer.finish()
+    def finish(self) -> list[_Printed]:
+        last = [page for result in self._scorer.finish() for page in self._doubts.add(result)]
+        return list(map(self._read, last + self._doubts.finish()))
 
-    def _read(self, candidates: list[Candidate]) -> list[ScoredPage]:
-        scored = []
-        for candidate in candidates:
-            ref, page = self._refs.popleft(), candidate.page
-            if candidate.needs_ocr:
-                page = with_ocr_text(ref, page, self._engine)
-            scored += self._scorer.add(candidate.index, page)
-            close_files([ref])
-        return scored
+    def _read(self, candidate: Candidate) -> _Printed:
+        ref, page = self._refs.popleft(), candidate.page
+        if candidate.is_wanted:
+            page = self._source.with_text(ref, page)
+        close_files([ref], keep=self._refs[0] if self._refs else None)
+        return _Printed(candidate.index, page, ref)

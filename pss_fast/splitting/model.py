@@ -15,8 +15,9 @@ from pss_fast.runtime.sessions import Session
 from pss_fast.runtime.worker_process import Shared
 from pss_fast.splitting import tokens as text_tokens
 from pss_fast.splitting.cues import Cues
+from pss_fast.splitting.typography import NAME as TYPOGRAPHY
 
-DEFAULT_MODEL = "pss-small-2"
+DEFAULT_MODEL = "pss-small-3"
 ENCODER, SCORER, ADAPTER = "encoder.onnx", "scorer.onnx", "adapter.npy"
 HALF_ENCODER = "encoder-fp16.onnx"  # for a GPU, where the int8 convolutions do not run
 WEIGHTS = "weights.safetensors"  # the same networks for torch, to fine-tune and to explain
@@ -40,6 +41,7 @@ class ScorerInputs(NamedTuple):
     cues: Floats
     tokens: NDArray[np.int32]
     sketches: Floats
+    typography: Floats
     opens: bool  # whether its first page is the first of the stream
 
 
@@ -90,7 +92,9 @@ class BoundaryScorer(Shared):
             self.look_ahead = int(card["scorer"]["look_ahead"])
             # By name, so that a model keeps working when later versions add cues.
             self._cue_columns = [Cues._fields.index(name) for name in card["scorer"]["cues"]]
-            if card["scorer"]["wording"] != text_tokens.NAME:
+            measures = card["scorer"].get("typography")
+            self._takes_typography = measures is not None
+            if card["scorer"]["wording"] != text_tokens.NAME or measures not in (None, TYPOGRAPHY):
                 raise ModelError(f"{folder.path / CARD} needs a later version of pss-fast")
             self._adapter_path = folder.path / ADAPTER
             self.adapter = self._load_adapter() if card["scorer"].get("adapted") else None
@@ -107,6 +111,7 @@ class BoundaryScorer(Shared):
             tokens=inputs.tokens,
             sketches=inputs.sketches,
             position=position,
+            **{"typography": inputs.typography} if self._takes_typography else {},
         )
         scores = ScorerOutputs(*(outputs[name] for name in ScorerOutputs._fields))
         if self.adapter is None:

@@ -21,6 +21,8 @@ _PAGE_OF = re.compile(_PAGE + r"(\d{1,3})" + _OF + _NUMBER)
 _BARE_OF = re.compile(r"(?:^|\s)(\d{1,3})" + _OF + _NUMBER + r"$")
 _LEADING_OF = re.compile(r"^(\d{1,3})" + _OF + r"(\d{1,3})(?= )")  # as browsers print it
 _PAGE_NUMBER = re.compile(_PAGE + _NUMBER)
+_FINAL_PAGE_NUMBER = re.compile(_PAGE + _NUMBER + "$")
+_ONE_AS_LETTER = re.compile(r"(?<![\w'.-])[Il](?![\w'.-])")
 _ALONE = re.compile(r"[-\u2013\u2014\[( .]*(\d{1,3})[-\u2013\u2014\]) .]*")
 _AT_AN_END = re.compile(r"^\d{1,3}(?= |$)|(?<= )\d{1,3}$")
 _SECTION = re.compile(
@@ -150,6 +152,16 @@ def read_page_text(layer: Sequence[TextLine]) -> PageText | None:
         says_continued_above=bool(_CONTINUED.search(" ".join(opening))),
         says_continued_below=any(_CONTINUED.search(t) for _, t in lower[-4:] if len(t) < 70),
     )
+
+
+def mend_page_number(line: str) -> str:
+    """Turns "Page I of l" into "Page 1 of 1". In many fonts a reader cannot tell them apart."""
+    mended = _ONE_AS_LETTER.sub("1", line)
+    if mended != line:
+        for form in (_PAGE_OF, _BARE_OF, _FINAL_PAGE_NUMBER):
+            if (match := form.search(lower := mended.lower())) and len(lower) == len(line):
+                return line[: match.start()] + mended[slice(*match.span())] + line[match.end() :]
+    return line
 
 
 def _page_of(everything: str, outer: list[str]) -> tuple[int, int] | None:

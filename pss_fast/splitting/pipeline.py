@@ -1,7 +1,8 @@
-"""The path of a page: `process_pages` is all that a worker does with it.
+"""The path of a page: `process_pages` is all that a worker does with it before it is scored.
 
 `split`, `feed`, `watch`, `serve` and Ray all come here. What goes back to the coordinator is a
-small record for each page, without a picture.
+small record for each page, without a picture. Pages beside an uncertain cut come back to a worker
+to be read, in `second_pass`.
 """
 
 import math
@@ -18,9 +19,7 @@ from pss_fast.errors import WorkerCrash
 from pss_fast.manifest import Role
 from pss_fast.pages import Page, PageRef, read_pages
 from pss_fast.pages.parallel import CRASHED, map_pages, run_on_pages
-from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.network import CPU_BATCH
-from pss_fast.runtime.worker_process import heartbeat
 from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.splitting.blanks import examine_empty_page, is_spotless, looks_empty
 from pss_fast.splitting.code_finder import Detection
@@ -28,7 +27,9 @@ from pss_fast.splitting.cues import TextEvidence, text_evidence
 from pss_fast.splitting.marks import SHOW_THROUGH, Mark, MarkReader
 from pss_fast.splitting.model import Encoding, Floats, PageEncoder
 from pss_fast.splitting.page_text import PageText, read_page_text
+from pss_fast.splitting.text_layers import is_whole
 from pss_fast.splitting.tokens import NO_TOKENS, TextTokens, tokenise
+from pss_fast.splitting.typography import NO_TYPOGRAPHY
 
 
 class PageRecord(NamedTuple):
@@ -44,7 +45,9 @@ class PageRecord(NamedTuple):
     evidence: TextEvidence | None = None
     mark: Mark | None = None
     error: str | None = None
-    text_source: Literal["layer", "reader", "ocr"] = "layer"
+    text_source: Literal["layer", "reader", "ocr", "failed"] = "layer"
+    lacks_text: bool = False  # and so the reader may yet give it some
+    typography: Floats = NO_TYPOGRAPHY  # from the reader
 
     @property
     def is_printed(self) -> bool:
@@ -58,7 +61,7 @@ class PageSteps:
 
     encoder: PageEncoder
     marks: MarkReader | None = None  # None looks for no separators or barcodes
-    recogniser: Recogniser | None = None  # None reads only text layers
+    will_read: bool = False  # whether the reader follows, for the pages that lack text
     keep_text: bool = True  # in every record, for a caller that will change or leave out pages
     magnify: bool = True  # decode a page again, larger, where its thumbnail leaves a doubt
 
@@ -78,17 +81,19 @@ def process_pages(refs: Sequence[PageRef], steps: PageSteps) -> list[PageRecord]
                 continue
             text = read_page_text(page.lines)
             role, mark = _role_and_mark(ref, page, text, encoding, code, steps)
-            vector, chance, turns = encoding.vector, encoding.first_page_chance, encoding.turns
-            record = PageRecord(role, vector, chance, turns, text=text, mark=mark)
-            if steps.recogniser and role == "content":
-                # Only now, since a split that does not read need not compile its patterns.
-                from pss_fast.splitting.outer_lines import better_than_layer
-
-                heartbeat()
-                if lines := better_than_layer(ref, page.lines, turns, steps.recogniser):
-                    record = record._replace(text=read_page_text(lines), text_source="reader")
-            records.append(record._replace(tokens=tokenise(record.text)))
-    return records if steps.keep_text else _replace_text_by_evidence(records)
+            records.append(
+                PageRecord(
+                    role,
+                    encoding.vector,
+                    encoding.first_page_chance,
+                    encoding.turns,
+                    tokenise(text),
+                    text,
+                    mark=mark,
+                    lacks_text=steps.will_read and role == "content" and not is_whole(page.lines),
+                )
+            )
+    return records if steps.keep_text else replace_text_by_evidence(records)
 
 
 def process_stream(
@@ -127,27 +132,28 @@ def _role_and_mark(
     return ("blank" if found == "empty" else "content"), None  # A black page may be redacted.
 
 
-def _replace_text_by_evidence(records: list[PageRecord]) -> list[PageRecord]:
+def replace_text_by_evidence(records: list[PageRecord]) -> list[PageRecord]:
     """Compares each printed page's text with the one before it, and drops the text, which is large.
 
-    The first and the last printed page keep theirs, since their neighbours are in other tasks.
+    A page keeps its text while a comparison is open: with a neighbour in another task, or where
+    one of the two may yet be read.
     """
     printed = [index for index, record in enumerate(records) if record.is_printed]
     compact = list(records)
     for before, index in pairwise(printed):
-        text = records[index].text
-        evidence = text_evidence(records[before].text, text)
-        kept = text if index == printed[-1] else None
-        compact[index] = records[index]._replace(text=kept, evidence=evidence)
+        previous, page = compact[before], compact[index]
+        if page.evidence is None and not (previous.lacks_text or page.lacks_text):
+            compact[index] = page._replace(evidence=text_evidence(previous.text, page.text))
+        if previous.text and previous.evidence and compact[index].evidence:
+            compact[before] = previous._replace(text=None)
     return compact
 
 
 def _after_crash(steps: PageSteps, workers: Workers, ref: PageRef) -> PageRecord:
     """Returns the record of a page that crashes its worker. Its thumbnail alone may decode."""
     with suppress(WorkerCrash):
-        return workers.call(
-            process_pages, [ref], replace(steps, recogniser=None, magnify=False), retry=False
-        )[0]
+        plainer = replace(steps, will_read=False, magnify=False)
+        return workers.call(process_pages, [ref], plainer, retry=False)[0]
     stand_in = Page.unreadable(CRASHED, steps.encoder.size)
     return _unreadable(CRASHED, steps.encoder.encode([stand_in.thumbnail])[0])
 

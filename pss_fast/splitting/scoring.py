@@ -11,15 +11,18 @@ import numpy as np
 from pss_fast.manifest import Role
 from pss_fast.pages import PageRef
 from pss_fast.runtime.workers import Workers
-from pss_fast.splitting.cues import TextEvidence, text_evidence
+from pss_fast.splitting.cues import Reasons, TextEvidence, text_evidence
 from pss_fast.splitting.model import BoundaryScorer, Floats, ScorerInputs, ScorerOutputs
 from pss_fast.splitting.page_text import PageText
 from pss_fast.splitting.pipeline import PageRecord
 
 PAGES_PER_CALL = 128
 _CLEAR_LOGIT = math.log(4)  # a probability of 0.8
+_NOTES = {"ocr": ("read by OCR",), "failed": ("its text could not be read",)}
+_CERTAIN = -math.inf, 0.0, np.empty(0, np.float32)
 
 RunScorer = Callable[[ScorerInputs], ScorerOutputs]
+PageTest = Callable[[PageRecord], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +31,12 @@ class PageScore:
 
     role: Role
     start_probability: float
-    reasons: tuple[str, ...]
+    reasons: tuple[str, ...]  # those that hold whatever is decided
+    evidence: Reasons = Reasons()  # noqa: RUF009 - It is immutable.
+
+    def reasons_for(self, *, is_start: bool) -> tuple[str, ...]:
+        """Returns the reasons that agree with the decision to cut before the page, or not to."""
+        return (*self.reasons, *(self.evidence.for_cut if is_start else self.evidence.against_cut))
 
 
 BLANK = PageScore("blank", 0.0, ("blank page",))
@@ -54,21 +62,24 @@ class ScoredPage(NamedTuple):
             return PageScore("unreadable", 0.0, (self.page.error,))
         if is_first:
             return PageScore("content", 0.0, ())
-        reasons = list(self.evidence.reasons)
-        if abs(self.picture_logit) >= _CLEAR_LOGIT:
-            kind = "first" if self.picture_logit > 0 else "following"
-            reasons.append(f"looks like a {kind} page")
-        elif not reasons:
-            reasons.append("could be a first page or a following one, by its look")
-        if self.page.text_source == "ocr":
-            reasons.append("read by OCR")
-        return PageScore("content", self.probability, tuple(reasons))
+        for_cut, against_cut = self.evidence.reasons
+        if self.picture_logit >= _CLEAR_LOGIT:
+            for_cut += ("looks like a first page",)
+        elif self.picture_logit <= -_CLEAR_LOGIT:
+            against_cut += ("looks like a following page",)
+        if self.logit >= 0:
+            for_cut = for_cut or ("on the whole, more like a first page",)
+        else:
+            against_cut = against_cut or ("on the whole, more like a following page",)
+        notes = _NOTES.get(self.page.text_source, ())
+        return PageScore("content", self.probability, notes, Reasons(for_cut, against_cut))
 
 
 class StreamScorer:
     """Scores printed pages as they come. It holds only those that the model can still see.
 
-    `run_elsewhere` takes the place of `scorer.score` for all but the stream's last pages.
+    `run_elsewhere` takes the place of `scorer.score` for all but the stream's last pages. With
+    `only_beside`, a stretch without such a page is not scored, and comes out as certain.
     """
 
     def __init__(
@@ -77,9 +88,10 @@ class StreamScorer:
         pages_per_call: int,
         look_ahead: int,
         run_elsewhere: RunScorer | None = None,
+        only_beside: PageTest | None = None,
     ) -> None:
         self._scorer, self._pages_per_call, self._look_ahead = scorer, pages_per_call, look_ahead
-        self._run = run_elsewhere or scorer.score
+        self._run, self._only_beside = run_elsewhere or scorer.score, only_beside
         self._window: list[tuple[int, PageRecord, TextEvidence]] = []
         self._done, self._opens = 0, True
         self._previous_text: PageText | None = None
@@ -99,20 +111,29 @@ class StreamScorer:
 
     def _score(self, final: int, run: RunScorer) -> list[ScoredPage]:
         window = self._window
-        inputs = ScorerInputs(
-            np.array([page.vector for _, page, _ in window]),
-            np.array([evidence.cues for _, _, evidence in window]),
-            np.array([page.tokens.tokens for _, page, _ in window]),
-            np.array([page.tokens.sketches for _, page, _ in window]),
-            self._opens,
-        )
-        logits, picture_logits, features = run(inputs)
-        rows = zip(window, logits.tolist(), picture_logits.tolist(), features, strict=True)
-        scored = [ScoredPage(*page, *outputs) for page, *outputs in islice(rows, self._done, final)]
+        # The first decision also concerns the page before it.
+        concerned = (page for _, page, _ in window[max(self._done - 1, 0) : final])
+        if self._only_beside and not any(map(self._only_beside, concerned)):
+            scored = [ScoredPage(*page, *_CERTAIN) for page in window[self._done : final]]
+        else:
+            logits, picture_logits, features = run(self._inputs())
+            rows = zip(window, logits.tolist(), picture_logits.tolist(), features, strict=True)
+            scored = [ScoredPage(*page, *rest) for page, *rest in islice(rows, self._done, final)]
         forgotten = max(final - self._scorer.look_back, 0)
         del window[:forgotten]
         self._done, self._opens = final - forgotten, self._opens and not forgotten
         return scored
+
+    def _inputs(self) -> ScorerInputs:
+        pages = [page for _, page, _ in self._window]
+        return ScorerInputs(
+            np.array([page.vector for page in pages]),
+            np.array([evidence.cues for _, _, evidence in self._window]),
+            np.array([page.tokens.tokens for page in pages]),
+            np.array([page.tokens.sketches for page in pages]),
+            np.array([page.typography for page in pages]),
+            self._opens,
+        )
 
 
 def printed(pages: Iterable[PageRecord]) -> Iterator[tuple[int, PageRecord]]:
@@ -124,9 +145,10 @@ def score_records(
     scorer: BoundaryScorer,
     pages: Iterable[tuple[int, PageRecord]],
     run_elsewhere: RunScorer | None = None,
+    only_beside: PageTest | None = None,
 ) -> Iterator[ScoredPage]:
     """Scores a whole stream's printed pages, many at a time."""
-    stream = StreamScorer(scorer, PAGES_PER_CALL, scorer.look_ahead, run_elsewhere)
+    stream = StreamScorer(scorer, PAGES_PER_CALL, scorer.look_ahead, run_elsewhere, only_beside)
     for index, page in pages:
         yield from stream.add(index, page)
     yield from stream.finish()

@@ -148,7 +148,14 @@ def assemble(
         documents.append(Document([order[page] + 1 for page in pages], confidence, barcode))
     doubts = (certainties < sure_threshold).tolist()
     results = (
-        PageResult(order[i] + 1, s.role, s.start_probability, doubts[i], s.reasons, barcodes.get(i))
-        for i, s in enumerate(cuts.scores)
+        PageResult(
+            order[i] + 1,
+            score.role,
+            score.start_probability,
+            doubts[i],
+            score.reasons_for(is_start=is_start),
+            barcodes.get(i),
+        )
+        for i, (score, is_start) in enumerate(zip(cuts.scores, cuts.starts.tolist(), strict=True))
     )
     return documents, sorted(results, key=lambda result: result.page)

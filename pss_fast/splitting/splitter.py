@@ -27,7 +27,6 @@ from pss_fast.splitting.embedding import Embedding, collect
 from pss_fast.splitting.feed import Feed
 from pss_fast.splitting.marks import SHOW_THROUGH, Mark, MarkReader
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
-from pss_fast.splitting.ocr_pass import read_around_doubts
 from pss_fast.splitting.paper.methods import Examples, Linkage, VectorMethod, VectorSplitter
 from pss_fast.splitting.paper.on_pages import PaperMethod
 from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
@@ -39,10 +38,12 @@ from pss_fast.splitting.scoring import (
     score_in_worker,
     score_records,
 )
+from pss_fast.splitting.second_pass import SecondPass, read_beside_doubts
 from pss_fast.splitting.segmentation import Segmentation, assemble
 from pss_fast.splitting.settling import SettledDocument, Settler, needs_whole_stream
 from pss_fast.splitting.starts import by_threshold, check_count
 from pss_fast.splitting.tags import Templates, load_tagger, tag_documents
+from pss_fast.splitting.text_sources import READ_BELOW, OcrSource, ReaderSource
 
 Method = Literal["sequence"] | VectorMethod
 OnSettled = Callable[[list[SettledDocument]], None]
@@ -63,7 +64,8 @@ class Splitter:
     `workers` is the number of worker processes, which read and write the pages; None is up to one
     for each core, as the work needs them. With 0, the work runs on `threads`, by default one for
     each core. A worker that gives no answer for `timeout` seconds is killed, and its stream
-    refused. `templates` is a template index, by which each document is tagged.
+    refused. Without `read`, pages that have no text layer are judged by their look alone.
+    `templates` is a template index, by which each document is tagged.
 
     Any number of threads and tasks may share a splitter, and it may be used after a fork.
     """
@@ -75,7 +77,7 @@ class Splitter:
         *,
         method: Method = "sequence",
         linkage: Linkage = 1,
-        read: bool = False,
+        read: bool = True,
         ocr: bool = False,
         sure: float | None = None,
         rules: Rules | None = None,
@@ -85,15 +87,15 @@ class Splitter:
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
         self.method, self.rules = method, rules or Rules()
-        options = {"linkage": linkage != 1 and linkage, "read": read, "ocr": ocr, "sure": sure}
+        options = {"linkage": linkage != 1 and linkage, "ocr": ocr, "sure": sure}
         self._settings: dict[str, Any] = {name: value for name, value in options.items() if value}
+        if not read:
+            self._settings["read"] = False
         vector_splitter = None if method == "sequence" else VectorSplitter(method, linkage)
         if method == "sequence" and linkage != 1:
             raise OptionError("linkage is for the method cluster, not for sequence")
         if method != "sequence" and ocr:
             raise OptionError(f"OCR is for the method sequence; {method} reads no text")
-        if method != "sequence" and read:
-            raise OptionError(f"reading is for the method sequence; {method} uses no text")
         if sure is not None and not 0.5 <= sure <= 1:
             raise OptionError(f"sure must be a probability from 0.5 to 1, not {sure}")
 
@@ -101,7 +103,8 @@ class Splitter:
         self._paper_method = PaperMethod(vector_splitter, self._model) if vector_splitter else None
         if method == "sequence":
             _ = self._model.scorer  # a model without one is refused now, not for each stream
-        self._recogniser = Recogniser(device=device) if read else None
+        # The published methods use no text.
+        self._recogniser = Recogniser(device=device) if read and method == "sequence" else None
         self._ocr = OcrEngine() if ocr else None
         self._finder = CodeFinder()
         self.tagger = None if templates is None else load_tagger(templates, device, ocr=ocr)
@@ -218,7 +221,7 @@ class Splitter:
             raise OptionError(f"a feed splits by the method sequence, not by {self.method}")
         if self.tagger:
             raise OptionError("a feed does not tag its documents; use a splitter without templates")
-        return Feed(self._model, self._page_steps(), self.rules, self._sure, self._ocr)
+        return Feed(self._model, self._page_steps(), self.rules, self._sure, self._passes())
 
     def embed(
         self,
@@ -250,9 +253,19 @@ class Splitter:
 
     def _page_steps(self) -> PageSteps:
         marks = MarkReader(self.rules, self._finder) if self.rules.reads_marks else None
+        will_read = self._recogniser is not None and self.rules.asks_the_model
         # OCR gives pages text later, which is then compared with that of their neighbours.
-        recogniser = self._recogniser if self.rules.asks_the_model else None
-        return PageSteps(self._model.encoder, marks, recogniser, keep_text=self._ocr is not None)
+        return PageSteps(self._model.encoder, marks, will_read, keep_text=self._ocr is not None)
+
+    def _passes(self) -> list[SecondPass]:
+        """Returns the passes that give pages text, in their order."""
+        passes = []
+        if self._recogniser:
+            source, certainty = ReaderSource(self._recogniser), max(READ_BELOW, self._sure)
+            passes.append(SecondPass(source, certainty, keep_text=self._ocr is not None))
+        if self._ocr:
+            passes.append(SecondPass(OcrSource(self._ocr), self._sure))
+        return passes if self.rules.asks_the_model else []
 
     def _score(
         self,
@@ -265,11 +278,12 @@ class Splitter:
         """Scores the records as they come, and passes on the documents that are settled."""
         scorer, scores = self._model.scorer, list[PageScore]()
         with ExitStack() as stack:
+            records = printed(pages)
+            for second_pass in self._passes():
+                with_text = read_beside_doubts(second_pass, scorer, records, refs, workers)
+                records = stack.enter_context(closing(with_text))
             in_worker = partial(score_in_worker, scorer, workers, refs[0])
-            scored = score_records(scorer, printed(pages), in_worker)
-            if self._ocr is not None and self.rules.asks_the_model:
-                with_text = read_around_doubts(scored, self._sure, self._ocr, refs, workers)
-                scored = score_records(scorer, stack.enter_context(closing(with_text)), in_worker)
+            scored = score_records(scorer, records, in_worker)
             if on_settled is None or needs_whole_stream(self.rules):
                 return list(page_scores(scored, len(refs)))
             start = self._model.start_threshold
@@ -323,7 +337,7 @@ def split(
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     device: Device = "auto",
     method: Method = "sequence",
-    read: bool = False,
+    read: bool = True,
     ocr: bool = False,
     rules: Rules | None = None,
     templates: Templates | None = None,

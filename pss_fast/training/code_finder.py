@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pss_fast.runtime.models import check_replaceable
 from pss_fast.training.common.command import add_training_options, run_command
-from pss_fast.training.splitting.recipe import BUNDLED, load_recipe
+from pss_fast.training.splitting.recipe import BUNDLED_ENCODER, load_recipe
 
 _STEPS = 7000
 
@@ -16,7 +16,7 @@ def main() -> int:
     )
     parser.add_argument("work", type=Path, help="the folder with the page cache")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the model folder")
-    parser.add_argument("--recipe", type=Path, default=BUNDLED)
+    parser.add_argument("--recipe", type=Path, default=BUNDLED_ENCODER)
     parser.add_argument("--steps", type=int, default=_STEPS)
     add_training_options(parser)
     return run_command(parser, _run)

@@ -40,7 +40,7 @@ def test_dates_and_amounts_are_no_page_numbers(line):
 
 def test_numbers_that_run_on_and_that_restart():
     one, two = page((0.95, "Page 1 of 2")), page((0.95, "Page 2 of 2"))
-    assert describe(text_cues(one, two), two) == ["page 2 of 2", "the page numbers run on"]
+    assert describe(text_cues(one, two), two) == ((), ("page 2 of 2", "the page numbers run on"))
     restart = text_cues(two, one)
     assert (restart.previous_was_last, restart.number_breaks, restart.number_follows) == (1, 1, 0)
 
@@ -65,7 +65,7 @@ def test_without_text_there_is_no_cue():
 )
 def test_numbered_parts_run_on(last, first):
     before, here = page((0.8, f"{last} the terms")), page((0.2, f"{first} the fees"))
-    assert "the section numbers run on" in describe(text_cues(before, here), here)
+    assert "the section numbers run on" in describe(text_cues(before, here), here).against_cut
     assert "the section numbers run on" not in describe(text_cues(here, before), before)
 
 

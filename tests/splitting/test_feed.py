@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pikepdf
 import pytest
+from PIL import Image
 
 import pss_fast
 from pss_fast import InputError, OptionError, Rules
@@ -34,11 +35,12 @@ def test_a_long_stream_with_text_is_cut_as_in_one_call(splitter):
     assert chances == pytest.approx([page.start_probability for page in whole.pages], abs=1e-3)
 
 
-def test_each_document_comes_three_pages_into_the_next(splitter, arrays):
-    feed, waits = splitter.feed(), set()
+@pytest.mark.parametrize(("read", "delay"), [(False, 3), (True, 7)])
+def test_each_document_comes_after_the_stated_delay(arrays, read, delay):
+    feed, waits = pss_fast.Splitter(read=read).feed(), set()
     for page in arrays * 2:
         waits |= {feed.page_count - (d.pages[-1] + 1) for d in feed.push(page)}
-    assert waits == {feed.look_ahead} == {3}
+    assert waits == {feed.look_ahead} == {delay}
 
 
 @pytest.mark.parametrize("rules", [{}, {"blanks": "drop", "duplex": True}, {"fixed_pages": 3}])
@@ -65,7 +67,7 @@ def test_ocr_cuts_as_in_one_call_though_the_buffer_is_reused(arrays, monkeypatch
     reader, buffer = pss_fast.Splitter(ocr=True, sure=0.999), np.empty_like(arrays[0])
     whole, feed = reader.split(arrays), reader.feed()
     found = pushed(feed, (np.copyto(buffer, page) or buffer for page in arrays))
-    assert (cuts(found), feed.look_ahead) == (cuts(whole.documents), 7)
+    assert (cuts(found), feed.look_ahead) == (cuts(whole.documents), 11)
     reasons = [result.reasons for document in found for result in document.results]
     assert reasons == [page.reasons for page in whole.pages]
     assert any("read by OCR" in reason for reason in reasons)
@@ -85,6 +87,17 @@ def test_a_refused_delivery_adds_nothing(splitter, scan, example, tmp_path):
 def test_other_methods_are_refused():
     with pytest.raises(OptionError, match="sequence"):
         pss_fast.Splitter(method="switch").feed()
+
+
+def test_pages_are_read_though_their_file_is_written_again(arrays, tmp_path):
+    splitter, file = pss_fast.Splitter(sure=1), tmp_path / "page.png"
+    feed, found = splitter.feed(), []
+    for page in arrays:
+        Image.fromarray(page).save(file, compress_level=0)
+        found += feed.push(file)
+    chances = [r.start_probability for document in found + feed.finish() for r in document.results]
+    whole = splitter.split(arrays).pages
+    assert chances == pytest.approx([page.start_probability for page in whole], abs=1e-3)
 
 
 def test_memory_stays_flat(splitter):

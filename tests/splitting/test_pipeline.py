@@ -15,6 +15,7 @@ from pss_fast.pages import open_stream
 from pss_fast.runtime.models import find_model
 from pss_fast.splitting.model import DEFAULT_MODEL, PageEncoder, SplittingModel
 from pss_fast.splitting.pipeline import PageSteps, process_pages
+from pss_fast.splitting.second_pass import Candidate, DoubtFinder
 from samples import labelled, letter, pdf_of
 
 
@@ -89,9 +90,10 @@ def test_pages_for_ocr_are_read_at_once_though_far_apart(monkeypatch):
             together.wait()
             return ()
 
-    pages = [letter()] * 40
-    needs_ocr = property(lambda candidate: candidate.index in (3, 30))
+    def add(_, result):
+        return [Candidate(result.index, result.page, is_wanted=result.index in (3, 30))]
+
     monkeypatch.setattr("pss_fast.splitting.splitter.OcrEngine", Engine)
-    monkeypatch.setattr("pss_fast.splitting.ocr_pass.Candidate.needs_ocr", needs_ocr)
-    result = Splitter(ocr=True, threads=2).split(pages)
+    monkeypatch.setattr(DoubtFinder, "add", add)
+    result = Splitter(read=False, ocr=True, threads=2).split([letter()] * 40)
     assert [page.page for page in result.pages if "read by OCR" in page.reasons] == [4, 31]

@@ -19,7 +19,7 @@ def model():
 @pytest.fixture(scope="module")
 def pages(model):
     mail = generate_mail(30, seed=3, languages=LANGUAGES)[0]
-    return process_pages(open_stream(mail).pages, PageSteps(model.encoder)) * 4
+    return process_pages(open_stream(mail).pages, PageSteps(model.encoder)) * 5
 
 
 def logits(model, pages):

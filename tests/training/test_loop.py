@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -66,31 +65,31 @@ def vgg16(device, checkpoint):
 
 
 def word_weights(device, checkpoint):
-    from pss_fast.training.splitting.out_of_fold import fit_words
+    from pss_fast.training.splitting.word_weights import fit_words
 
     tokens, ends = noise(12, 20).astype(np.int32) % 30, noise(12, 2) > 128
     return fit_words(tokens, ends, np.arange(12) % 4, device)
 
 
 def sequence(device, checkpoint):
-    from pss_fast.splitting.cues import Cues
-    from pss_fast.splitting.tokens import SKETCH_SIZE, SKETCHES
-    from pss_fast.training.splitting.fit_sequence import fit_sequence
+    from pss_fast.splitting.typography import NO_TYPOGRAPHY
+    from pss_fast.training.splitting import fit_sequence as module
     from pss_fast.training.splitting.networks import VECTOR_SIZE, PictureScorer
-    from pss_fast.training.splitting.out_of_fold import SequenceBatch, Subset
     from pss_fast.training.splitting.recipe import SourceSpec
-    from pss_fast.training.splitting.sequence import Evidence
+    from pss_fast.training.splitting.scorer_pages import ScorerPages, Subset, Text, TrainingPage
+    from pss_fast.training.splitting.sequence import SequenceModel
 
-    scorer, vectors = PictureScorer().requires_grad_(False).eval(), torch.randn(9, VECTOR_SIZE)
-
-    def streams(pages, shown, fold):
-        pages = torch.tensor(pages)[:2, :8]
-        shapes = (2,), (SKETCHES, SKETCH_SIZE), (len(Cues._fields),), ()
-        evidence = Evidence(scorer(vectors[pages]), *(torch.ones(2, 8, *s) for s in shapes))
-        return SequenceBatch(evidence, pages % 3 == 0, pages >= 0)
-
-    subset = Subset(SourceSpec("mail"), 0, [range(n, n + 3) for n in (0, 3, 6)], True)
-    return fit_sequence(SimpleNamespace(streams=streams), [subset], STEPS, 0, device, checkpoint)
+    pages, no_text = object.__new__(ScorerPages), Text.of(None)
+    pages.picture_scorers, pages.fold_words = [PictureScorer().eval()], [torch.zeros(1, 2)]
+    rows = [
+        TrainingPage(vector, no_text, NO_TYPOGRAPHY + 1, None, n % 3 == 0, n % 3 == 2, False)
+        for n, vector in enumerate(torch.randn(9, VECTOR_SIZE).numpy())
+    ]
+    subset = Subset(SourceSpec("mail"), 0, [rows[n : n + 3] for n in (0, 3, 6)], is_known=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(module, "_STREAMS", 2)
+        patch.setattr(module, "_STREAM_PAGES", 8)
+        return module.fit_sequence(pages, [subset], SequenceModel(), STEPS, 0, device, checkpoint)
 
 
 def code_finder(device, checkpoint):

@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 import pss_fast
+from pss_fast.pages import TextLine
 from pss_fast.runtime.models import find_model
+from pss_fast.splitting.page_text import read_page_text
+from pss_fast.splitting.typography import NO_TYPOGRAPHY
 from pss_fast.training.splitting.batches import DocumentPool, draw_batch
-from pss_fast.training.splitting.recipe import BUNDLED, load_recipe
+from pss_fast.training.splitting.recipe import BUNDLED, BUNDLED_ENCODER, SourceSpec, load_recipe
 from samples import sheet
 
 RECIPE = """
@@ -26,6 +29,16 @@ sources = [
   { name = "known mail", generated = true, base = true, keep_back = true, max_pages = 20 },
   { name = "more mail", generated = true, max_pages = 12 },
   { name = "scan", stream = "scan.pdf" },
+]
+"""
+NEXT_RECIPE = """
+name = "next"
+start_model = "tiny"
+start_recipe = "recipe.toml"
+sequence_steps = 2
+sources = [
+  { name = "new mail", generated = true, max_pages = 8 },
+  { name = "other mail", generated = true, max_pages = 8 },
 ]
 """
 
@@ -46,6 +59,16 @@ def test_a_recipe_becomes_a_model_that_splits(tmp_path, labelled_scan):
     assert b"QLinearConv" in (tmp_path / "tiny/encoder.onnx").read_bytes()
     assert "step" not in train("--stage", "pictures")
 
+    (tmp_path / "next.toml").write_text(NEXT_RECIPE)
+    assert "picture model" not in train("--recipe=next.toml")
+    earlier, later = (find_model(tmp_path / name) for name in ("tiny", "next"))
+    assert (later.path / "encoder.onnx").read_bytes() == (
+        earlier.path / "encoder.onnx"
+    ).read_bytes()
+    assert (later.path / "scorer.onnx").read_bytes() != (earlier.path / "scorer.onnx").read_bytes()
+    assert later.card["training"]["start_model"]["name"] == "tiny"
+    assert pss_fast.split(labelled_scan, model=later.path).page_count == result.page_count
+
 
 def test_every_order_of_a_batch_is_a_stream_of_whole_documents():
     documents = [range(0, 1), range(1, 3), range(3, 20), range(20, 24)]
@@ -63,7 +86,7 @@ def test_only_the_last_encoder_sees_the_documents_kept_back():
     from pss_fast.training.splitting.picture_stage import training_pages
 
     pack = PicturePack.of([compress(sheet())] * 4, [[0] * len(TRAITS)] * 4, [1] * 4, [True] * 4)
-    recipe = load_recipe(BUNDLED)
+    recipe = load_recipe(BUNDLED_ENCODER)
     recipe = replace(recipe, sources=[source for source in recipe.sources if source.keep_back])
     seen = [
         training_pages(recipe, [pack], left_out, torch.device("cpu"))[0].pools[0].documents
@@ -83,7 +106,41 @@ def test_the_bundled_model_comes_from_the_bundled_recipe():
     recipe = load_recipe(BUNDLED)
     training = find_model(recipe.name).card["training"]
     assert list(training["sources"]) == [source.name for source in recipe.sources]
-    assert training["steps"] == [recipe.base_steps, recipe.fold_steps, recipe.steps]
+    assert training["sequence_steps"] == recipe.sequence_steps
+    start = load_recipe(BUNDLED_ENCODER)
+    assert training["start_model"]["name"] == start.name == recipe.start_model
+    assert training["start_model"]["steps"] == [start.base_steps, start.fold_steps, start.steps]
+
+
+def test_no_held_out_publisher_is_known_to_the_start_model():
+    sources = load_recipe(BUNDLED).sources
+    known, new = (
+        {s.publisher.lower() for s in sources if s.base == base} for base in (True, False)
+    )
+    assert len(new) > 60
+    assert not known & new
+
+
+def test_a_repeated_document_keeps_its_head_with_another_serial_number():
+    pytest.importorskip("torch")
+    from pss_fast.training.splitting.repeats import repeated_documents
+    from pss_fast.training.splitting.scorer_pages import Subset, Text, TrainingPage
+
+    def page(number):
+        texts = "Notice of 2026", f"Serial {number}4711", *(f"Body {number}" for _ in range(12))
+        lines = [TextLine(row / 20, text) for row, text in enumerate(texts)]
+        text = Text.of(read_page_text(lines))
+        vector = np.random.default_rng(number).normal(size=192).astype(np.float32)
+        return TrainingPage(vector, text, NO_TYPOGRAPHY, None, True, True, follows_gap=False)
+
+    subset = Subset(SourceSpec("notices"), 0, [[page(number)] for number in range(1, 6)], False)
+    runs = [run for seed in range(20) if (run := repeated_documents(subset, Random(seed)))]
+    heads = [[document[0].read.features.lines[:2] for document in run] for run in runs]
+    assert all(document[0].is_first and document[0].is_last for run in runs for document in run)
+    assert {
+        line.text for run in heads for head in run for line in head if "Notice" in line.text
+    } == {"Notice of 2026"}
+    assert any(len({head[1].text for head in run}) > 1 for run in heads)
 
 
 def test_a_misspelt_key_is_named(tmp_path):

@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from pss_fast.runtime.workers import Workers
 from pss_fast.training.common.checkpoints import checkpoint_path
+from pss_fast.training.common.parallel import map_on_all_cores
 from pss_fast.training.reading.labelled_lines import (
     LabelledLine,
     load_lines,
@@ -20,7 +19,6 @@ from pss_fast.training.reading.labelled_lines import (
 from pss_fast.training.reading.recipe import Recipe
 
 _SHEETS_PER_FILE = 250
-_SECONDS_PER_FILE, _BYTES_FOR_FONTS = 7200, 4 << 30
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +42,8 @@ def load_corpus(recipe: Recipe, data: Path, work: Path) -> Corpus:
     (folder := work / "lines").mkdir(parents=True, exist_ok=True)
     parts = list(_parts(recipe, data, folder))
     missing = [part for part in parts if not part.path.exists()]
-    with closing(Workers(None, _SECONDS_PER_FILE)) as workers:
-        workers.start(len(missing))
-        counts = workers.map(partial(workers.call, _make, more_bytes=_BYTES_FOR_FONTS), missing)
-        for part, count in zip(missing, counts, strict=True):
-            log.info("%s: %d lines", part.name, count)
+    for part, count in zip(missing, map_on_all_cores(_make, missing), strict=True):
+        log.info("%s: %d lines", part.name, count)
     corpus = Corpus([], [], [], [])
     for part in parts:
         getattr(corpus, part.kind).extend(load_lines(part.path))

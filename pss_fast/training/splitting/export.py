@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from pss_fast.pages import Pixels
 from pss_fast.splitting import tokens as text_tokens
+from pss_fast.splitting import typography
 from pss_fast.splitting.cues import Cues
 from pss_fast.splitting.model import ENCODER, HALF_ENCODER, SCORER, ScorerOutputs
 from pss_fast.training.common.export import (
@@ -57,6 +58,11 @@ def export_networks(
     export_int8_encoder(networks, calibration, folder / ENCODER)
     with _exact_encoder(networks, networks.encoder) as exact:
         halve(exact, folder / HALF_ENCODER)
+    export_scorer(networks, folder)
+
+
+def export_scorer(networks: SplittingNetworks, folder: Path) -> None:
+    """Writes the scorer, and the weights of all the networks."""
     pages = 5
     example = {
         "vectors": torch.ones(pages, VECTOR_SIZE),
@@ -65,6 +71,8 @@ def export_networks(
         "sketches": torch.zeros(pages, text_tokens.SKETCHES, text_tokens.SKETCH_SIZE),
         "position": torch.zeros(pages),
     }
+    if networks.scorer.members[0].typography is not None:
+        example["typography"] = torch.zeros(pages, typography.SIZE)
     export_graph(networks.scorer, example, ScorerOutputs._fields, folder / SCORER)
     save_weights(networks, folder)
 
@@ -96,7 +104,7 @@ def export_vgg16(network: Vgg16, folder: Path) -> None:
     save_weights(network, folder)
 
 
-_THRESHOLDS = {"start": 0.5, "sure": 0.9, "blank": 0.8, "turned": 0.8}
+THRESHOLDS = {"start": 0.5, "sure": 0.9, "blank": 0.8, "turned": 0.8}
 
 
 def new_card(name: str, architecture: str, width: int, height: int) -> dict[str, Any]:
@@ -109,5 +117,5 @@ def new_card(name: str, architecture: str, width: int, height: int) -> dict[str,
             "height": height,
             "pixels": "uint8 grey, stretched to this size",
         },
-        "thresholds": _THRESHOLDS,
+        "thresholds": THRESHOLDS,
     }

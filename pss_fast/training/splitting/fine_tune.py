@@ -17,11 +17,12 @@ from pss_fast.labels import LEFT_OUT, starts_of
 from pss_fast.metrics import BoundaryScores, score_boundaries
 from pss_fast.pages import Page, PageRef, Size
 from pss_fast.pages.parallel import read_in_workers
+from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.models import drafting_model, move_model, write_card, writing_model
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.logistic import sigmoid
 from pss_fast.splitting.model import SplittingModel, turn_thumbnail
-from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
+from pss_fast.splitting.pipeline import PageRecord
 from pss_fast.training.splitting import vgg16
 from pss_fast.training.splitting.adapt import label_printed, score_labelled
 from pss_fast.training.splitting.batches import DocumentPool
@@ -36,6 +37,7 @@ from pss_fast.training.splitting.fit_pictures import (
 from pss_fast.training.splitting.labelled_streams import (
     ProcessedStream,
     check_enough,
+    page_records,
 )
 from pss_fast.training.splitting.networks import PictureModel
 from pss_fast.training.splitting.report import TrainingReport
@@ -56,9 +58,12 @@ class _OwnPages:
     starts: NDArray[np.bool_]
     held_out: NDArray[np.bool_]
     workers: Workers
+    recogniser: Recogniser | None
 
     @classmethod
-    def read(cls, processed: Iterable[ProcessedStream], workers: Workers) -> "_OwnPages":
+    def read(
+        cls, processed: Iterable[ProcessedStream], workers: Workers, recogniser: Recogniser | None
+    ) -> "_OwnPages":
         refs, encoded, starts, places = [], [], [], []
         for stream, pages in processed:
             documents = label_printed(stream, pages)
@@ -72,7 +77,8 @@ class _OwnPages:
         # The documents nearest to the ends of their streams, so that short streams work too.
         ranks = np.argsort(place[is_start], kind="stable").argsort()
         is_held_out = ranks >= len(ranks) - len(ranks) // _HELD_OUT_EVERY
-        return cls(refs, encoded, is_start, is_held_out[is_start.cumsum() - 1], workers)
+        held_out = is_held_out[is_start.cumsum() - 1]
+        return cls(refs, encoded, is_start, held_out, workers, recogniser)
 
     def training_part(self, size: Size) -> tuple[list[Page], NDArray[np.bool_]]:
         """Returns the training pages set upright, and which of them start a document."""
@@ -99,7 +105,7 @@ class _OwnPages:
         indexes = np.flatnonzero(self.held_out)
         refs = [self.refs[index] for index in indexes]
         before = self._score(base, [self.encoded[index] for index in indexes])
-        after = self._score(new, list(process_stream(PageSteps(new.encoder), refs, self.workers)))
+        after = self._score(new, page_records(new, self.recogniser, refs, self.workers))
         unreadable = sum(page.error is not None for page in self.encoded)
         counts = len(self.refs), int(self.starts.sum()), int(self.held_out.sum()), unreadable
         return TrainingReport(*counts, before, after)
@@ -107,6 +113,7 @@ class _OwnPages:
 
 def fine_tune_encoder(
     base: SplittingModel,
+    recogniser: Recogniser | None,
     processed: Iterable[ProcessedStream],
     output: Path,
     workers: Workers,
@@ -118,7 +125,7 @@ def fine_tune_encoder(
     networks = load_network(base.folder)
     if not isinstance(networks, SplittingNetworks):
         raise ModelError(f"the model {base.name} is a VGG16, which only vgg16 trains", hint="fit")
-    own = _OwnPages.read(processed, workers)
+    own = _OwnPages.read(processed, workers, recogniser)
     pages, starts = own.training_part(base.encoder.size)
     pictures = np.stack([page.thumbnail for page in pages])
     documents = [range(*pair) for pair in pairwise([*np.flatnonzero(starts), len(pages)])]
@@ -149,7 +156,7 @@ def fine_tune_vgg16(
     device: torch.device,
 ) -> TrainingReport:
     network, epochs = vgg16.Vgg16(fine_tuned=True), epochs or vgg16.PAPER_EPOCHS
-    own = _OwnPages.read(processed, workers)
+    own = _OwnPages.read(processed, workers, None)
     network.load_pretrained()
     pages, starts = own.training_part(Size(vgg16.SIDE, vgg16.SIDE))
     vgg16.fine_tune(network, [page.thumbnail for page in pages], starts, epochs, device)

@@ -1,120 +1,126 @@
 """Runs the recipe stage that makes the word weights, the sequence model and the model folder."""
 
 import logging
-from collections import Counter
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
-from pss_fast.metrics import calibration_error, mean_scores, score_boundaries
-from pss_fast.runtime.models import writing_model
+from pss_fast.runtime.models import find_model, writing_model
 from pss_fast.splitting import tokens as text_tokens
+from pss_fast.splitting import typography
 from pss_fast.splitting.cues import Cues
-from pss_fast.splitting.logistic import sigmoid
+from pss_fast.splitting.model import ENCODER, HALF_ENCODER
 from pss_fast.training.common import backbone
 from pss_fast.training.common.checkpoints import checkpoint_path
 from pss_fast.training.splitting import sequence
-from pss_fast.training.splitting.export import export_networks, new_card
+from pss_fast.training.splitting.export import export_networks, export_scorer, new_card
 from pss_fast.training.splitting.fit_pictures import calibration_batches
-from pss_fast.training.splitting.fit_sequence import fit_sequence, subset_logits
-from pss_fast.training.splitting.out_of_fold import OutOfFoldPages
+from pss_fast.training.splitting.fit_sequence import fit_sequence
+from pss_fast.training.splitting.held_out import SETTINGS, HeldOutScorer
 from pss_fast.training.splitting.picture_pack import HEIGHT, WIDTH
 from pss_fast.training.splitting.picture_stage import load_packs, load_pictures, training_pages
 from pss_fast.training.splitting.recipe import Recipe
+from pss_fast.training.splitting.scorer_pages import ScorerPages
+from pss_fast.training.splitting.sequence import SequenceModel, SplittingNetworks
+from pss_fast.training.splitting.stored_networks import load_sequence_networks
 
-_MIN_SCORED_DOCUMENTS = 8
 _CALIBRATION_SOURCES = 24
 
 log = logging.getLogger(__name__)
 
 
-def finish(recipe: Recipe, work: Path, output: Path, device: torch.device) -> None:
+def finish(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.device) -> None:
     """Trains the sequence models, scores them on held-out publishers, and writes the model."""
-    pages, steps = OutOfFoldPages(recipe, work, device), recipe.sequence_steps
+    start_folder = data / recipe.start_model
+    start = load_sequence_networks(start_folder) if recipe.start_model else None
+    first_members: list[Any] = list(start.scorer.members) if start else [None] * sequence.MEMBERS
+    pages = ScorerPages(recipe, work, start.scorer.pictures if start else None, device)
 
-    def fit(seed: int, without_fold: int | None) -> sequence.SequenceModel:
-        subsets = [subset for subset in pages.subsets if subset.fold != without_fold]
-        inputs = recipe.key, steps, seed, without_fold, pages.vectors.numpy()
-        checkpoint = checkpoint_path(work, "sequence", *inputs)
-        return fit_sequence(pages, subsets, steps, seed, device, checkpoint)
+    def fit(without_fold: int | None) -> list[SequenceModel]:
+        subsets = [s for s in pages.subsets if s.is_known or s.fold != without_fold]
+        steps, members = recipe.sequence_steps, []
+        for seed, first in enumerate(first_members, recipe.seed):
+            checkpoint = checkpoint_path(work, "sequence", recipe.key, steps, seed, without_fold)
+            members.append(fit_sequence(pages, subsets, first, steps, seed, device, checkpoint))
+        return members
 
-    # Only to measure: these models have seen nothing of the fold that they are scored on.
-    fold_models = [fit(seed=fold, without_fold=fold) for fold in range(recipe.folds)]
-    held_out = {
-        name: held_out_scores(pages, fold_models, with_text=with_text)
-        for name, with_text in (("with_text", True), ("without_text", False))
-    }
-    log.info("publishers held out whole: %s", held_out)
-    log.info("errors in the documents kept back: %s", kept_back_errors(pages, fold_models))
+    # Only to measure and to calibrate: these have seen no page of the fold that they are scored on.
+    # The word weights of the pages that they have seen were fitted with it, which is a slight leak.
+    scorer = HeldOutScorer(pages, [fit(fold) for fold in range(recipe.folds)])
+    members, factor = fit(None), scorer.calibration()
+    log.info("the logits are scaled by %.3f", factor)
+    for ensemble in (members, *scorer.ensembles):
+        for member in ensemble:
+            member.scale_logits(factor)
+    scores = {"held_out": _held_out_scores(scorer, "this model")}
+    if start:
+        before = HeldOutScorer(pages, [first_members] * recipe.folds, start.scorer.word_weights)
+        scores["start_model_held_out"] = _held_out_scores(before, "the start model")
+    elif kept_back := [subset for subset in pages.subsets if subset.source.keep_back]:
+        log.info("documents kept back: %d errors in %d decisions", *scorer.errors(kept_back))
 
-    seeds = range(recipe.seed, recipe.seed + sequence.MEMBERS)
-    members = [fit(seed, without_fold=None) for seed in seeds]
-    pictures, networks = load_pictures(recipe, work, "all")[0], sequence.SplittingNetworks(members)
-    networks.encoder, networks.scorer.pictures = pictures.encoder, pictures.scorer
+    networks = SplittingNetworks(members)
     networks.scorer.word_weights.data = pages.word_weights(None)
-    some = replace(
-        recipe, sources=recipe.sources[:: len(recipe.sources) // _CALIBRATION_SOURCES + 1]
-    )
-    calibration = calibration_batches(training_pages(some, load_packs(some, work), [], device)[0])
-    with writing_model(output, _card(recipe, work, held_out)) as folder:
-        export_networks(networks, calibration, folder)
+    origin = _start_origin(start_folder) if start else _own_origin(recipe)
+    with writing_model(output, _card(recipe, work, origin | scores)) as folder:
+        if start:
+            networks.encoder, networks.scorer.pictures = start.encoder, start.scorer.pictures
+            for name in (ENCODER, HALF_ENCODER):
+                shutil.copyfile(start_folder / name, folder / name)
+            export_scorer(networks, folder)
+        else:
+            _export_with_own_encoder(recipe, work, networks, folder, device)
     log.info("wrote %s", output)
 
 
-def held_out_scores(
-    pages: OutOfFoldPages, fold_models: list[sequence.SequenceModel], *, with_text: bool
-) -> dict[str, float]:
-    """Returns the mean scores over the sources, each by the model that left its fold out."""
-    streams: dict[str, list[tuple[torch.Tensor, torch.Tensor]]] = {}
-    for subset in (subset for subset in pages.subsets if not subset.source.base):
-        result = subset_logits(pages, subset, fold_models[subset.fold], with_text=with_text)
-        streams.setdefault(subset.source.name, []).append(result)
-    scores, decisions = [], []
-    for subsets in streams.values():
-        logits, truth = (torch.cat(column).numpy() for column in zip(*subsets, strict=True))
-        # A subset's first page is given, so it is no decision.
-        is_decision = np.concatenate([np.arange(len(starts)) > 0 for _, starts in subsets])
-        if truth.sum() >= _MIN_SCORED_DOCUMENTS:
-            scores.append(score_boundaries(truth, (logits >= 0) | ~is_decision))
-            decisions.append(np.stack([truth, sigmoid(logits)])[:, is_decision])
-    if not scores:
-        return {}
-    mean, error = mean_scores(scores), calibration_error(*np.concatenate(decisions, axis=1))
-    figures = {"f1": mean.f1, "pq": mean.pq, "calibration_error": error}
-    return {"sources": len(scores)} | {name: round(value, 3) for name, value in figures.items()}
+def _held_out_scores(scorer: HeldOutScorer, name: str) -> dict[str, Any]:
+    scores: dict[str, Any] = {}
+    for setting in SETTINGS:
+        scores[setting] = scorer.scores(setting)
+        log.info("%s on publishers held out whole, %s: %s", name, setting, scores[setting])
+    return scores
 
 
-def kept_back_errors(
-    pages: OutOfFoldPages, fold_models: list[sequence.SequenceModel]
-) -> dict[str, int]:
-    errors: Counter[str] = Counter()
-    for subset in (subset for subset in pages.subsets if subset.source.keep_back):
-        errors["decisions"] += subset.page_count - 1
-        for name, with_text in (("with_text", True), ("without_text", False)):
-            logits, truth = subset_logits(
-                pages, subset, fold_models[subset.fold], with_text=with_text
-            )
-            errors[name] += int(((logits >= 0) != truth)[1:].sum())
-    return dict(errors)
+def _export_with_own_encoder(
+    recipe: Recipe, work: Path, networks: SplittingNetworks, folder: Path, device: torch.device
+) -> None:
+    pictures = load_pictures(recipe, work, "all")[0]
+    networks.encoder, networks.scorer.pictures = pictures.encoder, pictures.scorer
+    every = len(recipe.sources) // _CALIBRATION_SOURCES + 1
+    some = replace(recipe, sources=recipe.sources[::every])
+    calibration = calibration_batches(training_pages(some, load_packs(some, work), [], device)[0])
+    export_networks(networks, calibration, folder)
 
 
-def _card(recipe: Recipe, work: Path, held_out: dict[str, Any]) -> dict[str, Any]:
-    start = f"{backbone.CHECKPOINT} (Apache-2.0)" if recipe.pretrained else None
-    return new_card(recipe.name, sequence.ARCHITECTURE, WIDTH, HEIGHT) | {
+def _own_origin(recipe: Recipe) -> dict[str, Any]:
+    return {
+        "fine_tuned_from": f"{backbone.CHECKPOINT} (Apache-2.0)" if recipe.pretrained else None,
+        "steps": [recipe.base_steps, recipe.fold_steps, recipe.steps],
+    }
+
+
+def _start_origin(folder: Path) -> dict[str, Any]:
+    card = find_model(folder).card
+    encoder = {key: card.get("training", {}).get(key) for key in ("fine_tuned_from", "steps")}
+    return {"start_model": {"name": card["name"], **encoder}}
+
+
+def _card(recipe: Recipe, work: Path, facts: dict[str, Any]) -> dict[str, Any]:
+    return new_card(recipe.name, sequence.ARCHITECTURES[True], WIDTH, HEIGHT) | {
         "scorer": {
             "look_back": sequence.LOOK_BACK,
             "look_ahead": sequence.LOOK_AHEAD,
             "wording": text_tokens.NAME,
+            "typography": typography.NAME,
             "cues": list(Cues._fields),
         },
         "training": {
             "command": f"python -m pss_fast.training --data DATA --work WORK -o {recipe.name}",
-            "fine_tuned_from": start,
-            "steps": [recipe.base_steps, recipe.fold_steps, recipe.steps],
-            "held_out": held_out,
+            "sequence_steps": recipe.sequence_steps,
+            **facts,
             "sources": {
                 source.name: f"{len(pack.lengths)} documents, {len(pack.sizes)} pages; "
                 f"licence: {source.licence}"

@@ -11,12 +11,13 @@ import numpy as np
 from pss_fast.errors import OptionError, needs_extra
 from pss_fast.pages.inputs import Paths, distinct_paths
 from pss_fast.pages.stream import PathLike
+from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.models import check_replaceable
 from pss_fast.runtime.network import Device, check_device
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.evaluation.label_search import LabelSearch
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
-from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
+from pss_fast.splitting.pipeline import PageRecord
 from pss_fast.splitting.scoring import page_scores, printed, score_records
 from pss_fast.training.common.options import check_epochs
 from pss_fast.training.splitting.adapt import adapt_scorer
@@ -25,6 +26,7 @@ from pss_fast.training.splitting.labelled_streams import (
     ProcessedStream,
     check_single_documents,
     find_labelled_streams,
+    page_records,
 )
 from pss_fast.training.splitting.report import TrainingReport
 
@@ -41,6 +43,7 @@ def train(
     labels: PathLike | None = None,
     model: PathLike = DEFAULT_MODEL,
     fit: Part = "scorer",
+    read: bool = True,
     epochs: int | None = None,
     password: str | None = None,
     force: bool = False,
@@ -52,7 +55,8 @@ def train(
     An input is a labelled scan, a folder of those, or a folder in which each file is one
     document. A model that scores worse than `model` is written only with `force`.
     `fit="vgg16"` without inputs exports the pretrained network, and returns None. `device` is where
-    the encoder or VGG16 trains; the scorer is always adapted on the CPU.
+    the encoder or VGG16 trains; the scorer is always adapted on the CPU. Give `read` as you will
+    when splitting.
     """
     paths = distinct_paths(inputs)
     if fit not in ("scorer", "encoder", "vgg16"):
@@ -74,7 +78,8 @@ def train(
             log.warning(
                 "%s has been trained before; if on these pages, the scores are too good", model
             )
-        processed = _process(base, streams, pool, checks_unlabelled=not force)
+        recogniser = Recogniser() if read and fit != "vgg16" else None
+        processed = _process(base, recogniser, streams, pool, checks_unlabelled=not force)
         if fit == "scorer":
             return adapt_scorer(base, processed, folder, keeps_worse=force)
         with needs_extra("train"):
@@ -87,12 +92,13 @@ def train(
         if fit == "vgg16":  # It is there to be compared with, and is expected to be worse.
             return fine_tune.fine_tune_vgg16(base, processed, folder, pool, epochs, chosen)
         return fine_tune.fine_tune_encoder(
-            base, processed, folder, pool, epochs, chosen, keeps_worse=force
+            base, recogniser, processed, folder, pool, epochs, chosen, keeps_worse=force
         )
 
 
 def _process(
     base: SplittingModel,
+    recogniser: Recogniser | None,
     streams: list[LabelledStream],
     workers: Workers,
     *,
@@ -100,7 +106,7 @@ def _process(
 ) -> Iterator[ProcessedStream]:
     """Yields each stream with its page records, one stream at a time."""
     for stream in streams:
-        records = list(process_stream(PageSteps(base.encoder), stream.refs, workers))
+        records = page_records(base, recogniser, stream.refs, workers)
         if checks_unlabelled and stream.files and len(stream.refs) > len(stream.files):
             _check_unlabelled(base, stream, records, workers)
         yield stream, records
@@ -111,7 +117,7 @@ def _check_unlabelled(
 ) -> None:
     if "scorer" not in model.folder.card:  # a VGG16, so the bundled model must read the pages
         model = SplittingModel(DEFAULT_MODEL)
-        records = list(process_stream(PageSteps(model.encoder), stream.refs, workers))
+        records = page_records(model, None, stream.refs, workers)
     scores = page_scores(score_records(model.scorer, printed(records)), len(records))
     probabilities = np.array([score.start_probability for score in scores])
     check_single_documents(stream, probabilities, model.sure_threshold)

@@ -1,7 +1,7 @@
 """Stores the pictures of one source in one small file, which is all that a GPU machine needs."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -66,8 +66,13 @@ class PicturePack:
         return documents
 
     def pictures(self) -> NDArray[np.uint8]:
-        files: Iterable[NDArray[np.uint8]] = np.split(self.data, self.sizes.cumsum()[:-1])
-        return np.stack(list(Workers(0).map(_expand, files)))
+        """Returns all pictures at the encoder's size."""
+        return np.stack(list(Workers(0).map(_shrink, self.stored_pictures())))
+
+    def stored_pictures(self) -> Iterator[Image.Image]:
+        """Yields the pictures at their stored size."""
+        for file in np.split(self.data, self.sizes.cumsum()[:-1]):
+            yield Image.open(io.BytesIO(file.tobytes())).getchannel(0)
 
 
 def compress(picture: Image.Image) -> bytes:
@@ -75,6 +80,5 @@ def compress(picture: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def _expand(file: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    stored = Image.open(io.BytesIO(file.tobytes())).getchannel(0)
+def _shrink(stored: Image.Image) -> NDArray[np.uint8]:
     return np.asarray(stored.resize((WIDTH, HEIGHT), Image.Resampling.HAMMING))

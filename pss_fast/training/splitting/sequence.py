@@ -1,5 +1,6 @@
 """Defines the sequence model, which weighs a page's evidence against that of earlier pages."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -7,6 +8,7 @@ from torch import Tensor, nn
 
 from pss_fast.splitting import tokens as text_tokens
 from pss_fast.splitting.cues import Cues
+from pss_fast.splitting.typography import PAGE_MEASURES, SIZE
 from pss_fast.training.splitting.networks import (
     PageEncoder,
     PictureEvidence,
@@ -17,12 +19,16 @@ from pss_fast.training.splitting.networks import (
 from pss_fast.training.splitting.picture_pack import TRAITS
 
 _WIDTH, _HEADS, _LAYERS, _MEMORY = 48, 4, 2, 40
-ARCHITECTURE = "sequence-1"
+# By whether the model takes the reader's measures of typography.
+ARCHITECTURES = {False: "sequence-1", True: "sequence-2"}
+_TYPOGRAPHY_SUMMARY = 12
 MEMBERS = 3  # their mean is better calibrated than any one
 _SIMILARITIES = 2 + text_tokens.SKETCHES
 # The picture scorer, the input and the output each reach one page further in both directions.
 LOOK_AHEAD = 3
-LOOK_BACK = LOOK_AHEAD + _LAYERS * _MEMORY
+LOOK_BACK = LOOK_AHEAD + (_LAYERS + 1) * _MEMORY  # the attention, and `_follow_sure_decisions`
+# How far sure decisions move a logit, how alike two pages must look, and what one page weighs.
+_PULL, _SHARPNESS, _PRIOR, _SURE_LOGIT = 1.0, 10.0, 0.1, 1.5
 
 
 class Evidence(NamedTuple):
@@ -33,6 +39,7 @@ class Evidence(NamedTuple):
     sketches: Tensor
     cues: Tensor
     position: Tensor  # 1 for the first page of a stream, and 0 for the others
+    typography: Tensor | None  # zeros for a page that was not read
 
 
 class _Attention(nn.Module):
@@ -65,11 +72,38 @@ class _Attention(nn.Module):
         return updated
 
 
-class SequenceModel(nn.Module):
-    """Computes start logits from logits, cues and similarities, so that any encoder fits."""
+class _Typography(nn.Module):
+    """Sums up how each page is set, and how that differs from the page before."""
 
     def __init__(self) -> None:
         super().__init__()
+        self.summary = nn.Sequential(
+            nn.Linear(SIZE, _WIDTH),
+            nn.GELU(),
+            nn.Dropout(0.1),
+            nn.Linear(_WIDTH, _TYPOGRAPHY_SUMMARY),
+        )
+        self.output = nn.Linear(3 * (_TYPOGRAPHY_SUMMARY + PAGE_MEASURES), 2 * _WIDTH, bias=False)
+        # So it can join a trained model, whose scores it does not change at first.
+        nn.init.zeros_(self.output.weight)
+
+    def forward(self, measures: Tensor) -> Tensor:
+        page = measures[..., :PAGE_MEASURES]
+        before, is_measured = shift(page, 1), page[..., :1]
+        both = is_measured * before[..., :1]
+        # The root, since within a document the differences are small.
+        changes = 2 * both * ((page - before)[..., 1:].abs() + 0.01).sqrt()
+        features = torch.cat([self.summary(measures) * is_measured, both, changes], -1)
+        output: Tensor = self.output(with_neighbours(features))
+        return output
+
+
+class SequenceModel(nn.Module):
+    """Computes start logits from logits, cues and similarities, so that any encoder fits."""
+
+    def __init__(self, *, takes_typography: bool = True) -> None:
+        super().__init__()
+        self.typography = _Typography() if takes_typography else None
         page_features = 3 + len(TRAITS) + 2 + len(Cues._fields) + 2 * _SIMILARITIES + 2
         self.read = nn.Sequential(
             nn.Linear(3 * page_features, 2 * _WIDTH),
@@ -84,19 +118,33 @@ class SequenceModel(nn.Module):
         self.shortcut = nn.Linear(3 * page_features, 1)
 
     def forward(
-        self, page_features: Tensor, similarity: Tensor, earlier: Tensor
+        self, page_features: Tensor, similarity: Tensor, earlier: Tensor, typography: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        """Returns the start logits, and auxiliary ones without attention that help training."""
-        state = self.read(page_features)
+        """Returns the start logits, and auxiliary ones without attention that help training.
+
+        It takes each page's evidence, its similarity to earlier pages, and those pages' indexes.
+        """
+        first_layer, *later_layers = self.read
+        state = first_layer(page_features)
+        if self.typography is not None:
+            state = state + self.typography(typography)
+        for layer in later_layers:
+            state = layer(state)
         auxiliary = self.guess(state)
         for attention in self.recalls:
             state = attention(state, similarity, earlier)
         logits = self.verdict(with_neighbours(state)) + self.shortcut(page_features)
         return logits[..., 0], auxiliary[..., 0]
 
+    @torch.no_grad()
+    def scale_logits(self, factor: float) -> None:
+        for layer in (self.verdict[-1], self.shortcut):
+            for parameter in layer.parameters():
+                parameter.mul_(factor)
 
-def sequence_inputs(evidence: Evidence) -> tuple[Tensor, Tensor, Tensor]:
-    """Returns each page's evidence, its similarity to earlier pages, and their indexes."""
+
+def sequence_inputs(evidence: Evidence) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+    """Returns the arguments of `SequenceModel.forward`."""
     picture, pages = evidence.picture, torch.arange(evidence.position.shape[1])
     earlier = pages[:, None] - 1 - torch.arange(_MEMORY)
     units = (picture.style, picture.template, *evidence.sketches.unbind(2))
@@ -110,7 +158,30 @@ def sequence_inputs(evidence: Evidence) -> tuple[Tensor, Tensor, Tensor]:
         2 * similarity[:, :, :2].flatten(2),
         torch.stack([has_text.float(), evidence.position], -1),
     ]
-    return with_neighbours(torch.cat(page_features, -1)), similarity, earlier
+    return with_neighbours(torch.cat(page_features, -1)), similarity, earlier, evidence.typography
+
+
+def ensemble_logits(members: Sequence[nn.Module], evidence: Evidence, vectors: Tensor) -> Tensor:
+    """Returns a whole model's start logits: the mean of its members', adapted to the stream."""
+    inputs = sequence_inputs(evidence)
+    logits = torch.stack([member(*inputs)[0] for member in members]).mean(0)
+    if members[0].typography is None:  # The first architecture does not adapt.
+        return logits
+    return _follow_sure_decisions(logits, vectors, evidence.position, earlier=inputs[2])
+
+
+def _follow_sure_decisions(
+    logits: Tensor, vectors: Tensor, position: Tensor, earlier: Tensor
+) -> Tensor:
+    """Moves each logit towards the sure decisions on earlier pages that look like its own.
+
+    Only earlier pages count, so a feed gets the scores of a whole stream.
+    """
+    pages, before = torch.arange(logits.shape[1])[:, None], earlier.clamp(min=0)
+    cosines = (vectors @ vectors.transpose(1, 2) / vectors.shape[-1])[:, pages, before]
+    weights = (_SHARPNESS * (cosines - 1)).exp() * (earlier >= 0)
+    votes = torch.where(position > 0, 1, (logits / 2).tanh() * (logits.abs() > _SURE_LOGIT))
+    return logits + _PULL * (weights * votes[:, before]).sum(2) / (_PRIOR + weights.sum(2))
 
 
 class BoundaryScorer(nn.Module):
@@ -122,14 +193,22 @@ class BoundaryScorer(nn.Module):
         self.word_weights = nn.Parameter(torch.zeros(text_tokens.BUCKETS, 2))
 
     def forward(
-        self, vectors: Tensor, cues: Tensor, tokens: Tensor, sketches: Tensor, position: Tensor
+        self,
+        vectors: Tensor,
+        cues: Tensor,
+        tokens: Tensor,
+        sketches: Tensor,
+        position: Tensor,
+        typography: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Returns start logits from all evidence and from pictures, and the adapter's features."""
         picture = self.pictures(vectors[None])
         words = self.word_weights[tokens.long()].sum(1)
-        evidence = Evidence(picture, words[None], sketches[None], cues[None], position[None])
-        inputs = sequence_inputs(evidence)
-        logits = torch.stack([member(*inputs)[0] for member in self.members]).mean(0)
+        measures = None if typography is None else typography[None]
+        evidence = Evidence(
+            picture, words[None], sketches[None], cues[None], position[None], measures
+        )
+        logits = ensemble_logits(list(self.members), evidence, vectors[None])
         return logits[0], picture.start[0], adaptation_features(vectors[None], evidence, logits)[0]
 
 

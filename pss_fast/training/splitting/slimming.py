@@ -18,8 +18,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pss_fast.errors import ModelError
-from pss_fast.runtime.models import find_model
 from pss_fast.splitting.model import ENCODER
 from pss_fast.training.common.backbone import Bottleneck, Conv
 from pss_fast.training.common.checkpoints import checkpoint_path
@@ -33,8 +31,7 @@ from pss_fast.training.splitting.fit_pictures import calibration_batches
 from pss_fast.training.splitting.networks import PageEncoder
 from pss_fast.training.splitting.picture_stage import load_packs, training_pages
 from pss_fast.training.splitting.recipe import Recipe
-from pss_fast.training.splitting.sequence import SplittingNetworks
-from pss_fast.training.splitting.stored_networks import load_network
+from pss_fast.training.splitting.stored_networks import load_sequence_networks
 
 _STEP = 16  # ONNX Runtime's int8 kernels work on so many channels at once
 # Nanoseconds on one core with AVX2: for a product, for one in a depthwise layer, for an output.
@@ -163,9 +160,7 @@ _RATE, _BATCH_PAGES, _OBSERVED_BATCHES = 6e-5, 16, 48
 
 def slim(recipe: Recipe, work: Path, output: Path, device: torch.device) -> None:
     """Replaces only the int8 encoder. It starts from the stored weights, so it can run again."""
-    networks = load_network(find_model(output))
-    if not isinstance(networks, SplittingNetworks):
-        raise ModelError(f"{output} was not made from a recipe")
+    networks = load_sequence_networks(output)
     torch.manual_seed(recipe.seed)
     pages = training_pages(recipe, load_packs(recipe, work), [], device)[0]
 
