@@ -13,9 +13,9 @@ from samples import labelled
 # Wrong cuts as measured. Another processor rounds the int8 encoder's sums a little differently.
 WRONG_CUTS = {
     "test/tobacco800": 13,
-    "unseen/ar_ordinances": 13,
-    "unseen/nl_wob_amsterdam": 4,
-    "unseen/sensible_samples": 13,
+    "unseen/ar_ordinances": 7,
+    "unseen/nl_wob_amsterdam": 3,
+    "unseen/sensible_samples": 12,
 }
 SLACK = 2
 
