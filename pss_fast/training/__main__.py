@@ -22,12 +22,12 @@ def _run(options: argparse.Namespace) -> None:
     output = options.output or Path(recipe.name)
     if "finish" in stages:
         check_replaceable(output, options.force)
-    if recipe.start_model and options.stage != "pictures":
-        find_model(options.data / recipe.start_model)  # A missing one is refused before the wait.
     if options.stage != "read":  # the one stage that needs no torch
         from pss_fast.training.common.device import choose_device
 
         device = choose_device(options.device)
+    if recipe.start_model and options.stage != "pictures":
+        find_model(options.data / recipe.start_model)  # A missing one is refused before the wait.
     if "read" in stages:
         from pss_fast.training.splitting.corpus import read_sources
         from pss_fast.training.splitting.scanned_text import read_scans
