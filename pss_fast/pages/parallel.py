@@ -11,7 +11,7 @@ from typing import TypeVar
 from pss_fast.errors import DecoderError, WorkerCrash
 from pss_fast.pages import Page, PageRef, Size, read_pages
 from pss_fast.pages.stream import Source, Stream, close_files, open_stream
-from pss_fast.runtime.workers import MEMORY_PER_FILE_BYTE, Progress, Workers
+from pss_fast.runtime.workers import MEMORY_PER_FILE_BYTE, Item, Progress, Workers
 
 CRASHED = "the decoder crashed on this page"
 # A task costs the coordinator about as much whatever its size, so a long stream gets large ones.
@@ -54,10 +54,10 @@ def workers_needed(page_count: int) -> int:
 
 
 def run_on_pages(
-    function: Callable[[Sequence[PageRef]], list[Result]],
-    refs: Sequence[PageRef],
+    function: Callable[[Sequence[Item]], list[Result]],
+    pages: Sequence[Item],
     workers: Workers,
-    after_crash: Callable[[PageRef], Result],
+    after_crash: Callable[[Item], Result],
 ) -> list[Result]:
     """Runs the function, which gives a result for each page, as one task.
 
@@ -65,13 +65,13 @@ def run_on_pages(
     that crashes its worker then too.
     """
     with suppress(WorkerCrash):
-        return workers.call(function, refs, retry=False)
+        return workers.call(function, pages, retry=False)
     results = []
-    for ref in refs:
+    for page in pages:
         try:
-            results += workers.call(function, [ref])
+            results += workers.call(function, [page])
         except WorkerCrash:
-            results.append(after_crash(ref))
+            results.append(after_crash(page))
     return results
 
 

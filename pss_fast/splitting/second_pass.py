@@ -4,13 +4,13 @@ The reader makes one such pass over a stream, and OCR may make another after it.
 """
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from pss_fast.errors import WorkerCrash
 from pss_fast.pages import PageRef
+from pss_fast.pages.parallel import run_on_pages
 from pss_fast.pages.stream import close_files
 from pss_fast.runtime.worker_process import heartbeat
 from pss_fast.runtime.workers import Workers
@@ -33,6 +33,11 @@ class Candidate(NamedTuple):
     index: int  # type: ignore[assignment]
     page: PageRecord
     is_wanted: bool
+
+
+class _ToRead(NamedTuple):
+    page: PageRecord
+    ref: PageRef | None  # None for a page that comes along only to be compared with its neighbours
 
 
 class DoubtFinder:
@@ -69,23 +74,11 @@ def read_beside_doubts(
     score = partial(score_in_worker, scorer, workers, refs[0])
     scored = score_records(scorer, printed, score, only_beside=second_pass.source.suits)
 
-    def in_worker(run: Sequence[Candidate], *, retry: bool) -> list[PageRecord]:
-        wanted = [refs[candidate.index] if candidate.is_wanted else None for candidate in run]
-        pages = [candidate.page for candidate in run]
-        if any(wanted):
-            return workers.call(_read_run, second_pass, wanted, pages, retry=retry)
-        return pages
-
     def read(run: list[Candidate]) -> tuple[list[Candidate], list[PageRecord]]:
-        with suppress(WorkerCrash):
-            return run, in_worker(run, retry=False)
-        pages = [candidate.page for candidate in run]
-        for at, candidate in enumerate(run):
-            try:
-                (pages[at],) = in_worker([candidate], retry=True)
-            except WorkerCrash:  # The page is then scored by what is known of it.
-                pages[at] = candidate.page._replace(text_source="failed")
-        return run, pages
+        if not any(candidate.is_wanted for candidate in run):
+            return run, [candidate.page for candidate in run]
+        task = [_ToRead(page, refs[index] if is_wanted else None) for index, page, is_wanted in run]
+        return run, run_on_pages(partial(_read_run, second_pass), task, workers, _after_crash)
 
     with closing(workers.map(read, _runs(second_pass, scored))) as runs:
         for run, pages in runs:
@@ -108,12 +101,15 @@ def _runs(second_pass: SecondPass, scored: Iterable[ScoredPage]) -> Iterator[lis
         yield run
 
 
-def _read_run(
-    second_pass: SecondPass, wanted: Sequence[PageRef | None], pages: Sequence[PageRecord]
-) -> list[PageRecord]:
+def _read_run(second_pass: SecondPass, task: Sequence[_ToRead]) -> list[PageRecord]:
     records = []
-    for ref, page in zip(wanted, pages, strict=True):
+    for page, ref in task:
         heartbeat()
         read = second_pass.source.with_text(ref, page) if ref else page
         records.append(read._replace(lacks_text=False))
     return records if second_pass.keep_text else replace_text_by_evidence(records)
+
+
+def _after_crash(item: _ToRead) -> PageRecord:
+    """Returns the record of a page that crashes its worker. It is scored by what is known of it."""
+    return item.page._replace(text_source="failed")
