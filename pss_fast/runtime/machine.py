@@ -46,7 +46,7 @@ def this_machine() -> Machine:
         processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     with suppress(ModelError):
         found = find_gpu()
-        gpu = f"{found.name}, driver for CUDA {found.cuda_major}"
+        gpu = f"{found}, driver for CUDA {found.cuda_major}"
     return Machine(
         platform.platform(),
         platform.python_version(),

@@ -1,5 +1,6 @@
 """Computes cosine distances and nearest neighbours with FAISS."""
 
+import logging
 import numbers
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pss_fast.errors import InputError, ModelError, OptionError, cause
-from pss_fast.runtime.driver import find_gpu
+from pss_fast.runtime.driver import Gpu, find_gpu
 from pss_fast.runtime.network import Device, check_device
 from pss_fast.runtime.workers import Workers
 
@@ -20,9 +21,13 @@ _LEAST_SQUARE, _GREATEST_SQUARE = 1e-30, 1e30
 # Starting FAISS on a GPU takes about a second, in which a few cores do this many multiplications.
 _WORK_FOR_GPU = 1e11
 _MOST_NEIGHBOURS_ON_GPU = 2048
+# faiss-gpu-cuvs has machine code for these. For later cards it has PTX, which the driver compiles.
+_WHEEL_TARGETS, _CUDA_FOR_PTX = ((7, 5), (8, 0), (9, 0)), 13020
 _QUERIES_PER_TASK = 1024
 EXACT_ROWS = 10_000
 _ROWS_PER_CELL, CELLS_SEARCHED = 200, 4
+
+log = logging.getLogger(__name__)
 
 
 class Neighbours(NamedTuple):
@@ -75,10 +80,8 @@ def nearest(
         raise OptionError(f"k must be from 1 to the number of vectors, {len(rows):,}, not {k!r}")
     if device == "cuda" and k > _MOST_NEIGHBOURS_ON_GPU:  # FAISS would abort the process
         raise OptionError(f"on a GPU, k must be at most {_MOST_NEIGHBOURS_ON_GPU:,}, not {k}")
-    if device == "cuda" and not has_gpu():
-        raise ModelError("device cuda: FAISS finds no GPU", hint="doctor")
     pays = rows.size * len(asked) >= _WORK_FOR_GPU and k <= _MOST_NEIGHBOURS_ON_GPU
-    used = "cuda" if device == "cuda" or (device == "auto" and pays and has_gpu()) else "cpu"
+    used = _choose_device(device, pays)
     cosines, indexes = (_search_gpu if used == "cuda" else _search_cpu)(rows, asked, int(k))
     return Neighbours(indexes, 1 - cosines.clip(-1, 1), used)
 
@@ -109,13 +112,48 @@ def neighbour_graph(
     return _in_parts(lambda _, part: index.search(part, k), rows)
 
 
-def has_gpu() -> bool:
-    try:
-        find_gpu()  # first, because FAISS aborts the process on some of the driver's errors
-    except ModelError:
-        return False
+def is_gpu_build() -> bool:
     with _faiss() as faiss:
-        return bool(faiss.get_num_gpus())
+        return hasattr(faiss, "StandardGpuResources")
+
+
+def needs_newer_driver(gpu: Gpu) -> bool:
+    """Says whether FAISS runs on this card only as PTX, which this driver is too old to compile."""
+    is_later = gpu.capability > max(_WHEEL_TARGETS) and not gpu.runs_code_for(_WHEEL_TARGETS)
+    return is_later and gpu.cuda_version < _CUDA_FOR_PTX
+
+
+def has_gpu() -> bool:
+    return _gpu_obstacle() is None
+
+
+def _gpu_obstacle() -> str | None:
+    """Returns why FAISS cannot search on a GPU, or None if it can."""
+    if not is_gpu_build():
+        return "this FAISS is a build for the CPU alone"
+    # The driver is asked first: FAISS aborts the process on some of its errors, and if a kernel
+    # does not launch.
+    try:
+        gpu = find_gpu()
+    except ModelError as error:
+        return str(error)
+    if needs_newer_driver(gpu):
+        return f"on {gpu}, FAISS needs a driver for CUDA 13.2 or later"
+    if gpu.capability < min(_WHEEL_TARGETS) and not gpu.runs_code_for(_WHEEL_TARGETS):
+        return f"FAISS has no code for {gpu}; it needs compute capability 7.5 or later"
+    with _faiss() as faiss:
+        return None if faiss.get_num_gpus() else "FAISS finds no GPU"
+
+
+def _choose_device(device: Device, gpu_pays: bool) -> str:
+    if device == "cpu" or (device == "auto" and not (gpu_pays and is_gpu_build())):
+        return "cpu"
+    if (obstacle := _gpu_obstacle()) is None:
+        return "cuda"
+    if device == "cuda":
+        raise ModelError(f"device cuda: {obstacle}", hint="doctor")
+    log.warning("searching on the CPU: %s", obstacle)
+    return "cpu"
 
 
 def _search_cpu(rows: Vectors, queries: Vectors, k: int) -> tuple[Vectors, NDArray[np.int64]]:

@@ -34,7 +34,7 @@ def listed(monkeypatch):
     monkeypatch.setattr(runtime, "get_available_providers", lambda: [cuda.CUDA[0], CPU[0]])
     monkeypatch.setattr(runtime, "cuda_version", "13.0")
     monkeypatch.setattr(cuda, "_preload", lambda: None)
-    monkeypatch.setattr(cuda, "find_gpu", lambda: Gpu("Stand-in", 13000))
+    monkeypatch.setattr(cuda, "find_gpu", lambda: Gpu("Stand-in", 13000, (8, 6)))
 
 
 @pytest.fixture
@@ -97,9 +97,9 @@ def test_a_gpu_is_not_used_after_a_fork(cpu_as_gpu, scan, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "stand_in", "message"),
     [
-        ("find_gpu", lambda: Gpu("Old", 12040), "runs CUDA 12.*update the driver"),
+        ("find_gpu", lambda: Gpu("Old", 12040, (8, 6)), "runs CUDA 12.*update the driver"),
         ("needed_cuda", lambda: 1, "libcudart.so.1"),
-        ("load_cuda", lambda: Gpu("Stand-in", 13000), "CUDAExecutionProvider"),
+        ("load_cuda", lambda: Gpu("Stand-in", 13000, (8, 6)), "CUDAExecutionProvider"),
     ],
 )
 def test_cuda_that_does_not_load_is_never_passed_off(

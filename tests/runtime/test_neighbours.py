@@ -24,7 +24,8 @@ def test_one_vector_is_one_query():
 
 
 def test_the_gpu_is_taken_only_where_it_pays(monkeypatch):
-    monkeypatch.setattr(neighbours, "has_gpu", lambda: True)
+    monkeypatch.setattr(neighbours, "is_gpu_build", lambda: True)
+    monkeypatch.setattr(neighbours, "_gpu_obstacle", lambda: None)
     monkeypatch.setattr(neighbours, "_search_gpu", neighbours._search_cpu)
     monkeypatch.setattr(neighbours, "_WORK_FOR_GPU", 1000)
     cases = (3, "auto"), (10, "auto"), (10, "cpu"), (3, "cuda")
@@ -33,8 +34,8 @@ def test_the_gpu_is_taken_only_where_it_pays(monkeypatch):
 
 
 def test_what_cannot_be_searched_is_refused(monkeypatch):
-    monkeypatch.setattr(neighbours, "has_gpu", lambda: False)
-    with pytest.raises(ModelError, match="no GPU"):
+    monkeypatch.setattr(neighbours, "is_gpu_build", lambda: False)
+    with pytest.raises(ModelError, match="build for the CPU"):
         nearest(np.eye(2), np.eye(2), device="cuda")
     with pytest.raises(OptionError, match="at most 2,048"):
         nearest(np.ones((3000, 2)), np.eye(2), 2049, device="cuda")
