@@ -8,18 +8,17 @@ from contextlib import redirect_stdout, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-import xxhash
-
 from pss_fast.errors import ModelError, cause
 from pss_fast.runtime.driver import Gpu, find_gpu
 from pss_fast.runtime.forks import forbid_forks
-from pss_fast.runtime.machine import cache_folder
 from pss_fast.runtime.sessions import CPU, Provider, load_runtime
+from pss_fast.runtime.tensorrt import TENSORRT, tensorrt_provider
 
 # An exhaustive search of each convolution's algorithms would take seconds for each batch size.
 CUDA: Provider = "CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}
-TENSORRT = "TensorrtExecutionProvider"
 
+# The wheels for CUDA 13 have machine code for these, and no PTX that a driver could compile.
+_WHEEL_CUDA, _WHEEL_TARGETS = 13, ((7, 5), (8, 0), (9, 0), (12, 0))
 _IS_WINDOWS = sys.platform == "win32"
 _TENSORRT_LIBRARIES = (
     ("nvinfer_10.dll", "nvonnxparser_10.dll")
@@ -36,11 +35,23 @@ def needed_cuda() -> int:
     return int(load_runtime().cuda_version.partition(".")[0] or 0)
 
 
+def has_code_for(gpu: Gpu) -> bool:
+    """Says whether ONNX Runtime's GPU build, the installed one or today's, can run on this card.
+
+    Builds for an earlier CUDA have code for other cards, so there only a run can tell.
+    """
+    return 0 < needed_cuda() < _WHEEL_CUDA or gpu.runs_code_for(_WHEEL_TARGETS)
+
+
 def load_cuda() -> Gpu:
     """Loads the CUDA libraries and returns the GPU, or raises `ModelError` with the cause."""
     if not is_gpu_build():
         raise ModelError("this ONNX Runtime is a build for the CPU alone")
     gpu, needed = find_gpu(), needed_cuda()
+    if not has_code_for(gpu):  # first, since a newer driver would not help
+        raise ModelError(
+            f"ONNX Runtime has no code for {gpu}; it needs compute capability 7.5 to 9.0, or 12"
+        )
     if gpu.cuda_major < needed:
         raise ModelError(
             f"the NVIDIA driver runs CUDA {gpu.cuda_major}, and ONNX Runtime needs "
@@ -75,20 +86,7 @@ def has_tensorrt() -> bool:
 
 
 def _tensorrt(network: Path, gpu: Gpu, batch_size: int) -> list[Provider]:
-    """Returns the providers for TensorRT, with an engine cache for just these weights.
-
-    An engine takes long to build, and TensorRT would not notice that the weights have changed.
-    """
-    facts = gpu, batch_size, load_runtime().__version__
-    key = xxhash.xxh3_64_hexdigest(network.read_bytes() + repr(facts).encode())
-    (cache := cache_folder() / "tensorrt" / key).mkdir(parents=True, exist_ok=True)
-    options = {
-        "trt_fp16_enable": True,
-        "trt_layer_norm_fp32_fallback": True,
-        "trt_engine_cache_enable": True,
-        "trt_engine_cache_path": str(cache),
-    }
-    return [(TENSORRT, options), CUDA, CPU]
+    return [tensorrt_provider(network, gpu, batch_size), CUDA, CPU]
 
 
 def gpu_providers(network: Path, gpu: Gpu) -> dict[str, Callable[[int], list[Provider]]]:
