@@ -94,6 +94,8 @@ class Grouper:
             self._method = GroupingModel(model or DEFAULT_MODEL, device)
             self._embed, reads_words = partial(embed_document, self._method), True
         self.model, self.device = self._method.name, self._method.device
+        # Never "cuda": a small search is quicker on the CPU, and FAISS may be a build for it alone.
+        self._search_device: Device = "auto" if self.device == "cuda" else "cpu"
 
         self._lacks_ocr = ocr is None and reads_words and not find_spec("rapidocr")
         if ocr is None:
@@ -172,10 +174,12 @@ class Grouper:
         vectors = features.weighted(settings.common(features).weights)
         names = sources.names_with_features()
         if index:
-            found = _assign_to_templates(index, features, vectors, names, settings)
+            found = _assign_to_templates(
+                index, features, vectors, names, settings, self._search_device
+            )
             return _build_grouping(sources, level, found)
         if algorithm == "linkage":
-            labels = cluster_documents(features, settings, count)
+            labels = cluster_documents(features, settings, count, self._search_device)
         else:
             labels = _k_means_or_dbscan(vectors, count, eps)
         empty_index = TemplateIndex(method.identity, level)
@@ -249,13 +253,14 @@ def _assign_to_templates(
     vectors: Vectors,
     names: list[str],
     settings: LevelSettings,
+    device: Device,
 ) -> _Assignment:
     """Matches the documents with the index, and clusters those that fit none of its templates."""
-    matches = index.match(features, settings)
+    matches = index.match(features, settings, device)
     is_known = matches.positions >= 0
     known, unseen = matches.positions[is_known], np.flatnonzero(~is_known)
     unseen_features, labels = features.subset(unseen), np.full(len(names), -1)
-    labels[unseen] = cluster_documents(unseen_features, settings)
+    labels[unseen] = cluster_documents(unseen_features, settings, device=device)
     similarity = np.where(is_known, matches.similarity, similarity_to_rest(vectors, labels))
     groups = np.where(labels < 0, -1, labels + index.next_group)
     groups[is_known] = [index.templates[at].group for at in known]

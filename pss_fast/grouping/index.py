@@ -17,6 +17,7 @@ from pss_fast.grouping.clustering.labels import Labels, cluster_sums, similarity
 from pss_fast.grouping.clustering.method import ClusterSettings, LevelSettings
 from pss_fast.grouping.features import Features, Level, Rows
 from pss_fast.runtime.neighbours import Vectors, nearest, unit_vectors
+from pss_fast.runtime.network import Device
 
 FORMAT = 1
 _EXAMPLES = 3
@@ -131,7 +132,7 @@ class TemplateIndex:
                 f"the template index was made with the model {self.model}, not {model}"
             )
 
-    def match(self, features: Features, settings: LevelSettings) -> Matches:
+    def match(self, features: Features, settings: LevelSettings, device: Device = "cpu") -> Matches:
         """Finds each document's best template. Words are compared only if both sides have some."""
         count, has_words = len(features.look), features.has_words
         best = Matches(np.full(count, -1), np.zeros(count), np.ones(count), np.full(count, np.nan))
@@ -139,9 +140,10 @@ class TemplateIndex:
         words = {at: t.words for at, t in enumerate(self.templates) if t.words}
         pictures = {at: t.picture for at, t in enumerate(self.templates)}
         wordless = {at: centroid for at, centroid in pictures.items() if at not in words}
-        _keep_best_matches(best, features, np.flatnonzero(has_words), settings.words, words)
-        _keep_best_matches(best, features, np.flatnonzero(has_words), settings.picture, wordless)
-        _keep_best_matches(best, features, np.flatnonzero(~has_words), settings.picture, pictures)
+        rows, others = np.flatnonzero(has_words), np.flatnonzero(~has_words)
+        _keep_best_matches(best, features, rows, settings.words, words, device)
+        _keep_best_matches(best, features, rows, settings.picture, wordless, device)
+        _keep_best_matches(best, features, others, settings.picture, pictures, device)
         best.positions[best.novelty > 0] = -1
         return best
 
@@ -197,6 +199,7 @@ def _keep_best_matches(
     rows: Rows,
     settings: ClusterSettings,
     centroids: dict[int, Centroid],
+    device: Device,
 ) -> None:
     """Updates `best` for those of these rows that fit one of the centroids better."""
     if not (len(rows) and centroids):
@@ -204,7 +207,7 @@ def _keep_best_matches(
     vectors = features.subset(rows).weighted(settings.weights)
     if any(centroid.vector.shape != vectors.shape[1:] for centroid in centroids.values()):
         raise OptionError("the template index does not fit its model; change only its names")
-    found = nearest([centroid.vector for centroid in centroids.values()], vectors)
+    found = nearest([centroid.vector for centroid in centroids.values()], vectors, device=device)
     similarity, at = 1 - found.distances[:, 0], found.indexes[:, 0]
     novelty = (settings.match - similarity) / (1 - settings.match)
     typical = np.array([centroid.similarity for centroid in centroids.values()], float)

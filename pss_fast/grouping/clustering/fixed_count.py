@@ -13,6 +13,7 @@ from pss_fast.grouping.clustering.labels import (
     similarity_to_rest,
 )
 from pss_fast.runtime.neighbours import Vectors, nearest, unit_vectors
+from pss_fast.runtime.network import Device
 
 _STEP = 0.03  # by which the limits rise until there are enough clusters
 _ROUNDS = 8
@@ -21,7 +22,11 @@ _CLUSTERS_AT_ONCE = 256
 
 
 def cluster_to_count(
-    units: Vectors, dendrogram: Dendrogram, limits: SimilarityLimits, count: int
+    units: Vectors,
+    dendrogram: Dendrogram,
+    limits: SimilarityLimits,
+    count: int,
+    device: Device = "cpu",
 ) -> Labels:
     """Selects clusters from the dendrogram, and adjusts their number to `count`.
 
@@ -33,30 +38,31 @@ def cluster_to_count(
         tries.append(select_clusters(dendrogram, limits))
     finest = max(tries, key=lambda labels: labels.max())
     starts = [tries[0]] if finest is tries[0] else [tries[0], finest]
-    found = [_adjust_count(units, labels, count) for labels in starts]
+    found = [_adjust_count(units, labels, count, device) for labels in starts]
     fits = [np.linalg.norm(cluster_sums(units, labels, count), axis=1).sum() for labels in found]
-    return number_by_size(_refine(units, found[int(np.argmax(fits))], count))
+    return number_by_size(_refine(units, found[int(np.argmax(fits))], count, device))
 
 
-def _adjust_count(units: Vectors, labels: Labels, count: int) -> Labels:
+def _adjust_count(units: Vectors, labels: Labels, count: int, device: Device) -> Labels:
     """Merges or adds clusters until there are `count`, and assigns the remaining documents."""
     found = int(labels.max()) + 1
     labels = (
         _merge_clusters(units, labels, count)
         if found > count
-        else _seed_from_outliers(units, labels, count)
+        else _seed_from_outliers(units, labels, count, device)
     )
     if len(rest := np.flatnonzero(labels < 0)):
-        labels[rest] = nearest(cluster_sums(units, labels, count), units[rest]).indexes[:, 0]
+        sums = cluster_sums(units, labels, count)
+        labels[rest] = nearest(sums, units[rest], device=device).indexes[:, 0]
     return labels
 
 
-def _refine(units: Vectors, labels: Labels, count: int) -> Labels:
+def _refine(units: Vectors, labels: Labels, count: int, device: Device) -> Labels:
     """Moves each document that is more similar to another cluster than to the rest of its own."""
     if count == 1:
         return labels
     for _ in range(_ROUNDS):
-        best = nearest(cluster_sums(units, labels, count), units, 2)
+        best = nearest(cluster_sums(units, labels, count), units, 2, device=device)
         rows, is_own = np.arange(len(units)), best.indexes[:, 0] == labels
         column = is_own.astype(int)
         moves = 1 - best.distances[rows, column] > similarity_to_rest(units, labels) + 1e-4
@@ -67,12 +73,13 @@ def _refine(units: Vectors, labels: Labels, count: int) -> Labels:
     return labels
 
 
-def _seed_from_outliers(units: Vectors, labels: Labels, count: int) -> Labels:
+def _seed_from_outliers(units: Vectors, labels: Labels, count: int, device: Device) -> Labels:
     """Starts the missing clusters from the documents that are farthest from all centroids."""
     labels, sizes = labels.copy(), np.bincount(labels + 1, minlength=count + 1)[1:]
     distances = np.full(len(units), 2.0)
     if found := int(labels.max()) + 1:
-        distances[:] = nearest(cluster_sums(units, labels, found), units).distances[:, 0]
+        sums = cluster_sums(units, labels, found)
+        distances[:] = nearest(sums, units, device=device).distances[:, 0]
     rows = np.argsort(-distances, kind="stable")[: found + _CANDIDATES * (count - found)]
     candidates, distances = units[rows], distances[rows]
     for label in range(found, count):

@@ -16,6 +16,7 @@ from pss_fast.grouping.clustering.fixed_count import cluster_to_count
 from pss_fast.grouping.clustering.labels import Labels, cluster_sums, number_by_size
 from pss_fast.grouping.features import Features
 from pss_fast.runtime.neighbours import Vectors, nearest
+from pss_fast.runtime.network import Device
 
 # With a count, all documents need the same features. Words are used if this share has them.
 _LEAST_WITH_WORDS = 0.8
@@ -45,15 +46,15 @@ class LevelSettings(NamedTuple):
 
 
 def cluster_documents(
-    features: Features, settings: LevelSettings, count: int | None = None
+    features: Features, settings: LevelSettings, count: int | None = None, device: Device = "cpu"
 ) -> Labels:
-    """Returns each document's cluster, or -1 for none."""
+    """Returns each document's cluster, or -1 for none. `device` is that of `nearest`."""
     has_words = features.has_words
     if not len(has_words):
         return np.zeros(0, np.int64)
     if count or has_words.all():
         common = settings.common(features)
-        return cluster_vectors(features.weighted(common.weights), common, count)
+        return cluster_vectors(features.weighted(common.weights), common, count, device)
     pictures = features.weighted(settings.picture.weights)
     by_picture = cluster_vectors(pictures, settings.picture)
     if len(rows := np.flatnonzero(has_words)) < 2:
@@ -61,21 +62,27 @@ def cluster_documents(
     by_words = np.full(len(pictures), -1)
     with_words = features.subset(rows).weighted(settings.words.weights)
     by_words[rows] = cluster_vectors(with_words, settings.words)
-    return _assign_wordless(by_words, by_picture, has_words, pictures)
+    return _assign_wordless(by_words, by_picture, has_words, pictures, device)
 
 
-def cluster_vectors(units: Vectors, settings: ClusterSettings, count: int | None = None) -> Labels:
+def cluster_vectors(
+    units: Vectors, settings: ClusterSettings, count: int | None = None, device: Device = "cpu"
+) -> Labels:
     """Builds the dendrogram of unit vectors, and selects its clusters; `count` of them if given."""
     if not count:
         limits = settings.limits
         return select_clusters(build_dendrogram(units, limits.ground, limits.ceiling), limits)
     limits = settings.counted
     dendrogram = build_dendrogram(units, limits.ground, limits.ceiling + _CEILING_MARGIN)
-    return cluster_to_count(units, dendrogram, limits, count)
+    return cluster_to_count(units, dendrogram, limits, count, device)
 
 
 def _assign_wordless(
-    by_words: Labels, by_picture: Labels, has_words: NDArray[np.bool_], pictures: Vectors
+    by_words: Labels,
+    by_picture: Labels,
+    has_words: NDArray[np.bool_],
+    pictures: Vectors,
+    device: Device,
 ) -> Labels:
     """Adds the documents without words to the clusters of the others, by their pictures.
 
@@ -88,7 +95,8 @@ def _assign_wordless(
         if by_picture[rows[0]] < 0 or not len(wordless := rows[~has_words[rows]]):
             continue
         if len(known := np.setdiff1d(by_words[rows], -1)):
-            labels[wordless] = known[nearest(centroids[known], pictures[wordless]).indexes[:, 0]]
+            found = nearest(centroids[known], pictures[wordless], device=device)
+            labels[wordless] = known[found.indexes[:, 0]]
         else:
             labels[rows] = count + by_picture[rows[0]]
     return number_by_size(labels)
