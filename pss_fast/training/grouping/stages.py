@@ -17,7 +17,8 @@ from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.sessions import Session
 from pss_fast.runtime.workers import Workers
 from pss_fast.training.common.backbone import CHECKPOINT
-from pss_fast.training.common.export import export_graph, halve, quantise, with_rounded_weights
+from pss_fast.training.common.export import export_graph, quantise, with_rounded_weights
+from pss_fast.training.common.half_twin import write_half_twin
 from pss_fast.training.grouping import corpus
 from pss_fast.training.grouping.cached_ocr import CachedOcr
 from pss_fast.training.grouping.fit_encoder import Sampler, fit_discriminant, fit_encoder
@@ -113,12 +114,12 @@ def export_encoder(encoder: AppearanceEncoder, sampler: Sampler, folder: Path) -
     }
     with tempfile.TemporaryDirectory() as scratch:
         exact = Path(scratch, ENCODER)
-        export_graph(_Outputs(encoder), example, EncoderOutputs._fields, exact)
-        halve(exact, folder / HALF_ENCODER)
         export_graph(
             _Outputs(with_rounded_weights(encoder, batches)), example, EncoderOutputs._fields, exact
         )
         quantise(exact, (batch.numpy() for batch in batches), folder / ENCODER)
+    # From the int8 network, since a template index that one of them made must fit the other.
+    write_half_twin(folder / ENCODER, folder / HALF_ENCODER)
 
 
 def _card(recipe: Recipe) -> dict[str, Any]:
