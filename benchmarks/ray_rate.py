@@ -12,7 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tables import machine, print_table, streams_folder
+from real_pages import add_pages_options, scans_folder
+from tables import machine, print_table
 
 from pss_fast.bench.scans import CODECS, scanned_stream
 
@@ -48,9 +49,9 @@ def measure(folder, codec, count, pages, runs):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=3, help="the median run counts")
-    parser.add_argument("--keep", type=Path, help="keep the generated streams in this folder")
+    add_pages_options(parser)
     options = parser.parse_args()
-    with streams_folder(options.keep) as folder:
+    with scans_folder(options) as folder:
         batches = ("g4", 30, 100), ("g4", 200, 10), ("jpeg", 24, 50)
         rows = [measure(folder, *batch, options.runs) for batch in batches]
     print(machine("onnxruntime", "ray"), end="\n\n")

@@ -17,20 +17,20 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import suppress
-from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-import pikepdf
-from scipy.sparse.csgraph import connected_components
-from tables import machine, print_table, streams_folder
+from real_pages import add_pages_options, repeated, scans_folder, small_files
+from tables import machine, print_table
 
 from pss_fast import Splitter
+from pss_fast.bench.scaling import simulated_rates
 from pss_fast.bench.scans import CODECS, scanned_stream
 from pss_fast.bench.stages import single_pages
 from pss_fast.example.mail import generate_mail
 from pss_fast.runtime.cores import core_count
+from pss_fast.runtime.models import find_model
+from pss_fast.splitting.model import DEFAULT_MODEL
 
 SMALL_FILES, SMALL_PAGES = 200, 6
 
@@ -89,20 +89,6 @@ def megabytes(coordinator: int) -> tuple[float, float]:
     return pss * 1024 / 1e6, rss * 1024 / 1e6
 
 
-def repeated(sources: list[Path], pages: int, path: Path) -> Path:
-    """Writes so many of the sources' pages, over and over, each with objects of its own."""
-    if not path.exists():
-        with pikepdf.new() as pdf:
-            opened = []
-            for source in cycle(sources):
-                opened.append(pikepdf.open(source))
-                pdf.pages.extend(islice(opened[-1].pages, pages - len(pdf.pages)))
-                if len(pdf.pages) == pages:
-                    break
-            pdf.save(path)
-    return path
-
-
 def text_layer_sources(folder: Path) -> dict[str, list[Path]]:
     (mail := folder / "mail.pdf").write_bytes(generate_mail(150, seed=5)[0])
     sources = {"born-digital": [mail]}
@@ -111,38 +97,14 @@ def text_layer_sources(folder: Path) -> dict[str, list[Path]]:
     return sources
 
 
-def small_files(whole: Path) -> list[Path]:
-    (folder := whole.with_suffix("")).mkdir(exist_ok=True)
-    paths = [folder / f"{number:03}.pdf" for number in range(SMALL_FILES)]
-    with pikepdf.open(whole) as source:
-        for number, path in enumerate(paths):
-            with pikepdf.new() as pdf:
-                pdf.pages.extend(source.pages[number * SMALL_PAGES : (number + 1) * SMALL_PAGES])
-                pdf.save(path)
-    return paths
-
-
 def output_of(python: str, script: str, *arguments: object) -> str:
     return subprocess.check_output([python, "-P", "-c", script, *map(str, arguments)], text=True)
-
-
-def folders_in_cycles(python: str) -> int:
-    package = Path(output_of(python, "import pss_fast; print(pss_fast.__file__, end='')")).parent
-    folders = [path.parent.name for path in package.glob("*/__init__.py")]
-    imports = []
-    for folder in folders:
-        text = "\n".join(path.read_text() for path in (package / folder).rglob("*.py"))
-        imported = re.findall(r"(?m)^ *from pss_fast\.(\w+)", text)
-        imports.append([other in imported for other in folders])
-    sizes = np.bincount(connected_components(np.array(imports), connection="strong")[1])
-    return int(sizes[sizes > 1].sum())
 
 
 def measure(
     python: str, folder: Path, long: int, small: list[Path], single: Path
 ) -> dict[str, float]:
     pages, cores, found = SMALL_FILES * SMALL_PAGES, core_count(), {}
-    found["Folders in import cycles"] = folders_in_cycles(python)
     for number, (kind, sources) in enumerate(text_layer_sources(folder).items()):
         for count in (long // 10, long):
             scan = repeated(sources, count, folder / f"text-{number}-{count}.pdf")
@@ -155,6 +117,9 @@ def measure(
             found[f"Memory for each worker, RSS, MB: {label}"] = run.rss / cores
     for count in (long // 10, long):
         run = run_split(python, [scanned_stream(folder, "g4", count)], folder, memory=True)
+        found[f"Coordinator's share of processor time, %: {count:,} pages, G4 without text"] = (
+            100 * run.coordinator_share
+        )
         found[f"Memory for each worker, PSS, MB: {count:,} pages, G4 without text"] = (
             run.pss / cores
         )
@@ -180,19 +145,26 @@ def main() -> None:
     parser.add_argument("--peer", metavar="PYTHON", help="another installation to compare with")
     parser.add_argument("--pages", type=int, default=12_000, help="of the long files")
     parser.add_argument("--runs", type=int, default=3, help="the median run counts")
-    parser.add_argument("--keep", type=Path, help="keep the generated streams in this folder")
+    add_pages_options(parser)
     options = parser.parse_args()
     pythons = {"This version": sys.executable} | ({"Peer": options.peer} if options.peer else {})
     figures = defaultdict(lambda: defaultdict(list))
-    with streams_folder(options.keep) as folder:
+    with scans_folder(options) as folder:
         whole = scanned_stream(folder, "g4", SMALL_FILES * SMALL_PAGES)
         (single := folder / "single").mkdir(exist_ok=True)
         for number, page in enumerate(single_pages(Splitter(), whole, folder, None)):
             (single / str(number)).write_bytes(page)
-        small = small_files(whole)
+        small = small_files(whole, SMALL_PAGES)
         for column, python in [*pythons.items()] * options.runs:
             for row, value in measure(python, folder, options.pages, small, single).items():
                 figures[row][column].append(value)
+        scan, model = scanned_stream(folder, "g4", options.pages // 4), find_model(DEFAULT_MODEL)
+        for found in simulated_rates(
+            "G4", lambda _: (scan, options.pages // 4), folder, model.path, None
+        ):
+            figures[f"{found.section}: {found.name}, {found.unit}"]["This version"].append(
+                found.value
+            )
     print(machine("onnxruntime"), end="\n\n")
     rows = [
         [row, *(f"{statistics.median(values):.3g}" for values in columns.values())]

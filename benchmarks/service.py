@@ -21,7 +21,8 @@ from pathlib import Path
 import baseline
 import numpy as np
 from PIL import Image
-from tables import machine, print_table, streams_folder
+from real_pages import add_pages_options, scans_folder
+from tables import machine, print_table
 
 from pss_fast import Rules, Splitter
 from pss_fast.bench.processes import run_python, run_split
@@ -33,7 +34,7 @@ CLIENTS, FILE_PAGES, PAGES, LONG_PAGES, PUSHES = 8, 20, 1200, 2000, 3000
 
 
 def latency(folder):
-    scan = scanned_stream(folder, "g4", 100)
+    scan = scanned_stream(folder, "g4", 300)
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
     peer, splitter = sum(baseline.seconds_per_page(scan)), Splitter(device="cpu")
@@ -185,10 +186,10 @@ def main() -> None:
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--runs", type=int, default=3, help="the median run counts")
     parser.add_argument("--requests", type=int, default=2000)
-    parser.add_argument("--keep", type=Path, help="keep the generated streams in this folder")
+    add_pages_options(parser)
     options = parser.parse_args()
     print(machine("onnxruntime", "torch", "fastapi", "uvicorn"))
-    with streams_folder(options.keep) as folder:
+    with scans_folder(options) as folder:
         for part in options.only or parts:
             print()
             if part == "latency":

@@ -1,6 +1,8 @@
 """Speed and memory of the whole `pss-fast split` command, beside the published pipeline.
 
-python benchmarks/speed.py          needs the extra `train`, and Linux or macOS
+python benchmarks/speed.py [--pdfs DIR | --generated]
+
+It needs the extra `train`, and Linux or macOS.
 """
 
 import argparse
@@ -9,12 +11,13 @@ import statistics
 from pathlib import Path
 
 import baseline
-from tables import machine, print_table, streams_folder
+from real_pages import add_pages_options, scans_folder
+from tables import machine, print_table
 
 from pss_fast import Splitter
 from pss_fast.bench.processes import run_split
 from pss_fast.bench.scans import CODECS, scanned_stream
-from pss_fast.bench.stages import stage_times
+from pss_fast.bench.stages import share_read, stage_times
 from pss_fast.runtime.cores import core_count
 from pss_fast.runtime.process import configure_process
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
@@ -36,11 +39,9 @@ def measure(folder: Path, codec: str, pages: int, runs: int) -> dict[str, str]:
     stages = stage_times(Splitter(device="cpu"), SplittingModel(DEFAULT_MODEL), path, folder, None)
     one_page = scanned_stream(folder, codec, 1)
     start_up = statistics.median(run_split(one_page, folder).seconds for _ in range(runs))
-    longer = scanned_stream(folder, codec, 10 * pages)  # last, since making it unsettles the disk
-    os.sync()
-    long_run = run_split(longer, folder)
     return {
         "Stored size, kB per page": f"{path.stat().st_size / pages / 1000:.0f}",
+        "Pages that are read": f"{share_read(folder / f'{codec}-distinct.pdf'):.0%}",
         "Baseline: render + VGG16, ms per page on one core": (
             f"{1000 * rendering:.0f} + {1000 * inference:.0f}"
         ),
@@ -53,10 +54,6 @@ def measure(folder: Path, codec: str, pages: int, runs: int) -> dict[str, str]:
         **{f"{name}, ms per page on one core": f"{1000 * s:.2f}" for name, s in stages.items()},
         "Start-up (the command on one page), s": f"{start_up:.2f}",
         "Peak memory of the largest process, MB": f"{memory:.0f}",
-        f"The same at {10 * pages:,} pages, MB": (
-            f"{long_run.megabytes:.0f} ({long_run.megabytes / memory - 1:+.0%})"
-        ),
-        f"Pages per second at {10 * pages:,} pages": f"{10 * pages / long_run.seconds:.0f}",
     }
 
 
@@ -64,10 +61,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--pages", type=int, default=1200)
     parser.add_argument("--runs", type=int, default=5, help="the median run counts")
-    parser.add_argument("--keep", type=Path, help="keep the generated streams in this folder")
+    add_pages_options(parser)
     options = parser.parse_args()
     configure_process()  # so that the stages run as they do in the command
-    with streams_folder(options.keep) as folder:
+    with scans_folder(options) as folder:
         columns = [measure(folder, codec, options.pages, options.runs) for codec in CODECS]
     print(machine("onnxruntime", "torch"), end="\n\n")
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]

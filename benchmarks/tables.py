@@ -1,16 +1,18 @@
 """What the benchmarks share: their tables are the Markdown that docs/benchmarks/ shows."""
 
 import tempfile
+from collections.abc import Iterable
 from contextlib import contextmanager
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 from pss_fast.runtime.machine import this_machine
 
 
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
-        print("| " + " | ".join(row) + " |")
+def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
+    for row in chain([header, ["---"] + ["---:"] * (len(header) - 1)], rows):
+        print("| " + " | ".join(row) + " |", flush=True)
 
 
 def machine(*libraries: str) -> str:

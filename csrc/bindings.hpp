@@ -7,7 +7,7 @@
 
 #include <array>
 
-#include "shrink_g4.hpp"
+#include "cells.hpp"
 
 namespace pss::bindings {
 
@@ -32,11 +32,11 @@ inline Box checked_box(std::array<size_t, 4> box, size_t width, size_t height) {
     return {left, top, right, bottom};
 }
 
-inline G4Image checked_g4(const std::vector<py::bytes>& strips, size_t columns, size_t rows,
-                          size_t strip_rows, bool byte_aligned) {
-    check_size(columns, rows);
-    if (strip_rows == 0) throw py::value_error("a strip must have a row");
-    return {{strips.begin(), strips.end()}, columns, rows, strip_rows, byte_aligned};
+// The rows and the columns.
+inline std::array<size_t, 2> checked_shape(const Bytes& pixels) {
+    if (pixels.ndim() != 2) throw py::value_error("the picture must have two dimensions");
+    check_size(static_cast<size_t>(pixels.shape(1)), static_cast<size_t>(pixels.shape(0)));
+    return {static_cast<size_t>(pixels.shape(0)), static_cast<size_t>(pixels.shape(1))};
 }
 
 template <typename Work>
@@ -45,6 +45,7 @@ auto without_gil(Work work) {
     return work();
 }
 
+void bind_decoders(py::module_& module);
 void bind_lines(py::module_& module);
 
 }  // namespace pss::bindings

@@ -42,13 +42,13 @@ PSS_INLINE uint64_t popcount(uint64_t word) {
 }
 
 // The word must not be 0.
-PSS_INLINE int leading_zeros(uint64_t word) {
+PSS_INLINE int trailing_zeros(uint64_t word) {
 #if defined(_MSC_VER)
-    unsigned long top;
-    _BitScanReverse64(&top, word);
-    return 63 - static_cast<int>(top);
+    unsigned long lowest;
+    _BitScanForward64(&lowest, word);
+    return static_cast<int>(lowest);
 #else
-    return __builtin_clzll(word);
+    return __builtin_ctzll(word);
 #endif
 }
 

@@ -68,21 +68,12 @@ PSS_INLINE void downscale(const uint8_t* packed, size_t stride, Box box, uint8_t
     }
 }
 
-#ifdef PSS_HAS_AVX2_VARIANT
-PSS_AVX2 void downscale_avx2(const uint8_t* packed, size_t stride, Box box, uint8_t* out,
-                             size_t width, size_t height) {
-    downscale(packed, stride, box, out, width, height);
-}
-#endif
-
 }  // namespace
 
 void downscale_bits(const uint8_t* packed, size_t stride, Box box, uint8_t* out, size_t width,
                     size_t height) {
-#ifdef PSS_HAS_AVX2_VARIANT
-    if (has_avx2()) return downscale_avx2(packed, stride, box, out, width, height);
-#endif
-    downscale(packed, stride, box, out, width, height);
+    with_best_instructions(
+        [&]() PSS_INLINE_LAMBDA { downscale(packed, stride, box, out, width, height); });
 }
 
 }  // namespace pss

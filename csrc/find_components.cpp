@@ -30,9 +30,9 @@ std::vector<Component> find_components(const uint8_t* pixels, size_t width, size
             if (x < 0 || y < 0 || x >= columns || y >= rows) return;
             const int64_t value = std::exchange(unseen[y * columns + x], uint8_t{0});
             if (!value) return;
-            found = {std::min(found.left, x),      std::min(found.top, y),
-                     std::max(found.right, x + 1), std::max(found.bottom, y + 1),
-                     found.sum + value,            std::max(found.peak, value)};
+            found = {
+                std::min(found.left, x),       std::min(found.top, y), std::max(found.right, x + 1),
+                std::max(found.bottom, y + 1), found.sum + value,      std::max(found.peak, value)};
             pending.emplace_back(x, y);
         };
         visit(static_cast<int64_t>(first % width), static_cast<int64_t>(first / width));

@@ -1,4 +1,4 @@
-// The parts of a sequential JPEG (ITU-T T.81) that lead to its blocks' first coefficients.
+// The parts of a sequential JPEG (ITU-T T.81) that lead to its blocks' coefficients.
 #pragma once
 
 #include <algorithm>
@@ -78,7 +78,7 @@ struct Component {
 struct Header {
     size_t width = 0, height = 0, restart_interval = 0;
     std::vector<Component> components;
-    std::array<int, 4> first_quantisers{};
+    std::array<std::array<int, 64>, 4> quantisers{};  // in the order of the coefficients
     std::array<HuffmanTable, 4> dc, ac;
 
     // Returns the coded data that follows.
@@ -133,7 +133,9 @@ struct Header {
     void read_quantisers(Bytes body) {
         while (body.size) {
             const bool is_wide = body[0] >> 4;
-            first_quantisers[body[0] & 3] = static_cast<int>(is_wide ? body.word(1) : body[1]);
+            for (size_t at = 0; at < 64; ++at)
+                quantisers[body[0] & 3][at] =
+                    static_cast<int>(is_wide ? body.word(1 + 2 * at) : body[1 + at]);
             body = body.from(is_wide ? 129 : 65);
         }
     }
@@ -141,7 +143,7 @@ struct Header {
     void read_scan(Bytes body) {
         require(!components.empty() && body[0] == components.size());
         require(components.size() == 1 || !(is_rgb_ || components[0].id == 'R'));
-        require(first_quantisers[components[0].quantiser] > 0);
+        require(quantisers[components[0].quantiser][0] > 0);
         size_t at = 1;
         for (Component& component : components) {
             component.dc = &dc[body[at + 1] >> 4 & 3], component.ac = &ac[body[at + 1] & 3];

@@ -92,6 +92,12 @@ PSS_INLINE uint64_t bits_at(const uint8_t* bytes, uint32_t position) {
     return big_endian(word) << position % 8;
 }
 
+// The coefficient that the first `size` of these bits stand for.
+PSS_INLINE int value_of(uint64_t bits, int size) {
+    const int range = 1 << size, value = static_cast<int>(bits >> 48 >> (16 - size));
+    return value - (range - 1) * (2 * value < range);
+}
+
 constexpr uint32_t MOST_BITS_PER_STEP = 16 + 15;
 
 // It has no bits if there is no such code.

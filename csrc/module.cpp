@@ -2,20 +2,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <optional>
-#include <string_view>
 
 #include "bindings.hpp"
 #include "compare_codes.hpp"
 #include "cut_chain.hpp"
-#include "decode_g4.hpp"
-#include "downscale_bits.hpp"
 #include "find_components.hpp"
 #include "instructions.hpp"
-#include "jpeg_block_means.hpp"
 #include "link_average.hpp"
 #include "merge_neighbours.hpp"
-#include "shrink_g4.hpp"
+#include "select_operators.hpp"
 #include "start_margins.hpp"
 #include "switch_gaps.hpp"
 
@@ -27,62 +22,11 @@ using Doubles = py::array_t<double, py::array::c_style>;
 using Words = py::array_t<uint64_t, py::array::c_style>;
 using Counts = py::array_t<uint16_t>;
 
-Bytes downscale_bits(const Bytes& packed, std::array<size_t, 4> box, size_t width, size_t height) {
-    check_size(width, height);
-    if (packed.ndim() != 2) throw py::value_error("packed must have two dimensions");
-    const auto rows = static_cast<size_t>(packed.shape(0));
-    const auto stride = static_cast<size_t>(packed.shape(1));
-    const pss::Box part = checked_box(box, stride * 8, rows);
-
-    Bytes out({height, width});
-    const uint8_t* source = packed.data();
-    uint8_t* target = out.mutable_data();
-    {
-        py::gil_scoped_release release;
-        pss::downscale_bits(source, stride, part, target, width, height);
-    }
-    return out;
-}
-
-py::tuple decode_g4(const py::bytes& data, size_t width, size_t height, bool byte_aligned) {
-    check_size(width, height);
-    const std::string_view code = data;
-    Bytes packed({height, (width + 7) / 8});
-    uint8_t* target = packed.mutable_data();
-    size_t sound_rows;
-    {
-        py::gil_scoped_release release;
-        sound_rows = pss::decode_g4(reinterpret_cast<const uint8_t*>(code.data()), code.size(),
-                                    width, height, byte_aligned, target);
-    }
-    return py::make_tuple(packed, sound_rows);
-}
-
-py::tuple shrink_g4(const std::vector<py::bytes>& strips, size_t columns, size_t rows,
-                    size_t strip_rows, bool byte_aligned, std::array<size_t, 4> box, size_t width,
-                    size_t height) {
-    check_size(width, height);
-    const pss::G4Image image = checked_g4(strips, columns, rows, strip_rows, byte_aligned);
-    const pss::Box part = checked_box(box, columns, rows);
-    Bytes out({height, width});
-    uint8_t* target = out.mutable_data();
-    size_t sound_rows;
-    {
-        py::gil_scoped_release release;
-        sound_rows = pss::shrink_g4(image, part, target, width, height);
-    }
-    return py::make_tuple(out, sound_rows);
-}
-
-std::optional<Bytes> jpeg_block_means(const py::bytes& data) {
-    const std::string_view file = data;
-    pss::GreyImage image;
-    {
-        py::gil_scoped_release release;
-        image = pss::jpeg_block_means(reinterpret_cast<const uint8_t*>(file.data()), file.size());
-    }
-    if (image.pixels.empty()) return std::nullopt;
-    return Bytes({image.height, image.width}, image.pixels.data());
+std::optional<py::bytes> select_operators(const py::bytes& data,
+                                          const std::vector<std::string>& wanted) {
+    const std::string_view content = data;
+    const auto selected = without_gil([&] { return pss::select_operators(content, wanted); });
+    return selected ? std::optional<py::bytes>(*selected) : std::nullopt;
 }
 
 Integers find_components(const Bytes& pixels) {
@@ -245,11 +189,7 @@ py::tuple most_alike_page(const Words& first, const Words& second, const Integer
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
-    module.def("downscale_bits", &downscale_bits, "packed"_a, "box"_a, "width"_a, "height"_a);
-    module.def("decode_g4", &decode_g4, "data"_a, "width"_a, "height"_a, "byte_aligned"_a = false);
-    module.def("shrink_g4", &shrink_g4, "strips"_a, "columns"_a, "rows"_a, "strip_rows"_a,
-               "byte_aligned"_a, "box"_a, "width"_a, "height"_a);
-    module.def("jpeg_block_means", &jpeg_block_means, "data"_a);
+    module.def("select_operators", &select_operators, "content"_a, "wanted"_a);
     module.def("find_components", &find_components, "pixels"_a);
     module.def("cut_chain", &cut_chain, "gaps"_a, "count"_a);
     module.def("switch_gaps", &switch_gaps, "gaps"_a, "count"_a);
@@ -263,5 +203,6 @@ PYBIND11_MODULE(_core, module) {
     module.def("most_different", &index_for_each<pss::most_different>, "first"_a, "second"_a);
     module.def("most_alike_page", &most_alike_page, "first"_a, "second"_a, "pages"_a);
     module.def("vector_instructions", &pss::vector_instructions);
+    bind_decoders(module);
     bind_lines(module);
 }

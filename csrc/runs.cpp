@@ -3,7 +3,8 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "g4_rows.hpp"
+#include "fax_rows.hpp"
+#include "instructions.hpp"
 
 namespace pss {
 namespace {
@@ -12,13 +13,28 @@ namespace {
 template <typename Use>
 void for_each_difference(const Run* a, const Run* a_end, const Run* b, const Run* b_end,
                          std::vector<int32_t>& edges, Use use) {
-    edges.clear();
-    for (; a < a_end; ++a) edges.insert(edges.end(), {a->begin, a->end});
-    const auto middle = static_cast<std::ptrdiff_t>(edges.size());
-    for (; b < b_end; ++b) edges.insert(edges.end(), {b->begin, b->end});
-    std::inplace_merge(edges.begin(), edges.begin() + middle, edges.end());
+    const auto edge = [](const Run* run) { return reinterpret_cast<const int32_t*>(run); };
+    edges.resize(2 * static_cast<size_t>((a_end - a) + (b_end - b)));
+    std::merge(edge(a), edge(a_end), edge(b), edge(b_end), edges.begin());
     for (size_t at = 0; at < edges.size(); at += 2)
         for (int32_t x = edges[at]; x < edges[at + 1]; ++x) use(x);
+}
+
+template <typename Image>
+PSS_INLINE Runs collect(const Image& image, size_t usual_runs, size_t& sound_rows) {
+    Runs result(static_cast<int32_t>(image.width));
+    result.runs.reserve(std::min(usual_runs, MAX_RUNS)),
+        result.row_starts.reserve(image.height + 1);
+    const auto fill_to = [&](size_t y) {
+        while (static_cast<size_t>(result.height()) < y) result.end_row();
+    };
+    sound_rows = for_each_row(image, [&](const Row& row) PSS_INLINE_LAMBDA {
+        fill_to(row.y);
+        const auto* first = reinterpret_cast<const Run*>(row.changes);
+        result.runs.insert(result.runs.end(), first, first + row.count / 2);
+    });
+    fill_to(image.height);
+    return result;
 }
 
 }  // namespace
@@ -28,49 +44,17 @@ void Runs::end_row() {
     row_starts.push_back(static_cast<uint32_t>(runs.size()));
 }
 
-Runs runs_of_g4(const G4Image& image, size_t& sound_rows) {
-    Runs result(static_cast<int32_t>(image.width));
-    const auto fill_to = [&](size_t y) {
-        while (static_cast<size_t>(result.height()) < y) result.end_row();
-    };
-    g4::Rows reader(image.width, image.byte_aligned);
-    size_t top = sound_rows = 0;
-    for (const std::string_view strip : image.strips) {
-        if (top >= image.height) break;
-        const size_t rows = std::min(image.strip_rows, image.height - top);
-        const auto add = [&](size_t y, const int* changes, int count) {
-            fill_to(top + y);
-            for (int at = 0; at < count; at += 2) result.add(changes[at], changes[at + 1]);
-        };
-        sound_rows +=
-            reader.read(reinterpret_cast<const uint8_t*>(strip.data()), strip.size(), rows, add);
-        top += rows;
-    }
-    fill_to(image.height);
-    return result;
+Runs runs_of(const FaxImage& image, size_t& sound_rows) {
+    size_t bytes = 0;
+    for (const std::string_view strip : image.strips) bytes += strip.size();
+    return with_best_instructions(
+        [&]() PSS_INLINE_LAMBDA { return collect(image, 2 * bytes, sound_rows); });
 }
 
-Runs runs_of_bits(const uint8_t* packed, size_t stride, size_t width, size_t height) {
-    Runs result(static_cast<int32_t>(width));
-    for (size_t y = 0; y < height; ++y, result.end_row()) {
-        uint64_t in_ink = 0;
-        int32_t begin = 0;
-        for (size_t x = 0; x < width; x += 64) {
-            uint64_t word = 0;
-            std::memcpy(&word, packed + y * stride + x / 8, std::min<size_t>(8, stride - x / 8));
-            word = big_endian(word);
-            uint64_t changes = word ^ (word >> 1 | in_ink << 63);
-            for (; changes; in_ink ^= 1) {
-                const int bit = leading_zeros(changes);
-                changes ^= uint64_t{1} << (63 - bit);
-                const auto column = static_cast<int32_t>(std::min(x + bit, width));
-                if (in_ink) result.add(begin, column);
-                begin = column;
-            }
-        }
-        if (in_ink) result.add(begin, result.width);
-    }
-    return result;
+Runs runs_of(const PackedImage& image) {
+    size_t rows;
+    return with_best_instructions(
+        [&]() PSS_INLINE_LAMBDA { return collect(image, image.width * image.height / 64, rows); });
 }
 
 Runs inverted(const Runs& image) {
@@ -95,6 +79,16 @@ Runs cropped(const Runs& image, Box box) {
     return result;
 }
 
+Runs thinned(const Runs& image, size_t step) {
+    Runs result(image.width);
+    result.runs.reserve(image.runs.size() / step + 1024);
+    for (size_t row = 0; row < static_cast<size_t>(image.height()); row += step, result.end_row()) {
+        const auto y = static_cast<int32_t>(row);
+        result.runs.insert(result.runs.end(), image.begin(y), image.end(y));
+    }
+    return result;
+}
+
 Runs flipped(const Runs& image, bool across, bool down) {
     Runs result(image.width);
     result.runs.reserve(image.runs.size());
@@ -105,6 +99,23 @@ Runs flipped(const Runs& image, bool across, bool down) {
                 result.add(image.width - run[-1].end, image.width - run[-1].begin);
         else
             result.runs.insert(result.runs.end(), image.begin(y), image.end(y));
+    }
+    return result;
+}
+
+Runs united(const std::vector<Patch>& patches, int32_t width, int32_t height) {
+    Runs result(width);
+    std::vector<Run> row;
+    for (int32_t y = 0; y < height; ++y, result.end_row(), row.clear()) {
+        for (const auto& [image, left, top] : patches) {
+            if (y < top || y - top >= image->height()) continue;
+            const auto middle = static_cast<std::ptrdiff_t>(row.size());
+            for (const Run* run = image->begin(y - top); run < image->end(y - top); ++run)
+                row.push_back({std::max(run->begin + left, 0), std::min(run->end + left, width)});
+            std::inplace_merge(row.begin(), row.begin() + middle, row.end(),
+                               [](Run a, Run b) { return a.begin < b.begin; });
+        }
+        for (const Run run : row) result.add(run.begin, run.end);
     }
     return result;
 }

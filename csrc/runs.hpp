@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cells.hpp"
-#include "shrink_g4.hpp"
+#include "rows.hpp"
 
 namespace pss {
 
@@ -43,16 +43,34 @@ constexpr size_t MAX_RUNS = size_t{1} << 24;
 // A grey page's runs are this many times as fine as its pixels, which keeps small print legible.
 constexpr int32_t GREY_SUBPIXELS = 4;
 
+template <typename Use>
+PSS_INLINE size_t for_each_row(const Runs& image, Use use) {
+    static_assert(sizeof(Run) == 2 * sizeof(int));
+    for (int32_t y = 0; y < image.height(); ++y)
+        use(Row{static_cast<size_t>(y), reinterpret_cast<const int*>(image.begin(y)),
+                2 * static_cast<int>(image.end(y) - image.begin(y))});
+    return static_cast<size_t>(image.height());
+}
+
 // Damaged rows have no ink, and are not counted in `sound_rows`.
-Runs runs_of_g4(const G4Image& image, size_t& sound_rows);
-// The first pixel is the top bit of a row's first byte, and ink is set.
-Runs runs_of_bits(const uint8_t* packed, size_t stride, size_t width, size_t height);
+Runs runs_of(const FaxImage& image, size_t& sound_rows);
+Runs runs_of(const PackedImage& image);
 // Ink is what is clearly darker than the paper around it.
 Runs runs_of_grey(const uint8_t* pixels, size_t width, size_t height);
 
 Runs inverted(const Runs& image);
 Runs cropped(const Runs& image, Box box);
+// Keeps one row of every `step`.
+Runs thinned(const Runs& image, size_t step);
 Runs flipped(const Runs& image, bool across, bool down);
 Runs transposed(const Runs& image);
+
+// A part of a page, whose top left corner lies at these pixels of it.
+struct Patch {
+    const Runs* image;
+    int32_t left, top;
+};
+// The ink of all the patches on one page. What lies outside it is cut off.
+Runs united(const std::vector<Patch>& patches, int32_t width, int32_t height);
 
 }  // namespace pss

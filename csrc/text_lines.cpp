@@ -128,7 +128,9 @@ void absorb(Chain& chain, const std::vector<Chain*>& by_height, const PageMarks&
             Chain& other = **at;
             if (other.is_taken) continue;
             TextLine &line = chain.line, &next = other.line;
-            const float gap = std::max(next.left - line.right, line.left - next.right) / line.size;
+            const float apart = std::max(next.left - line.right, line.left - next.right);
+            if (apart > (WIDEST_GAP + 0.1f) * line.size) continue;  // as nearly all are
+            const float gap = apart / line.size;
             const float x = std::clamp(line.left, next.left, next.right),
                         ratio = next.size / line.size;
             const float drop = (next.baseline_at(x) - line.baseline_at(x)) / line.size;
@@ -202,27 +204,40 @@ TextLines::TextLines(Runs image, float pixel_width)
     std::stable_sort(found.begin(), found.end(), [](const Chain* a, const Chain* b) {
         return a->line.baseline < b->line.baseline;
     });
-    for (const Chain* chain : found) {
+    for (Chain* chain : found) {
         // A mark that is far taller than its line belongs to the next line too.
         for (const uint32_t mark : chain->letters)
             if (page.marks[mark].box.height() < 1.7f * chain->line.size)
                 owners_[mark] = static_cast<int32_t>(lines.size());
-        lines.push_back(chain->line);
+        lines.push_back(chain->line), letters_.push_back(std::move(chain->letters));
     }
     for (size_t at = 0; at < lines.size(); ++at)
         add_punctuation(lines[at], static_cast<int32_t>(at), page, owners_);
 }
 
-size_t TextLines::painted_width(size_t line) const {
-    return static_cast<size_t>((lines[line].right - lines[line].left) * LETTER_ROWS /
-                               lines[line].size) +
-           3;
+float TextLines::word_start_near(size_t line, float x, float reach) const {
+    std::vector<std::pair<float, float>> sides;
+    for (const uint32_t mark : letters_[line])
+        sides.emplace_back(page.marks[mark].box.left, page.marks[mark].box.right);
+    std::sort(sides.begin(), sides.end());
+    float start = x, widest = -INFINITY, end = sides[0].second;
+    for (const auto& [left, right] : sides) {
+        if (std::abs(left - x) <= reach && left - end > widest) widest = left - end, start = left;
+        end = std::max(end, right);
+    }
+    return start;
+}
+
+size_t TextLines::painted_width(const Stretch& stretch) const {
+    const float length = stretch.right - stretch.left;
+    return static_cast<size_t>(length * LETTER_ROWS / lines[stretch.line].size) + 3;
 }
 
 // Each run adds its two ends to rows of differences, whose running sums are the ink's coverage.
-void TextLines::paint(size_t number, uint8_t* out, size_t stride) const {
+void TextLines::paint(const Stretch& stretch, uint8_t* out, size_t stride) const {
+    const size_t number = stretch.line;
     const TextLine& line = lines[number];
-    const size_t width = painted_width(number), pitch = width + 2;
+    const size_t width = painted_width(stretch), pitch = width + 2;
     const float scale = LETTER_ROWS / line.size,
                 sway = std::abs(line.tilt) * (line.right - line.left) / 2;
     const float top = line.baseline - BASELINE_ROW / scale, centre = (line.left + line.right) / 2;
@@ -233,8 +248,8 @@ void TextLines::paint(size_t number, uint8_t* out, size_t stride) const {
         const float lower = std::min(upper + scale, float{LINE_ROWS});
         // Shearing both ways turns the letters, where one way alone would slant them.
         const float shift = 1 + slope * (upper - LINE_ROWS / 2);
-        const float from = std::clamp((left - line.left) * scale + shift, 0.f, limit);
-        const float to = std::clamp((right - line.left) * scale + shift, 0.f, limit);
+        const float from = std::clamp((left - stretch.left) * scale + shift, 0.f, limit);
+        const float to = std::clamp((right - stretch.left) * scale + shift, 0.f, limit);
         const auto first = static_cast<int32_t>(from), last = static_cast<int32_t>(to);
         for (auto row = static_cast<int32_t>(std::max(upper, 0.f)); row < lower; ++row) {
             const float share =
@@ -244,7 +259,7 @@ void TextLines::paint(size_t number, uint8_t* out, size_t stride) const {
             cells[last] -= share * (last + 1 - to), cells[last + 1] -= share * (to - last);
         }
     };
-    const Rect area{line.left, top - sway, line.right, top + LINE_ROWS / scale + sway};
+    const Rect area{stretch.left, top - sway, stretch.right, top + LINE_ROWS / scale + sway};
     page.for_runs_in(area, [&](uint32_t mark, int32_t y, float left, float right) {
         const int32_t owner = owners_[mark];
         if (owner < 0 ? !page.marks[mark].is_print : owner != static_cast<int32_t>(number)) return;

@@ -21,19 +21,28 @@ struct TextLine {
     float baseline_at(float x) const { return baseline + tilt * (x - (left + right) / 2); }
 };
 
+// A line, or the part of it between two x.
+struct Stretch {
+    size_t line;
+    float left, right;
+};
+
 class TextLines {
   public:
     TextLines(Runs image, float pixel_width);
 
-    // The number of columns that `paint` fills for this line.
-    size_t painted_width(size_t line) const;
+    // The x, within `reach` of this one, at which the letter after the line's widest gap begins.
+    float word_start_near(size_t line, float x, float reach) const;
+    // The number of columns that `paint` fills for this stretch.
+    size_t painted_width(const Stretch& stretch) const;
     // Writes LINE_ROWS rows that lie `stride` bytes apart. Paper is 0, and ink is 255.
-    void paint(size_t line, uint8_t* out, size_t stride) const;
+    void paint(const Stretch& stretch, uint8_t* out, size_t stride) const;
 
     const PageMarks page;
     std::vector<TextLine> lines;  // from the top down
 
   private:
+    std::vector<std::vector<uint32_t>> letters_;  // for each line, its marks
     std::vector<int32_t> owners_;  // for each mark, its line; or -1, and then any line may paint it
 };
 

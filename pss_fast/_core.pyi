@@ -1,30 +1,50 @@
+from collections.abc import Sequence
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
+
+# The strips, the columns, the rows, those of a strip, PDF's K, and whether rows begin a byte.
+_Fax: TypeAlias = tuple[list[bytes], int, int, int, int, bool]
 
 def downscale_bits(
     packed: NDArray[np.uint8], box: tuple[int, int, int, int], width: int, height: int
 ) -> NDArray[np.uint8]:
     """Shrink `box` (left, top, right, bottom) of packed rows to grey. Set bits are ink."""
 
-def decode_g4(
-    data: bytes, width: int, height: int, byte_aligned: bool = False
+def shrink_fax(
+    fax: _Fax, box: tuple[int, int, int, int], width: int, height: int
 ) -> tuple[NDArray[np.uint8], int]:
-    """Return packed rows with black as set bits, and how many of them are sound."""
+    """What `downscale_bits` gives for the decoded image, and how many of its rows are sound."""
 
-def shrink_g4(
-    strips: list[bytes],
-    columns: int,
-    rows: int,
-    strip_rows: int,
-    byte_aligned: bool,
-    box: tuple[int, int, int, int],
-    width: int,
-    height: int,
-) -> tuple[NDArray[np.uint8], int]:
-    """What `decode_g4` and then `downscale_bits` give, and how many rows are sound."""
+def bits_to_g4(packed: NDArray[np.uint8], width: int) -> bytes:
+    """Encode rows in which black is set as one strip of G4."""
 
-def jpeg_block_means(data: bytes) -> NDArray[np.uint8] | None:
-    """The JPEG in grey at an eighth of its size. None for a rarer kind, or a damaged one."""
+def fax_to_g4(fax: _Fax) -> tuple[bytes, int]:
+    """The image as one strip of G4, and how many of its rows are sound. The others are white."""
+
+def join_lzw(strips: list[bytes], strip_bytes: int, image_bytes: int) -> bytes | None:
+    """One LZW stream. None unless the strips decode to exactly these sizes."""
+
+def join_packbits(strips: list[bytes], strip_bytes: int, image_bytes: int) -> bytes | None:
+    """The same for PackBits, as a stream in PDF's run-length code."""
+
+class JpegBlocks:
+    """The brightness of a JPEG, as the mean and the place in the file of each 8 x 8 block."""
+
+    @staticmethod
+    def find(data: bytes) -> JpegBlocks | None:
+        """None for a rarer kind of JPEG, or a damaged one."""
+    def decode(self, factor: int, only_print: bool = False) -> NDArray[np.uint8]:
+        """Whole blocks, reduced by 1, 2, 4 or 8. `only_print` leaves those of plain paper flat."""
+
+def likeliest_classes(
+    logits: NDArray[np.uint8], step: float
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """For each row of quantised logits, the first of its greatest, and its chance by softmax."""
+
+def select_operators(content: bytes, wanted: list[str]) -> bytes | None:
+    """A PDF content stream with only these operators, each instruction once. None if it is odd."""
 
 def find_components(pixels: NDArray[np.uint8]) -> NDArray[np.int64]:
     """A row for each 8-connected component of pixels over 0: its box, its sum and its peak."""
@@ -81,22 +101,28 @@ class Runs:
     """A black-and-white picture as the runs of ink in each row. Too many raise `ValueError`."""
 
     @staticmethod
-    def of_g4(
-        strips: list[bytes], columns: int, rows: int, strip_rows: int, byte_aligned: bool
-    ) -> tuple[Runs, int]:
-        """Decode G4 data, and say how many rows are sound."""
+    def of_fax(fax: _Fax) -> tuple[Runs, int]:
+        """Decode Group 3 or 4, and say how many rows are sound."""
     @staticmethod
     def of_bits(packed: NDArray[np.uint8], width: int) -> Runs:
         """Take packed rows in which ink is set."""
     @staticmethod
     def of_grey(pixels: NDArray[np.uint8]) -> Runs:
         """Threshold a grey picture. The result has four columns for each of the picture's."""
+    @staticmethod
+    def of_patches(patches: list[tuple[Runs, int, int]], width: int, height: int) -> Runs:
+        """Unite pictures on one page, each with its top left corner at a column and a row."""
+    def __len__(self) -> int: ...
+    def shrunk(self, box: tuple[int, int, int, int], width: int, height: int) -> NDArray[np.uint8]:
+        """What `downscale_bits` gives for the same pixels."""
     @property
     def width(self) -> int: ...
     @property
     def height(self) -> int: ...
     def inverted(self) -> Runs: ...
     def cropped(self, box: tuple[int, int, int, int]) -> Runs: ...
+    def thinned(self, step: int) -> Runs:
+        """Keep one row of every `step`."""
     def flipped(self, across: bool, down: bool) -> Runs: ...
     def transposed(self) -> Runs: ...
     def pixels(self) -> NDArray[np.bool_]: ...
@@ -109,10 +135,13 @@ class TextLines:
     def slope(self) -> float: ...
     def geometry(self) -> NDArray[np.float32]:
         """A row for each line, with the fields of `TextLine` in text_lines.hpp."""
+    def word_start_near(self, number: int, x: float, reach: float) -> float:
+        """Where the letter after the line's widest gap within `reach` of `x` begins."""
     def paint(
-        self, numbers: list[int], gap: int, multiple: int
+        self, stretches: Sequence[tuple[int, float, float]], gap: int, multiple: int
     ) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        """Paint these lines side by side, and return the column at which each begins, and one more.
+        """Paint parts of lines side by side, and return the column where each begins, and one more.
 
-        Each line takes a multiple of `multiple` columns, of which `gap` or more are empty.
+        A part is a line's number, and the x of its two ends. Each takes
+        a multiple of `multiple` columns, of which `gap` or more are empty.
         """

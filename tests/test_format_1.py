@@ -4,8 +4,8 @@ Its scan has four pages, of which the second is black and was left out as a sepa
 scan is held for review, and the watcher was killed as it began to publish another.
 
 The folders training, grouping, shreds and regions hold generated inputs and what the release made
-of them, and bench holds its report. To keep them small, the report's chart is left out, and so are
-the model folder's copies of the bundled encoder, whose hashes are in bundled.sha256.
+of them, and bench holds its report. To keep them small, the report's chart is left out, and so is
+the model folder's copy of the bundled fp16 encoder, whose hash is in bundled.sha256.
 """
 
 import hashlib
@@ -33,7 +33,7 @@ def stored(tmp_path):
 
 @pytest.fixture
 def model(stored):
-    """The model folder that `train` wrote, with its copies of the bundled encoder put back."""
+    """The model folder that `train` wrote, with its copy of the bundled fp16 encoder put back."""
     bundled = find_model("pss-small-2").path
     for line in (stored / "training/bundled.sha256").read_text().splitlines():
         digest, name = line.split()
@@ -42,6 +42,13 @@ def model(stored):
             f"the bundled {name} has changed; put that of release 0.1.0 into format_1"
         )
     return stored / "training/model"
+
+
+def test_the_bundled_encoder_gives_the_very_vectors_of_the_release(model, stored):
+    then, now = (
+        pss_fast.embed(stored / "scan.pdf", model=m, device="cpu") for m in (model, "pss-small-3")
+    )
+    assert np.array_equal(then.vectors, now.vectors)
 
 
 def load(path):

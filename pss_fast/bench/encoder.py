@@ -13,6 +13,7 @@ from pss_fast.errors import ModelError, cause
 from pss_fast.runtime import cuda
 from pss_fast.runtime.bound_session import BoundSession
 from pss_fast.runtime.sessions import CPU, Provider
+from pss_fast.runtime.tensorrt import with_whole_engines
 from pss_fast.splitting.model import ENCODER, HALF_ENCODER, SplittingModel
 
 _CPU_SIZES, _GPU_SIZES = (1, 8, 32), (1, 8, 32, 128, 512)
@@ -58,6 +59,7 @@ def _peer(provider: Provider, size: int) -> float:
 
 
 def _rate(path: Path, providers: ProvidersFor, shape: tuple[int, ...], size: int) -> float:
-    session = BoundSession(path, providers, shape, [size])
+    build = partial(BoundSession, path, providers, shape, [size])
+    session = with_whole_engines(build, [providers(size)])
     pictures = np.random.default_rng(0).integers(0, 256, (size, *shape), np.uint8)
     return size / seconds_for(lambda: session.run(pictures), on_gpu=providers(size)[0] != CPU)

@@ -14,6 +14,7 @@ from pss_fast.bench.timing import Measure, seconds_for
 from pss_fast.example.mail import generate_mail
 from pss_fast.example.scanner import scan_page
 from pss_fast.pages import open_stream
+from pss_fast.pages.bitonal import Fax
 from pss_fast.runtime.neighbours import has_gpu, nearest, unit_vectors
 from pss_fast.runtime.network import Device
 
@@ -25,7 +26,8 @@ def kernel_times(device: str) -> Iterator[Measure]:
     with closing(open_stream(generate_mail(1, seed=2)[0])) as mail:
         g4, size = scan_page(mail.pages[0], "g4", 300, Random(0))
         jpeg = scan_page(mail.pages[0], "jpeg", 300, Random(0))[0]
-    packed = _core.decode_g4(g4, *size)[0]
+    fax = Fax([g4], *size, size.height)
+    packed = np.packbits(_core.Runs.of_fax(fax)[0].pixels(), axis=1)
     picture = Image.frombytes("1", size, packed.tobytes(), "raw", "1;I")
     picture.save(tiff := io.BytesIO(), "TIFF", compression="group4")
 
@@ -39,7 +41,7 @@ def kernel_times(device: str) -> Iterator[Measure]:
 
     yield _measure(
         "A G4 page to a thumbnail",
-        lambda: _core.shrink_g4([g4], *size, size.height, False, (0, 0, *size), *_THUMBNAIL),
+        lambda: _core.shrink_fax(fax, (0, 0, *size), *_THUMBNAIL),
         "libtiff and Pillow",
         lambda: shrink(Image.open(tiff)),
     )
@@ -50,7 +52,7 @@ def kernel_times(device: str) -> Iterator[Measure]:
         lambda: shrink(picture),
     )
     yield _measure(
-        "Decode a JPEG page at 1/8", lambda: _core.jpeg_block_means(jpeg), "libjpeg", draft
+        "Decode a JPEG page at 1/8", lambda: _core.JpegBlocks.find(jpeg), "libjpeg", draft
     )
 
     random = np.random.default_rng(0)

@@ -1,5 +1,6 @@
 """Generates the streams that speed is measured on: letter pages, scanned at 300 dpi."""
 
+from collections.abc import Callable, Iterable
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
@@ -7,8 +8,8 @@ from random import Random
 import pikepdf
 
 from pss_fast.example.mail import generate_mail
-from pss_fast.example.scanner import Codec, append_scan, scan_page
-from pss_fast.pages import Size, open_stream
+from pss_fast.example.scanner import FRAYING, Codec, append_scan, scan_page
+from pss_fast.pages import PageRef, Size, open_stream
 
 CODECS: dict[Codec, str] = {"g4": "G4", "jpeg": "Colour JPEG"}
 
@@ -21,14 +22,9 @@ def scanned_stream(folder: Path, codec: Codec, pages: int, documents: int = 40) 
     path = folder / f"{codec}-{pages}.pdf"
     if path.exists():
         return path
-    distinct = folder / f"{codec}-distinct.pdf"
-    if not distinct.exists():
-        random = Random(0)
-        with pikepdf.new() as pdf:
-            for page in open_stream(generate_mail(documents, seed=2)[0]).pages:
-                append_scan(pdf, *scan_page(page, codec, 300, random), codec)
-            pdf.save(distinct)
-
+    distinct = write_distinct(
+        folder, codec, lambda: open_stream(generate_mail(documents, seed=2)[0]).pages
+    )
     with pikepdf.open(distinct) as source, pikepdf.new() as pdf:
         images = [page.Resources.XObject.Scan for page in source.pages]
         scans = [(i.read_raw_bytes(), Size(int(i.Width), int(i.Height))) for i in images]
@@ -36,3 +32,16 @@ def scanned_stream(folder: Path, codec: Codec, pages: int, documents: int = 40) 
             append_scan(pdf, data, size, codec)
         pdf.save(partial := path.with_suffix(".partial"))
     return partial.rename(path)
+
+
+def write_distinct(
+    folder: Path, codec: Codec, pages: Callable[[], Iterable[PageRef]], noise: int = FRAYING
+) -> Path:
+    """Scans the pages that `scanned_stream` repeats, unless the folder has such a scan."""
+    path, random = folder / f"{codec}-distinct.pdf", Random(0)
+    if not path.exists():
+        with pikepdf.new() as pdf:
+            for page in pages():
+                append_scan(pdf, *scan_page(page, codec, 300, random, noise), codec)
+            pdf.save(path)
+    return path

@@ -14,16 +14,17 @@ from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.network import CPU_BATCH
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.code_finder import CodeFinder
-from pss_fast.splitting.model import SplittingModel
-from pss_fast.splitting.pipeline import PageSteps, process_pages
+from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
+from pss_fast.splitting.pipeline import PageSteps, process_stream
+from pss_fast.splitting.record import PageRecord
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.scoring import page_scores, printed, score_records
 from pss_fast.splitting.second_pass import SecondPass, read_beside_doubts
 from pss_fast.splitting.splitter import Splitter
 from pss_fast.splitting.text_sources import READ_BELOW, ReaderSource
 
-DECODE, ENCODE = "Decode", "Encode"
-_SAMPLED_PAGES, _DISTINCT_PUSHES = 1200, 100
+DECODE, ENCODE, READ = "Decode", "Encode", "Find doubts, and read beside them"
+_SAMPLED_PAGES, _DISTINCT_PUSHES = 1200, 300
 
 
 def stage_times(
@@ -47,24 +48,42 @@ def stage_times(
     with stage(ENCODE, waits=splitter.device == "cuda"):
         for batch in batches:
             model.encoder.encode([page.thumbnail for page in batch])
-    finder = CodeFinder()
+    finder = CodeFinder(splitter.device)
     with stage("Look for separators"):
         for batch in batches:
             finder.find([page.thumbnail for page in batch])
-    reading = SecondPass(
-        ReaderSource(Recogniser(device=splitter.device)), READ_BELOW, keep_text=False
-    )
-    with closing(stream), closing(Workers(0, threads=1)) as workers:
-        steps = PageSteps(model.encoder, will_read=True, keep_text=False)
-        records = printed(process_pages(stream.pages, steps))
-        with stage("Find doubts, and read beside them"):
-            read = list(read_beside_doubts(reading, model.scorer, records, stream.pages, workers))
+    # What reading adds to the steps above, since a worker reads a page while it has it decoded.
+    recogniser, spent = Recogniser(device=splitter.device), []
+    for reads in (False, True):
+        with stage(READ):
+            read = _records(model, recogniser if reads else None, stream)
+        spent.append(times[READ])
+    times[READ] = max(spent[1] - spent[0], 0)
     with stage("Score"):
         list(page_scores(score_records(model.scorer, read), len(stream.pages)))
     result = splitter.split(stream)
     with tempfile.TemporaryDirectory(dir=scratch) as out, stage("Write"):
         result.write(out)
     return times
+
+
+def share_read(scan: Path) -> float:
+    """Returns the share of a scan's pages that a split reads."""
+    stream = open_stream(scan)
+    records = _records(SplittingModel(DEFAULT_MODEL), Recogniser(), stream)
+    return sum(page.typography.any() for _, page in records) / len(stream.pages)
+
+
+def _records(
+    model: SplittingModel, recogniser: Recogniser | None, stream: Stream
+) -> list[tuple[int, PageRecord]]:
+    reading = SecondPass(ReaderSource(recogniser), model.scorer, READ_BELOW) if recogniser else None
+    steps = PageSteps(model.encoder, None, reading is not None, reading, keep_text=False)
+    with closing(stream), closing(Workers(0, threads=1)) as workers:
+        records = printed(process_stream(steps, stream.pages, workers))
+        return list(
+            read_beside_doubts(reading, records, stream.pages, workers) if reading else records
+        )
 
 
 def single_pages(

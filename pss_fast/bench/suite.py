@@ -16,6 +16,7 @@ from pss_fast.bench.encoder import encoder_rates
 from pss_fast.bench.kernels import kernel_times
 from pss_fast.bench.processes import run_python, run_split
 from pss_fast.bench.report import Report
+from pss_fast.bench.scaling import scaling_rates, simulated_rates
 from pss_fast.bench.scans import CODECS, scanned_stream
 from pss_fast.bench.timing import RATE, Measure
 from pss_fast.errors import OptionError, OutputError, cause, naming
@@ -66,6 +67,13 @@ def benchmark(
                 log.info("measuring %s", label)
                 with naming(label):
                     measures += bench.measures(label, scan)
+            # The first scan alone, since JPEG for many cores would fill the disk.
+            label, scan = next(iter(scans.items()))
+            log.info(
+                "measuring %s on 1 to %d workers, and simulating a device", label, core_count()
+            )
+            with naming(label):
+                measures += bench.scaling(label, scan, 0 if paths else pages)
     except OSError as error:
         raise OutputError(f"cannot use the folder for temporary files: {cause(error)}") from error
     facts = splitter.model, splitter.device, splitter.device_reason
@@ -85,6 +93,22 @@ class _ScanBench:
     password: str | None
     gpu_peer: float | None  # VGG16's pages a second on the GPU, where one is used
 
+    def scaling(self, label: str, scan: Path, pages_per_worker: int) -> Iterator[Measure]:
+        """Without `pages_per_worker`, any number of workers get this very scan."""
+
+        def scan_for(workers: int) -> tuple[Path, int]:
+            if pages := min(pages_per_worker * workers, _MAX_PAGES):
+                return scanned_stream(self.scratch, "g4", pages), pages
+            return scan, len(self.splitter.open(scan, self.password).pages)
+
+        common = Path(label).name or label, scan_for, self.scratch
+        yield from scaling_rates(*common, self._options, self.runs, self.password)
+        yield from simulated_rates(*common, self.model.folder.path, self.password)
+
+    @property
+    def _options(self) -> list[str]:
+        return ["--model", str(self.model.folder.path), "--device", self.splitter.device]
+
     def measures(self, label: str, scan: Path) -> Iterator[Measure]:
         splitter, scratch, password, cores = (
             self.splitter,
@@ -100,7 +124,7 @@ class _ScanBench:
         if self.gpu_peer:
             network, peer_rate = 1 / self.gpu_peer, min(cores / reading, self.gpu_peer)
 
-        options = "--model", str(self.model.folder.path), "--device", splitter.device
+        options = self._options
         runs = [run_split(scan, scratch, *options, password=password) for _ in range(self.runs)]
         rate = pages / statistics.median(run.seconds for run in runs)
         yield Measure(section, "Whole command", RATE, rate, peer_rate, baseline.NAME)

@@ -14,21 +14,39 @@ from pss_fast.files.images.samples import encode_g4
 from pss_fast.pages import PageRef, Size
 
 Codec = Literal["g4", "jpeg"]
+# Much noise frays the edges of sharp type, as paper fibres do. It would dither the greys of a real
+# page, which gets only a sensor's.
+FRAYING, SENSOR_NOISE = 50, 12
 
 
-def scan_page(page: PageRef, codec: Codec, dpi: int, random: Random) -> tuple[bytes, Size]:
-    size = Size(WIDTH * dpi // 72, HEIGHT * dpi // 72)
-    sheet = Image.fromarray(page.read(size).thumbnail)
-    sheet = sheet.rotate(random.uniform(-0.8, 0.8), Image.Resampling.BILINEAR, fillcolor=255)
-    noise = np.random.default_rng(random.getrandbits(32))
+def scan_page(
+    page: PageRef, codec: Codec, dpi: int, random: Random, noise: int = FRAYING
+) -> tuple[bytes, Size]:
+    sheet = fed_sheet(page, dpi, random)
     if codec == "g4":
-        # Noise at the threshold frays the edges of the type, as paper fibres do.
-        threshold = noise.integers(90, 190, (size.height, size.width), np.uint8)
-        return encode_g4(np.asarray(sheet) >= threshold), size
+        return encode_g4(np.asarray(in_black_and_white(sheet, random, noise))), Size(*sheet.size)
+    in_colour(sheet, random).save(buffer := io.BytesIO(), "JPEG", quality=75)
+    return buffer.getvalue(), Size(*sheet.size)
+
+
+def fed_sheet(page: PageRef, dpi: int, random: Random) -> Image.Image:
+    """Returns the page in grey on letter paper, a little askew."""
+    sheet = Image.fromarray(page.read(Size(WIDTH * dpi // 72, HEIGHT * dpi // 72)).thumbnail)
+    return sheet.rotate(random.uniform(-0.8, 0.8), Image.Resampling.BILINEAR, fillcolor=255)
+
+
+def in_black_and_white(sheet: Image.Image, random: Random, noise: int = FRAYING) -> Image.Image:
+    """Thresholds the sheet, at a level that varies by so much from pixel to pixel."""
+    levels = np.random.default_rng(random.getrandbits(32))
+    threshold = levels.integers(140 - noise, 140 + noise, sheet.size[::-1], np.uint8)
+    return Image.fromarray(np.asarray(sheet) >= threshold)
+
+
+def in_colour(sheet: Image.Image, random: Random) -> Image.Image:
+    """Tints the ink and the paper, and adds a sensor's grain."""
+    noise = np.random.default_rng(random.getrandbits(32))
     tinted = np.asarray(ImageOps.colorize(sheet, (28, 30, 52), (238, 235, 226)))
-    grain = noise.integers(0, 12, (size.height, size.width, 1), np.uint8)
-    Image.fromarray(tinted + grain).save(buffer := io.BytesIO(), "JPEG", quality=75)
-    return buffer.getvalue(), size
+    return Image.fromarray(tinted + noise.integers(0, 12, (*sheet.size[::-1], 1), np.uint8))
 
 
 def append_scan(pdf: pikepdf.Pdf, data: bytes, size: Size, codec: Codec) -> None:

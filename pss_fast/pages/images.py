@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,21 +13,18 @@ from PIL import Image, ImageOps, TiffTags, UnidentifiedImageError
 from PIL import TiffImagePlugin as Tiff
 
 from pss_fast.errors import InputError, PageError, PssFastError, cause
-from pss_fast.pages import jpeg, libtiff, thumbnails, tiff
+from pss_fast.pages import jpeg, libtiff, png, tiff
+from pss_fast.pages.bitonal import BitonalRaster
 from pss_fast.pages.files import FileData, open_file
 from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
 from pss_fast.pages.image_files import FilePart
-from pss_fast.pages.limits import check_decodable
+from pss_fast.pages.limits import check_decodable, check_pixel_count
 from pss_fast.pages.page import WHOLE, Page, Size, Window
-from pss_fast.pages.thumbnails import (
-    ORIENTATIONS,
-    UPRIGHT,
-    G4Image,
-    Placement,
-    StoredPicture,
-    sixteen_bit_grey,
-)
+from pss_fast.pages.scan import Kept, Layer, Raster, Scan, kept_pixels
+from pss_fast.pages.strips import decompress
+from pss_fast.pages.thumbnails import ORIENTATIONS, UPRIGHT, Placement, sixteen_bit_grey
 from pss_fast.pages.tiff_frames import Frame
+from pss_fast.pages.tones import Jpeg2000Raster, JpegRaster, PillowRaster
 
 NO_IMAGE = "the file is not in a supported image format"
 # The memory that these decoders take for each sample, beside the decoded image.
@@ -42,6 +39,7 @@ class ImagePage:
     frame: Frame | None = None  # if the file is a TIFF
     part: FilePart = field(default_factory=FilePart)  # if it is another image file
     array_dpi: tuple[float, float] = (0, 0)  # files state their own
+    kept: Kept | None = field(default=None, compare=False, repr=False)
 
     @property
     def file_name(self) -> str | None:
@@ -69,11 +67,19 @@ class ImagePage:
             # The other frames of these two formats are pages of their own, or previews.
             if image.format not in ("TIFF", "MPO") and getattr(image, "is_animated", False):
                 raise PageError(f"the {image.format} has several frames; save them as a TIFF")
+            if image.format == "PNG":
+                self._skip_search_for_exif(image)
             if to_decode and image.format in _WORKING_BYTES:
                 check_decodable(
                     *image.size, 4 + _WORKING_BYTES[image.format] * len(image.getbands())
                 )
             yield image
+
+    def _skip_search_for_exif(self, image: Image.Image) -> None:
+        """Keeps Pillow from decoding a PNG just to see whether EXIF data follows its pixels."""
+        with self.open_file() as file:
+            if not png.may_state_orientation(file.read()):
+                image.info["exif"] = b""
 
     def unusual_samples(self) -> NDArray[Any] | None:
         """Decodes a TIFF frame that only libtiff reads right. None for any other page."""
@@ -89,8 +95,12 @@ class ImagePage:
         """Reads the tags of a TIFF frame. None for any other page."""
         if self.frame is None:
             return None
+        if self.kept and self.kept.tags:
+            return self.kept.tags
         with self.open_file() as file:
             tags = tiff.read_tags(file, self.frame.offset)
+        if self.kept:
+            self.kept.tags = tags
         if self.frame.lengths and Tiff.STRIPOFFSETS in tags:
             tags.tagtype[Tiff.STRIPBYTECOUNTS] = TiffTags.LONG8
             tags[Tiff.STRIPBYTECOUNTS] = self.frame.lengths
@@ -107,28 +117,72 @@ class ImagePage:
 
     def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
         """Decodes the page, or a window of it, to a thumbnail of this size."""
-        with self.stored_picture() as (image, placement, inverted):
-            placement = placement.narrowed(window)
-            if isinstance(image, G4Image):
-                return Page(image.thumbnail(size, placement, inverted=inverted))
-            if image.format not in ("JPEG", "MPO"):
-                return Page(thumbnails.shrink_image(image, size, placement, colour))
-            with self.open_file() as file:
-                return Page(thumbnails.shrink_jpeg(image, file.read(), size, placement, colour))
+        with self.as_scan() as scan:
+            return Page(scan.picture(size, window, colour))
+
+    def keeping(self, dpi: float) -> "ImagePage":
+        """Returns the same page, which now keeps what it decodes for reads at up to `dpi`."""
+        return ImagePage(self.data, self.frame, self.part, self.array_dpi, Kept(dpi))
 
     @contextmanager
-    def stored_picture(self) -> Iterator[StoredPicture]:
+    def as_scan(self) -> Iterator[Scan]:
         """Yields the page's image. A failure to decode it in the block becomes a `PageError`."""
-        tags = self.tiff_tags()
-        if tags is None or not tiff.is_plain_g4(tags):
-            with self.open() as image:
-                yield StoredPicture(image, _pending_orientation(image))
-            return
+        with self._decoding():
+            scan = (self.kept and self.kept.scan) or Scan([self._bitonal_layer() or self._layer()])
+            yield scan
+        if self.kept:
+            self.kept.keep(scan)
+
+    def _bitonal_layer(self) -> Layer | None:
+        """Decodes a black-and-white array or TIFF frame, if it needs no unpacking by Pillow."""
+        if isinstance(self.data, np.ndarray) and self.data.dtype == bool:
+            bits = np.packbits(self.data, axis=1)
+            return Layer(BitonalRaster.of_bits(bits, self.data.shape[1], black_is_set=False))
+        if (tags := self.tiff_tags()) is None or not tiff.is_plain_bitonal(tags):
+            return None
         with self.open_file() as file:
-            strips = tiff.read_fax_strips(file, tags)
-        g4 = G4Image(strips, tags[Tiff.IMAGEWIDTH], tags[Tiff.IMAGELENGTH], tiff.strip_rows(tags))
+            strips = tiff.read_strips(file, tags)
+        black_is_zero = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 1
+        if (compression := tiff.compression_of(tags)) in tiff.FAX:
+            fax, is_kept = tiff.fax_of(strips, tags), bool(kept_pixels(self.kept))
+            raster = BitonalRaster.of_fax(fax, inverted=black_is_zero, is_kept=is_kept)
+        else:
+            width, height = tags[Tiff.IMAGEWIDTH], tags[Tiff.IMAGELENGTH]
+            check_pixel_count(width, height)
+            rows = decompress(strips, compression, -(-width // 8), height, tiff.strip_rows(tags))
+            if rows is None:
+                return None
+            raster = BitonalRaster.of_bits(rows, width, black_is_set=not black_is_zero)
         placement = ORIENTATIONS.get(tags.get(tiff.ORIENTATION, 1), UPRIGHT)
-        yield StoredPicture(g4, placement, tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 1)
+        return Layer(raster, placement) if raster else None
+
+    def _layer(self) -> Layer:
+        raster: Raster
+        # Without `kept`, which would hold the raster that holds it.
+        reopen, pixels = replace(self, kept=None).open, kept_pixels(self.kept)
+        with self.open() as image:
+            placement = _pending_orientation(image)
+            if image.mode == "1":
+                raster = self._packed_png(image) or BitonalRaster.of_image(image)
+            elif image.format in ("JPEG", "MPO"):
+                with self.open_file() as file:
+                    raster = JpegRaster(file.read(), Size(*image.size), pixels)
+            elif image.format == "JPEG2000":
+                raster = Jpeg2000Raster(reopen, Size(*image.size), pixels)
+            else:
+                image.load()
+                raster = PillowRaster(reopen, Size(*image.size), pixels, decoded=image)
+        return Layer(raster, placement)
+
+    def _packed_png(self, image: Image.Image) -> BitonalRaster | None:
+        if image.format != "PNG" or image.info.get("interlace"):
+            return None
+        with self.open_file() as file:
+            data = png.chunks_of(file.read()).get(b"IDAT", b"")
+        rows = png.decompress_rows(data, -(-image.width // 8), image.height)
+        return (
+            None if rows is None else BitonalRaster.of_bits(rows, image.width, black_is_set=False)
+        )
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 START = b"\xff\xd8"
 END, SCAN, HEIGHT = 0xD9, 0xDA, 0xDC  # the last is DNL, which gives the height after the data
+_PROGRESSIVE_FRAME = 0xC2
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 # Not a stuffed byte, a restart, padding, or a marker without a length.
@@ -56,3 +58,22 @@ def with_height_in_front(data: bytes) -> bytes:
         return data
     at, height = frame.start + 5, data[late.start + 4 : late.start + 6]
     return data[:at] + height + data[at + 2 : late.start] + data[late.end :]
+
+
+def without_detail(data: bytes) -> bytes | None:
+    """Returns a progressive JPEG with only the scans of its blocks' means.
+
+    None for any other JPEG, and for one that is cut off.
+    """
+    if not data.startswith(START):
+        return None
+    found = list(segments(data))
+    if not (any(s.marker == _PROGRESSIVE_FRAME for s in found) and found[-1].marker == END):
+        return None
+    # A scan's header ends with its first and its last coefficient, and their bits.
+    kept = (
+        data[segment.start : following.start]
+        for segment, following in pairwise(found)
+        if segment.marker != SCAN or data[segment.end - 2] == 0
+    )
+    return b"".join([START, *kept, bytes([0xFF, END])])

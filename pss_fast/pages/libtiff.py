@@ -11,19 +11,19 @@ from PIL import TiffImagePlugin as Tiff
 from pss_fast.pages import tiff
 from pss_fast.pages.files import FileData, open_file
 from pss_fast.pages.limits import check_decodable
+from pss_fast.pages.strips import DEFLATE, PACKBITS
 from pss_fast.pages.thumbnails import ORIENTATIONS, UPRIGHT
 
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB = 0, 1, 2, 3, 5, 6, 8
-_FAX = 2, 3, tiff.GROUP_4
-_USUAL_COMPRESSIONS = {*range(1, 9), 32773, 32946}  # up to Deflate, PackBits and the old Deflate
+_USUAL_COMPRESSIONS = {*range(1, DEFLATE + 1), PACKBITS}
 _ASSOCIATED_ALPHA, _ALPHA = 1, 2
 
 
 def pillow_reads(tags: tiff.Tags) -> bool:
     """Whether the frame is of a kind that Pillow is known to decode right."""
-    compression = tags.get(Tiff.COMPRESSION, tiff.UNCOMPRESSED)
+    compression = tiff.compression_of(tags)
     space = tags.get(
-        Tiff.PHOTOMETRIC_INTERPRETATION, _WHITE_IS_ZERO if compression in _FAX else None
+        Tiff.PHOTOMETRIC_INTERPRETATION, _WHITE_IS_ZERO if compression in tiff.FAX else None
     )
     bits, samples = set(tags.get(Tiff.BITSPERSAMPLE, (1,))), tags.get(Tiff.SAMPLESPERPIXEL, 1)
     extra, is_planar = tags.get(Tiff.EXTRASAMPLES, ()), tags.get(Tiff.PLANAR_CONFIGURATION) == 2

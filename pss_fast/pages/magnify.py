@@ -5,9 +5,9 @@ import math
 from pss_fast.pages.image_facts import read_facts
 from pss_fast.pages.page import WHOLE, Pixels, Size, Window
 from pss_fast.pages.pdf import PdfPage
+from pss_fast.pages.scan import SQUARE_INCHES
 from pss_fast.pages.stream import PageRef
 
-_SQUARE_INCHES = 8.5 * 11
 _MAX_STRETCH = 20
 
 
@@ -20,6 +20,8 @@ def read_at_dpi(
 
 def width_by_height(ref: PageRef) -> float:
     """Returns the page's proportions as a viewer shows it, also where its pixels are not square."""
+    if ref.kept and ref.kept.width_by_height:
+        return ref.kept.width_by_height
     if isinstance(ref, PdfPage):
         return ref.width_by_height()
     shown = read_facts(ref).upright()
@@ -32,6 +34,6 @@ def size_at_dpi(ratio: float, dpi: float, window: Window = WHOLE) -> Size:
     Every sheet is taken to have the area of a letter page, since files often misstate their size.
     """
     ratio = min(max(ratio, 1 / _MAX_STRETCH), _MAX_STRETCH)
-    height = dpi * math.sqrt(_SQUARE_INCHES / ratio)
+    height = dpi * math.sqrt(SQUARE_INCHES / ratio)
     across, down = window.right - window.left, window.bottom - window.top
     return Size(round(height * ratio * across), round(height * down))

@@ -4,7 +4,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
 
 from pikepdf import Object, Pdf, Stream
@@ -17,7 +17,8 @@ from pss_fast.pages.pdf_bounds import find_bounds
 from pss_fast.pages.pdf_cost import PageCost
 from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, inherited, qpdf_cause
 from pss_fast.pages.pdf_images import StoredImage, decoding_jpeg
-from pss_fast.pages.thumbnails import StoredPicture
+from pss_fast.pages.pdf_layers import StoredScan, find_scan
+from pss_fast.pages.scan import Kept, Scan
 from pss_fast.runtime.worker_process import keep_open, time_limit
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 # More than any text layer has. Following so many operators in Python would take seconds.
 _MAX_SCAN_OPERATORS = 1 << 19
+_FEW_OPERATORS, _LEAST_SCAN_HEIGHT = 2048, 700  # bytes, and pixels
 
 
 class PdfSource:
@@ -66,24 +68,33 @@ class PdfPage:
     source: PdfSource
     index: int
     object_id: ObjectId
+    kept: Kept | None = field(default=None, compare=False, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickles several times as fast as a frozen dataclass does by itself."""
         return PdfPage, (self.source, self.index, self.object_id)
 
     def read(self, size: Size, window: Window = WHOLE, *, colour: bool = False) -> Page:
-        """Decodes the page, or a window of it, to a thumbnail of this size, with its text layer."""
+        """Decodes the page, or a window of it, to a thumbnail of this size.
+
+        The whole page comes with its text layer, unless it is kept from an earlier read.
+        """
+        if self.kept and self.kept.scan:
+            with time_limit(), decoding_jpeg():
+                return Page(self.kept.scan.picture(size, window, colour))
         with self._object() as page:
             cost = PageCost(self.source.file, page)
             image_ids = [stream.objgen for stream in cost.images]
-            image, scan = _find_scan(page, cost)
-            reads_text = bool(scan and scan.has_text) and window == WHOLE and _may_read_text(cost)
-            if scan is None:
+            stored = self._find_scan(page, cost)
+            reads_text = (
+                bool(stored and stored.has_text) and window == WHOLE and _may_read_text(cost)
+            )
+            if stored is None:
                 cost.check_for_pdfium()
 
-        if image and scan:
-            with time_limit():
-                thumbnail = image.thumbnail(size, scan.placement.narrowed(window), colour)
+        if stored:
+            with self._opened(stored) as scan:
+                thumbnail = scan.picture(size, window, colour) if scan else None
             if thumbnail is not None:
                 with suppress(PageError):  # the picture is enough
                     if reads_text:
@@ -93,22 +104,41 @@ class PdfPage:
 
         thumbnail, lines = self.source.renderer().render(self.index, size, window, colour)
         if _has_flat_edge(thumbnail):
-            for stored in [image] if image else self._stored_images(image_ids):
-                stored.check()
+            for image in self._stored_images(image_ids):
+                image.check()
         if thumbnail.min() == thumbnail.max():
             self._check_really_empty()
         return Page(thumbnail, lines)
 
+    def keeping(self, dpi: float) -> "PdfPage":
+        """Returns the same page, which now keeps what it decodes for reads at up to `dpi`."""
+        return PdfPage(self.source, self.index, self.object_id, Kept(dpi))
+
     @contextmanager
-    def stored_picture(self) -> Iterator[StoredPicture | None]:
-        """Yields the image of a plain scan, or None for a page that must be rendered."""
-        with self._object(0) as page:
-            stored, scan = _find_scan(page, PageCost(self.source.file, page))
-        if stored is None or scan is None or (image := stored.open()) is None:
-            yield None
-            return
+    def as_scan(self) -> Iterator[Scan | None]:
+        """Yields the images of a scanned page, or None for a page that must be rendered."""
+        stored = None
+        if not (self.kept and self.kept.scan):
+            with self._object(0) as page:
+                stored = self._find_scan(page, PageCost(self.source.file, page))
+        with self._opened(stored) as scan:
+            yield scan
+
+    def _find_scan(self, page: Object, cost: PageCost) -> StoredScan | None:
+        if self.kept and self.kept.dpi:
+            self.kept.width_by_height = _width_by_height(page)
+        operators = cost.operators.spent
+        if operators > _FEW_OPERATORS and not any(map(_is_page_sized, cost.images)):
+            return None  # a digital page with a logo
+        return find_scan(page, cost.images) if operators < _MAX_SCAN_OPERATORS else None
+
+    @contextmanager
+    def _opened(self, stored: StoredScan | None) -> Iterator[Scan | None]:
         with time_limit(), decoding_jpeg():
-            yield StoredPicture(image, scan.placement, stored.inverted)
+            scan = stored.open(self.kept) if stored else self.kept.scan if self.kept else None
+            yield scan
+        if self.kept:
+            self.kept.keep(scan)
 
     def check_cost(self) -> None:
         """Raises `PageError` if the page is too much to hand to PDFium."""
@@ -117,10 +147,7 @@ class PdfPage:
 
     def width_by_height(self) -> float:
         with self._object(0) as page:
-            box, turn = pdf_content.visible_box(page), inherited(page, "/Rotate")
-            width, height = max(box.width, 1), max(box.height, 1)
-            is_sideways = isinstance(turn, int) and turn % 180 == 90
-        return height / width if is_sideways else width / height
+            return _width_by_height(page)
 
     @contextmanager
     def _object(self, pages: int = 1) -> Iterator[Object]:
@@ -149,16 +176,14 @@ class PdfPage:
             raise PageError("the page's image cannot be decoded")
 
 
-def _find_scan(
-    page: Object, cost: PageCost
-) -> tuple[StoredImage | None, pdf_content.FullPageImage | None]:
-    """Returns the page's only image and, if that can be decoded in its place, how it lies."""
-    if len(cost.images) != 1 or cost.operators.spent >= _MAX_SCAN_OPERATORS:
-        return None, None
-    image = StoredImage.of(cost.images[0])
-    if not (image.is_plain and image.has_fast_decoder):
-        return image, None
-    return image, pdf_content.find_full_page_image(page)
+def _is_page_sized(image: Stream) -> bool:
+    return isinstance(height := image.get("/Height"), int) and height >= _LEAST_SCAN_HEIGHT
+
+
+def _width_by_height(page: Object) -> float:
+    box, turn = pdf_content.visible_box(page), inherited(page, "/Rotate")
+    width, height = max(box.width, 1), max(box.height, 1)
+    return height / width if isinstance(turn, int) and turn % 180 == 90 else width / height
 
 
 def _may_read_text(cost: PageCost) -> bool:

@@ -4,113 +4,191 @@ import io
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from pikepdf import Array, Dictionary, Name, Object, Stream
+from pikepdf import Array, Dictionary, Name, Object, Stream, String
 from PIL import Image, UnidentifiedImageError
 
 from pss_fast.errors import PageError, cause
-from pss_fast.pages import thumbnails
+from pss_fast.pages import png, strips
+from pss_fast.pages.bitonal import GROUP_4, MIN_SOUND_ROWS, BitonalRaster, Fax
 from pss_fast.pages.limits import check_pixel_count
 from pss_fast.pages.page import Pixels, Size
-from pss_fast.pages.thumbnails import UPRIGHT, G4Image, Placement
+from pss_fast.pages.pdf_streams import TooLarge, as_list, decoded
+from pss_fast.pages.scan import Raster
+from pss_fast.pages.thumbnails import UPRIGHT
+from pss_fast.pages.tones import JpegRaster, PillowRaster
 
-_CODECS = {"/DCTDecode": "jpeg", "/FlateDecode": "flate", "/JBIG2Decode": "jbig2"}
+_FAX, _JPEG, _JBIG2, _JPX = "/CCITTFaxDecode", "/DCTDecode", "/JBIG2Decode", "/JPXDecode"
+_FLATE = "/FlateDecode"
+_LOSSLESS = {
+    "": strips.UNCOMPRESSED,
+    _FLATE: strips.DEFLATE,
+    "/LZWDecode": strips.LZW,
+    "/RunLengthDecode": strips.PACKBITS,
+}
 _COMPONENTS = {"/DeviceGray": 1, "/CalGray": 1, "/DeviceRGB": 3, "/CalRGB": 3}
+_LEAST_PNG_PREDICTOR = 10
+# A colour page at 600 dpi has fewer. PDFium decodes a larger image row by row.
+_MOST_SAMPLES, _MOST_WRAPPED_BYTES = 110_000_000, 64 << 20
+_BLACK_AND_WHITE = {b"\0\0\0\xff\xff\xff": False, b"\xff\xff\xff\0\0\0": True}  # if it inverts
 
 
 @dataclass(frozen=True, slots=True)
 class StoredImage:
     """A copy of an image's data, so that it can be decoded while another thread reads the file."""
 
-    codec: str  # "g4", "jpeg", "flate", "jbig2" or "other"
+    codec: str | None  # the name of its last filter; None if only PDFium can undo them
     data: bytes
-    width: int
-    height: int
-    bits: int  # for each pixel, or fewer where the colour space is an unusual one
-    is_plain: bool  # opaque, in grey or RGB: its samples are what a viewer shows
+    size: Size
+    bits: int  # of each sample
+    components: int  # 1 or 3; another number where the colour space is an unusual one
+    is_plain: bool  # its samples are what a viewer shows, apart from a mask
     inverted: bool
-    byte_aligned: bool
+    settings: dict[str, Any]  # the codec's parameters
+    palette: bytes | None = None  # in RGB
+    is_deflated: bool = False  # once more, as many copiers store a JPEG
 
     @classmethod
     def of(cls, image: Stream) -> "StoredImage":
-        width, height = int(image.get("/Width", 0)), int(image.get("/Height", 0))
-        check_pixel_count(width, height)
-        parameters = _single(image.get("/DecodeParms"))
-        if not isinstance(parameters, Dictionary):
-            parameters = Dictionary()
-        codec = _codec(_single(image.get("/Filter")), parameters, width)
-        components = _components(image.get("/ColorSpace"))
-        decode = [float(value) for value in image.get("/Decode", Array()).as_list()]
+        entries: dict[str, Any] = dict(image.items())
+        size = Size(int(entries.get("/Width", 0)), int(entries.get("/Height", 0)))
+        check_pixel_count(*size)
+        filters = [str(name) for name in as_list(entries.get("/Filter")) if name is not None]
+        *earlier, own = as_list(entries.get("/DecodeParms")) or [None]
+        settings = _settings(own)
+        is_deflated = filters == [_FLATE, _JPEG] and not any(map(_settings, earlier))
+        codec = _JPEG if is_deflated else "".join(filters)
+        is_known = _has_decoder(codec, settings, size) and (is_deflated or not earlier)
+
+        space = Name.DeviceGray if is_stencil(image) else entries.get("/ColorSpace")
+        bits, palette = int(entries.get("/BitsPerComponent", 1)), _palette(space)
+        components = 1 if palette else _components(space)
+        decode = [float(value) for value in entries.get("/Decode", Array()).as_list()]
         inverted = bool(decode) and decode == [1, 0] * components
-        is_plain = (
-            components in ((1, 3) if codec == "jpeg" else (1,))
-            and (not decode or inverted or decode == [0, 1] * components)
-            and not any(image.get(key) is not None for key in ("/Mask", "/SMask"))
-            and not image.get("/ImageMask", False)
-            and "/ColorTransform" not in parameters
-        )
+        is_plain = not decode or inverted or decode == [0, 1] * components
+        if bits == 1 and palette in _BLACK_AND_WHITE:
+            inverted, palette = inverted != _BLACK_AND_WHITE[palette], None
+        elif palette:
+            is_plain = codec in _LOSSLESS and decode in ([], [0, 2**bits - 1])
+        if codec in (_FAX, _JBIG2):
+            is_plain &= components == 1
+        elif codec in _LOSSLESS:
+            is_plain &= (components, bits) in ((1, 1), (1, 2), (1, 4), (1, 8), (3, 8))
+            is_plain &= _has_usual_predictor(settings, size, components, bits)
+        else:
+            is_plain &= components in (1, 3) and not entries.get("/SMaskInData")
         return cls(
-            codec,
-            b"" if codec == "other" else image.read_raw_bytes(),
-            width,
-            height,
-            int(image.get("/BitsPerComponent", 1)) * max(components, 1),
-            is_plain,
-            inverted != bool(parameters.get("/BlackIs1", False)),
-            bool(parameters.get("/EncodedByteAlign", False)),
+            codec if is_known else None,
+            image.read_raw_bytes() if is_known else b"",
+            size,
+            bits,
+            components,
+            is_plain and is_known and min(size) > 0,
+            inverted != bool(codec == _FAX and settings.get("/BlackIs1")),
+            settings,
+            palette,
+            is_deflated,
         )
 
     @property
-    def has_fast_decoder(self) -> bool:
-        """Whether `thumbnail` knows the codec."""
-        return self.codec in ("g4", "jpeg")
+    def is_bitonal(self) -> bool:
+        is_packed = self.codec in _LOSSLESS and self.bits == self.components == 1
+        return self.codec in (_FAX, _JBIG2) or (is_packed and not self.palette)
 
-    def thumbnail(self, size: Size, placement: Placement, colour: bool = False) -> Pixels | None:
-        """Decodes the image to a thumbnail.
-
-        None for a codec, or a JPEG header, that only PDFium can read.
-        """
-        image = self.open()
-        if image is None:
+    def open(self, kept_pixels: float | None) -> Raster | None:
+        """Returns the image for decoding, or None if its data is such that PDFium must draw it."""
+        if self.codec == _FAX:
+            k = int(np.sign(self.settings.get("/K", 0)))
+            # The padding before an end-of-line code is part of that code.
+            aligned = self.settings.get("/EncodedByteAlign") and not self.settings.get("/EndOfLine")
+            fax = Fax([self.data], *self.size, self.size.height, k, bool(aligned))
+            return BitonalRaster.of_fax(fax, inverted=self.inverted, is_kept=bool(kept_pixels))
+        if self.codec == _JPEG:
+            return self._open_jpeg(kept_pixels)
+        if self.size.width * self.size.height * self.components > _MOST_SAMPLES:
             return None
-        if isinstance(image, G4Image):
-            return image.thumbnail(size, placement, inverted=self.inverted)
-        with decoding_jpeg():
-            pixels = thumbnails.shrink_jpeg(image, self.data, size, placement, colour)
-        return np.invert(pixels) if self.inverted else pixels
-
-    def open(self) -> G4Image | Image.Image | None:
-        """Returns the image, not yet decoded, or None if only PDFium can read it."""
-        if self.codec == "g4":
-            return G4Image([self.data], self.width, self.height, self.height, self.byte_aligned)
-        if self.codec != "jpeg":
+        if self.codec in (_JBIG2, _JPX):
+            return self._open_in_pdfium(kept_pixels)
+        if (rows := self._rows()) is None:
             return None
-        try:
-            image = Image.open(io.BytesIO(self.data), formats=["JPEG"])
-        except (UnidentifiedImageError, Image.DecompressionBombError, OSError):
-            return None
-        return image if image.size == (self.width, self.height) else None
+        if self.is_bitonal:
+            return BitonalRaster.of_bits(rows, self.size.width, black_is_set=self.inverted)
+        return PillowRaster(
+            lambda: nullcontext(self._image_of(self._rows())),
+            self.size,
+            kept_pixels,
+            self.inverted,
+            decoded=self._image_of(rows),
+            stored_bytes=len(self.data),
+        )
 
     def check(self) -> None:
         """Raises `PageError` if the data is damaged. PDFium draws what it can and says nothing."""
-        if self.codec == "flate":
+        if self.codec == _FLATE:
             self._check_flate()
-        elif self.codec == "jbig2":
+        elif self.codec == _JBIG2:
             _check_jbig2_segments(self.data)
-        else:
-            self.thumbnail(Size(8, 8), UPRIGHT)  # decoding G4 or JPEG is the check
+        elif self.codec in (_FAX, _JPEG) and (raster := self.open(None)):
+            with decoding_jpeg():
+                raster.shrunk(Size(8, 8), UPRIGHT)  # decoding G4 or JPEG is the check
+
+    def _open_jpeg(self, kept_pixels: float | None) -> JpegRaster | None:
+        data = self.data
+        try:
+            if self.is_deflated:
+                data = zlib.decompressobj().decompress(data, _MOST_WRAPPED_BYTES)
+            size = Image.open(io.BytesIO(data), formats=["JPEG"]).size
+        except (UnidentifiedImageError, Image.DecompressionBombError, OSError, zlib.error):
+            return None
+        is_whole = size == self.size and not (self.is_deflated and len(data) == _MOST_WRAPPED_BYTES)
+        return JpegRaster(data, self.size, kept_pixels, self.inverted) if is_whole else None
+
+    def _open_in_pdfium(self, kept_pixels: float | None) -> Raster | None:
+        from pss_fast.pages.pdfium_images import JpxRaster, decode_jbig2
+
+        if self.codec == _JPX:
+            return JpxRaster.of(self.data, self.size, self.components, kept_pixels, self.inverted)
+        _check_jbig2_segments(self.data)
+        rows = decode_jbig2(self.data, self.settings.get("/JBIG2Globals", b""), self.size)
+        if rows is None:
+            return None
+        return BitonalRaster.of_bits(rows, self.size.width, black_is_set=self.inverted)
+
+    def _rows(self) -> Pixels | None:
+        """Decompresses a lossless image. None if it is damaged."""
+        assert self.codec is not None
+        width, height = self.size
+        row_bytes = -(-width * self.components * self.bits // 8)
+        if self.settings.get("/Predictor", 1) == 1:
+            return strips.decompress([self.data], _LOSSLESS[self.codec], row_bytes, height, height)
+        return png.decompress_rows(self.data, row_bytes, height, self.components)
+
+    def _image_of(self, rows: Any) -> Image.Image:
+        mode = "P" if self.palette else "RGB" if self.components == 3 else "L"
+        packing = mode if self.bits == 8 else f"{mode};{self.bits}"
+        image = Image.frombuffer(mode, self.size, rows, "raw", packing, 0, 1)
+        if self.palette:
+            image.putpalette(self.palette)
+        return image
 
     def _check_flate(self) -> None:
         inflater, data = zlib.decompressobj(), self.data
-        missing = int(thumbnails.MIN_SOUND_ROWS * self.width * self.height * self.bits / 8)
+        bits = self.bits * max(self.components, 1)
+        missing = int(MIN_SOUND_ROWS * self.size.width * self.size.height * bits / 8)
         with suppress(zlib.error):
             while missing > 0 and (part := inflater.decompress(data, min(missing, 1 << 20))):
                 missing, data = missing - len(part), inflater.unconsumed_tail
         if missing > 0:
             raise PageError("the compressed image data is damaged")
+
+
+def is_stencil(image: Object) -> bool:
+    """Whether the image is a mask, through which the current colour is painted."""
+    return bool(image.get("/ImageMask", False))
 
 
 @contextmanager
@@ -140,15 +218,52 @@ def _check_jbig2_segments(data: bytes) -> None:
         raise PageError("the JBIG2 data is damaged")
 
 
-def _single(value: Object | None) -> Object | None:
-    return value[0] if isinstance(value, Array) and len(value) == 1 else value
+def _settings(parameters: Object | None) -> dict[str, Any]:
+    """Copies a filter's numbers and flags, and the shared symbols of JBIG2."""
+    settings: dict[str, Any] = {}
+    value: Any
+    for key, value in parameters.items() if isinstance(parameters, Dictionary) else ():
+        if isinstance(value, int):
+            settings[key] = value
+        elif key == "/JBIG2Globals" and isinstance(value, Stream):
+            settings[key] = None
+            with suppress(TooLarge):
+                settings[key] = decoded(value, _MOST_WRAPPED_BYTES)
+    return settings
 
 
-def _codec(filter_name: Object | None, parameters: Object, width: int) -> str:
-    if filter_name == Name.CCITTFaxDecode:
-        is_g4 = int(parameters.get("/K", 0)) < 0 and not parameters.get("/EndOfLine", False)
-        return "g4" if is_g4 and parameters.get("/Columns", 1728) == width else "other"
-    return _CODECS.get(str(filter_name), "other") if isinstance(filter_name, Name) else "other"
+def _has_decoder(codec: str, settings: dict[str, Any], size: Size) -> bool:
+    if codec == _FAX:
+        is_odd_g4 = settings.get("/K", 0) <= GROUP_4 and settings.get("/EndOfLine")
+        return settings.get("/Columns", 1728) == size.width and not is_odd_g4
+    if codec in _LOSSLESS:
+        is_simple = codec == _FLATE or settings.get("/Predictor", 1) == 1
+        return bool(is_simple and settings.get("/EarlyChange", 1) == 1)
+    if codec == _JPEG:
+        return bool(settings.get("/ColorTransform", 1))
+    return codec in (_JBIG2, _JPX) and None not in settings.values()
+
+
+def _has_usual_predictor(settings: dict[str, Any], size: Size, components: int, bits: int) -> bool:
+    """Whether the rows have no predictor, or PNG's with the image's own layout."""
+    keys = ("/Predictor", 1), ("/Columns", 1), ("/Colors", 1), ("/BitsPerComponent", 8)
+    predictor, *layout = (settings.get(*key) for key in keys)
+    is_png = predictor >= _LEAST_PNG_PREDICTOR and layout == [size.width, components, bits]
+    return bool(predictor == 1 or is_png)
+
+
+def _palette(space: Object | None) -> bytes | None:
+    """Returns the colours of an indexed space over grey or RGB."""
+    if not (isinstance(space, Array) and len(space) == 4 and space[0] == Name.Indexed):
+        return None
+    _, base, last, table = space.as_list()
+    components = _components(base)
+    if components in (1, 3) and isinstance(last, int) and isinstance(table, Stream | String):
+        with suppress(TooLarge):
+            values = decoded(table, 1 << 16) if isinstance(table, Stream) else bytes(table)
+            if 0 <= last < 256 and len(values) >= (size := components * (last + 1)):
+                return np.frombuffer(values, np.uint8, size).repeat(3 // components).tobytes()
+    return None
 
 
 def _components(space: Object | None) -> int:

@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
+from PIL import Image
 
 from pss_fast.errors import PageError, cause
 from pss_fast.pages.files import open_file
@@ -20,10 +21,10 @@ from pss_fast.pages.pdf_file import QPDF_ERRORS, PdfFile
 from pss_fast.runtime.worker_process import time_limit
 
 # Only one thread may be inside PDFium, even for different files.
-_LOCK = threading.RLock()
+LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):  # A fork must not catch another thread half way.
     os.register_at_fork(
-        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+        before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release
     )
 # PDFium keeps all that it has read until the file is closed.
 _BYTES_BETWEEN_REOPENS = 24 << 20
@@ -74,14 +75,14 @@ class Renderer:
         return False
 
     def close(self) -> None:
-        with _LOCK:
+        with LOCK:
             if self._document is not None:
                 self._document.close()
             self._document, self._pages_left = None, 0
 
     @contextmanager
     def _page(self, index: int) -> Iterator[pdfium.PdfPage]:
-        with _LOCK:
+        with LOCK:
             try:
                 with closing(self._load(index)) as page, time_limit():
                     yield page
@@ -118,8 +119,20 @@ class Renderer:
 def _render(page: pdfium.PdfPage, size: Size, window: Window, mode: str = "L") -> Pixels:
     # A pixel size, not a resolution: PDFium ignores UserUnit.
     oversample = math.ceil(math.sqrt(_MIN_RENDER_PIXELS / (size.width * size.height)))
-    width, height = size.width * oversample, size.height * oversample
-    with closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGRx)) as bitmap:
+    large = Size(size.width * oversample, size.height * oversample)
+    if oversample == 1:
+        return np.asarray(draw_page(page, size, window, mode))
+    # Through colour, as the thumbnails that the models know. PDFium's own grey differs slightly.
+    return np.asarray(draw_page(page, large, window, "RGB").convert(mode).reduce(oversample))
+
+
+def draw_page(
+    page: pdfium.PdfPage, size: Size, window: Window = WHOLE, mode: str = "L"
+) -> Image.Image:
+    """Draws a window of the page on white, stretched to this size."""
+    width, height = size
+    kind = raw.FPDFBitmap_Gray if mode == "L" else raw.FPDFBitmap_BGRx
+    with closing(pdfium.PdfBitmap.new_native(width, height, kind)) as bitmap:
         bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
         across, down = width / (window.right - window.left), height / (window.bottom - window.top)
         place = map(round, (-window.left * across, -window.top * down, across, down))
@@ -127,7 +140,8 @@ def _render(page: pdfium.PdfPage, size: Size, window: Window, mode: str = "L") -
         raw.FPDF_RenderPageBitmap(*arguments)
         if page.formenv:
             raw.FPDF_FFLDraw(page.formenv, *arguments)
-        return np.asarray(bitmap.to_pil().convert(mode).reduce(oversample))
+        image: Image.Image = bitmap.to_pil().convert(mode)
+        return image
 
 
 def _text_lines(page: pdfium.PdfPage) -> tuple[TextLine, ...]:

@@ -1,8 +1,7 @@
-"""Makes thumbnails of stored pixels, decoding as little as each codec allows."""
+"""Places, converts and resamples decoded pixels."""
 
 import math
 from collections.abc import Iterator
-from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 
-from pss_fast import _core
-from pss_fast.errors import PageError
-from pss_fast.pages.limits import check_pixel_count
 from pss_fast.pages.page import WHOLE, Pixels, Size, Window
 
-# Some scanners end their G4 data a few rows early, in the margin. That is not damage.
-MIN_SOUND_ROWS = 0.98
-# A draft barely larger than the thumbnail would blur it. Letter and A4 at 300 dpi still get 1/8.
-_DRAFT_MARGIN = 1.5
 BAND_PIXELS = 4_000_000
 
 
@@ -75,98 +67,10 @@ ORIENTATIONS = {
 }
 
 
-class G4Image(NamedTuple):
-    """A CCITT Group 4 image, as its compressed strips."""
-
-    strips: list[bytes]
-    width: int
-    height: int
-    strip_rows: int
-    byte_aligned: bool = False
-
-    def packed(self, min_sound: float) -> Pixels:
-        """Decodes to rows of bits, in which black is set. Damaged rows are white."""
-        check_pixel_count(self.width, self.height)
-        parts, sound_rows, tops = [], 0, range(0, self.height, self.strip_rows)
-        for data, top in zip(chain(self.strips, repeat(b"")), tops, strict=False):
-            rows = min(self.strip_rows, self.height - top)
-            packed, sound = _core.decode_g4(data, self.width, rows, self.byte_aligned)
-            parts.append(packed)
-            sound_rows += sound
-        self._check(sound_rows, min_sound)
-        return np.concatenate(parts)
-
-    def thumbnail(self, size: Size, placement: Placement, *, inverted: bool) -> Pixels:
-        check_pixel_count(self.width, self.height)
-        box = placement.whole_pixels(self.width, self.height)
-        pixels, sound_rows = _core.shrink_g4(*self, box, *placement.stored_size(size))
-        self._check(sound_rows, MIN_SOUND_ROWS)
-        return placement.turn(np.invert(pixels) if inverted else pixels)
-
-    def runs(self) -> _core.Runs:
-        check_pixel_count(self.width, self.height)
-        runs, sound_rows = _core.Runs.of_g4(*self)
-        self._check(sound_rows, MIN_SOUND_ROWS)
-        return runs
-
-    def _check(self, sound_rows: int, min_sound: float) -> None:
-        if sound_rows < min_sound * self.height:
-            raise PageError(
-                f"the G4 data is damaged: {sound_rows} of {self.height} rows can be decoded"
-            )
-
-
-class StoredPicture(NamedTuple):
-    """The one image that a scanned page consists of, not yet decoded."""
-
-    image: G4Image | Image.Image
-    placement: Placement
-    inverted: bool = False
-
-
-def shrink_jpeg(
-    image: Image.Image, data: bytes, size: Size, placement: Placement, colour: bool = False
-) -> Pixels:
-    """Makes a thumbnail of a JPEG, decoding it at down to 1/8 of its size.
-
-    `image` is `data`, opened but not loaded.
-    """
-    target, (left, top, right, bottom) = placement.stored_size(size), placement.crop
-    width = int(_DRAFT_MARGIN * target.width / (right - left))
-    height = int(_DRAFT_MARGIN * target.height / (bottom - top))
-    # A reduced JPEG rounds its size up, so the picture ends a fraction before its last pixel.
-    extent = image.width / 8, image.height / 8
-    if (
-        not colour
-        and extent[0] >= width
-        and extent[1] >= height
-        and (means := _core.jpeg_block_means(data)) is not None
-    ):
-        return _resample(Image.fromarray(means), extent, size, placement)
-    drafted = image.draft(None if colour else "L", (width, height))
-    shown = to_opaque(image) if colour else to_grey(image)
-    return _resample(shown, drafted[1][2:] if drafted else image.size, size, placement)
-
-
-def shrink_image(
-    image: Image.Image, size: Size, placement: Placement, colour: bool = False
-) -> Pixels:
-    """Makes a thumbnail of any image that Pillow can decode."""
-    if image.mode == "1":
-        packed = packed_ink(image)
-        box = placement.whole_pixels(*image.size)
-        return placement.turn(_core.downscale_bits(packed, box, *placement.stored_size(size)))
-    return _resample(to_opaque(image) if colour else to_grey(image), image.size, size, placement)
-
-
-def packed_ink(image: Image.Image) -> Pixels:
-    """Returns a bitonal image as rows of bits, in which black is set."""
-    return np.frombuffer(image.tobytes("raw", "1;I"), np.uint8).reshape(image.height, -1)
-
-
-def _resample(
+def resample(
     image: Image.Image, extent: tuple[float, float], size: Size, placement: Placement
 ) -> Pixels:
+    """Stretches the placed image to this size. `extent` is where the picture ends in it."""
     target, box = placement.stored_size(size), placement.box(*extent)
     return placement.turn(np.asarray(image.resize(target, Image.Resampling.HAMMING, box, 3.0)))
 

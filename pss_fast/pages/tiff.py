@@ -9,12 +9,15 @@ from typing import IO, Any, cast
 
 from PIL import TiffImagePlugin as Tiff
 
+from pss_fast.pages.bitonal import Fax
 from pss_fast.pages.files import FileData, open_file
+from pss_fast.pages.strips import DEFLATE, LZW, PACKBITS, UNCOMPRESSED
 
 Tags = Tiff.ImageFileDirectory_v2
 
-NEW_SUBFILE_TYPE, ORIENTATION, T6_OPTIONS = 254, 274, 293
-UNCOMPRESSED, GROUP_4, OLD_JPEG, JPEG = 1, 4, 6, 7
+NEW_SUBFILE_TYPE, ORIENTATION, _T4_OPTIONS, _T6_OPTIONS = 254, 274, 292, 293
+_HUFFMAN, GROUP_3, GROUP_4 = FAX = 2, 3, 4
+OLD_JPEG, JPEG, _OLD_DEFLATE = 6, 7, 32946
 REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 # The bytes of one value, by the number of its type.
 _TYPE_SIZES = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4), 1)) | {16: 8}
@@ -124,23 +127,49 @@ def read_blocks(file: IO[bytes], tags: Tags) -> list[bytes]:
     return blocks
 
 
-def read_fax_strips(file: IO[bytes], tags: Tags) -> list[bytes]:
-    """Reads the strips with the first pixel in the top bit, as PDF and the G4 kernel take them."""
+def read_strips(file: IO[bytes], tags: Tags) -> list[bytes]:
+    """Reads the strips with the first bit at the top of each byte, as PDF has it."""
     strips = read_blocks(file, tags)
     if tags.get(Tiff.FILLORDER) == 2:
         return [strip.translate(REVERSED_BITS) for strip in strips]
     return strips
 
 
-def is_plain_g4(tags: Tags) -> bool:
-    """Whether the frame is G4 strips of black and white, with nothing unusual."""
-    uncompressed_mode = tags.get(T6_OPTIONS, 0) & 2
-    return (
-        tags.get(Tiff.COMPRESSION) == GROUP_4
-        and tags.get(Tiff.PHOTOMETRIC_INTERPRETATION, 0) in (0, 1)
-        and all(tags.get(tag) for tag in (Tiff.STRIPOFFSETS, Tiff.STRIPBYTECOUNTS))
-        and not uncompressed_mode
+def compression_of(tags: Tags) -> int:
+    compression = int(tags.get(Tiff.COMPRESSION, UNCOMPRESSED))
+    return DEFLATE if compression == _OLD_DEFLATE else compression
+
+
+def is_plain_bitonal(tags: Tags) -> bool:
+    """Whether the frame is strips of black and white, with nothing unusual."""
+    compression = compression_of(tags)
+    if compression in FAX:
+        has_uncompressed_mode = (
+            tags.get(_T6_OPTIONS if compression == GROUP_4 else _T4_OPTIONS, 0) & 2
+        )
+        is_plain = (
+            tags.get(Tiff.PHOTOMETRIC_INTERPRETATION, 0) in (0, 1) and not has_uncompressed_mode
+        )
+    else:
+        is_plain = (
+            compression in (UNCOMPRESSED, LZW, DEFLATE, PACKBITS)
+            and tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) in (0, 1)
+            and tags.get(Tiff.BITSPERSAMPLE, (1,)) == (1,)
+            and tags.get(Tiff.SAMPLESPERPIXEL, 1) == tags.get(Tiff.PREDICTOR, 1) == 1
+        )
+    has_strips = all(tags.get(tag) for tag in (Tiff.STRIPOFFSETS, Tiff.STRIPBYTECOUNTS))
+    return is_plain and has_strips and Tiff.TILEWIDTH not in tags
+
+
+def fax_of(strips: list[bytes], tags: Tags) -> Fax:
+    compression = compression_of(tags)
+    k = (
+        -1
+        if compression == GROUP_4
+        else int(compression == GROUP_3 and tags.get(_T4_OPTIONS, 0) & 1)
     )
+    size = tags[Tiff.IMAGEWIDTH], tags[Tiff.IMAGELENGTH]
+    return Fax(strips, *size, strip_rows(tags), k, byte_aligned=compression == _HUFFMAN)
 
 
 def stored_text(value: str) -> bytes:

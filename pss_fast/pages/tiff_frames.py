@@ -14,6 +14,7 @@ from pss_fast.pages import tiff
 from pss_fast.pages.files import FileData, Span, file_size, open_file, read_file
 from pss_fast.pages.formats import JOINED_FILES, SIGNATURES, format_of
 from pss_fast.pages.limits import MAX_PAGES, too_many_pages
+from pss_fast.pages.strips import UNCOMPRESSED
 
 _REDUCED, _MASK = 1, 4  # bits of NewSubfileType
 _DAMAGE = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
@@ -70,7 +71,7 @@ def list_frames(data: FileData) -> list[Frame]:
 def _is_cut_off(tags: tiff.Tags, blocks: list[tuple[int, int]], size: int) -> bool:
     if all(start + length <= size and length for start, length in blocks):
         return False
-    if tags.get(Tiff.COMPRESSION, tiff.UNCOMPRESSED) != tiff.UNCOMPRESSED or Tiff.TILEWIDTH in tags:
+    if tiff.compression_of(tags) != UNCOMPRESSED or Tiff.TILEWIDTH in tags:
         return any(start + max(length, 1) > size for start, length in blocks)
     # The length of uncompressed rows is known, whatever the file states.
     samples = tags.get(Tiff.SAMPLESPERPIXEL, 1) if tags.get(Tiff.PLANAR_CONFIGURATION) != 2 else 1

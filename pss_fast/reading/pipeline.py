@@ -1,7 +1,7 @@
 """Takes a page from its bitmap to its lines of text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -14,7 +14,6 @@ from pss_fast.reading.lines import PageLines
 from pss_fast.reading.order import reading_order
 from pss_fast.reading.recogniser import Reading, Recogniser
 
-_COLUMNS_PER_RUN = 4096  # Its activations then stay in the processor's cache.
 # A line that is less sure than this is a picture, handwriting or another script.
 _LEAST_CONFIDENCE = 0.7
 _SURE = 0.9
@@ -35,31 +34,20 @@ class Line(NamedTuple):
 def read_whole_page(bitmap: Bitmap, recogniser: Recogniser) -> tuple[list[Line], int]:
     """Returns the lines in reading order, and the quarter turns that set the page upright."""
     found, turns = _upright_lines(bitmap, recogniser)
-    numbers, readings = read_text(found, range(len(found)), recogniser)
+    every = range(len(found))
+    numbers, readings = only_text(every, recogniser.read(found.strips(found.whole(every))))
     lines = _with_boxes(found, numbers, readings, -turns)
     lengths = [len(line.text) for line in lines]
     return [lines[at] for at in reading_order(found, numbers, lengths)], turns
 
 
-def read_text(
-    found: PageLines, numbers: Sequence[int], recogniser: Recogniser
-) -> tuple[list[int], list[Reading]]:
-    """Reads these lines, and returns those that hold text, each in its own script."""
-    readings = list(_recognise(found, numbers, recogniser))
+def only_text(numbers: Sequence[int], readings: list[Reading]) -> tuple[list[int], list[Reading]]:
+    """Returns those of a page's lines that hold text, each in its own script."""
     is_text = list(map(_is_text, readings))
     readings = list(compress(readings, is_text))
     texts = restore_scripts([reading.symbols for reading in readings])
     restored = [Reading(text, *r[1:]) for text, r in zip(texts, readings, strict=True)]
     return list(compress(numbers, is_text)), restored
-
-
-def _recognise(
-    found: PageLines, numbers: Sequence[int], recogniser: Recogniser
-) -> Iterator[Reading]:
-    runs = np.cumsum(found.columns[list(numbers)]) // _COLUMNS_PER_RUN
-    for run in np.split(np.asarray(numbers, int), np.flatnonzero(np.diff(runs)) + 1):
-        if len(run):
-            yield from recogniser.read(found.paint(run.tolist()))
 
 
 def _is_text(reading: Reading) -> bool:
@@ -85,7 +73,7 @@ def _share_read(found: PageLines, recogniser: Recogniser) -> float:
     # Digits, and a few letters alone, also read upside down.
     sure = sum(
         chance > _SURE and symbol.isalpha()
-        for symbols, chances, _ in _recognise(found, longest, recogniser)
+        for symbols, chances, _ in recogniser.read(found.strips(found.whole(longest)))
         for symbol, chance in zip(symbols, chances.tolist(), strict=True)
         if len(symbols) > 3
     )

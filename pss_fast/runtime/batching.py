@@ -23,9 +23,12 @@ class _Request:
 
 
 class Batcher:
-    """Runs up to `slots` batches at once, each joined from requests to at most `size` pictures."""
+    """Runs up to `slots` batches at once, each joined from requests to at most `size` pictures.
 
-    def __init__(self, run: Callable[[NDArray[np.uint8]], Outputs], slots: int, size: int) -> None:
+    `run` gets the pictures of each request as an argument, and gives the outputs for all.
+    """
+
+    def __init__(self, run: Callable[..., Outputs], slots: int, size: int) -> None:
         self._run, self._free_slots, self._size = run, slots, size
         self._changed = threading.Condition()
         self._waiting: deque[_Request] = deque()
@@ -75,7 +78,7 @@ class Batcher:
 
     def _answer(self, requests: list[_Request]) -> None:
         try:
-            outputs = self._run(np.concatenate([request.pictures for request in requests]))
+            outputs = self._run(*(request.pictures for request in requests))
         except Exception as error:
             for request in requests:
                 request.answer = error

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +12,13 @@ from numpy.typing import NDArray
 from pss_fast.errors import ModelError
 from pss_fast.runtime.sessions import CPU, Outputs, Provider, load_runtime, open_session, running
 
+# Batches that may be under way at once, so that one is copied while the device runs the other.
+LANES = 2
 _WARM_UP_RUNS = 2  # the first searches algorithms, and the second plans the memory
 
 
 class BoundSession:
-    """A session with IO binding, for one thread at a time. It runs on the CPU too, for tests."""
+    """A session with IO binding, which threads may share. It runs on the CPU too, for tests."""
 
     def __init__(
         self,
@@ -24,52 +28,53 @@ class BoundSession:
         sizes: Sequence[int],
     ) -> None:
         self._path, self._owner = path, os.getpid()
+        self._lanes: dict[int, SimpleQueue[_Lane]] = {}  # the free ones, by their batch size
         # A session for each size, because cuDNN plans every convolution again when it changes.
-        self._by_size = [
-            _OneSize(path, providers_for(n), (n, *picture_shape)) for n in sorted(sizes)
-        ]
-        self.output_names = self._by_size[0].output_names
-        for session in self._by_size * _WARM_UP_RUNS:
+        for size in sorted(sizes):
+            session = open_session(path, providers := providers_for(size), pages=size)
+            self.output_names: list[str] = [output.name for output in session.get_outputs()]
+            self._lanes[size], memory = SimpleQueue(), "cpu" if providers[0] == CPU else "cuda"
             with running(path):
-                session.run(session.staged)
+                for _ in range(LANES):
+                    self._lanes[size].put(_Lane(session, (size, *picture_shape), memory))
+            for _ in range(_WARM_UP_RUNS):
+                self.run(np.full((size, *picture_shape), 255, np.uint8))
 
-    def run(self, thumbnails: NDArray[np.uint8]) -> Outputs:
+    def run(self, *parts: NDArray[np.uint8]) -> Outputs:
+        """Runs the pictures of all the parts, in their order."""
         if self._owner != os.getpid():
             raise ModelError("CUDA does not survive a fork; load the model in each forked worker")
-        parts, largest = [], self._by_size[-1]
-        for start in range(0, len(thumbnails), len(largest.staged)):
-            rest = thumbnails[start : start + len(largest.staged)]
-            session = next(s for s in self._by_size if len(s.staged) >= len(rest))
+        count, largest = sum(map(len, parts)), max(self._lanes)
+        if count > largest:
+            pictures = np.concatenate(parts) if len(parts) > 1 else parts[0]
+            batches = [self.run(pictures[at : at + largest]) for at in range(0, count, largest)]
+            return {name: np.concatenate([b[name] for b in batches]) for name in self.output_names}
+        lanes = next(free for size, free in self._lanes.items() if size >= count)
+        lane = lanes.get()
+        try:
             with running(self._path):
-                parts.append(session.run(rest))
-        return {name: np.concatenate([part[name] for part in parts]) for name in self.output_names}
+                return dict(zip(self.output_names, lane.run(parts, count), strict=True))
+        finally:
+            lanes.put(lane)
 
 
-class _OneSize:
-    def __init__(self, path: Path, providers: Sequence[Provider], shape: tuple[int, ...]) -> None:
-        self._session = open_session(path, providers, pages=shape[0])
-        self.output_names: list[str] = [output.name for output in self._session.get_outputs()]
-        self.staged = np.full(shape, 255, np.uint8)
-        memory = "cpu" if providers[0] == CPU else "cuda"
-        with running(path):
-            self._input = load_runtime().OrtValue.ortvalue_from_shape_and_type(
-                shape, np.uint8, memory
-            )
-            self._binding = self._session.io_binding()
-            self._binding.bind_ortvalue_input(self._session.get_inputs()[0].name, self._input)
-            for name in self.output_names:
-                self._binding.bind_output(name, memory)
+class _Lane:
+    """The buffers for one batch, on the host and on the device."""
 
-    def run(self, pictures: NDArray[np.uint8]) -> Outputs:
+    def __init__(self, session: Any, shape: tuple[int, ...], memory: str) -> None:
+        self._session, self._staged = session, np.full(shape, 255, np.uint8)
+        self._input = load_runtime().OrtValue.ortvalue_from_shape_and_type(shape, np.uint8, memory)
+        self._binding = session.io_binding()
+        self._binding.bind_ortvalue_input(session.get_inputs()[0].name, self._input)
+        for output in session.get_outputs():
+            self._binding.bind_output(output.name, memory)
+
+    def run(self, parts: Sequence[NDArray[np.uint8]], count: int) -> list[NDArray[Any]]:
         """Runs one batch. Earlier pictures fill up a short one, since rows are independent."""
-        count = len(pictures)
-        if count < len(self.staged):
-            self.staged[:count] = pictures
-            pictures = self.staged
-        self._input.update_inplace(pictures)
-        self._binding.synchronize_inputs()
+        np.concatenate(parts, out=self._staged[:count])
+        # Each step returns when it is done. The binding's `synchronize_inputs` and `_outputs`
+        # would wait for the whole device, and so for the other lane.
+        self._input.update_inplace(self._staged)
         self._session.run_with_iobinding(self._binding)
-        self._binding.synchronize_outputs()
-        outputs = zip(self.output_names, self._binding.copy_outputs_to_cpu(), strict=True)
         # On the CPU, that "copy" is the buffer that the next run fills.
-        return {name: values[:count].copy() for name, values in outputs}
+        return [values[:count].copy() for values in self._binding.copy_outputs_to_cpu()]

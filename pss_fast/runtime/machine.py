@@ -5,7 +5,6 @@ import platform
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
 from pss_fast import __version__, _core
@@ -59,6 +58,8 @@ def this_machine() -> Machine:
 
 
 def _versions() -> dict[str, str]:
+    from importlib import metadata  # only now, since it would delay every split
+
     found: dict[str, str] = {}
     for distribution in metadata.distributions():
         name = (distribution.metadata["Name"] or "").lower().replace("_", "-")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.errors import ModelError, OutputError, cause, check_format
-from pss_fast.runtime.network import Network
+from pss_fast.runtime.network import Network, Shape
 
 FORMAT = 1
 CARD = "card.json"
@@ -31,11 +31,13 @@ class ModelFolder:
         with self.reading_card() as card:
             return str(card["name"])
 
-    def network(self, file: str, picture_shape: tuple[int, ...] | None, device: str) -> Network:
+    def network(
+        self, file: str, picture_shape: Shape | None, device: str, gpu_shape: Shape | None = None
+    ) -> Network:
         """Loads a network that takes pictures. A GPU gets its fp16 twin, if the folder has one."""
         path = self.path / file
         twin = path.with_stem(f"{path.stem}-fp16")
-        return Network(path, twin if twin.exists() else path, picture_shape, device)
+        return Network(path, twin if twin.exists() else path, picture_shape, device, gpu_shape)
 
     @contextmanager
     def reading_card(self) -> Iterator[dict[str, Any]]:

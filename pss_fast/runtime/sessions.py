@@ -97,7 +97,10 @@ class Session:
         self._session = PerProcess(
             partial(open_session, path.absolute(), providers, optimise=optimise, content=content)
         )
-        self.output_names: list[str] = [output.name for output in self._session.get().get_outputs()]
+        session = self._session.get()
+        self.output_names: list[str] = [output.name for output in session.get_outputs()]
+        # A side that may have any length has a name in place of a number.
+        self.input_shapes: dict[str, list[Any]] = {i.name: i.shape for i in session.get_inputs()}
 
     def run(self, **inputs: NDArray[Any]) -> Outputs:
         session = self._session.get()

@@ -8,6 +8,7 @@ import gc
 import multiprocessing
 import os
 import pickle
+import select
 import signal
 import sys
 import threading
@@ -15,8 +16,9 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar, cast
 
 from pss_fast.errors import DecoderError, WorkerCrash
 from pss_fast.runtime.forks import inherit_values
@@ -28,8 +30,11 @@ from pss_fast.runtime.process import (
     resident_bytes,
 )
 
+if TYPE_CHECKING:
+    from pss_fast.runtime.shared_pictures import SharedPictures
+
 MAX_TIMEOUT = 86_400.0
-_SECONDS_TO_START, _SECONDS_BETWEEN_POLLS = 30, 0.02
+_SECONDS_TO_START, _SECONDS_BETWEEN_POLLS = 30, 0.05
 _LEAST_PAGE_SECONDS, _PAGES_PER_TIMEOUT = 15.0, 8
 _MOST_KEPT_BYTES = 300 << 20
 _HAS_TIMER = hasattr(signal, "setitimer")
@@ -58,6 +63,7 @@ class _Answer(NamedTuple):
 class _WorkerState:
     pipe: Connection
     timeout: float
+    pictures: "SharedPictures | None"
     last_message: float = 0.0  # when the coordinator last heard from this worker
     open_files: dict[str, Closeable] = field(default_factory=dict)
     files_of_task: set[str] = field(default_factory=set)
@@ -65,6 +71,7 @@ class _WorkerState:
 
 
 _worker: _WorkerState | None = None  # None in the coordinator
+_shares_pictures = False
 _shared: "weakref.WeakValueDictionary[bytes, Shared]" = weakref.WeakValueDictionary()
 
 
@@ -120,6 +127,17 @@ def call_coordinator(function: Callable[..., Result], *arguments: Any) -> Result
     return cast(Result, result)
 
 
+def share_pictures() -> None:
+    """Gives each worker that starts from now on memory that it shares with this process."""
+    global _shares_pictures
+    _shares_pictures = True
+
+
+def lend(pictures: Any) -> Any:
+    """Returns what stands for an array of bytes in the next `call_coordinator`."""
+    return _worker.pictures.lend(pictures) if _worker and _worker.pictures else pictures
+
+
 def heartbeat() -> None:
     """Tells the coordinator now and then that a long task gets on, which restarts its timeout."""
     if _worker and time.monotonic() > _worker.last_message + _worker.timeout / _PAGES_PER_TIMEOUT:
@@ -163,7 +181,12 @@ class WorkerProcess:
         context: Any = multiprocessing.get_context("fork" if fork else "spawn")
         self._pipe, worker_end = context.Pipe()
         self._page_seconds = _page_seconds(timeout)
-        arguments = (worker_end, self._pipe if fork else None, timeout)
+        self._pictures: SharedPictures | None = None
+        if _shares_pictures:
+            from pss_fast.runtime import shared_pictures
+
+            self._pictures = shared_pictures.SharedPictures()
+        arguments = (worker_end, self._pipe if fork else None, timeout, self._pictures)
         self.process = context.Process(
             name="pss-fast-worker", target=_serve, args=arguments, daemon=True
         )
@@ -171,6 +194,7 @@ class WorkerProcess:
         # Or a fork of this process would end the worker when it exits. Closing the pipe does that.
         multiprocessing.process._children.discard(self.process)  # type: ignore[attr-defined]
         worker_end.close()
+        self._has_message = _poller(self._pipe)
         self.has_open_files = False
         self._first_size = self._size = resident_bytes(self.process.pid)
 
@@ -190,7 +214,12 @@ class WorkerProcess:
                 if isinstance(reply := self._pipe.recv(), _Answer):
                     break
                 has_fetched |= reply.function is _describe_shared
-                message = _answer(reply.function, *reply.arguments)
+                given = (
+                    map(self._pictures.resolve, reply.arguments)
+                    if self._pictures
+                    else reply.arguments
+                )
+                message = _answer(reply.function, *given)
         except (EOFError, OSError) as error:
             self.process.join(1)
             if _HAS_TIMER and self.process.exitcode == -signal.SIGPROF:
@@ -228,7 +257,7 @@ class WorkerProcess:
         Memory is polled: an address space limit would make the libraries abort, and not say why.
         """
         deadline = time.monotonic() + seconds
-        while not self._pipe.poll(_SECONDS_BETWEEN_POLLS):
+        while not self._has_message():
             if resident_bytes(self.process.pid) > most_bytes:
                 raise DecoderError(over_memory_limit("the work on this file"))
             if time.monotonic() > deadline:
@@ -237,10 +266,23 @@ class WorkerProcess:
                 )
 
 
-def _serve(pipe: Connection, inherited_end: Connection | None, timeout: float) -> None:
+def _poller(pipe: Connection) -> Callable[[], object]:
+    """Returns a function that waits a short while for a message, and says whether one is there."""
+    if not hasattr(select, "poll"):
+        return partial(pipe.poll, _SECONDS_BETWEEN_POLLS)
+    (poller := select.poll()).register(pipe, select.POLLIN)  # `pipe.poll` makes one for each call
+    return partial(poller.poll, 1000 * _SECONDS_BETWEEN_POLLS)
+
+
+def _serve(
+    pipe: Connection,
+    inherited_end: Connection | None,
+    timeout: float,
+    pictures: "SharedPictures | None",
+) -> None:
     """Runs tasks until the coordinator closes the pipe. This is a worker's main function."""
     global _worker
-    _worker = worker = _WorkerState(pipe, timeout)
+    _worker = worker = _WorkerState(pipe, timeout, pictures)
     if inherited_end is None:  # a fork has these settings from its parent
         configure_process()
     else:

@@ -13,7 +13,6 @@ from PIL import Image
 
 from pss_fast.pages.page import WHOLE, Pixels, Size, Window
 from pss_fast.runtime.models import BUNDLED, find_model
-from pss_fast.runtime.sessions import Session
 from pss_fast.runtime.worker_process import Shared
 
 NAME, JOB, NETWORK = "code-finder-1", "find-codes", "finder.onnx"
@@ -37,18 +36,18 @@ class Detection(NamedTuple):
 class CodeFinder(Shared):
     """The bundled network that marks the cells of a thumbnail that may hold a code."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: str = "cpu") -> None:
         folder = find_model(BUNDLED / NAME, JOB)
         thresholds = folder.card["thresholds"]
         self._possible, self._likely = (
             math.log(thresholds[name] / (1 - thresholds[name])) for name in ("possible", "likely")
         )
-        self._session = Session(folder.path / NETWORK)
+        self._network = folder.network(NETWORK, SIZE[::-1], device)
 
     def find(self, thumbnails: Sequence[Pixels]) -> list[Detection | None]:
         """Returns where each thumbnail may have a code; None if it is not worth a search."""
         batch = np.stack([_fitted(thumbnail) for thumbnail in thumbnails])
-        logits = self._session.run(thumbnails=batch)["logits"]
+        logits = self._network.run(batch)["logits"]
         detections: list[Detection | None] = [None] * len(batch)
         for page in np.flatnonzero(logits.max((1, 2)) > self._possible):
             cells = logits[page] > self._possible

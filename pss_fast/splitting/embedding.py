@@ -11,7 +11,7 @@ import numpy as np
 from pss_fast.manifest import Role
 from pss_fast.pages import Stream
 from pss_fast.splitting.model import Floats
-from pss_fast.splitting.pipeline import PageRecord
+from pss_fast.splitting.record import PageRecord
 
 FORMAT = 1
 

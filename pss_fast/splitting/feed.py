@@ -4,24 +4,17 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import NamedTuple
 
 from pss_fast.errors import OptionError
 from pss_fast.pages import PageRef
 from pss_fast.pages.stream import Item, close_files, open_item
 from pss_fast.splitting.marks import Mark
-from pss_fast.splitting.model import BoundaryScorer, SplittingModel
-from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_pages
+from pss_fast.splitting.model import SplittingModel
+from pss_fast.splitting.pipeline import PageSteps, process_pages
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.scoring import BLANK, ScoredPage, StreamScorer
-from pss_fast.splitting.second_pass import Candidate, DoubtFinder, SecondPass
+from pss_fast.splitting.second_pass import PagewisePass, Printed, SecondPass
 from pss_fast.splitting.settling import SettledDocument, Settler
-
-
-class _Printed(NamedTuple):
-    number: int  # in the stream, from 0
-    page: PageRecord
-    ref: PageRef
 
 
 class Feed:
@@ -40,8 +33,8 @@ class Feed:
     ) -> None:
         self._steps, self._settler = steps, Settler(rules, model.start_threshold, sure)
         ahead = model.scorer.look_ahead if rules.asks_the_model else 0
-        self._scorer = StreamScorer(model.scorer, 1, ahead)
-        self._passes = [_FedPass(model.scorer, second_pass) for second_pass in passes]
+        self._scorer = StreamScorer(model.scorer, 1, waits=rules.asks_the_model)
+        self._passes = [PagewisePass(second_pass, 1) for second_pass in passes]
         self.look_ahead = ahead + len(passes) * (ahead + 1)
         self.page_count = 0
         # From the oldest page that awaits its score: whether each is printed, and its mark.
@@ -64,9 +57,10 @@ class Feed:
     def finish(self) -> list[SettledDocument]:
         """Ends the stream, and returns its last documents."""
         with self._lock, self._changing(is_last=True):
-            pages: list[_Printed] = []
+            pages: list[Printed] = []
             for fed_pass in self._passes:
                 pages = fed_pass.add(pages) + fed_pass.finish()
+            close_files(page.ref for page in pages)
             scored = self._score(pages) + self._scorer.finish()
             return self._settle(scored) + self._settler.finish()
 
@@ -80,16 +74,17 @@ class Feed:
         self._is_over = is_last
 
     def _add(self, ref: PageRef) -> list[SettledDocument]:
-        (page,) = process_pages([ref], self._steps)
+        (page,) = process_pages([ref := self._steps.keeping(ref)], self._steps)
         index, self.page_count = self.page_count, self.page_count + 1
         self._waiting.append((page.is_printed, page.mark))
-        pages = [_Printed(index, page, ref)] if page.is_printed else []
+        pages = [Printed(index, page, ref)] if page.is_printed else []
         for fed_pass in self._passes:
             pages = fed_pass.add(pages)
+        close_files((page.ref for page in pages), keep=ref)
         return self._settle(self._score(pages))
 
-    def _score(self, pages: list[_Printed]) -> list[ScoredPage]:
-        return [result for number, page, _ in pages for result in self._scorer.add(number, page)]
+    def _score(self, pages: list[Printed]) -> list[ScoredPage]:
+        return [result for page in pages for result in self._scorer.add(page.number, page.record)]
 
     def _settle(self, scored: list[ScoredPage]) -> list[SettledDocument]:
         documents = []
@@ -99,28 +94,3 @@ class Feed:
             self._has_scored |= is_printed
             documents += self._settler.add(score, mark)
         return documents
-
-
-class _FedPass:
-    """Makes a second pass page by page: what goes in comes out later, with text if it is wanted."""
-
-    def __init__(self, scorer: BoundaryScorer, second_pass: SecondPass) -> None:
-        self._source, self._doubts = second_pass.source, DoubtFinder(second_pass)
-        self._scorer = StreamScorer(scorer, 1, scorer.look_ahead, only_beside=self._source.suits)
-        self._refs: deque[PageRef] = deque()
-
-    def add(self, pages: list[_Printed]) -> list[_Printed]:
-        self._refs += (ref for _, _, ref in pages)
-        scored = (result for number, page, _ in pages for result in self._scorer.add(number, page))
-        return [self._read(page) for result in scored for page in self._doubts.add(result)]
-
-    def finish(self) -> list[_Printed]:
-        last = [page for result in self._scorer.finish() for page in self._doubts.add(result)]
-        return list(map(self._read, last + self._doubts.finish()))
-
-    def _read(self, candidate: Candidate) -> _Printed:
-        ref, page = self._refs.popleft(), candidate.page
-        if candidate.is_wanted:
-            page = self._source.with_text(ref, page)
-        close_files([ref], keep=self._refs[0] if self._refs else None)
-        return _Printed(candidate.index, page, ref)

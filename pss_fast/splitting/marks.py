@@ -18,7 +18,7 @@ from pss_fast.splitting.code_finder import MUCH_PRINT, CodeFinder, Detection, pr
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.separator_sheet import is_separator_sheet
 
-_DPI, _QUICK_DPI = 300, 200
+BARCODE_DPI, _QUICK_DPI = 300, 200
 _PATCH_TEXT, _PATCH_KINDS = "PATCHT", "Code39,QRCode,Code128"
 
 
@@ -80,7 +80,7 @@ def _find_mark(ref: PageRef, detection: Detection, rules: Rules) -> Mark | None:
     for part in parts:
         if reason and not rules.start_barcode and (has_much_print or part == WHOLE):
             break
-        picture = read_at_dpi(ref, _DPI if is_likely else _QUICK_DPI, part)
+        picture = read_at_dpi(ref, BARCODE_DPI if is_likely else _QUICK_DPI, part)
         for code in read_barcodes(picture, kinds, try_hard=is_likely):
             if match := _match(rules.start_barcode, code):
                 value = (match.re.groups and match[1]) or match[0]
@@ -88,7 +88,7 @@ def _find_mark(ref: PageRef, detection: Detection, rules: Rules) -> Mark | None:
             if name := _separator_name(code, rules):
                 share = code.corners / picture.shape[::-1] * np.subtract(part[2:], part[:2])
                 reason, codes = name, [*codes, code._replace(corners=part[:2] + share)]
-        if rules.separators and is_likely and not reason and find_patch_t(picture, _DPI):
+        if rules.separators and is_likely and not reason and find_patch_t(picture, BARCODE_DPI):
             reason = "Patch-T bars"
     if reason is None:
         return None

@@ -43,12 +43,16 @@ class ScorerInputs(NamedTuple):
     sketches: Floats
     typography: Floats
     opens: bool  # whether its first page is the first of the stream
+    settled: int  # the first pages, whose scores no later page can change
+    # From the call before, whose last `look_ahead` settled pages must be the first of this run.
+    memory: Floats | None = None
 
 
 class ScorerOutputs(NamedTuple):
     logits: Floats  # from all the evidence
     picture_logits: Floats
     features: Floats  # what an adapter weighs
+    memory: Floats | None  # for the next call; None if the model needs its `look_back` pages again
 
 
 class PageEncoder(Shared):
@@ -105,15 +109,24 @@ class BoundaryScorer(Shared):
         """Scores a run of pages."""
         position = np.zeros(len(inputs.vectors), np.float32)
         position[0] = inputs.opens
+        more = {"typography": inputs.typography} if self._takes_typography else {}
+        if shape := self._session.input_shapes.get("past"):
+            more["past"] = np.zeros(shape, np.float32) if inputs.memory is None else inputs.memory
         outputs = self._session.run(
             vectors=inputs.vectors,
             cues=inputs.cues[:, self._cue_columns],
             tokens=inputs.tokens,
             sketches=inputs.sketches,
             position=position,
-            **{"typography": inputs.typography} if self._takes_typography else {},
+            **more,
         )
-        scores = ScorerOutputs(*(outputs[name] for name in ScorerOutputs._fields))
+        memory = None
+        if shape:
+            end = len(outputs["memory"]) - len(position) + inputs.settled
+            memory = outputs["memory"][end - shape[0] : end]
+        scores = ScorerOutputs(
+            outputs["logits"], outputs["picture_logits"], outputs["features"], memory
+        )
         if self.adapter is None:
             return scores
         if self.adapter.shape != scores.features.shape[1:]:

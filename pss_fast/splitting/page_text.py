@@ -1,8 +1,10 @@
 """Extracts from one page's text the features that tell its place in a document."""
 
+import pickle
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pss_fast.pages.page import TextLine
 
@@ -67,8 +69,10 @@ _ANY_NUMBER = re.compile(r"\d+")
 _DIGITS = re.compile(r"\d")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PageText:
+    """Sent to another process, it stays packed until it is used, which most often it is not."""
+
     lines: tuple[TextLine, ...]  # from the top down
     page_of: tuple[int, int] | None  # "page 2 of 3"
     number: int | None  # from that, from "page 2", or from a number alone in the margin
@@ -94,6 +98,19 @@ class PageText:
     has_closing: bool
     says_continued_above: bool
     says_continued_below: bool
+
+    def __getstate__(self) -> bytes:
+        packed: bytes = vars(self).get("_packed") or pickle.dumps(vars(self))
+        return packed
+
+    def __setstate__(self, packed: bytes) -> None:
+        vars(self)["_packed"] = packed
+
+    if not TYPE_CHECKING:  # or any name would pass for a field
+
+        def __getattr__(self, name: str) -> object:
+            vars(self).update(pickle.loads(object.__getattribute__(self, "_packed")))
+            return object.__getattribute__(self, name)
 
 
 def read_page_text(layer: Sequence[TextLine]) -> PageText | None:

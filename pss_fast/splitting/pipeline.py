@@ -1,8 +1,7 @@
 """The path of a page: `process_pages` is all that a worker does with it before it is scored.
 
 `split`, `feed`, `watch`, `serve` and Ray all come here. What goes back to the coordinator is a
-small record for each page, without a picture. Pages beside an uncertain cut come back to a worker
-to be read, in `second_pass`.
+small record for each page, without a picture. `second_pass` decides which pages are read.
 """
 
 import math
@@ -10,8 +9,6 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
-from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -23,36 +20,18 @@ from pss_fast.runtime.network import CPU_BATCH
 from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.splitting.blanks import examine_empty_page, is_spotless, looks_empty
 from pss_fast.splitting.code_finder import Detection
-from pss_fast.splitting.cues import TextEvidence, text_evidence
-from pss_fast.splitting.marks import SHOW_THROUGH, Mark, MarkReader
-from pss_fast.splitting.model import Encoding, Floats, PageEncoder
+from pss_fast.splitting.marks import BARCODE_DPI, SHOW_THROUGH, Mark, MarkReader
+from pss_fast.splitting.model import Encoding, PageEncoder
+from pss_fast.splitting.outer_lines import LEAST_DPI
 from pss_fast.splitting.page_text import PageText, read_page_text
+from pss_fast.splitting.read_ahead import ReadAhead
+from pss_fast.splitting.record import PageRecord, with_evidence, without_spare_text
+from pss_fast.splitting.second_pass import SecondPass
 from pss_fast.splitting.text_layers import is_whole
-from pss_fast.splitting.tokens import NO_TOKENS, TextTokens, tokenise
-from pss_fast.splitting.typography import NO_TYPOGRAPHY
+from pss_fast.splitting.tokens import tokenise
 
-
-class PageRecord(NamedTuple):
-    """What is known about one page before it is scored."""
-
-    role: Role
-    vector: Floats  # zeros for an unreadable page
-    first_page_chance: float | None = None  # from the encoder's classifier, if it has one
-    quarter_turns: int = 0
-    tokens: TextTokens = NO_TOKENS
-    text: PageText | None = None
-    # From this page's text and the previous printed page's. None if the scorer must compute it.
-    evidence: TextEvidence | None = None
-    mark: Mark | None = None
-    error: str | None = None
-    text_source: Literal["layer", "reader", "ocr", "failed"] = "layer"
-    lacks_text: bool = False  # and so the reader may yet give it some
-    typography: Floats = NO_TYPOGRAPHY  # from the reader
-
-    @property
-    def is_printed(self) -> bool:
-        """Whether the scorer sees the page. It skips the others, so blank backs change no cut."""
-        return self.role not in ("blank", "separator")
+# A call to the coordinator costs it about as much whatever it holds.
+_PAGES_PER_CALL_TO_A_DEVICE = 16
 
 
 @dataclass(frozen=True)
@@ -62,38 +41,38 @@ class PageSteps:
     encoder: PageEncoder
     marks: MarkReader | None = None  # None looks for no separators or barcodes
     will_read: bool = False  # whether the reader follows, for the pages that lack text
+    read_ahead: SecondPass | None = None  # that pass, if the worker is to begin with it
     keep_text: bool = True  # in every record, for a caller that will change or leave out pages
     magnify: bool = True  # decode a page again, larger, where its thumbnail leaves a doubt
+
+    def keeping(self, ref: PageRef) -> PageRef:
+        """Returns a reference to the page that decodes it once for all the steps."""
+        return ref if ref.kept else ref.keeping(kept_dpi(self.marks, will_read=self.will_read))
+
+
+def kept_dpi(marks: MarkReader | None, *, will_read: bool) -> float:
+    """Returns the resolution at which most pages are needed again, after their thumbnail."""
+    if marks and marks.rules.start_barcode:
+        return BARCODE_DPI
+    return LEAST_DPI if will_read else 0
 
 
 def process_pages(refs: Sequence[PageRef], steps: PageSteps) -> list[PageRecord]:
     """Takes pages from their file to their records. It runs in a worker, or on a thread."""
-    records = []
-    for start in range(0, len(refs), CPU_BATCH):
-        batch = refs[start : start + CPU_BATCH]
+    size = _PAGES_PER_CALL_TO_A_DEVICE if steps.encoder.network.device == "cuda" else CPU_BATCH
+    records, ahead = list[PageRecord](), steps.read_ahead and ReadAhead(steps.read_ahead, size)
+    for start in range(0, len(refs), size):
+        batch = list(map(steps.keeping, refs[start : start + size]))
         pages = read_pages(batch, steps.encoder.size)  # a thumbnail, and the text layer if any
         thumbnails = [page.thumbnail for page in pages]
         encodings = steps.encoder.encode(thumbnails)
         codes = steps.marks.detect(thumbnails) if steps.marks else [None] * len(pages)
-        for ref, page, encoding, code in zip(batch, pages, encodings, codes, strict=True):
-            if page.error is not None:
-                records.append(_unreadable(page.error, encoding))
-                continue
-            text = read_page_text(page.lines)
-            role, mark = _role_and_mark(ref, page, text, encoding, code, steps)
-            records.append(
-                PageRecord(
-                    role,
-                    encoding.vector,
-                    encoding.first_page_chance,
-                    encoding.turns,
-                    tokenise(text),
-                    text,
-                    mark=mark,
-                    lacks_text=steps.will_read and role == "content" and not is_whole(page.lines),
-                )
-            )
-    return records if steps.keep_text else replace_text_by_evidence(records)
+        records += map(partial(_record, steps), batch, pages, encodings, codes)
+        records = with_evidence(records, start)
+        if ahead:
+            ahead.add(batch, records[start:])
+    records = ahead.with_guesses(records) if ahead else records
+    return records if steps.keep_text else without_spare_text(records)
 
 
 def process_stream(
@@ -109,6 +88,25 @@ def process_stream(
         return records
 
     return map_pages(run_task, refs, workers, progress)
+
+
+def _record(
+    steps: PageSteps, ref: PageRef, page: Page, encoding: Encoding, code: Detection | None
+) -> PageRecord:
+    if page.error is not None:
+        return _unreadable(page.error, encoding)
+    text = read_page_text(page.lines)
+    role, mark = _role_and_mark(ref, page, text, encoding, code, steps)
+    return PageRecord(
+        role,
+        encoding.vector,
+        encoding.first_page_chance,
+        encoding.turns,
+        tokenise(text),
+        text,
+        mark=mark,
+        lacks_text=steps.will_read and role == "content" and not is_whole(page.lines),
+    )
 
 
 def _role_and_mark(
@@ -132,28 +130,13 @@ def _role_and_mark(
     return ("blank" if found == "empty" else "content"), None  # A black page may be redacted.
 
 
-def replace_text_by_evidence(records: list[PageRecord]) -> list[PageRecord]:
-    """Compares each printed page's text with the one before it, and drops the text, which is large.
-
-    A page keeps its text while a comparison is open: with a neighbour in another task, or where
-    one of the two may yet be read.
-    """
-    printed = [index for index, record in enumerate(records) if record.is_printed]
-    compact = list(records)
-    for before, index in pairwise(printed):
-        previous, page = compact[before], compact[index]
-        if page.evidence is None and not (previous.lacks_text or page.lacks_text):
-            compact[index] = page._replace(evidence=text_evidence(previous.text, page.text))
-        if previous.text and previous.evidence and compact[index].evidence:
-            compact[before] = previous._replace(text=None)
-    return compact
-
-
 def _after_crash(steps: PageSteps, workers: Workers, ref: PageRef) -> PageRecord:
     """Returns the record of a page that crashes its worker. Its thumbnail alone may decode."""
-    with suppress(WorkerCrash):
-        plainer = replace(steps, will_read=False, magnify=False)
-        return workers.call(process_pages, [ref], plainer, retry=False)[0]
+    # The second pass finds out whether it is the reading that crashes.
+    plainer = replace(steps, will_read=False, read_ahead=None, magnify=False)
+    for tried in [replace(steps, read_ahead=None)] * bool(steps.read_ahead) + [plainer]:
+        with suppress(WorkerCrash):
+            return workers.call(process_pages, [ref], tried, retry=False)[0]
     stand_in = Page.unreadable(CRASHED, steps.encoder.size)
     return _unreadable(CRASHED, steps.encoder.encode([stand_in.thumbnail])[0])
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.cues import Reasons, TextEvidence, text_evidence
 from pss_fast.splitting.model import BoundaryScorer, Floats, ScorerInputs, ScorerOutputs
 from pss_fast.splitting.page_text import PageText
-from pss_fast.splitting.pipeline import PageRecord
+from pss_fast.splitting.record import PageRecord
 
 PAGES_PER_CALL = 128
 _CLEAR_LOGIT = math.log(4)  # a probability of 0.8
@@ -79,22 +78,26 @@ class StreamScorer:
     """Scores printed pages as they come. It holds only those that the model can still see.
 
     `run_elsewhere` takes the place of `scorer.score` for all but the stream's last pages. With
-    `only_beside`, a stretch without such a page is not scored, and comes out as certain.
+    `only_beside`, a stretch without such a page is not scored, and comes out as certain. Unless it
+    `waits` for later pages, its scores are of no use.
     """
 
     def __init__(
         self,
         scorer: BoundaryScorer,
         pages_per_call: int,
-        look_ahead: int,
         run_elsewhere: RunScorer | None = None,
         only_beside: PageTest | None = None,
+        *,
+        waits: bool = True,
     ) -> None:
-        self._scorer, self._pages_per_call, self._look_ahead = scorer, pages_per_call, look_ahead
+        self._scorer, self._pages_per_call = scorer, pages_per_call
+        self._look_ahead = scorer.look_ahead if waits else 0
         self._run, self._only_beside = run_elsewhere or scorer.score, only_beside
         self._window: list[tuple[int, PageRecord, TextEvidence]] = []
         self._done, self._opens = 0, True
         self._previous_text: PageText | None = None
+        self._memory: Floats | None = None
 
     def add(self, index: int, page: PageRecord) -> list[ScoredPage]:
         """Adds the next printed page, and returns those whose scores no later page can change."""
@@ -115,24 +118,30 @@ class StreamScorer:
         concerned = (page for _, page, _ in window[max(self._done - 1, 0) : final])
         if self._only_beside and not any(map(self._only_beside, concerned)):
             scored = [ScoredPage(*page, *_CERTAIN) for page in window[self._done : final]]
+            self._memory = None
         else:
-            logits, picture_logits, features = run(self._inputs())
-            rows = zip(window, logits.tolist(), picture_logits.tolist(), features, strict=True)
-            scored = [ScoredPage(*page, *rest) for page, *rest in islice(rows, self._done, final)]
+            first = 0 if self._memory is None else max(self._done - self._scorer.look_ahead, 0)
+            logits, picture_logits, features, self._memory = run(self._inputs(first, final))
+            new = slice(self._done - first, final - first)
+            columns = logits[new].tolist(), picture_logits[new].tolist(), features[new]
+            rows = zip(window[self._done : final], *columns, strict=True)
+            scored = [ScoredPage(*page, logit, look, row) for page, logit, look, row in rows]
         forgotten = max(final - self._scorer.look_back, 0)
         del window[:forgotten]
         self._done, self._opens = final - forgotten, self._opens and not forgotten
         return scored
 
-    def _inputs(self) -> ScorerInputs:
-        pages = [page for _, page, _ in self._window]
+    def _inputs(self, first: int, final: int) -> ScorerInputs:
+        _, pages, evidence = zip(*self._window[first:], strict=True)
         return ScorerInputs(
             np.array([page.vector for page in pages]),
-            np.array([evidence.cues for _, _, evidence in self._window]),
+            np.array([of_page.cues for of_page in evidence]),
             np.array([page.tokens.tokens for page in pages]),
             np.array([page.tokens.sketches for page in pages]),
             np.array([page.typography for page in pages]),
-            self._opens,
+            self._opens and first == 0,
+            final - first,
+            self._memory,
         )
 
 
@@ -148,7 +157,7 @@ def score_records(
     only_beside: PageTest | None = None,
 ) -> Iterator[ScoredPage]:
     """Scores a whole stream's printed pages, many at a time."""
-    stream = StreamScorer(scorer, PAGES_PER_CALL, scorer.look_ahead, run_elsewhere, only_beside)
+    stream = StreamScorer(scorer, PAGES_PER_CALL, run_elsewhere, only_beside)
     for index, page in pages:
         yield from stream.add(index, page)
     yield from stream.finish()
@@ -165,7 +174,8 @@ def score_in_worker(
 
 
 def _score(scorer: BoundaryScorer, inputs: ScorerInputs, _: PageRef) -> ScorerOutputs:
-    return scorer.score(inputs)
+    scores = scorer.score(inputs)
+    return scores._replace(features=scores.features[:, :0])  # Only training needs them.
 
 
 def page_scores(scored: Iterable[ScoredPage], page_count: int) -> Iterator[PageScore]:

@@ -29,7 +29,8 @@ from pss_fast.splitting.marks import SHOW_THROUGH, Mark, MarkReader
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.paper.methods import Examples, Linkage, VectorMethod, VectorSplitter
 from pss_fast.splitting.paper.on_pages import PaperMethod
-from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
+from pss_fast.splitting.pipeline import PageSteps, kept_dpi, process_stream
+from pss_fast.splitting.record import PageRecord
 from pss_fast.splitting.rules import Rules, changed_fields
 from pss_fast.splitting.scoring import (
     PageScore,
@@ -104,9 +105,11 @@ class Splitter:
         if method == "sequence":
             _ = self._model.scorer  # a model without one is refused now, not for each stream
         # The published methods use no text.
-        self._recogniser = Recogniser(device=device) if read and method == "sequence" else None
+        reads = read and method == "sequence"
+        others: Device = "cpu" if self._model.encoder.network.device == "cpu" else device
+        self._recogniser = Recogniser(device=others) if reads else None
         self._ocr = OcrEngine() if ocr else None
-        self._finder = CodeFinder()
+        self._finder = CodeFinder(others)
         self.tagger = None if templates is None else load_tagger(templates, device, ocr=ocr)
         if self.tagger:
             self._settings["templates"] = self.tagger.fingerprint
@@ -169,7 +172,9 @@ class Splitter:
         with (
             closing(stream),
             _fingerprinting(stream, workers) as get_fingerprint,
-            closing(process_stream(self._page_steps(), refs, workers, progress)) as records,
+            closing(
+                process_stream(self._page_steps(reads_ahead=True), refs, workers, progress)
+            ) as records,
         ):
             pages = _collect_marks(records, marks)
             if self._paper_method:
@@ -251,20 +256,24 @@ class Splitter:
         """Starts the worker processes that so many pages can keep busy."""
         self.workers.start(page_count if self._ocr or self.tagger else workers_needed(page_count))
 
-    def _page_steps(self) -> PageSteps:
-        marks = MarkReader(self.rules, self._finder) if self.rules.reads_marks else None
+    def _marks(self) -> MarkReader | None:
+        return MarkReader(self.rules, self._finder) if self.rules.reads_marks else None
+
+    def _page_steps(self, *, reads_ahead: bool = False) -> PageSteps:
+        marks = self._marks()
         will_read = self._recogniser is not None and self.rules.asks_the_model
+        ahead = self._passes()[0] if will_read and reads_ahead else None
         # OCR gives pages text later, which is then compared with that of their neighbours.
-        return PageSteps(self._model.encoder, marks, will_read, keep_text=self._ocr is not None)
+        return PageSteps(self._model.encoder, marks, will_read, ahead, self._ocr is not None)
 
     def _passes(self) -> list[SecondPass]:
         """Returns the passes that give pages text, in their order."""
         passes = []
         if self._recogniser:
-            source, certainty = ReaderSource(self._recogniser), max(READ_BELOW, self._sure)
-            passes.append(SecondPass(source, certainty, keep_text=self._ocr is not None))
+            source = ReaderSource(self._recogniser, kept_dpi(self._marks(), will_read=True))
+            passes.append(SecondPass(source, self._model.scorer, max(READ_BELOW, self._sure)))
         if self._ocr:
-            passes.append(SecondPass(OcrSource(self._ocr), self._sure))
+            passes.append(SecondPass(OcrSource(self._ocr), self._model.scorer, self._sure))
         return passes if self.rules.asks_the_model else []
 
     def _score(
@@ -280,7 +289,7 @@ class Splitter:
         with ExitStack() as stack:
             records = printed(pages)
             for second_pass in self._passes():
-                with_text = read_beside_doubts(second_pass, scorer, records, refs, workers)
+                with_text = read_beside_doubts(second_pass, records, refs, workers)
                 records = stack.enter_context(closing(with_text))
             in_worker = partial(score_in_worker, scorer, workers, refs[0])
             scored = score_records(scorer, records, in_worker)

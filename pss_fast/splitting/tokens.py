@@ -22,8 +22,20 @@ _WORDS_PER_LINE, _STEM = 9, 7
 # Scripts without spaces are read in pairs of characters.
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|\w+")
 _DIGIT = re.compile(r"\d")
-_REPEATS = re.compile(r"(.)\1+")
+_REPEATS = re.compile(r"(.)(?=\1)")
 _REPEATED_WORDS = re.compile(r"(\S+ )\1+")
+
+
+class _Kinds(dict[int, str]):
+    """A table for `str.translate` that gives each character's class."""
+
+    def __missing__(self, code: int) -> str:
+        c = chr(code)
+        self[code] = "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c
+        return self[code]
+
+
+_KINDS = _Kinds()
 
 
 class TextTokens(NamedTuple):
@@ -69,10 +81,8 @@ def _words(line: str) -> list[str]:
 
 def _shape(line: str) -> str:
     """Returns a line's pattern of character classes: `Ref. No 12/2020` is `Aa. Aa 0/0`."""
-    kinds = (
-        "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in line[:60]
-    )
-    return _REPEATED_WORDS.sub(r"\1", _REPEATS.sub(r"\1", "".join(kinds)) + " ")[:-1][:14]
+    kinds = _REPEATS.sub("", line[:60].translate(_KINDS))
+    return _REPEATED_WORDS.sub(r"\1", kinds + " ")[:-1][:14]
 
 
 def _hash(token: str) -> int:

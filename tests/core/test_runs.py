@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pss_fast._core import Runs
 from pss_fast.files.images.samples import encode_g4
+from pss_fast.pages.bitonal import Fax
 
 
 @st.composite
@@ -29,9 +30,9 @@ def test_packed_bits_whatever_their_padding(ink):
 @given(bitmaps(), st.integers(1, 50))
 def test_g4_strips(ink, rows):
     strips = [encode_g4(~ink[top : top + rows]) for top in range(0, len(ink), rows)]
-    runs, sound_rows = Runs.of_g4(strips, ink.shape[1], len(ink), rows, False)
+    runs, sound_rows = Runs.of_fax(Fax(strips, ink.shape[1], len(ink), rows))
     assert (runs.pixels().tolist(), sound_rows) == (ink.tolist(), len(ink))
-    runs, sound_rows = Runs.of_g4(strips[:-1], ink.shape[1], len(ink), rows, False)
+    runs, sound_rows = Runs.of_fax(Fax(strips[:-1], ink.shape[1], len(ink), rows))
     assert sound_rows == rows * (len(strips) - 1)
     assert runs.height == len(ink) and not runs.pixels()[sound_rows:].any()
 
@@ -81,3 +82,21 @@ def test_refuses_what_is_not_in_the_picture():
         runs_of(np.ones((2, 2), bool)).cropped((0, 0, 3, 1))
     with pytest.raises(ValueError, match="too many runs"):
         Runs.of_bits(np.full((4200, 1024), 0x55, np.uint8), 8192)
+
+
+@given(st.lists(st.tuples(st.integers(-20, 40), st.integers(-20, 40)), max_size=4))
+def test_patches_are_united_and_cut_off_at_the_edges(corners):
+    random, expected, patches = np.random.default_rng(0), np.zeros((90, 100), bool), []
+    for left, top in corners:
+        ink = random.random((17, 23)) < 0.4
+        expected[top + 20 : top + 37, left + 20 : left + 43] |= ink
+        patches.append((Runs.of_bits(np.packbits(ink, axis=1), 23), left, top))
+    united = Runs.of_patches(patches, 35, 30)
+    assert np.array_equal(united.pixels(), expected[20:50, 20:55])
+    assert len(united) == len(Runs.of_bits(np.packbits(united.pixels(), axis=1), 35))
+
+
+@pytest.mark.parametrize("step", [1, 2, 5])
+def test_thinning_keeps_every_so_many_rows(step):
+    ink = np.random.default_rng(0).random((11, 16)) < 0.4
+    assert np.array_equal(Runs.of_bits(np.packbits(ink, 1), 16).thinned(step).pixels(), ink[::step])

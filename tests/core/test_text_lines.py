@@ -11,6 +11,10 @@ from pss_fast._core import LETTER_ROWS, LINE_ROWS, Runs, TextLines
 TEXT = "Handle this parcel with the highest care"
 
 
+def whole(numbers):
+    return [(number, -np.inf, np.inf) for number in numbers]
+
+
 def lines_of(image, pixel_width=1.0):
     ink = np.asarray(image) < 128
     return TextLines(Runs.of_bits(np.packbits(ink, 1), ink.shape[1]), pixel_width)
@@ -40,7 +44,7 @@ def test_two_skewed_columns_give_each_line_once(degrees, size):
 
 def test_a_footer_of_six_points_is_painted_as_large_as_a_heading():
     found = lines_of(page([(200, 2100)], 17, on=page([(200, 300)], 60)))
-    (heading, footer), (_, starts) = found.geometry(), found.paint([0, 1], 16, 4)
+    (heading, footer), (_, starts) = found.geometry(), found.paint(whole([0, 1]), 16, 4)
     assert (heading[2], footer[2]) == pytest.approx((300, 2100), abs=1)
     assert starts[1] - starts[0] == pytest.approx(starts[2] - starts[1], rel=0.12)
 
@@ -50,7 +54,7 @@ def test_painting_equals_resampling(size):
     image = page([(100, 300)], size).point(lambda level: 255 * (level > 150))
     found = lines_of(image)
     ((left, right, baseline, tilt, height, _),) = found.geometry().tolist()
-    strip, _ = found.paint([0], 0, 1)
+    strip, _ = found.paint(whole([0]), 0, 1)
     baseline += found.slope * (left + right) / 2
     step = height / LETTER_ROWS
     box = (
@@ -84,7 +88,7 @@ def test_white_letters_on_a_dark_bar():
     ImageDraw.Draw(image).rectangle((150, 360, 1500, 415), 0)
     found = lines_of(page([(200, 400)], fill=255, on=image))
     assert found.geometry()[:, 2] == pytest.approx([400, 600, 650], abs=1)
-    white, black = (found.paint([number], 0, 1)[0].mean() for number in (0, 1))
+    white, black = (found.paint(whole([number]), 0, 1)[0].mean() for number in (0, 1))
     assert white == pytest.approx(black, rel=0.15)
 
 
@@ -101,7 +105,9 @@ def test_a_fax_is_painted_in_its_true_proportions():
     image = page([(200, y) for y in range(400, 700, 50)], 34)
     square, fax = lines_of(image), lines_of(image.resize((1700, 1100), Image.Resampling.BOX), 0.5)
     assert len(fax.geometry()) == 6
-    assert fax.paint([0], 0, 1)[0].shape == pytest.approx(square.paint([0], 0, 1)[0].shape, rel=0.1)
+    assert fax.paint(whole([0]), 0, 1)[0].shape == pytest.approx(
+        square.paint(whole([0]), 0, 1)[0].shape, rel=0.1
+    )
 
 
 @settings(max_examples=150)
@@ -117,7 +123,7 @@ def test_noise_gives_finite_lines_inside_the_page(width, height, density, grain,
     ink = cells.repeat(grain, 0).repeat(grain, 1)[:height, :width]
     found = lines_of(255 * ~ink, pixel_width)
     geometry = found.geometry()
-    strip, starts = found.paint(list(range(len(geometry))), 16, 4)
+    strip, starts = found.paint(whole(list(range(len(geometry)))), 16, 4)
     assert np.isfinite(geometry).all() and (np.diff(starts) > 16).all()
     assert (geometry[:, 0] >= 0).all() and (geometry[:, 1] <= width * pixel_width).all()
     assert strip.shape == (LINE_ROWS, starts[-1] - 8)
@@ -125,6 +131,6 @@ def test_noise_gives_finite_lines_inside_the_page(width, height, density, grain,
 
 def test_refuses_a_line_that_is_not_there_and_an_impossible_pixel():
     with pytest.raises(ValueError, match="no such line"):
-        lines_of(page([])).paint([0], 16, 4)
+        lines_of(page([])).paint(whole([0]), 16, 4)
     with pytest.raises(ValueError, match="pixel_width"):
         lines_of(page([]), float("nan"))

@@ -27,6 +27,21 @@ FILES = {
     "g4 in strips": encoded(BITONAL, "TIFF", compression="group4", strip_size=100),
     "g3": encoded(BITONAL, "TIFF", compression="group3"),
     "lzw": encoded(COLOUR, "TIFF", compression="tiff_lzw"),
+    "g3 in strips": encoded(
+        BITONAL, "TIFF", compression="group3", strip_size=100, tiffinfo={292: 5}
+    ),
+    "bitonal lzw in strips": encoded(BITONAL, "TIFF", compression="tiff_lzw", strip_size=100),
+    "lzw, white is zero": encoded(BITONAL, "TIFF", compression="tiff_lzw", tiffinfo={262: 0}),
+    "lzw with a predictor": encoded(
+        COLOUR, "TIFF", compression="tiff_lzw", strip_size=999, tiffinfo={317: 2}
+    ),
+    "packbits in strips": encoded(BITONAL, "TIFF", compression="packbits", strip_size=100),
+    "grey packbits": encoded(GREY, "TIFF", compression="packbits", strip_size=999),
+    "deflate": encoded(COLOUR, "TIFF", compression="tiff_adobe_deflate", tiffinfo={317: 2}),
+    "bitonal deflate in strips": encoded(
+        BITONAL, "TIFF", compression="tiff_adobe_deflate", strip_size=100
+    ),
+    "bitonal, uncompressed": encoded(BITONAL, "TIFF"),
     "BigTIFF": encoded(GREY, "TIFF", big_tiff=True),
     "rgb jpeg in strips": encoded(COLOUR, "TIFF", compression="jpeg", strip_size=5000),
     "ycbcr jpeg in strips": encoded(

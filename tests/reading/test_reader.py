@@ -140,11 +140,10 @@ def test_the_fp16_twin_reads_what_the_int8_network_does():
 
     path = find_model("read-small-1", "read").path / NETWORK
     (page,) = open_stream(np.asarray(written())).pages
-    strip = PageLines(read_bitmap(page, 200)).paint(range(5)).pixels[None]
-    int8, fp16 = (
-        Session(file).run(thumbnails=strip)["classes"]
-        for file in (path, path.with_stem("recogniser-fp16"))
-    )
+    lines = PageLines(read_bitmap(page, 200))
+    strip = lines.paint(lines.whole(range(5))).pixels[None]
+    int8 = Session(path).run(thumbnails=strip)["logits"][0].argmax(2)
+    fp16 = Session(path.with_stem("recogniser-fp16")).run(thumbnails=strip)["classes"]
     assert (int8 == fp16).mean() > 0.97 and len(np.unique(fp16)) > 30
 
 

@@ -12,8 +12,8 @@ def while_busy(orders, run, size):
     """The first order holds the device until all the others wait."""
     sizes = []
 
-    def device(pictures):
-        sizes.append(len(pictures))
+    def device(*parts):
+        sizes.append(len(pictures := np.concatenate(parts)))
         while len(sizes) == 1 and len(pictures) + waiting() < sum(map(len, orders)):
             time.sleep(0.001)
         return run(pictures)
@@ -64,11 +64,11 @@ def test_an_interrupt_leaves_the_others_their_answers():
 def test_no_more_batches_run_than_there_are_slots(slots):
     free = threading.Semaphore(slots)
 
-    def run(pictures):
+    def run(*parts):
         assert free.acquire(blocking=False)
         time.sleep(0.001)
         free.release()
-        return {"same": pictures}
+        return {"same": np.concatenate(parts)}
 
     batcher = Batcher(run, slots, 3)
     with ThreadPoolExecutor(8) as callers:

@@ -1,17 +1,24 @@
 """The way to a GPU, as far as a CPU can follow it."""
 
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from difflib import SequenceMatcher
 
 import numpy as np
 import pytest
 
 from pss_fast import ModelError, Splitter, find_regions
-from pss_fast.runtime import cuda, network
+from pss_fast.pages import open_stream
+from pss_fast.pages.bitmap import read_bitmap
+from pss_fast.reading.lines import PageLines
+from pss_fast.reading.recogniser import Recogniser
+from pss_fast.runtime import bound_session, cuda, network
 from pss_fast.runtime.bound_session import BoundSession
 from pss_fast.runtime.driver import Gpu
 from pss_fast.runtime.models import find_model
 from pss_fast.runtime.sessions import CPU, Session, load_runtime
+from pss_fast.runtime.shared_pictures import SharedPictures
 from pss_fast.splitting.model import DEFAULT_MODEL, ENCODER, HALF_ENCODER
 from samples import read
 from screens import SHOT
@@ -73,6 +80,56 @@ def test_spawned_workers_send_their_pictures_to_the_coordinator(cpu_as_gpu, scan
     with Splitter(workers=1, threads=2) as splitter:
         assert [document.pages for document in splitter.split(scan).documents] == example[1]
     assert splitter.network.batcher.pictures == example[1][-1][-1]
+
+
+@pytest.mark.parametrize("threads", [None, 2], ids=["forked", "spawned"])
+def test_all_three_networks_are_fed_from_shared_memory(cpu_as_gpu, scan, monkeypatch, threads):
+    shapes, view = set(), SharedPictures._view
+    monkeypatch.setattr(
+        SharedPictures, "_view", lambda s, lent: shapes.add(lent.shape[1:]) or view(s, lent)
+    )
+    expected = Splitter(device="cpu", sure=1).split(scan)
+    with Splitter(workers=2, threads=threads, sure=1) as splitter:
+        result = splitter.split(scan)
+    assert shapes == {(256, 192), (24, 1024)}
+    assert splitter._finder._network.batcher.pictures == result.page_count
+    assert [d.pages for d in result.documents] == [d.pages for d in expected.documents]
+    assert any("page 1 of" in reason for page in result.pages for reason in page.reasons)
+
+
+def test_lines_read_in_tiles_as_they_do_whole(cpu_as_gpu, example):
+    found = PageLines(read_bitmap(open_stream(example[0]).pages[0], 200))
+    strips = found.strips(found.whole(range(len(found))))
+    tiled, whole = ([r.symbols for r in Recogniser(device=d).read(strips)] for d in ("cuda", "cpu"))
+    assert max(strip.pixels.shape[1] for strip in strips) > 2048
+    assert SequenceMatcher(None, "\n".join(tiled), "\n".join(whole), False).ratio() > 0.99
+
+
+def test_one_batch_is_copied_while_another_runs(cpu_as_gpu, pictures, monkeypatch):
+    encoder, both = Splitter(device="cuda").network, threading.Barrier(2, timeout=20)
+    expected, run = encoder.run(pictures[:8])["vectors"], bound_session._Lane.run
+
+    def in_step(lane, *arguments):
+        both.wait()
+        return run(lane, *arguments)
+
+    monkeypatch.setattr(bound_session._Lane, "run", in_step)
+    with ThreadPoolExecutor(2) as callers:
+        answers = list(callers.map(encoder.run, (pictures[:4], pictures[4:8])))
+    assert np.array_equal(np.concatenate([answer["vectors"] for answer in answers]), expected)
+
+
+def test_a_network_that_fails_at_its_first_run_falls_back(cpu_as_gpu, monkeypatch, caplog):
+    run = Session.run
+
+    def fails_in_fp16(session, **inputs):
+        if "fp16" in session._path.name:
+            raise ModelError("no kernel image is available")
+        return run(session, **inputs)
+
+    monkeypatch.setattr(Session, "run", fails_in_fp16)
+    assert find_regions(SHOT).mask() == find_regions(SHOT, device="cpu").mask()
+    assert "no kernel image" in caplog.text
 
 
 def test_regions_take_the_gpu_path_on_the_cpu_provider(cpu_as_gpu):

@@ -52,9 +52,9 @@ def reading_all():
 def pages_read(monkeypatch):
     numbers = []
 
-    def spy(ref, dpi):
+    def spy(ref, dpi, **options):
         numbers.append(ref.index + 1)
-        return read_bitmap(ref, dpi)
+        return read_bitmap(ref, dpi, **options)
 
     monkeypatch.setattr(text_sources, "read_bitmap", spy)
     return numbers
@@ -126,7 +126,8 @@ def test_typography_is_finite_on_a_nearly_empty_page(outer_lines, text):
     assert measures[0] == bool(text)
 
 
-def test_only_the_pages_beside_an_uncertain_decision_are_read(splitter, pages_read):
+def test_only_the_pages_beside_an_uncertain_decision_are_read(splitter, pages_read, monkeypatch):
+    monkeypatch.setattr("pss_fast.splitting.read_ahead.ReadAhead.add", lambda *_: None)
     scan = example_stream(documents=12, seed=6)[0]
     looks = Splitter(read=False).split(scan).pages[1:]
     uncertain = [
@@ -173,7 +174,7 @@ def test_a_feed_workers_and_short_tasks_give_the_scores_of_split(reading_all, sc
 
 
 def test_a_page_that_cannot_be_read_is_scored_by_its_look(reading_all, scan, monkeypatch):
-    monkeypatch.setattr(text_sources, "read_bitmap", lambda *_: 1 / 0)
+    monkeypatch.setattr(text_sources, "read_bitmap", lambda *_, **__: 1 / 0)
     pages, by_look = reading_all.split(scan).pages, Splitter(read=False).split(scan).pages
     assert [p.start_probability for p in pages] == [p.start_probability for p in by_look]
     assert "its text could not be read" in pages[1].reasons
@@ -182,7 +183,7 @@ def test_a_page_that_cannot_be_read_is_scored_by_its_look(reading_all, scan, mon
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 def test_a_crash_in_the_reader_costs_only_that_page_its_text(scan, monkeypatch):
     def failing_with(fault):
-        return lambda ref, dpi: fault() if ref.index == 4 else read_bitmap(ref, dpi)
+        return lambda ref, dpi, **_: fault() if ref.index == 4 else read_bitmap(ref, dpi)
 
     monkeypatch.setattr(text_sources, "read_bitmap", failing_with(lambda: 1 / 0))
     expected = Splitter(sure=1).split(scan).pages
@@ -207,3 +208,19 @@ def test_the_published_methods_and_fixed_lengths_read_nothing(scan, pages_read):
     pss_fast.split(scan, method="cluster", count=3)
     Splitter(sure=1, rules=pss_fast.Rules(fixed_pages=2)).split(scan)
     assert pages_read == []
+
+
+def test_only_the_ends_of_long_rows_are_read_and_no_word_is_cut(outer_lines):
+    text = "Alpha beta gamma delta epsilon zeta eta theta iota kappa lambda sigma omega ends here."
+    draw = ImageDraw.Draw(image := Image.new("L", (2550, 3300), 255))
+    for row in range(12):
+        draw.text((200, 300 + 70 * row), text, 0, font_size=44)
+    for left, cell in (100, text[:40]), (1150, "Page 2 of 3"), (1600, text[:40]):
+        draw.text((left, 3100), cell, 0, font_size=44)
+    first, *_, inner, _, _, foot = (
+        line.text for line in outer_lines(np.asarray(image) > 127).lines
+    )
+    assert first.startswith("Alpha beta gamma") and first.endswith("ends here.")
+    assert "kappa" not in first and set(first.split()) <= set(text.split())
+    assert f"{text} ".startswith(f"{inner} ") and 20 < len(inner) < 45
+    assert "Page 2 of 3" in foot

@@ -3,7 +3,6 @@
 import io
 import struct
 import zlib
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -12,18 +11,22 @@ from pikepdf import Dictionary, Name, Pdf, Stream, String
 from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 
-from pss_fast.files.images.samples import decode_samples, encode_g4, encode_packed_g4
+from pss_fast import _core
+from pss_fast.files.images.samples import decode_samples, encode_g4
 from pss_fast.files.private_metadata import clean_jpeg, clean_jpeg_2000
-from pss_fast.pages import tiff
+from pss_fast.pages import png, tiff
+from pss_fast.pages.bitonal import GROUP_4
 from pss_fast.pages.image_facts import ImageFacts
 from pss_fast.pages.images import ImagePage
-from pss_fast.pages.thumbnails import BAND_PIXELS, G4Image
+from pss_fast.pages.limits import check_pixel_count
+from pss_fast.pages.strips import DEFLATE, LZW, PACKBITS, decompress
+from pss_fast.pages.thumbnails import BAND_PIXELS
 
 _SPACES = {1: Name.DeviceGray, 3: Name.DeviceRGB, 4: Name.DeviceCMYK}
 _PROFILE_SPACES = {1: b"GRAY", 3: b"RGB ", 4: b"CMYK"}
 _START, _END = b"\xff\xd8", b"\xff\xd9"  # JPEG's markers
 _BASELINE_FRAME, _RESTART_INTERVAL, _SCAN = 0xC0, 0xDD, 0xDA
-_PNG_PREDICTORS = 15
+_TIFF_PREDICTOR, _PNG_PREDICTORS = 2, 15
 
 
 def stored_image(pdf: Pdf, page: ImagePage, facts: ImageFacts) -> Stream | None:
@@ -83,17 +86,79 @@ def _from_g4(pdf: Pdf, data: bytes, facts: ImageFacts, *, inverted: bool = False
     return image
 
 
+def _from_fax_strips(
+    pdf: Pdf, strips: list[bytes], tags: tiff.Tags, facts: ImageFacts, has_sound_lengths: bool
+) -> Stream | None:
+    """Copies G4 as it is coded. Viewers differ over Group 3, so its runs are written as G4."""
+    fax, inverted = tiff.fax_of(strips, tags), tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 1
+    if fax.k == GROUP_4 and fax.strip_rows == fax.height and has_sound_lengths:
+        return _from_g4(pdf, strips[0], facts, inverted=inverted)
+    check_pixel_count(fax.width, fax.height)
+    data, sound_rows = _core.fax_to_g4(fax)
+    if fax.k != GROUP_4 and sound_rows < fax.height:  # libtiff steps over a faulty row
+        return None
+    fax.check(sound_rows, 0.05)  # A partly damaged page is still worth more than a placeholder.
+    return _from_g4(pdf, data, facts, inverted=inverted)
+
+
+def _from_lossless_strips(
+    pdf: Pdf, strips: list[bytes], tags: tiff.Tags, facts: ImageFacts, colours: int, bits: int
+) -> Stream | None:
+    """Joins the strips as they are compressed. None if PDF cannot hold them so."""
+    compression, rows = tiff.compression_of(tags), tiff.strip_rows(tags)
+    row_bytes, predictor = -(-facts.width * colours * bits // 8), tags.get(Tiff.PREDICTOR, 1)
+    sizes = rows * row_bytes, facts.height * row_bytes
+    data, codec = None, Name.FlateDecode
+    if compression == LZW:
+        data, codec = _core.join_lzw(strips, *sizes), Name.LZWDecode
+    elif compression == PACKBITS and predictor == 1:
+        data, codec = _core.join_packbits(strips, *sizes), Name.RunLengthDecode
+    elif compression == DEFLATE and rows == facts.height:
+        data = strips[0]
+    white_is_zero = tags[Tiff.PHOTOMETRIC_INTERPRETATION] == 0
+    if data is None:
+        if (
+            bits > 1
+            or (packed := decompress(strips, compression, row_bytes, facts.height, rows)) is None
+        ):
+            return None
+        black = packed if white_is_zero else ~packed
+        return _from_g4(pdf, _core.bits_to_g4(black, facts.width), facts)
+    image = _image(pdf, data, facts, codec, colours, bits)
+    if white_is_zero:
+        image.Decode = [1, 0]
+    if predictor == _TIFF_PREDICTOR:
+        image.DecodeParms = Dictionary(Predictor=predictor, Colors=colours, Columns=facts.width)
+    return image
+
+
+def _has_plain_bytes(tags: tiff.Tags) -> bool:
+    """Whether the frame is compressed strips of grey or RGB, with one byte for each sample."""
+    layout = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION), tags.get(Tiff.BITSPERSAMPLE)
+    return (
+        layout in ((0, (8,)), (1, (8,)), (2, (8, 8, 8)))
+        and tags.get(Tiff.SAMPLESPERPIXEL, 1) == len(layout[1])
+        and tiff.compression_of(tags) in (LZW, PACKBITS, DEFLATE)
+        and tags.get(Tiff.PREDICTOR, 1) in (1, _TIFF_PREDICTOR)
+        and tags.get(Tiff.PLANAR_CONFIGURATION, 1) == tags.get(Tiff.FILLORDER, 1) == 1
+        and set(tags.get(Tiff.SAMPLEFORMAT, (1,))) == {1}
+        and Tiff.STRIPOFFSETS in tags
+        and Tiff.TILEWIDTH not in tags
+    )
+
+
 def _from_tiff(pdf: Pdf, page: ImagePage, tags: tiff.Tags, facts: ImageFacts) -> Stream | None:
     photometric = tags.get(Tiff.PHOTOMETRIC_INTERPRETATION, 0)
-    has_sound_lengths = page.frame and page.frame.lengths is None
+    has_sound_lengths = page.frame is not None and page.frame.lengths is None
     with page.open_file() as file:
-        if tiff.is_plain_g4(tags):
-            strips, rows = tiff.read_fax_strips(file, tags), tiff.strip_rows(tags)
-            if rows < facts.height or not has_sound_lengths:
-                # PDF has no strips. A partly damaged page is still worth more than a placeholder.
-                packed = G4Image(strips, facts.width, facts.height, rows).packed(min_sound=0.05)
-                strips = [encode_packed_g4(packed, facts.width)]
-            return _from_g4(pdf, strips[0], facts, inverted=photometric == 1)
+        is_bitonal = tiff.is_plain_bitonal(tags)
+        if is_bitonal and tiff.compression_of(tags) in tiff.FAX:
+            strips = tiff.read_strips(file, tags)
+            return _from_fax_strips(pdf, strips, tags, facts, has_sound_lengths)
+        if has_sound_lengths and (is_bitonal or _has_plain_bytes(tags)):
+            check_pixel_count(facts.width, facts.height)
+            layout = 3 if photometric == 2 else 1, 1 if is_bitonal else 8
+            return _from_lossless_strips(pdf, tiff.read_strips(file, tags), tags, facts, *layout)
         is_jpeg = tags.get(Tiff.COMPRESSION) == tiff.JPEG and Tiff.STRIPOFFSETS in tags
         colours = {1: 1, 2: 3, 6: 3}.get(photometric)
         if not is_jpeg or colours != tags.get(Tiff.SAMPLESPERPIXEL, 1):
@@ -124,19 +189,14 @@ def _from_jpeg(pdf: Pdf, data: bytes, facts: ImageFacts) -> Stream | None:
 
 
 def _from_png(pdf: Pdf, data: bytes, facts: ImageFacts) -> Stream | None:
-    chunks: dict[bytes, list[bytes]] = defaultdict(list)
-    position = 8
-    while position + 8 <= len(data) and b"IEND" not in chunks:
-        length, kind = struct.unpack_from(">I4s", data, position)
-        chunks[kind].append(data[position + 8 : position + 8 + length])
-        position += 12 + length
-    bits, colour_type, _, _, interlaced = chunks[b"IHDR"][0][8:13]
+    chunks = png.chunks_of(data)
+    bits, colour_type, _, _, interlaced = chunks[b"IHDR"][8:13]
     if interlaced or colour_type not in (0, 2, 3) or b"tRNS" in chunks:
         return None
     colours = 3 if colour_type == 2 else 1
-    image = _with_predictors(pdf, b"".join(chunks[b"IDAT"]), facts, colours, bits)
+    image = _with_predictors(pdf, chunks[b"IDAT"], facts, colours, bits)
     if colour_type == 3:
-        palette = b"".join(chunks[b"PLTE"])
+        palette = chunks[b"PLTE"]
         image.ColorSpace = [Name.Indexed, Name.DeviceRGB, len(palette) // 3 - 1, String(palette)]
     return image
 

@@ -1,6 +1,5 @@
 """Decodes an image to its exact samples, for formats that cannot hold it as it is stored."""
 
-import io
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
+from pss_fast import _core
 from pss_fast.errors import OptionError
-from pss_fast.pages import tiff
 from pss_fast.pages.images import ImagePage
 from pss_fast.pages.thumbnails import bands, sixteen_bit_grey
 
@@ -49,14 +48,7 @@ def decode_samples(page: ImagePage) -> Samples:
 
 def encode_g4(white: NDArray[np.bool_]) -> bytes:
     """Encodes a bitonal image as one strip of CCITT G4, in which black runs are black pixels."""
-    return encode_packed_g4(~np.packbits(white, axis=1), white.shape[1])
-
-
-def encode_packed_g4(black: NDArray[np.uint8], width: int) -> bytes:
-    """Encodes as CCITT G4 an image of 8 pixels a byte, in which set bits are black."""
-    image = Image.frombytes("1", (width, len(black)), black.tobytes())
-    image.save(file := io.BytesIO(), "TIFF", compression="group4", strip_size=2**31 - 1)
-    return tiff.read_blocks(file, tiff.read_tags(file, tiff.empty_tags(file).next))[0]
+    return _core.bits_to_g4(~np.packbits(white, axis=1), white.shape[1])
 
 
 def _as_array(image: Image.Image) -> NDArray[Any]:

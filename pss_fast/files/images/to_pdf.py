@@ -47,7 +47,9 @@ class ImagesToPdf(ImageDocument):
         for number, page in self.pages.items():
             with pikepdf.new() as pdf:
                 try:
-                    sheet = _pdf_page(pdf, page, may_decode=number not in self.unreadable)
+                    sheet = _pdf_page(
+                        pdf, page.keeping(0), may_decode=number not in self.unreadable
+                    )
                 except UNCOPYABLE as error:
                     failures[number] = self.reason(number, error)
                     lines = placeholder.label(number, page.file_name, failures[number])

@@ -47,7 +47,7 @@ class ImagesToTiff(ImageDocument):
         pointer_at, failures = 4, {}
         for position, (number, page) in enumerate(self.pages.items()):
             try:
-                frame = _frame(page, prefix, may_decode=number not in self.unreadable)
+                frame = _frame(page.keeping(0), prefix, may_decode=number not in self.unreadable)
             except UNCOPYABLE as error:
                 failures[number] = self.reason(number, error)
                 frame = _placeholder(placeholder.label(number, page.file_name, failures[number]))

@@ -9,6 +9,7 @@ from contextlib import suppress
 import pikepdf
 from pikepdf import Dictionary, Name, Object, Stream
 
+from pss_fast._core import select_operators
 from pss_fast.pages.pdf_content import (
     MAX_FORM_DEPTH,
     OperatorBudget,
@@ -135,6 +136,8 @@ class ResourcePruner:
 
         qpdf may then stop early, or take the rest for a string.
         """
+        if (selected := select_operators(content, list(_CATEGORY_BY_OPERATOR))) is not None:
+            content = selected
         self._content.write(b"%s\n%s" % (content, _LAST_OPERATOR.encode()))
         operators = " ".join([*_CATEGORY_BY_OPERATOR, _LAST_OPERATOR])
         try:

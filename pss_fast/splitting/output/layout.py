@@ -87,23 +87,18 @@ class Layout:
     def titles(self, stem: str, documents: list[DocumentEntry], scanned: date) -> list[str]:
         """Fills in the pattern for each document. One that lacks a value gets the default name."""
         digits, titles = max(len(str(len(documents))), 3), []
+        own, default = (_parts(pattern, digits) for pattern in (self._pattern, DEFAULT_NAMES))
+        common = {"source": stem, "date": scanned.isoformat()}
+        wanted = [key for key in ("barcode", "template") if self.needs(key)]
         for number, document in enumerate(documents, 1):
             pages = document["pages"]
-            numbers = number, pages[0], pages[-1], len(pages)
-            values: dict[str, object] = dict(zip(_NUMBERS, numbers, strict=True))
-            found = {
-                "barcode": safe_name(document.get("barcode") or ""),
-                "template": safe_name(document.get("template") or ""),
-            }
-            values |= {"source": stem, "date": scanned.isoformat(), **found}
-            is_lacking = any(self.needs(key) and not value for key, value in found.items())
-            pattern = DEFAULT_NAMES if is_lacking else self._pattern
-            title = ""
-            for text, name, width, _ in string.Formatter().parse(pattern):
-                least = digits if name == "number" else 0
-                if width:
-                    least = int(width.rstrip("d"))
-                title += text + (str(values[name]).zfill(least) if name else "")
+            numbers = zip(_NUMBERS, (number, pages[0], pages[-1], len(pages)), strict=True)
+            found = {key: safe_name(str(document.get(key) or "")) for key in wanted}
+            values = {**common, **found, **dict(numbers)}
+            title = "".join(
+                text + (str(values[name]).zfill(least) if name else "")
+                for text, name, least in (own if all(found.values()) else default)
+            )
             titles.append(without_device(title))
         return titles
 
@@ -123,3 +118,11 @@ class Layout:
             used.add(name_key(name))
             names.append(name + suffix)
         return names
+
+
+def _parts(pattern: str, digits: int) -> list[tuple[str, str | None, int]]:
+    """Splits a pattern into texts, each with the field after it and that field's least width."""
+    return [
+        (text, name, int(width.rstrip("d")) if width else digits * (name == "number"))
+        for text, name, width, _ in string.Formatter().parse(pattern)
+    ]

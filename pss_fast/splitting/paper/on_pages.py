@@ -10,7 +10,7 @@ from pss_fast.errors import InputError, ModelError
 from pss_fast.runtime.neighbours import as_rows
 from pss_fast.splitting.model import SplittingModel
 from pss_fast.splitting.paper.methods import NEED_SCORES, Examples, VectorSplitter, start_scores
-from pss_fast.splitting.pipeline import PageRecord
+from pss_fast.splitting.record import PageRecord
 from pss_fast.splitting.scoring import BLANK, PageScore
 from pss_fast.splitting.starts import Starts
 

@@ -77,8 +77,12 @@ def export_graph(
     path: Path,
     *,
     any_size: bool = False,
+    fixed: Collection[str] = (),
 ) -> None:
-    """Traces a network with these example inputs, and writes it as ONNX."""
+    """Traces a network with these example inputs, and writes it as ONNX.
+
+    The inputs take any number of pages, except those in `fixed`.
+    """
     axes = {0: "pages", 1: "rows", 2: "columns"} if any_size else {0: "pages"}
     with warnings.catch_warnings():
         # The newer exporter writes the source files' paths into the model.
@@ -90,7 +94,8 @@ def export_graph(
             str(path),
             input_names=list(example),
             output_names=list(outputs),
-            dynamic_axes={name: {0: "pages"} for name in outputs} | dict.fromkeys(example, axes),
+            dynamic_axes={name: {0: "pages"} for name in outputs}
+            | {name: axes for name in example if name not in fixed},
             opset_version=17,
             dynamo=False,
         )
@@ -144,11 +149,11 @@ def widen_stem(model: onnx.ModelProto) -> None:
     tensors = {tensor.name: tensor for tensor in graph.initializer}
     place, stem = next((i, n) for i, n in enumerate(graph.node) if n.op_type == "QLinearConv")
     scale, white, weights = (numpy_helper.to_array(tensors[name]) for name in stem.input[1:4])
-    if (scale.item(), white.item()) != (
-        _SCALE,
-        _WHITE,
-    ):  # Calibration has seen no black, or no white.
+    shapes = {field.name: list(field.ints) for field in stem.attribute}
+    if weights.shape[1:] != (1, 3, 3) or (shapes["strides"], shapes["pads"]) != ([2, 2], [1] * 4):
         return
+    # If calibration has seen black and white, the pixels are their own quantised values.
+    takes_pixels = (scale.item(), white.item()) == (_SCALE, _WHITE)
     _, height, width = (side.dim_value for side in graph.input[0].type.tensor_type.shape.dim)
 
     def store(name: str, values: np.ndarray) -> str:
@@ -167,20 +172,51 @@ def widen_stem(model: onnx.ModelProto) -> None:
     pixels = store("stem/pixels", np.array([0, height // 2, width // 2, len(weights)]))
     shape: dict[str, Any] = {"kernel_shape": [3, 2], "strides": [2, 1], "pads": [1, 1, 1, 0]}
     node = helper.make_node
-    # The pixels are their own quantised values. The runtime cancels all the transposes.
+    # The runtime cancels all the transposes.
     nodes = [
-        node("Reshape", [graph.input[0].name, groups], ["stem/1"]),
+        node(
+            "Reshape", [graph.input[0].name if takes_pixels else stem.input[0], groups], ["stem/1"]
+        ),
         node("Transpose", ["stem/1"], ["stem/2"], perm=_TO_CHANNELS_FIRST),
         node("QLinearConv", ["stem/2", *stem.input[1:]], ["stem/3"], stem.name, **shape),
         node("Transpose", ["stem/3"], ["stem/4"], perm=_TO_CHANNELS_LAST),
         node("Reshape", ["stem/4", pixels], ["stem/5"]),
         node("Transpose", ["stem/5"], stem.output, perm=_TO_CHANNELS_FIRST),
     ]
-    later = graph.node[place + 1 :]
-    used = {name for kept in later for name in kept.input}
-    constants = [n for n in graph.node[:place] if n.op_type == "Constant" and n.output[0] in used]
+    _replace_nodes(graph, [*graph.node[:place], *nodes, *graph.node[place + 1 :]])
+
+
+def _replace_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> None:
+    """Gives the graph these nodes, without those on which no output depends."""
+    needed, kept = {output.name for output in graph.output}, []
+    for node in reversed(nodes):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+            kept.append(node)
     del graph.node[:]
-    graph.node.extend([*constants, *nodes, *later])
+    graph.node.extend(reversed(kept))
+
+
+def end_at_logits(path: Path) -> None:
+    """Rewrites an int8 recogniser to give its last convolution's integers, and their step.
+
+    Converting them all to probabilities takes an eighth of its time, and only the greatest of each
+    frame is needed. Its pixels are their own quantised values, so it need not convert those either.
+    """
+    graph = (model := onnx.load(path)).graph
+    first, *_, last = (node for node in graph.node if node.op_type == "QLinearConv")
+    tensors = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    if np.allclose([255 * tensors[first.input[1]], tensors[first.input[2]]], [1, 0]):
+        first.input[0] = next(node for node in graph.node if node.op_type == "Cast").input[0]
+    ends = [
+        helper.make_node("Transpose", last.output, ["logits"], perm=_TO_CHANNELS_LAST),
+        helper.make_node("Identity", [last.input[6]], ["step"]),
+    ]
+    del graph.output[:]
+    graph.output.append(helper.make_tensor_value_info("logits", onnx.TensorProto.UINT8, None))
+    graph.output.append(helper.make_tensor_value_info("step", onnx.TensorProto.FLOAT, None))
+    _replace_nodes(graph, [*graph.node, *ends])
+    onnx.save(model, path)
 
 
 def load_weights(network: nn.Module, folder: ModelFolder) -> None:

@@ -107,7 +107,7 @@ def _read_by_ocr(ref: PageRef, ocr: WordReader, random: Random) -> Iterator[Labe
     lines = PageLines(read_bitmap(ref, 150))
     usable = np.flatnonzero((lines.letters >= 3) & (lines.columns < _MOST_COLUMNS)).tolist()
     for number in random.sample(usable, min(len(usable), _LINES_PER_SCAN)):
-        pixels = lines.paint([number]).pixels
+        pixels = lines.paint(lines.whole([number])).pixels
         text, score = ocr.read_line(255 - pixels)
         # The OCR engine reads scripts that the recogniser does not, and sees them in noise.
         if score >= _LEAST_OCR_SCORE and max(text) < "\u2e80" and (symbols := to_symbols(text)):
@@ -140,4 +140,4 @@ def _labelled_by_words(
         else:
             is_sound = is_complete or lines.letters[number] == 1
         if is_sound and text is not None and len(text) <= lines.columns[number] / FRAME + 1:
-            yield LabelledLine(lines.paint([number]).pixels.T, text)
+            yield LabelledLine(lines.paint(lines.whole([number])).pixels.T, text)

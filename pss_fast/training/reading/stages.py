@@ -14,7 +14,7 @@ from pss_fast.reading.lines import FRAME, ROWS, Strip
 from pss_fast.reading.recogniser import NETWORK, Recogniser
 from pss_fast.runtime.models import drafting_model, move_model, write_card
 from pss_fast.training.common.checkpoints import checkpoint_path
-from pss_fast.training.common.export import export_graph, halve, quantise
+from pss_fast.training.common.export import end_at_logits, export_graph, halve, quantise
 from pss_fast.training.reading.corpus import load_corpus
 from pss_fast.training.reading.fit import batch_of, fit_recogniser
 from pss_fast.training.reading.labelled_lines import LabelledLine
@@ -67,6 +67,7 @@ def export_recogniser(network: LineNetwork, lines: Sequence[LabelledLine], folde
     example = {"thumbnails": torch.zeros((2, ROWS, 16 * FRAME), dtype=torch.uint8)}
     export_graph(_Exported(network), example, ("classes", "chances"), exact, any_size=True)
     quantise(exact, (batch_of([random.choices(lines, k=6)]).strip.numpy() for _ in range(60)), path)
+    end_at_logits(path)
     halve(exact, path.with_stem(f"{path.stem}-fp16"))
     exact.unlink()
 
@@ -75,5 +76,5 @@ def share_of_lines_right(recogniser: Recogniser, lines: Sequence[LabelledLine]) 
     right = 0
     for line in lines:
         strip = Strip(line.pixels.T.copy(), torch.tensor([0, len(line.pixels)]).numpy())
-        right += recogniser.read(strip)[0].symbols.split() == line.text.split()
+        right += recogniser.read([strip])[0].symbols.split() == line.text.split()
     return right / len(lines)

@@ -15,7 +15,7 @@ from pss_fast.metrics import score_boundaries
 from pss_fast.runtime.models import writing_model
 from pss_fast.splitting.logistic import Doubles, fit_logistic, sigmoid
 from pss_fast.splitting.model import ADAPTER, ENCODER, HALF_ENCODER, SCORER, WEIGHTS, SplittingModel
-from pss_fast.splitting.pipeline import PageRecord
+from pss_fast.splitting.record import PageRecord
 from pss_fast.splitting.scoring import score_records
 from pss_fast.training.splitting.labelled_streams import (
     LabelledStream,

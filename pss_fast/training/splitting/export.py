@@ -23,12 +23,13 @@ from pss_fast.training.common.export import (
 )
 from pss_fast.training.splitting.networks import VECTOR_SIZE, PageEncoder
 from pss_fast.training.splitting.picture_pack import HEIGHT, WIDTH
-from pss_fast.training.splitting.sequence import SplittingNetworks
+from pss_fast.training.splitting.sequence import REMEMBERED, SplittingNetworks
 from pss_fast.training.splitting.vgg16 import SIDE, Vgg16
 
 _ENCODER_OUTPUTS = "vectors", "first", "blank", "turns"
 # A range is the mean of the extremes of so many pages. Rare peaks would waste the 256 levels.
 _PAGES_PER_RANGE = 4
+_WIDEST_MEMORY = 4096  # for a trial run, which shows how much of it the scorer uses
 
 
 class _EncoderOutputs(nn.Module):
@@ -70,10 +71,12 @@ def export_scorer(networks: SplittingNetworks, folder: Path) -> None:
         "tokens": torch.zeros((pages, text_tokens.MAX_TOKENS), dtype=torch.int32),
         "sketches": torch.zeros(pages, text_tokens.SKETCHES, text_tokens.SKETCH_SIZE),
         "position": torch.zeros(pages),
+        "past": torch.zeros(REMEMBERED, _WIDEST_MEMORY),
     }
     if networks.scorer.members[0].typography is not None:
         example["typography"] = torch.zeros(pages, typography.SIZE)
-    export_graph(networks.scorer, example, ScorerOutputs._fields, folder / SCORER)
+    example["past"] = torch.zeros(REMEMBERED, networks.scorer(**example)[-1].shape[1])
+    export_graph(networks.scorer, example, ScorerOutputs._fields, folder / SCORER, fixed=["past"])
     save_weights(networks, folder)
 
 

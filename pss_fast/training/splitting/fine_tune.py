@@ -22,7 +22,7 @@ from pss_fast.runtime.models import drafting_model, move_model, write_card, writ
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.logistic import sigmoid
 from pss_fast.splitting.model import SplittingModel, turn_thumbnail
-from pss_fast.splitting.pipeline import PageRecord
+from pss_fast.splitting.record import PageRecord
 from pss_fast.training.splitting import vgg16
 from pss_fast.training.splitting.adapt import label_printed, score_labelled
 from pss_fast.training.splitting.batches import DocumentPool

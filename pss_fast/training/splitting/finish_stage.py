@@ -6,15 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 
 from pss_fast.runtime.models import find_model, writing_model
+from pss_fast.splitting import outer_lines, typography
 from pss_fast.splitting import tokens as text_tokens
-from pss_fast.splitting import typography
 from pss_fast.splitting.cues import Cues
 from pss_fast.splitting.model import ENCODER, HALF_ENCODER
 from pss_fast.training.common import backbone
 from pss_fast.training.common.checkpoints import checkpoint_path
+from pss_fast.training.common.export import widen_stem
 from pss_fast.training.splitting import sequence
 from pss_fast.training.splitting.export import export_networks, export_scorer, new_card
 from pss_fast.training.splitting.fit_pictures import calibration_batches
@@ -43,7 +45,9 @@ def finish(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.d
         subsets = [s for s in pages.subsets if s.is_known or s.fold != without_fold]
         steps, members = recipe.sequence_steps, []
         for seed, first in enumerate(first_members, recipe.seed):
-            checkpoint = checkpoint_path(work, "sequence", recipe.key, steps, seed, without_fold)
+            checkpoint = checkpoint_path(
+                work, "sequence", recipe.key, outer_lines.NAME, steps, seed, without_fold
+            )
             members.append(fit_sequence(pages, subsets, first, steps, seed, device, checkpoint))
         return members
 
@@ -68,8 +72,9 @@ def finish(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.d
     with writing_model(output, _card(recipe, work, origin | scores)) as folder:
         if start:
             networks.encoder, networks.scorer.pictures = start.encoder, start.scorer.pictures
-            for name in (ENCODER, HALF_ENCODER):
-                shutil.copyfile(start_folder / name, folder / name)
+            shutil.copyfile(start_folder / HALF_ENCODER, folder / HALF_ENCODER)
+            widen_stem(encoder := onnx.load(start_folder / ENCODER))
+            onnx.save(encoder, folder / ENCODER)
             export_scorer(networks, folder)
         else:
             _export_with_own_encoder(recipe, work, networks, folder, device)

@@ -48,13 +48,15 @@ def fit_sequence(
     def forward(_: int) -> Metrics:
         streams, known = zip(*(drawer.draw(_STREAM_PAGES) for _ in range(_STREAMS)), strict=True)
         batch = pages.batch(streams)
-        features, similarity, *others = sequence_inputs(_with_noise(batch, torch.tensor(known)))
+        features, similarity, *others, memory = sequence_inputs(
+            _with_noise(batch, torch.tensor(known))
+        )
         similarity += _noise(similarity, _SIMILARITY_NOISE)
         inputs = (None if t is None else t.to(device) for t in (features, similarity, *others))
         starts, is_scored = batch.starts.float().to(device), batch.is_scored.to(device)
         main, auxiliary = (
             functional.binary_cross_entropy_with_logits(logits, starts, is_scored)
-            for logits in model(*inputs)
+            for logits in model(*inputs, memory)
         )
         return {"loss": main + 0.3 * auxiliary}
 

@@ -18,7 +18,8 @@ from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.evaluation.label_search import LabelSearch
 from pss_fast.splitting.model import SplittingModel
-from pss_fast.splitting.pipeline import PageRecord, PageSteps, process_stream
+from pss_fast.splitting.pipeline import PageSteps, process_stream
+from pss_fast.splitting.record import PageRecord
 from pss_fast.splitting.scoring import printed
 from pss_fast.splitting.second_pass import SecondPass, read_beside_doubts
 from pss_fast.splitting.text_sources import READ_BELOW, ReaderSource
@@ -70,10 +71,10 @@ def page_records(
     will_read = recogniser is not None and "scorer" in model.folder.card
     records = list(process_stream(PageSteps(model.encoder, will_read=will_read), refs, workers))
     if recogniser and will_read and refs:
-        reading, pages = SecondPass(ReaderSource(recogniser), READ_BELOW), list(printed(records))
-        for index, page in read_beside_doubts(reading, model.scorer, pages, refs, workers):
+        reading = SecondPass(ReaderSource(recogniser), model.scorer, READ_BELOW)
+        for index, page in read_beside_doubts(reading, list(printed(records)), refs, workers):
             records[index] = page
-    return records
+    return [record._replace(evidence=None) for record in records]  # Training leaves pages out.
 
 
 def check_enough(documents: int) -> None:

@@ -17,7 +17,7 @@ from pss_fast.runtime.network import Device, check_device
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.evaluation.label_search import LabelSearch
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
-from pss_fast.splitting.pipeline import PageRecord
+from pss_fast.splitting.record import PageRecord
 from pss_fast.splitting.scoring import page_scores, printed, score_records
 from pss_fast.training.common.options import check_epochs
 from pss_fast.training.splitting.adapt import adapt_scorer

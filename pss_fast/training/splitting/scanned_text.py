@@ -14,7 +14,7 @@ from pss_fast.files.atomic import whole_file
 from pss_fast.pages import TextLine
 from pss_fast.reading import recogniser
 from pss_fast.runtime.network import CPU_BATCH
-from pss_fast.splitting import typography
+from pss_fast.splitting import outer_lines, typography
 from pss_fast.splitting.model import SplittingModel
 from pss_fast.splitting.outer_lines import OuterLines, read_outer_lines
 from pss_fast.training.common.parallel import map_on_all_cores
@@ -79,5 +79,10 @@ def _encode(model: SplittingModel, pack: PicturePack) -> NDArray[np.float32]:
 
 
 def _path(recipe: Recipe, work: Path, spec: SourceSpec) -> Path:
-    made_by = recogniser.DEFAULT_MODEL, typography.NAME, Path(recipe.start_model).name
+    made_by = (
+        recogniser.DEFAULT_MODEL,
+        outer_lines.NAME,
+        typography.NAME,
+        Path(recipe.start_model).name,
+    )
     return work / "cache" / f"{spec.key} {' '.join(made_by).strip()}.npz"

@@ -27,6 +27,7 @@ _SIMILARITIES = 2 + text_tokens.SKETCHES
 # The picture scorer, the input and the output each reach one page further in both directions.
 LOOK_AHEAD = 3
 LOOK_BACK = LOOK_AHEAD + (_LAYERS + 1) * _MEMORY  # the attention, and `_follow_sure_decisions`
+REMEMBERED = LOOK_AHEAD + _MEMORY
 # How far sure decisions move a logit, how alike two pages must look, and what one page weighs.
 _PULL, _SHARPNESS, _PRIOR, _SURE_LOGIT = 1.0, 10.0, 0.1, 1.5
 
@@ -40,6 +41,43 @@ class Evidence(NamedTuple):
     cues: Tensor
     position: Tensor  # 1 for the first page of a stream, and 0 for the others
     typography: Tensor | None  # zeros for a page that was not read
+
+
+class Memory:
+    """What an earlier call computed for the pages before this call's, so that it need not again.
+
+    A row is a page, and its first number is 1 if there is such a page. The last LOOK_AHEAD pages
+    in it are also the call's first, since its other layers look at their neighbours. Training has
+    whole streams, and so no rows.
+    """
+
+    def __init__(self, rows: Tensor | None = None) -> None:
+        self._rows, self._parts = rows, list[Tensor]()
+        if rows is not None:
+            self._count = rows[:, 0].sum().long()
+            self._shared = self._count.clamp(max=LOOK_AHEAD)
+
+    def earlier(self, position: Tensor) -> Tensor:
+        """Returns for each page the places of those before it in what `with_past` gives, or -1."""
+        places = torch.arange(position.shape[1])[:, None] - 1 - torch.arange(_MEMORY)
+        if self._rows is None:
+            return places
+        self.with_past(torch.ones_like(position)[..., None])
+        places = places + REMEMBERED - self._shared
+        return torch.where(places >= REMEMBERED - self._count, places, -1)
+
+    def with_past(self, values: Tensor) -> Tensor:
+        """Puts the earlier pages' values before these. Every call must ask in the same order."""
+        if self._rows is None:
+            return values
+        start = sum(int(part.shape[-1]) for part in self._parts)
+        past = self._rows[None, :, start : start + int(values.shape[-1])]
+        self._parts.append(torch.cat([past, values[:, self._shared :]], 1))
+        return self._parts[-1]
+
+    def updated(self) -> Tensor:
+        """Returns the rows, followed by those of this call's new pages."""
+        return torch.cat(self._parts, -1)[0]
 
 
 class _Attention(nn.Module):
@@ -61,12 +99,13 @@ class _Attention(nn.Module):
         with torch.no_grad():
             self.by_age[:, 0] = -torch.arange(_MEMORY) / 2  # one head starts out short-sighted
 
-    def forward(self, state: Tensor, similarity: Tensor, earlier: Tensor) -> Tensor:
+    def forward(self, state: Tensor, similarity: Tensor, earlier: Tensor, memory: Memory) -> Tensor:
         normal, pages = self.norm(state), earlier.clamp(min=0)
-        scores = 6 * self.by_likeness(similarity) + self.by_kind(normal)[:, pages] + 3 * self.by_age
-        exists = (earlier >= 0)[..., None]
-        weights = scores.masked_fill(~exists, -1e4).softmax(2) * exists
-        values = torch.cat([self.value(normal)[:, pages], 2 * similarity], -1)
+        kinds, own = (memory.with_past(head(normal)) for head in (self.by_kind, self.value))
+        exists = (earlier >= 0)[..., None].float()
+        scores = 6 * self.by_likeness(similarity) + kinds[:, pages] + 3 * self.by_age
+        weights = (scores + 1e4 * (exists - 1)).softmax(2) * exists
+        values = torch.cat([own[:, pages], 2 * similarity], -1)
         attended = (weights.transpose(2, 3) @ values).flatten(2)
         updated: Tensor = state + self.update(torch.cat([normal, attended], -1))
         return updated
@@ -118,7 +157,12 @@ class SequenceModel(nn.Module):
         self.shortcut = nn.Linear(3 * page_features, 1)
 
     def forward(
-        self, page_features: Tensor, similarity: Tensor, earlier: Tensor, typography: Tensor | None
+        self,
+        page_features: Tensor,
+        similarity: Tensor,
+        earlier: Tensor,
+        typography: Tensor | None,
+        memory: Memory,
     ) -> tuple[Tensor, Tensor]:
         """Returns the start logits, and auxiliary ones without attention that help training.
 
@@ -132,7 +176,7 @@ class SequenceModel(nn.Module):
             state = layer(state)
         auxiliary = self.guess(state)
         for attention in self.recalls:
-            state = attention(state, similarity, earlier)
+            state = attention(state, similarity, earlier, memory)
         logits = self.verdict(with_neighbours(state)) + self.shortcut(page_features)
         return logits[..., 0], auxiliary[..., 0]
 
@@ -143,12 +187,15 @@ class SequenceModel(nn.Module):
                 parameter.mul_(factor)
 
 
-def sequence_inputs(evidence: Evidence) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+def sequence_inputs(
+    evidence: Evidence, memory: Memory | None = None
+) -> tuple[Tensor, Tensor, Tensor, Tensor | None, Memory]:
     """Returns the arguments of `SequenceModel.forward`."""
     picture, pages = evidence.picture, torch.arange(evidence.position.shape[1])
-    earlier = pages[:, None] - 1 - torch.arange(_MEMORY)
+    memory = memory or Memory()
+    earlier = memory.earlier(evidence.position)
     units = (picture.style, picture.template, *evidence.sketches.unbind(2))
-    products = torch.stack([unit @ unit.transpose(1, 2) for unit in units], -1)
+    products = torch.stack([unit @ memory.with_past(unit).transpose(1, 2) for unit in units], -1)
     similarity = products[:, pages[:, None], earlier.clamp(min=0)] * (earlier >= 0)[..., None]
     has_text = evidence.sketches.abs().sum((2, 3)) > 0
     page_features = [
@@ -158,29 +205,34 @@ def sequence_inputs(evidence: Evidence) -> tuple[Tensor, Tensor, Tensor, Tensor 
         2 * similarity[:, :, :2].flatten(2),
         torch.stack([has_text.float(), evidence.position], -1),
     ]
-    return with_neighbours(torch.cat(page_features, -1)), similarity, earlier, evidence.typography
+    features = with_neighbours(torch.cat(page_features, -1))
+    return features, similarity, earlier, evidence.typography, memory
 
 
-def ensemble_logits(members: Sequence[nn.Module], evidence: Evidence, vectors: Tensor) -> Tensor:
+def ensemble_logits(
+    members: Sequence[nn.Module], evidence: Evidence, vectors: Tensor, memory: Memory | None = None
+) -> Tensor:
     """Returns a whole model's start logits: the mean of its members', adapted to the stream."""
-    inputs = sequence_inputs(evidence)
+    inputs = sequence_inputs(evidence, memory)
     logits = torch.stack([member(*inputs)[0] for member in members]).mean(0)
     if members[0].typography is None:  # The first architecture does not adapt.
         return logits
-    return _follow_sure_decisions(logits, vectors, evidence.position, earlier=inputs[2])
+    return _follow_sure_decisions(logits, vectors, evidence.position, inputs[2], inputs[4])
 
 
 def _follow_sure_decisions(
-    logits: Tensor, vectors: Tensor, position: Tensor, earlier: Tensor
+    logits: Tensor, vectors: Tensor, position: Tensor, earlier: Tensor, memory: Memory
 ) -> Tensor:
     """Moves each logit towards the sure decisions on earlier pages that look like its own.
 
     Only earlier pages count, so a feed gets the scores of a whole stream.
     """
     pages, before = torch.arange(logits.shape[1])[:, None], earlier.clamp(min=0)
-    cosines = (vectors @ vectors.transpose(1, 2) / vectors.shape[-1])[:, pages, before]
+    products = vectors @ memory.with_past(vectors).transpose(1, 2)
+    cosines = (products / vectors.shape[-1])[:, pages, before]
     weights = (_SHARPNESS * (cosines - 1)).exp() * (earlier >= 0)
     votes = torch.where(position > 0, 1, (logits / 2).tanh() * (logits.abs() > _SURE_LOGIT))
+    votes = memory.with_past(votes[..., None])[..., 0]
     return logits + _PULL * (weights * votes[:, before]).sum(2) / (_PRIOR + weights.sum(2))
 
 
@@ -199,17 +251,21 @@ class BoundaryScorer(nn.Module):
         tokens: Tensor,
         sketches: Tensor,
         position: Tensor,
+        past: Tensor,
         typography: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Returns start logits from all evidence and from pictures, and the adapter's features."""
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Returns the fields of `ScorerOutputs`. `past` has the rows of a `Memory`."""
         picture = self.pictures(vectors[None])
         words = self.word_weights[tokens.long()].sum(1)
         measures = None if typography is None else typography[None]
         evidence = Evidence(
             picture, words[None], sketches[None], cues[None], position[None], measures
         )
-        logits = ensemble_logits(list(self.members), evidence, vectors[None])
-        return logits[0], picture.start[0], adaptation_features(vectors[None], evidence, logits)[0]
+        logits = ensemble_logits(
+            list(self.members), evidence, vectors[None], memory := Memory(past)
+        )
+        features = adaptation_features(vectors[None], evidence, logits)
+        return logits[0], picture.start[0], features[0], memory.updated()
 
 
 class SplittingNetworks(nn.Module):

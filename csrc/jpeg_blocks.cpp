@@ -4,7 +4,7 @@
 // The coded data is cut into pieces, which are walked side by side. A piece that does not begin at
 // a restart marker begins with a guess. Huffman codes fall back into step by themselves, so the
 // true walk, when it has come that far, soon meets the guessed one and can take over its blocks.
-#include "jpeg_block_means.hpp"
+#include "jpeg_blocks.hpp"
 
 #include <memory>
 
@@ -50,20 +50,21 @@ PSS_INLINE void walk_together(const uint8_t* bytes, Piece* pieces, size_t count)
     }
 }
 
-// Takes the blocks in their order, and keeps the means of those of the first component.
+// Takes the blocks in their order, and keeps those of the first component.
 class Means {
   public:
-    Means(const Header& header, const Stages& stages, const Scan& scan)
-        : image{(header.width + 7) / 8, (header.height + 7) / 8, {}},
-          luma_(header.components[0]),
-          bytes_(scan.bytes.data()),
+    Means(Blocks& blocks, const Stages& stages)
+        : blocks_(blocks),
+          luma_(blocks.header.components[0]),
+          bytes_(blocks.scan.bytes.data()),
           blocks_per_unit_(stages.blocks_per_unit()),
-          quantiser_(header.first_quantisers[luma_.quantiser]) {
-        require(image.width * image.height <= 4 * scan.bytes.size());  // a block has two bits
-        image.pixels.resize(image.width * image.height);
-        const size_t across = (image.width + luma_.across - 1) / luma_.across;
-        units_left_ = across * ((image.height + luma_.down - 1) / luma_.down);
-        units_per_interval_ = header.restart_interval ? header.restart_interval : units_left_;
+          quantiser_(blocks.header.quantisers[luma_.quantiser][0]) {
+        const size_t count = blocks.across * blocks.down, interval = blocks.header.restart_interval;
+        require(count <= 4 * blocks.scan.bytes.size());  // a block has two bits
+        blocks.means.resize(count), blocks.places.resize(count);
+        const size_t across = (blocks.across + luma_.across - 1) / luma_.across;
+        units_left_ = across * ((blocks.down + luma_.down - 1) / luma_.down);
+        units_per_interval_ = interval ? interval : units_left_;
     }
 
     bool is_whole() const { return units_left_ == 0; }
@@ -74,19 +75,26 @@ class Means {
         units_left_ -= units, blocks_wanted_ = units * blocks_per_unit_, level_ = 0;
     }
 
-    // Whole units, by where each of their blocks begins.
+    // Whole units, by where each of their blocks begins, and then where the last ends.
     PSS_INLINE void add(const uint32_t* starts, size_t blocks) {
-        const size_t across = luma_.across, down = luma_.down, width = image.width;
+        const size_t across = luma_.across, down = luma_.down, width = blocks_.across;
+        const size_t height = blocks_.down;
+        uint8_t* means = blocks_.means.data();
+        Blocks::Place* places = blocks_.places.data();
         size_t left = left_, top = top_;
         int64_t level = level_;
         for (const uint32_t* unit = starts; unit < starts + blocks; unit += blocks_per_unit_) {
             const uint32_t* start = unit;
             for (size_t y = top; y < top + down; ++y) {
                 for (size_t x = left; x < left + across; ++x) {
-                    level += change_at(*start++);
-                    const auto mean = std::clamp<int64_t>((level * quantiser_ + 1028) / 8, 0, 255);
-                    if (x < width && y < image.height)
-                        image.pixels[y * width + x] = static_cast<uint8_t>(mean);
+                    uint32_t position = *start++;
+                    level += change_at(position);
+                    if (x >= width || y >= height) continue;
+                    const auto first =
+                        static_cast<int32_t>(std::clamp<int64_t>(level * quantiser_, -4096, 4096));
+                    means[y * width + x] =
+                        static_cast<uint8_t>(std::clamp((first + 1028) / 8, 0, 255));
+                    places[y * width + x] = {position, *start, first};
                 }
             }
             if ((left += across) >= width) left = 0, top += down;
@@ -94,19 +102,17 @@ class Means {
         left_ = left, top_ = top, level_ = level, blocks_wanted_ -= blocks;
     }
 
-    GreyImage image;
-
   private:
-    // From the first coefficient of the block before.
-    PSS_INLINE int change_at(uint32_t position) const {
+    // From the first coefficient of the block before. It moves `position` past its code.
+    PSS_INLINE int change_at(uint32_t& position) const {
         const uint64_t bits = bits_at(bytes_, position);
         const HuffmanTable::Code code = luma_.dc->find(bits >> 48);
         require(code.length && code.symbol <= 11);
-        const int range = 1 << code.symbol;
-        const auto value = static_cast<int>(bits << code.length >> 48 >> (16 - code.symbol));
-        return value - (range - 1) * (2 * value < range);
+        position += code.length + code.symbol;
+        return value_of(bits << code.length, code.symbol);
     }
 
+    Blocks& blocks_;
     const Component& luma_;
     const uint8_t* bytes_;
     size_t blocks_per_unit_, units_per_interval_, units_left_, blocks_wanted_ = 0;
@@ -158,12 +164,11 @@ class Follower {
     uint32_t position_ = 0;
 };
 
-PSS_INLINE GreyImage decode(Bytes file) {
-    require(file.size < size_t{1} << 28);  // so that a bit's place fits 32 bits
-    Header header;
-    const Scan scan(header.read(file));
-    const Stages stages(header);
-    Means means(header, stages, scan);
+PSS_INLINE void find(Blocks& blocks) {
+    const Scan& scan = blocks.scan;
+    require(scan.bytes.size() < size_t{1} << 28);  // so that a bit's place fits 32 bits
+    const Stages stages(blocks.header);
+    Means means(blocks, stages);
     Follower follower(scan.bytes.data(), stages, means);
 
     const size_t room = Piece::room(MOST_BITS_PER_PIECE);
@@ -193,23 +198,13 @@ PSS_INLINE GreyImage decode(Bytes file) {
     }
     walk_and_follow();
     require(means.is_whole());
-    return std::move(means.image);
 }
-
-#ifdef PSS_HAS_AVX2_VARIANT
-PSS_AVX2 GreyImage decode_avx2(Bytes file) { return decode(file); }
-#endif
 
 }  // namespace
-}  // namespace pss::jpeg
 
-pss::GreyImage pss::jpeg_block_means(const uint8_t* data, size_t size) {
-    try {
-#ifdef PSS_HAS_AVX2_VARIANT
-        if (has_avx2()) return jpeg::decode_avx2({data, size});
-#endif
-        return jpeg::decode({data, size});
-    } catch (const jpeg::Unsupported&) {
-        return {};
-    }
+Blocks::Blocks(Bytes file)
+    : scan(header.read(file)), across((header.width + 7) / 8), down((header.height + 7) / 8) {
+    with_best_instructions([&]() PSS_INLINE_LAMBDA { find(*this); });
 }
+
+}  // namespace pss::jpeg

@@ -1,4 +1,4 @@
-"""libjpeg's own decoding at an eighth of the size is the reference."""
+"""libjpeg's own decoding is the reference."""
 
 import io
 
@@ -8,8 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from pss_fast._core import jpeg_block_means
+from pss_fast._core import JpegBlocks
 from samples import encoded, sheet
+
+
+def jpeg_block_means(file):
+    return (blocks := JpegBlocks.find(file)) and blocks.decode(8)
 
 
 def picture(width, height, grain, seed=0):
@@ -48,6 +52,32 @@ def test_a_page_in_many_pieces_equals_libjpeg(mode, grain, quality, restart_mark
     reference.draft("L", (1, 1))
     assert np.array_equal(jpeg_block_means(file), np.asarray(reference))
     assert jpeg_block_means(file[: len(file) * 9 // 10]) is None
+
+
+@given(
+    size=st.tuples(st.integers(1, 12), st.integers(1, 12)),
+    grain=st.sampled_from([0, 5, 255]),
+    factor=st.sampled_from([1, 2, 4]),
+    quality=st.sampled_from([10, 75, 100]),
+    subsampling=st.integers(0, 2),
+    restart_marker_blocks=st.sampled_from([0, 7]),
+)
+def test_larger_sizes_equal_libjpegs_picture_reduced(size, grain, factor, **options):
+    # Without black and white, which libjpeg clips before they are averaged.
+    page = picture(8 * size[0], 8 * size[1], grain).point(lambda level: 80 + level // 3)
+    reference = Image.open(io.BytesIO(file := encoded(page, "JPEG", **options)))
+    reference.draft("L", page.size)
+    expected = np.asarray(reference.reduce(factor), int)
+    assert np.abs(JpegBlocks.find(file).decode(factor) - expected).max() <= 2
+
+
+@pytest.mark.parametrize("quality", [30, 75, 95])
+def test_leaving_the_paper_flat_changes_no_print(quality):
+    blocks = JpegBlocks.find(encoded(picture(800, 1000, 6), "JPEG", quality=quality))
+    whole, only_print = blocks.decode(2), blocks.decode(2, only_print=True)
+    assert np.array_equal(whole < 128, only_print < 128)
+    assert np.abs(whole.astype(int) - only_print).max() < 30
+    assert quality == 30 or (whole != only_print).any()
 
 
 def test_bits_that_are_no_code_are_noticed_in_any_piece():

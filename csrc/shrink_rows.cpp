@@ -1,9 +1,9 @@
 // No pixel is ever painted. The ink to the left of column x is the sum of x - c over the changes c
 // to black before it, less that over the changes to white. So each change is added to one counter,
 // that of the stretch between two cell edges in which it lies.
-#include "shrink_g4.hpp"
+#include "shrink_rows.hpp"
 
-#include "g4_rows.hpp"
+#include "fax_rows.hpp"
 #include "instructions.hpp"
 
 namespace pss {
@@ -69,7 +69,8 @@ class Band {
     bool has_ink_ = false;
 };
 
-PSS_INLINE size_t shrink(const G4Image& image, Box box, uint8_t* out, size_t width, size_t height) {
+template <typename Image>
+PSS_INLINE size_t shrink(const Image& image, Box box, uint8_t* out, size_t width, size_t height) {
     Band band(image.width, box, width);
     size_t done = 0;
     Span rows = cell(box.top, box.bottom, 0, height);
@@ -83,37 +84,25 @@ PSS_INLINE size_t shrink(const G4Image& image, Box box, uint8_t* out, size_t wid
         }
     };
 
-    g4::Rows reader(image.width, image.byte_aligned);
-    size_t sound_rows = 0, top = 0;
-    for (const std::string_view strip : image.strips) {
-        if (top >= image.height) break;
-        const auto add = [&](size_t y, const int* changes, int count) PSS_INLINE_LAMBDA {
-            write_bands_above(top + y);
-            if (done < height && top + y >= rows.begin) band.add(changes, count);
-        };
-        const size_t strip_rows = std::min(image.strip_rows, image.height - top);
-        sound_rows += reader.read(reinterpret_cast<const uint8_t*>(strip.data()), strip.size(),
-                                  strip_rows, add);
-        top += strip_rows;
-    }
-    write_bands_above(image.height);
+    const size_t sound_rows = for_each_row(image, [&](const Row& row) PSS_INLINE_LAMBDA {
+        if (row.count == 0) return;
+        write_bands_above(row.y);
+        if (done < height && row.y >= rows.begin) band.add(row.changes, row.count);
+    });
+    write_bands_above(box.bottom);
     return sound_rows;
 }
 
-#ifdef PSS_HAS_AVX2_VARIANT
-PSS_AVX2 size_t shrink_avx2(const G4Image& image, Box box, uint8_t* out, size_t width,
-                            size_t height) {
-    return shrink(image, box, out, width, height);
-}
-#endif
-
 }  // namespace
 
-size_t shrink_g4(const G4Image& image, Box box, uint8_t* out, size_t width, size_t height) {
-#ifdef PSS_HAS_AVX2_VARIANT
-    if (has_avx2()) return shrink_avx2(image, box, out, width, height);
-#endif
-    return shrink(image, box, out, width, height);
+size_t shrink_rows(const FaxImage& image, Box box, uint8_t* out, size_t width, size_t height) {
+    return with_best_instructions(
+        [&]() PSS_INLINE_LAMBDA { return shrink(image, box, out, width, height); });
+}
+
+size_t shrink_rows(const Runs& image, Box box, uint8_t* out, size_t width, size_t height) {
+    return with_best_instructions(
+        [&]() PSS_INLINE_LAMBDA { return shrink(image, box, out, width, height); });
 }
 
 }  // namespace pss
