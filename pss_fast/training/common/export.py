@@ -88,6 +88,7 @@ def export_graph(
         # The newer exporter writes the source files' paths into the model.
         warnings.simplefilter("ignore", DeprecationWarning)
         warnings.filterwarnings("ignore", "Exporting aten::index")  # no index here is negative
+        warnings.filterwarnings("ignore", "Converting a tensor to a Python integer")  # fixed widths
         torch.onnx.export(
             network.eval(),
             tuple(example.values()),
