@@ -94,7 +94,8 @@ std::string pss::encode_g4(const FaxImage& image, size_t& sound_rows) {
     std::string_view strip;
     size_t begin = 0, end = 0;  // the bits of that strip that are yet to be copied
     sound_rows = for_each_row(image, [&](const Row& row) {
-        if (can_copy && row.y % image.strip_rows) return end = row.end_bit, encoder.pass_over(row);
+        if (can_copy && row.y % image.strip_rows && !row.is_odd)
+            return end = row.end_bit, encoder.pass_over(row);
         encoder.out.copy(strip, begin, end);
         encoder.add(row);
         strip = image.strips[row.y / image.strip_rows], begin = end = row.end_bit;

@@ -45,12 +45,14 @@ PSS_INLINE int read_run(BitReader& bits, size_t colour, int room) {
 
 // A row is the list of columns where its colour changes, beginning in white. `above` ends in
 // sentinels at `width`, and both lists have -1 before them. Returns the number of changes, or -1
-// for a damaged row. At least 7 bits must be ready, and then are afterwards too.
-PSS_INLINE int read_row(BitReader& bits, const int* above, int* row, int width) {
+// for a damaged row. At least 7 bits must be ready, and then are afterwards too. `is_odd` is set
+// if the code overshoots the row or has an empty run, which other decoders may take differently.
+PSS_INLINE int read_row(BitReader& bits, const int* above, int* row, int width, bool& is_odd) {
     int position = -1;
     int* end = row;
     const int* reference = above;  // Has the parity of `end`, so is a change to the other colour.
     const auto change_at = [&](int column) {
+        is_odd |= column <= position;
         // Two changes at one column cancel. That also bounds a row to width + 1 changes.
         if (PSS_LIKELY(end[-1] != column))
             *end++ = column;
@@ -66,6 +68,7 @@ PSS_INLINE int read_row(BitReader& bits, const int* above, int* row, int width) 
         bits.skip(mode.length);
         if (PSS_LIKELY(mode.index < HORIZONTAL)) {
             const int column = std::min(*reference + mode.index - VERTICAL_ZERO, width);
+            is_odd |= *reference + mode.index - VERTICAL_ZERO > width;
             if (PSS_LIKELY(column > position && reference[-1] <= column)) {
                 *end++ = position = column;
                 ++reference;
@@ -75,13 +78,14 @@ PSS_INLINE int read_row(BitReader& bits, const int* above, int* row, int width) 
             change_at(column);
             reference += reference[-1] > column ? -1 : 1;
         } else if (mode.index == PASS) {
-            position = reference[1];
+            is_odd |= (position = reference[1]) == width;
         } else if (mode.index == HORIZONTAL) {
-            position = std::max(position, 0);
             for (int half = 0; half < 2; ++half) {
-                const int run = read_run(bits, (end - row) & 1, width - position);
+                const int start = std::max(position, 0);
+                const int run = read_run(bits, (end - row) & 1, width - start + 1);
                 if (run < 0) return -1;
-                change_at(position + run);
+                is_odd |= start + run > width;
+                change_at(std::min(start + run, width));
             }
         } else {
             return -1;
@@ -133,7 +137,7 @@ PSS_INLINE size_t for_each_row(const FaxImage& image, Use use) {
         for (size_t y = top; y < bottom; ++y, ++sound_rows, std::swap(above, row)) {
             if (image.byte_aligned) bits.align();
             bits.refill();
-            bool is_runs = coding == FaxCoding::GROUP_3;
+            bool is_runs = coding == FaxCoding::GROUP_3, is_odd = false;
             if (coding != FaxCoding::GROUP_4) {
                 fax::skip_end_of_line(bits);
                 if (coding == FaxCoding::GROUP_3_MIXED) is_runs = bits.peek(1), bits.skip(1);
@@ -141,10 +145,12 @@ PSS_INLINE size_t for_each_row(const FaxImage& image, Use use) {
                 sound_rows += bottom - y;
                 break;
             }
-            const int count = is_runs ? fax::read_runs(bits, row->data(), width)
-                                      : fax::read_row(bits, above->data(), row->data(), width);
+            const int count = is_runs
+                                  ? fax::read_runs(bits, row->data(), width)
+                                  : fax::read_row(bits, above->data(), row->data(), width, is_odd);
             if (count < 0) break;
-            use(Row{y, row->data(), row->close(count), bits.position()});
+            use(Row{y, row->data(), row->close(count), bits.position(),
+                    is_odd || bits.is_past_end()});
         }
         top = bottom;
     }

@@ -34,7 +34,8 @@ struct Row {
     size_t y;
     const int* changes;
     int count;
-    size_t end_bit = 0;  // of its code in its strip, in a fax
+    size_t end_bit = 0;   // of its code in its strip, in a fax
+    bool is_odd = false;  // Its code is not as an encoder writes it, and so must not be copied.
 };
 
 // Room for the changes of one row. It has -1 before them, and must be closed behind them.

@@ -44,7 +44,7 @@ class Replay:
 
 
 def simulate(scan: str, model: str, scratch: str) -> tuple[float, float]:
-    """Returns the split's seconds, and the first process's processor seconds, without start-up."""
+    """Returns the split's seconds, and the coordinator's processor seconds, without start-up."""
     simulate_gpu(cache(Replay))
 
     def split(out: Path) -> None:

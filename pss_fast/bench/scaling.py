@@ -33,16 +33,22 @@ def scaling_rates(
         rate = pages / statistics.median(times)
         first_rate = first_rate or rate
         name = f"{workers} worker{'s' * (workers > 1)}, {pages:,} pages"
-        yield Measure(f"Scaling, {label}", name, RATE, rate, workers * first_rate, "linear scaling")
+        yield Measure(f"Scaling, {label}", name, RATE, rate, first_rate, "one worker")
 
 
 def simulated_rates(
-    label: str, scan_for: ScanFor, scratch: Path, model: Path, password: str | None
+    label: str,
+    scan_for: ScanFor,
+    scratch: Path,
+    model: Path,
+    password: str | None,
+    real_rate: float | None = None,
 ) -> Iterator[Measure]:
     scan, pages = scan_for(default_workers())
     arguments = feeding.__name__, str(scan.absolute()), str(model), str(scratch)
     seconds, own = map(float, run_python("-m", *arguments, password=password).output.split())
     section = f"Simulation of an instant device, {label}"
-    yield Measure(section, "Fed by this host's cores", RATE, pages / seconds)
-    yield Measure(section, "The first process's time", "ms/page", 1000 * own / pages)
-    yield Measure(section, "The most that this time allows", RATE, pages / own)
+    beside_real = real_rate, "the real command" if real_rate else None
+    yield Measure(section, "Simulated, on these cores", RATE, pages / seconds, *beside_real)
+    yield Measure(section, "Simulated, the coordinator's limit", RATE, pages / own, *beside_real)
+    yield Measure(section, "Simulated, the coordinator's time", "ms/page", 1000 * own / pages)

@@ -102,8 +102,8 @@ class _ScanBench:
             return scan, len(self.splitter.open(scan, self.password).pages)
 
         common = Path(label).name or label, scan_for, self.scratch
-        yield from scaling_rates(*common, self._options, self.runs, self.password)
-        yield from simulated_rates(*common, self.model.folder.path, self.password)
+        yield from (rates := list(scaling_rates(*common, self._options, self.runs, self.password)))
+        yield from simulated_rates(*common, self.model.folder.path, self.password, rates[-1].value)
 
     @property
     def _options(self) -> list[str]:

@@ -7,6 +7,7 @@ from pss_fast._core import Runs
 from pss_fast.errors import PageError
 from pss_fast.pages.magnify import read_at_dpi, size_at_dpi, width_by_height
 from pss_fast.pages.stream import PageRef
+from pss_fast.pages.tones import whole_factor
 
 _MOST_STRETCH = 16  # of a pixel, either way; a fax has 2
 # A page that must be rendered gets this many times the least resolution.
@@ -33,15 +34,14 @@ class Bitmap(NamedTuple):
         """Keeps only every second or third row, and so on, where that leaves this resolution."""
         runs, pixel_width = self
         least_rows = size_at_dpi(runs.width * pixel_width / runs.height, least_dpi).height
-        # A page at just twice the resolution may have a few rows too few.
-        step = min(int(1.03 * runs.height / least_rows), int(pixel_width * _MOST_STRETCH))
+        step = min(whole_factor(runs.height / least_rows), int(pixel_width * _MOST_STRETCH))
         return Bitmap(runs.thinned(step), pixel_width / step) if step > 1 else self
 
 
 def read_bitmap(ref: PageRef, least_dpi: float, *, from_masks: bool = False) -> Bitmap:
     """Decodes a page. Bitonal pages keep their resolution, and others shrink to `least_dpi`.
 
-    With `from_masks`, a layered scan gives only its masks, which hold nearly all of its print.
+    With `from_masks`, a layered scan gives only its masks, where they hold most of its print.
     """
     ratio = width_by_height(ref)
     least_pixels = math.prod(size_at_dpi(ratio, least_dpi))

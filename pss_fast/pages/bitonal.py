@@ -14,7 +14,7 @@ from pss_fast.pages.thumbnails import Placement
 
 # Some scanners end their G4 data a few rows early, in the margin. That is not damage.
 MIN_SOUND_ROWS = 0.98
-GROUP_4 = -1
+K_OF_G4 = -1
 # Any page of print has less. The runs of a large dithered picture would take too much memory.
 _MOST_BYTES_AS_RUNS = 1 << 20
 
@@ -26,8 +26,12 @@ class Fax(NamedTuple):
     width: int
     height: int
     strip_rows: int
-    k: int = GROUP_4  # as in PDF: 0 is Group 3, and 1 Group 3 with rows that refer to the last
+    k: int = K_OF_G4  # as in PDF: 0 is Group 3, and 1 Group 3 with rows that refer to the last
     byte_aligned: bool = False
+
+    def needs_library(self, sound_rows: int) -> bool:
+        """Whether it is Group 3 with a faulty row, after which libtiff or PDFium may go on."""
+        return self.k != K_OF_G4 and sound_rows < self.height
 
     def check(self, sound_rows: int, least_share: float = MIN_SOUND_ROWS) -> None:
         if sound_rows < least_share * self.height:
@@ -46,18 +50,18 @@ class BitonalRaster:
 
     @classmethod
     def of_fax(cls, fax: Fax, *, inverted: bool, is_kept: bool) -> "BitonalRaster | None":
-        """Returns None for Group 3 with a faulty row, which is left to libtiff or PDFium."""
+        """Returns None for Group 3 that is faulty or very large."""
         check_pixel_count(fax.width, fax.height)
         size, is_small = (
             Size(fax.width, fax.height),
             sum(map(len, fax.strips)) <= _MOST_BYTES_AS_RUNS,
         )
-        if fax.k == GROUP_4 and not (is_kept and is_small):
+        if fax.k == K_OF_G4 and not (is_kept and is_small):
             return cls(fax, size, inverted)
         if not is_small:
             return None
         runs, sound_rows = _core.Runs.of_fax(fax)
-        if fax.k != GROUP_4 and sound_rows < fax.height:
+        if fax.needs_library(sound_rows):
             return None
         fax.check(sound_rows)
         return cls(runs, size, inverted)

@@ -14,7 +14,7 @@ from PIL import Image, UnidentifiedImageError
 
 from pss_fast.errors import PageError, cause
 from pss_fast.pages import png, strips
-from pss_fast.pages.bitonal import GROUP_4, MIN_SOUND_ROWS, BitonalRaster, Fax
+from pss_fast.pages.bitonal import K_OF_G4, MIN_SOUND_ROWS, BitonalRaster, Fax
 from pss_fast.pages.limits import check_pixel_count
 from pss_fast.pages.page import Pixels, Size
 from pss_fast.pages.pdf_streams import TooLarge, as_list, decoded
@@ -32,6 +32,7 @@ _LOSSLESS = {
 }
 _COMPONENTS = {"/DeviceGray": 1, "/CalGray": 1, "/DeviceRGB": 3, "/CalRGB": 3}
 _LEAST_PNG_PREDICTOR = 10
+_MOST_INFLATION = 50  # of a deflated JPEG; only that of an empty page shrinks more
 # A colour page at 600 dpi has fewer. PDFium decodes a larger image row by row.
 _MOST_SAMPLES, _MOST_WRAPPED_BYTES = 110_000_000, 64 << 20
 _BLACK_AND_WHITE = {b"\0\0\0\xff\xff\xff": False, b"\xff\xff\xff\0\0\0": True}  # if it inverts
@@ -99,6 +100,14 @@ class StoredImage:
         is_packed = self.codec in _LOSSLESS and self.bits == self.components == 1
         return self.codec in (_FAX, _JBIG2) or (is_packed and not self.palette)
 
+    @property
+    def most_bytes(self) -> int:
+        """A bound on the memory that the image takes, as it is stored and decoded."""
+        inflated = self._most_inflated if self.is_deflated else 0
+        stored = len(self.data) + inflated + len(self.settings.get("/JBIG2Globals") or b"")
+        pixels = self.size.width * self.size.height
+        return 3 * stored + (pixels // 4 if self.is_bitonal else 4 * pixels)
+
     def open(self, kept_pixels: float | None) -> Raster | None:
         """Returns the image for decoding, or None if its data is such that PDFium must draw it."""
         if self.codec == _FAX:
@@ -136,15 +145,19 @@ class StoredImage:
             with decoding_jpeg():
                 raster.shrunk(Size(8, 8), UPRIGHT)  # decoding G4 or JPEG is the check
 
+    @property
+    def _most_inflated(self) -> int:
+        return min(_MOST_INFLATION * len(self.data), _MOST_WRAPPED_BYTES)
+
     def _open_jpeg(self, kept_pixels: float | None) -> JpegRaster | None:
         data = self.data
         try:
             if self.is_deflated:
-                data = zlib.decompressobj().decompress(data, _MOST_WRAPPED_BYTES)
+                data = zlib.decompressobj().decompress(data, self._most_inflated)
             size = Image.open(io.BytesIO(data), formats=["JPEG"]).size
         except (UnidentifiedImageError, Image.DecompressionBombError, OSError, zlib.error):
             return None
-        is_whole = size == self.size and not (self.is_deflated and len(data) == _MOST_WRAPPED_BYTES)
+        is_whole = size == self.size and not (self.is_deflated and len(data) == self._most_inflated)
         return JpegRaster(data, self.size, kept_pixels, self.inverted) if is_whole else None
 
     def _open_in_pdfium(self, kept_pixels: float | None) -> Raster | None:
@@ -234,7 +247,7 @@ def _settings(parameters: Object | None) -> dict[str, Any]:
 
 def _has_decoder(codec: str, settings: dict[str, Any], size: Size) -> bool:
     if codec == _FAX:
-        is_odd_g4 = settings.get("/K", 0) <= GROUP_4 and settings.get("/EndOfLine")
+        is_odd_g4 = settings.get("/K", 0) <= K_OF_G4 and settings.get("/EndOfLine")
         return settings.get("/Columns", 1728) == size.width and not is_odd_g4
     if codec in _LOSSLESS:
         is_simple = codec == _FLATE or settings.get("/Predictor", 1) == 1

@@ -17,7 +17,7 @@ from pss_fast.pages.thumbnails import Placement
 # As a share of the page: how far a scan may fall short of an edge, or be out of square.
 _TOLERANCE = 0.002
 _MOST_DRAWN = 256  # forms and images. A copier may make a mask of each block of text.
-_MOST_PIXELS = 250_000_000  # of several layers together, which are all decoded at once
+_MOST_BYTES = 300 << 20  # of several images, which are all decoded at once
 _SHOW_TEXT = {"Tj", "TJ", "'", '"'}
 _PAINT = {"f", "F", "f*", "B", "B*", "b", "b*", "S", "s", "sh", "INLINE IMAGE"}
 _OPERATORS = "q Q cm Do Tr gs BDC re m n W W* BI ID EI " + " ".join(_SHOW_TEXT | _PAINT)
@@ -40,14 +40,13 @@ class StoredScan(NamedTuple):
 
     def open(self, kept: Kept | None) -> Scan | None:
         """Returns None if the data of an image is such that PDFium must draw the page."""
-        layers = []
+        layers, once = [], Kept(0) if kept else None
         for image, placement, area, stored_paint in self.layers:
             # The masks of a layered page are all that is asked for again.
-            is_coarse = len(self.layers) > 1 and not image.is_bitonal
-            pixels = kept_pixels(kept, area)
-            raster = image.open(pixels and (0 if is_coarse else pixels))
+            is_needed_again = len(self.layers) == 1 or image.is_bitonal
+            raster = image.open(kept_pixels(kept if is_needed_again else once, area))
             paint: Colour | Raster | None = (
-                stored_paint.open(pixels and 0)
+                stored_paint.open(kept_pixels(once))
                 if isinstance(stored_paint, StoredImage)
                 else stored_paint
             )
@@ -68,11 +67,16 @@ def find_scan(page: Object, images: Sequence[Stream]) -> StoredScan | None:
         walk.run(page, inherited(page, "/Resources"), _State(Matrix()), 0)
         if walk.shows_more or not walk.drawn:
             return None
-        layers = [_stored_layer(*drawn) for drawn in walk.drawn]
+        layers, sizes = [], list[int]()
+        for drawn in walk.drawn:
+            layers.append(layer := _stored_layer(*drawn))
+            parts = layer.image, layer.paint
+            sizes += (part.most_bytes for part in parts if isinstance(part, StoredImage))
+            if len(sizes) > 1 and sum(sizes) > _MOST_BYTES:
+                return None
     except (_NeedsRenderer, ValueError, TypeError, IndexError):  # the last three: bad operands
         return None
-    pixels = sum(layer.image.size.width * layer.image.size.height for layer in layers)
-    return StoredScan(layers, walk.has_text) if len(layers) == 1 or pixels <= _MOST_PIXELS else None
+    return StoredScan(layers, walk.has_text)
 
 
 class _NeedsRenderer(Exception):

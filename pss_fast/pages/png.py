@@ -1,6 +1,7 @@
 """Reads a PNG's compressed rows, which PDF can hold as they are."""
 
 import struct
+import zlib
 from collections import defaultdict
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from pss_fast.pages.page import Pixels
+from pss_fast.pages.strips import DEFLATE, decompress
 
 
 def chunks_of(data: bytes) -> dict[bytes, bytes]:
@@ -27,8 +29,11 @@ def may_state_orientation(data: bytes) -> bool:
 
 def decompress_rows(data: bytes, row_bytes: int, height: int, colours: int = 1) -> Pixels | None:
     """Inflates rows and undoes their filters, without unpacking bits. None if they are damaged."""
-    mode = "RGB" if colours == 3 else "L"
+    # Pillow alone would take rows that end early for black ones. Each begins with its filter.
+    if (filtered := decompress([data], DEFLATE, row_bytes + 1, height, height)) is None:
+        return None
+    mode, stored = "RGB" if colours == 3 else "L", zlib.compress(filtered.data, 0)
     with suppress(ValueError):
-        image = Image.frombytes(mode, (row_bytes // colours, height), data, "zip", mode)
+        image = Image.frombytes(mode, (row_bytes // colours, height), stored, "zip", mode)
         return np.asarray(image).reshape(height, -1)
     return None

@@ -25,6 +25,7 @@ _BRIGHTNESS = np.array([0.299, 0.587, 0.114], np.float32)
 _SAME_RESOLUTION, _MOST_SIDE = 0.02, 100_000
 _MOST_KEPT_BYTES = 16 << 20
 _LEAST_RUNS_OF_TEXT = 2000  # about a line of it
+_OVERVIEW, _GRAIN, _MOST_LEFT_BEHIND = Size(64, 128), 8, 0.25
 
 
 class Layer(NamedTuple):
@@ -51,17 +52,20 @@ class Scan(NamedTuple):
     def runs(self, least_pixels: float, *, from_masks: bool) -> Runs | None:
         """Returns the page's ink, or None if it can be had only from its `picture`.
 
-        With `from_masks`, print that a scanner has left in the background does not count.
+        With `from_masks`, a layered page gives its masks, unless much print is in its background.
         """
-        if len(self.layers) == 1:
+        if len(self.layers) == 1 and not isinstance(self.layers[0].paint, Raster):
             return _united(self.layers, least_pixels)
         masks = [layer for layer in self.layers if layer.paint is not None]
-        runs = _united(masks, least_pixels) if masks and from_masks else None
-        if runs is None or len(runs) < _LEAST_RUNS_OF_TEXT:
+        if not (masks and from_masks) or (runs := _united(masks, least_pixels)) is None:
             return None
-        # Some scanners paint the paper through the mask, over a dark background.
-        is_mostly_black = runs.shrunk((0, 0, runs.width, runs.height), 1, 1).item() < 128
-        return runs.inverted() if is_mostly_black else runs
+        of_masks = runs.shrunk((0, 0, runs.width, runs.height), *_OVERVIEW)
+        if of_masks.mean() < 128:  # Some scanners paint the paper, over a dark background.
+            runs = runs.inverted()
+        behind = [layer for layer in self.layers if layer.paint is None]
+        left_behind = _detail(Scan(behind).picture(_OVERVIEW)) if behind else 0
+        has_the_print = left_behind < _MOST_LEFT_BEHIND * _detail(of_masks)
+        return runs if has_the_print and len(runs) >= _LEAST_RUNS_OF_TEXT else None
 
 
 @dataclass(slots=True)
@@ -85,6 +89,12 @@ class Kept:
 def kept_pixels(kept: Kept | None, area: Window = WHOLE) -> float | None:
     """Returns how many pixels to keep of an image that fills this area of the page."""
     return None if kept is None else kept.dpi**2 * SQUARE_INCHES * math.prod(_sides(area))
+
+
+def _detail(picture: Pixels) -> int:
+    """Measures how much print a small picture has, by the sharp changes down its columns."""
+    changes = np.abs(np.diff(picture.astype(np.int16), axis=0))
+    return int(changes[changes > _GRAIN].sum())
 
 
 def _sides(area: Window) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from typing import IO, Any, cast
 
 from PIL import TiffImagePlugin as Tiff
 
-from pss_fast.pages.bitonal import Fax
+from pss_fast.pages.bitonal import K_OF_G4, Fax
 from pss_fast.pages.files import FileData, open_file
 from pss_fast.pages.strips import DEFLATE, LZW, PACKBITS, UNCOMPRESSED
 
@@ -163,11 +163,8 @@ def is_plain_bitonal(tags: Tags) -> bool:
 
 def fax_of(strips: list[bytes], tags: Tags) -> Fax:
     compression = compression_of(tags)
-    k = (
-        -1
-        if compression == GROUP_4
-        else int(compression == GROUP_3 and tags.get(_T4_OPTIONS, 0) & 1)
-    )
+    refers_up = compression == GROUP_3 and tags.get(_T4_OPTIONS, 0) & 1
+    k = K_OF_G4 if compression == GROUP_4 else int(refers_up)
     size = tags[Tiff.IMAGEWIDTH], tags[Tiff.IMAGELENGTH]
     return Fax(strips, *size, strip_rows(tags), k, byte_aligned=compression == _HUFFMAN)
 

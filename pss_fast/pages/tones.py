@@ -33,7 +33,8 @@ class ToneRaster(ABC):
     """A grey or colour image. A subclass decodes one codec.
 
     With `kept_pixels`, the first decoding leaves a grey copy of at least so many pixels, which
-    later calls use. It is None outside a split, and 0 where nothing will be asked for again.
+    later calls use; 0 leaves none. A split always gives a number, and needs only the print. None is
+    for other callers, who get the paper's grain too.
     """
 
     def __init__(
@@ -78,8 +79,7 @@ class ToneRaster(ABC):
         return self._kept
 
     def _factor_for(self, least_pixels: float) -> int:
-        # A page at just twice the resolution may have a few pixels too few.
-        return max(int(1.03 * math.sqrt(math.prod(self.size) / max(least_pixels, 1))), 1)
+        return whole_factor(math.sqrt(math.prod(self.size) / max(least_pixels, 1)))
 
 
 class JpegRaster(ToneRaster):
@@ -96,7 +96,6 @@ class JpegRaster(ToneRaster):
 
     def _quickly(self, most: int) -> Reduced | None:
         factor = power_of_two(most)
-        # A split looks only at the print. Other callers get the paper's grain too.
         if (factor == _BLOCK or self._kept_pixels is not None) and self._blocks:
             return Reduced(Image.fromarray(self._blocks.decode(factor, only_print=True)), factor)
         if factor == _BLOCK and (means := jpeg.without_detail(self._data)):
@@ -143,6 +142,11 @@ class Jpeg2000Raster(PillowRaster):
                 image.load()
                 return Reduced(_converted(image, colour).copy(), factor)
         return super()._decode(most, colour=colour)
+
+
+def whole_factor(times_too_fine: float) -> int:
+    """Rounds down. A page at just twice the resolution may have a few pixels too few."""
+    return max(int(1.03 * times_too_fine), 1)
 
 
 def power_of_two(most: int) -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-_BYTES = 8 << 20  # far above the lines of 16 pages; only what is written takes memory
+_BYTES = 8 << 20  # far more than the pictures of one call; only what is written takes memory
 
 
 class Lent(NamedTuple):

@@ -132,9 +132,9 @@ def _role_and_mark(
 
 def _after_crash(steps: PageSteps, workers: Workers, ref: PageRef) -> PageRecord:
     """Returns the record of a page that crashes its worker. Its thumbnail alone may decode."""
-    # The second pass finds out whether it is the reading that crashes.
-    plainer = replace(steps, will_read=False, read_ahead=None, magnify=False)
-    for tried in [replace(steps, read_ahead=None)] * bool(steps.read_ahead) + [plainer]:
+    unread = replace(steps, read_ahead=None)  # If it is the reading, the second pass marks that.
+    plainer = replace(unread, will_read=False, magnify=False)
+    for tried in (unread, plainer) if steps.read_ahead else (plainer,):
         with suppress(WorkerCrash):
             return workers.call(process_pages, [ref], tried, retry=False)[0]
     stand_in = Page.unreadable(CRASHED, steps.encoder.size)

@@ -18,7 +18,7 @@ def test_a_report_on_the_users_own_scan(run, scan, tmp_path):
     for name in ("Whole command", "Decode", "A pushed page, p99", "fp16, batches of 8"):
         assert measures[name]["times_better"] > 0
     assert measures["1 worker, 11 pages"]["times_better"] == 1
-    assert measures["Fed by this host's cores"]["section"].startswith("Simulation")
+    assert measures["Simulated, on these cores"]["section"].startswith("Simulation")
     assert all(measure["value"] > 0 for measure in measures.values())
     assert r"## a\|\<b\>.pdf, 11 pages" in (tmp_path / "bench" / "bench.md").read_text()
     assert len(Image.open(tmp_path / "bench" / "bench.png").getcolors(1 << 16)) > 3

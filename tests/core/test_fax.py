@@ -3,14 +3,18 @@
 import io
 
 import numpy as np
+import pikepdf
+import pypdfium2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
 from pss_fast._core import Runs, bits_to_g4, downscale_bits, fax_to_g4, shrink_fax
-from pss_fast.pages import tiff
+from pss_fast.example.scanner import append_scan
+from pss_fast.pages import Size, tiff
 from pss_fast.pages.bitonal import Fax
+from samples import saved
 
 T4_OPTIONS = 292
 CODINGS = {
@@ -98,6 +102,19 @@ def test_an_early_end_of_block_leaves_white_rows():
     fax = by_libtiff(np.ones((3, 8), bool))._replace(height=5, strip_rows=5)
     pixels, sound_rows = decoded(fax)
     assert (pixels[:, 0].tolist(), sound_rows) == ([True, True, True, False, False], 5)
+
+
+def test_pdfium_sees_in_joined_strips_with_a_flipped_bit_what_was_decoded():
+    random = np.random.default_rng(0)
+    black = np.logical_xor.accumulate(random.random((48, 120)) < 0.04)
+    (first, *later), *rest = by_libtiff(black, strip_rows=16)
+    for bit in range(8 * len(first)):
+        flipped = (int.from_bytes(first) ^ 1 << bit).to_bytes(len(first))
+        fax = Fax([flipped, *later], *rest)
+        append_scan(pdf := pikepdf.new(), fax_to_g4(fax)[0], Size(120, 48), "g4")
+        with pypdfium2.PdfDocument(saved(pdf)) as document:
+            seen = next(document[0].get_objects()).get_bitmap().to_numpy().reshape(48, -1) < 128
+        assert np.array_equal(seen, decoded(fax)[0])
 
 
 def spans(length):

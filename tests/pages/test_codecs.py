@@ -166,12 +166,40 @@ def test_rarer_pages_are_rendered(layers):
     assert np.array_equal(read(file)[0].thumbnail, rendered(file))
 
 
-def test_print_that_is_left_in_the_background_is_read_unless_masks_are_enough():
-    dots = Image.fromarray(np.indices((2200, 1700)).sum(0) % 40 > 0)
-    (page,) = open_stream(pdf_of(jpeg(GREY.reduce(2)), g4(dots, ImageMask=True))).pages
-    whole, masks = (read_bitmap(page, 150, from_masks=m).runs.pixels() for m in (False, True))
-    assert np.array_equal(masks, ~np.asarray(dots))
-    assert whole.mean() > 0.1
+def test_a_layered_page_is_read_from_its_masks_unless_the_print_is_elsewhere():
+    def ink(*layers, from_masks=True):
+        (page,) = open_stream(pdf_of(*layers)).pages
+        return read_bitmap(page, 150, from_masks=from_masks).runs.pixels()
+
+    noise = np.random.default_rng(0).random((22, 1700)) > 0.3
+    stencil = g4(
+        mask := Image.fromarray(np.pad(noise, ((0, 2178), (0, 0)), constant_values=1)),
+        ImageMask=True,
+    )
+    assert np.array_equal(ink(PAPER, stencil), ~np.asarray(mask))
+    assert ink(PAPER, stencil, from_masks=False).shape != (2200, 1700)
+    assert ink(jpeg(GREY), stencil).mean() > 0.1
+    opaque = g4(Image.new("1", (1700, 2200), 0), ImageMask=True)
+    for from_masks in (False, True):
+        assert 0.1 < ink(jpeg(GREY, Mask=opaque), from_masks=from_masks).mean() < 0.3
+
+
+def test_layers_that_are_too_large_together_are_left_to_pdfium():
+    large = flate(Image.new("L", (5000, 5000)), Mask=g4(TOP, ImageMask=True))
+    with open_stream(pdf_of(*[large] * 4)).pages[0].as_scan() as scan:
+        assert scan is None
+
+
+def test_predicted_rows_that_end_early_make_the_page_unreadable():
+    settings = {"/Predictor": 15, "/Columns": 1700, "/BitsPerComponent": 1}
+    short = image(
+        BITONAL,
+        zlib.compress(bytes(214 * 99)),
+        Name.FlateDecode,
+        DecodeParms=settings,
+        Decode=[1, 0],
+    )
+    assert "damaged" in read(pdf_of(short))[0].error
 
 
 def test_a_fax_with_a_faulty_row_is_still_a_page():

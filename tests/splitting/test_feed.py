@@ -104,8 +104,8 @@ def test_memory_stays_flat(splitter):
     feed, page = splitter.with_rules(Rules(fixed_pages=2)).feed(), encoded(sheet().reduce(4), "PNG")
     sizes = []
     tracemalloc.start()
-    for _ in range(2):
-        for _ in range(100):
+    for pages in (140, 100):  # The first fill the scorer's window.
+        for _ in range(pages):
             feed.push(page)
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])

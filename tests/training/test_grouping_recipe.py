@@ -6,6 +6,7 @@ from PIL import ImageFont
 
 import pss_fast
 from pss_fast.runtime.models import find_model
+from pss_fast.runtime.workers import Workers
 from pss_fast.training.grouping.recipe import BUNDLED, load_recipe
 from pss_fast.training.grouping.synthetic import canvas, composer, documents
 from stationery import groups_of, write_documents
@@ -59,6 +60,8 @@ def test_a_tiny_recipe_gives_a_model_that_groups(tmp_path, monkeypatch):
     pytest.importorskip("rapidocr")
     from pss_fast.training.grouping import corpus, held_out, stages, tune
 
+    # The patches would not reach a worker that is spawned.
+    monkeypatch.setattr(stages, "Workers", lambda *_, **__: Workers(0))
     monkeypatch.setattr(corpus, "prose_for", lambda *_: PROSE)
     monkeypatch.setattr(held_out, "_is_degraded", lambda _: False)
     monkeypatch.setattr(stages, "_CALIBRATION_BATCHES", 1)

@@ -15,7 +15,7 @@ from pss_fast import _core
 from pss_fast.files.images.samples import decode_samples, encode_g4
 from pss_fast.files.private_metadata import clean_jpeg, clean_jpeg_2000
 from pss_fast.pages import png, tiff
-from pss_fast.pages.bitonal import GROUP_4
+from pss_fast.pages.bitonal import K_OF_G4
 from pss_fast.pages.image_facts import ImageFacts
 from pss_fast.pages.images import ImagePage
 from pss_fast.pages.limits import check_pixel_count
@@ -91,11 +91,11 @@ def _from_fax_strips(
 ) -> Stream | None:
     """Copies G4 as it is coded. Viewers differ over Group 3, so its runs are written as G4."""
     fax, inverted = tiff.fax_of(strips, tags), tags.get(Tiff.PHOTOMETRIC_INTERPRETATION) == 1
-    if fax.k == GROUP_4 and fax.strip_rows == fax.height and has_sound_lengths:
+    if fax.k == K_OF_G4 and fax.strip_rows == fax.height and has_sound_lengths:
         return _from_g4(pdf, strips[0], facts, inverted=inverted)
     check_pixel_count(fax.width, fax.height)
     data, sound_rows = _core.fax_to_g4(fax)
-    if fax.k != GROUP_4 and sound_rows < fax.height:  # libtiff steps over a faulty row
+    if fax.needs_library(sound_rows):
         return None
     fax.check(sound_rows, 0.05)  # A partly damaged page is still worth more than a placeholder.
     return _from_g4(pdf, data, facts, inverted=inverted)
