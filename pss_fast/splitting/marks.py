@@ -9,6 +9,7 @@ import numpy as np
 
 from pss_fast.errors import cause
 from pss_fast.pages import Page, PageRef, Pixels
+from pss_fast.pages.barcode_parts import find_code_parts
 from pss_fast.pages.barcodes import Barcode, read_barcodes
 from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.page import WHOLE
@@ -54,23 +55,23 @@ class MarkReader:
         )
         if may_be_black and magnify and examine_empty_page(ref) == "black":
             return Mark("separator", "black sheet")
-        if self.rules.start_barcode:
-            detection = _with_whole_page(detection, page)
-        if detection is None:
+        if detection is None and not self.rules.start_barcode:
             return None
         if not magnify:
             return Mark("unread", "the decoder crashed in the search for a barcode")
         try:
+            if self.rules.start_barcode or detection is None:
+                detection = _with_all_parts(detection, ref, page)
             return _find_mark(ref, detection, self.rules)
         except Exception as error:  # Decoders raise all kinds of things on damaged data.
             return Mark("unread", f"cannot be searched for a barcode: {cause(error)}")
 
 
-def _with_whole_page(detection: Detection | None, page: Page) -> Detection:
-    """Adds the whole page to the parts to search, since a label can be too small for the finder."""
-    parts = [part for part in detection.windows if part != WHOLE] if detection else []
+def _with_all_parts(detection: Detection | None, ref: PageRef, page: Page) -> Detection:
+    """Adds all that could be a code to the parts to search. A label can escape the finder."""
+    parts = [*(detection.windows if detection else ()), *find_code_parts(ref)]
     is_full = detection.has_much_print if detection else printed_share(page.thumbnail) >= MUCH_PRINT
-    return Detection([*parts, WHOLE], is_full, is_likely=True)
+    return Detection(sorted(dict.fromkeys(parts), key=WHOLE.__eq__), is_full, is_likely=True)
 
 
 def _find_mark(ref: PageRef, detection: Detection, rules: Rules) -> Mark | None:

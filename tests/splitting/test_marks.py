@@ -10,6 +10,8 @@ from PIL import Image, ImageDraw, ImageOps
 import pss_fast
 from pss_fast import Rules
 from pss_fast.example.codes import faxed, patch_modules, with_code
+from pss_fast.pages import open_stream
+from pss_fast.pages.barcode_parts import find_code_parts
 from samples import encoded, labelled, letter, pdf_of, scans_in
 
 WHITE = Image.new("L", (1275, 1650), 255)
@@ -177,6 +179,23 @@ def test_a_small_start_barcode_stays_and_names_its_document():
     result = pss_fast.split(pages, rules=Rules(start_barcode=r"ASN(\d+)", only_separators=True))
     found = [(document.pages, document.barcode) for document in result.documents]
     assert found == [([1], None), ([2, 3], "007"), ([4], "008")]
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 6])
+@pytest.mark.parametrize(
+    ("kind", "size"),
+    [("DataMatrix", (5, 5)), ("QRCode", (7, 7)), ("Code128", (30, 3)), ("Code39", (130, 12))],
+)
+def test_a_start_barcode_is_found_amid_print_and_little_else_is_searched(kind, size, degrees):
+    page = Image.new("L", (2550, 3300), 255)
+    prose = "We refer to your letter of last month, and enclose the papers that you asked for.\n"
+    ImageDraw.Draw(page).text((300, 400), prose * 40, 0, font_size=46, spacing=14)
+    page = labelled("ASN007", kind, size, on=page, at=(0.6, 0.5))
+    page = page.rotate(degrees, Image.Resampling.BILINEAR, expand=degrees == 90, fillcolor=255)
+    parts = np.array(find_code_parts(open_stream([page]).pages[0]))
+    assert 0 < (parts[:, 2:] - parts[:, :2]).prod(1).sum() < 0.15
+    result = pss_fast.split([page], read=False, rules=Rules(start_barcode=r"ASN(\d+)"))
+    assert result.documents[0].barcode == "007"
 
 
 def test_a_pattern_that_matches_nothing_is_pointed_out():
