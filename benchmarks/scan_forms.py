@@ -204,7 +204,7 @@ def text_of(page) -> None:
 
 
 def bitmap_of(page) -> None:
-    next(page.get_objects()).get_bitmap().close()
+    next(page.get_objects()).get_bitmap()
 
 
 def picture_and_text_of(page, size=Size(384, 512)) -> None:  # noqa: B008

@@ -14,11 +14,14 @@
 #define PSS_INLINE_LAMBDA
 #define PSS_RARE __declspec(noinline)
 #define PSS_LIKELY(condition) (condition)
+#define PSS_VECTOR_LOOP
 #else
 #define PSS_INLINE inline __attribute__((always_inline))
 #define PSS_INLINE_LAMBDA __attribute__((always_inline))
 #define PSS_RARE __attribute__((noinline))
 #define PSS_LIKELY(condition) __builtin_expect(!!(condition), 1)
+// GCC would unroll a short loop first, and then find no loop to make vector instructions of.
+#define PSS_VECTOR_LOOP _Pragma("GCC unroll 2")
 #endif
 
 namespace pss {

@@ -47,7 +47,8 @@ struct HuffmanTable {
                 require(next + span <= size_t{1} << 16);
                 codes.push_back({static_cast<uint16_t>(next), static_cast<uint8_t>(length),
                                  static_cast<uint8_t>(definition[16 + codes.size()])});
-                std::fill_n(&by_first_byte_[next >> 8], span >> 8, codes.back());
+                std::fill_n(&by_prefix_[next >> (16 - PREFIX_BITS)], span >> (16 - PREFIX_BITS),
+                            codes.back());
                 next += span;
             }
             ends_[length - 1] = {next, codes.size()};
@@ -57,15 +58,17 @@ struct HuffmanTable {
 
     // The code that these 16 bits begin with. Length 0: there is none.
     PSS_INLINE Code find(size_t bits) const {
-        if (const Code code = by_first_byte_[bits >> 8]; PSS_LIKELY(code.length)) return code;
-        for (size_t length = 9; length <= 16; ++length)
+        if (const Code code = by_prefix_[bits >> (16 - PREFIX_BITS)]; PSS_LIKELY(code.length))
+            return code;
+        for (size_t length = PREFIX_BITS + 1; length <= 16; ++length)
             if (const auto [end, count] = ends_[length - 1]; bits < end)
                 return codes[count - 1 - ((end - 1 - bits) >> (16 - length))];
         return {};
     }
 
   private:
-    std::array<Code, 256> by_first_byte_{};
+    static constexpr size_t PREFIX_BITS = 11;
+    std::array<Code, 1 << PREFIX_BITS> by_prefix_{};
     // For each length, where the codes up to it end, and how many they are.
     std::array<std::pair<size_t, size_t>, 16> ends_{};
 };

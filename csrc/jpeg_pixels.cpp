@@ -59,13 +59,18 @@ PSS_INLINE void decode_block(const Blocks& blocks, Blocks::Place place, const fl
         if ((index += 1 + (code.symbol >> 4)) > 63) break;
         const auto value = static_cast<float>(value_of(bits << code.length, size));
         const float* pattern = patterns + index * AREA;
+        PSS_VECTOR_LOOP
         for (size_t at = 0; at < AREA; ++at) pixels[at] += value * pattern[at];
         position += code.length + size;
     }
+    PSS_VECTOR_LOOP
+    for (float& pixel : pixels) pixel = pixel < 255.f ? pixel : 255.f;
+    PSS_VECTOR_LOOP
+    for (float& pixel : pixels) pixel = pixel > 0.f ? pixel : 0.f;
     uint8_t levels[AREA];
+    PSS_VECTOR_LOOP
     for (size_t at = 0; at < AREA; ++at)
-        levels[at] =
-            static_cast<uint8_t>(static_cast<int>(std::min(std::max(pixels[at], 0.f), 255.f)));
+        levels[at] = static_cast<uint8_t>(static_cast<int>(pixels[at]));
     for (size_t y = 0; y < SIDE; ++y) std::memcpy(out + y * stride, levels + y * SIDE, SIDE);
 }
 
@@ -76,19 +81,23 @@ PSS_INLINE void decode_all(const Blocks& blocks, bool only_print, uint8_t* out) 
     const size_t across = blocks.across, stride = across * SIDE;
     const uint32_t plain_bits = only_print ? TIMES_THE_BITS * usual_bits(blocks) + MORE_BITS : 0;
     std::vector<uint32_t> wanted(across);
+    std::vector<uint8_t> lightest(across);
     for (size_t y = 0; y < blocks.down; ++y, out += SIDE * stride) {
         const uint8_t* means = &blocks.means[y * across];
         const uint8_t *above = y ? means - across : means,
                       *below = y + 1 < blocks.down ? means + across : means;
         const Blocks::Place* places = &blocks.places[y * across];
+        // Loops of their own, which the compiler makes vector instructions of.
+        uint8_t* __restrict light = lightest.data(), * __restrict flat = out;
+        for (size_t x = 0; x < across; ++x) light[x] = std::max(above[x], below[x]);
+        for (size_t x = 1; x < across; ++x) light[x] = std::max(light[x], means[x - 1]);
+        for (size_t x = 1; x < across; ++x) light[x - 1] = std::max(light[x - 1], means[x]);
+        for (size_t x = 0; x < across; ++x)
+            for (size_t at = 0; at < SIDE; ++at) flat[x * SIDE + at] = means[x];
         size_t count = 0;
         for (size_t x = 0; x < across; ++x) {
-            std::memset(out + x * SIDE, means[x], SIDE);
-            const int lightest =
-                std::max(std::max(above[x], below[x]),
-                         std::max(means[x - (x > 0)], means[x + (x + 1 < across)]));
             wanted[count] = static_cast<uint32_t>(x);
-            count += (lightest - means[x] >= LEAST_DARKER) |
+            count += (light[x] - means[x] >= LEAST_DARKER) |
                      (places[x].end - places[x].begin > plain_bits);
         }
         for (size_t row = 1; row < SIDE; ++row) std::memcpy(out + row * stride, out, stride);

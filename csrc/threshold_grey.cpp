@@ -28,13 +28,15 @@ Tiles measure_tiles(const uint8_t* pixels, size_t width, size_t height) {
         std::memset(low, 255, width), std::memset(high, 0, width);
         for (size_t y = top; y < std::min(top + side, height); ++y) {
             const uint8_t* __restrict row = pixels + y * width;
-            for (size_t x = 0; x < width; ++x)
-                low[x] = std::min(low[x], row[x]), high[x] = std::max(high[x], row[x]);
+            for (size_t x = 0; x < width; ++x) low[x] = row[x] < low[x] ? row[x] : low[x];
+            for (size_t x = 0; x < width; ++x) high[x] = row[x] > high[x] ? row[x] : high[x];
         }
         for (size_t left = 0; left < width; left += side) {
             const size_t right = std::min(left + side, width);
-            tiles.darkest.push_back(*std::min_element(low + left, low + right));
-            tiles.lightest.push_back(*std::max_element(high + left, high + right));
+            uint8_t darkest = 255, lightest = 0;
+            for (size_t x = left; x < right; ++x)
+                darkest = std::min(darkest, low[x]), lightest = std::max(lightest, high[x]);
+            tiles.darkest.push_back(darkest), tiles.lightest.push_back(lightest);
         }
     }
     return tiles;
@@ -68,6 +70,17 @@ int32_t crossing(const uint8_t* row, const uint8_t* thresholds, size_t x, size_t
     return edge - GREY_SUBPIXELS / 2 + static_cast<int32_t>(share * GREY_SUBPIXELS + 0.5f);
 }
 
+// Packs 64 bytes of 0 or 1, the first as the lowest bit.
+uint64_t as_bits(const uint8_t* flags) {
+    uint64_t bits = 0;
+    for (size_t at = 0; at < 64; at += 8) {
+        uint64_t eight;
+        std::memcpy(&eight, flags + at, 8);
+        bits |= big_endian(eight) * 0x8040201008040201 >> 56 << at;
+    }
+    return bits;
+}
+
 }  // namespace
 
 Runs runs_of_grey(const uint8_t* pixels, size_t width, size_t height) {
@@ -77,7 +90,8 @@ Runs runs_of_grey(const uint8_t* pixels, size_t width, size_t height) {
     std::nth_element(sorted.begin(), light, sorted.end());
 
     Runs result(static_cast<int32_t>(width) * GREY_SUBPIXELS);
-    std::vector<uint8_t> thresholds(tiles.across * tiles.side), flags(width);
+    std::vector<uint8_t> thresholds(tiles.across * tiles.side), flags(width / 64 * 64 + 64);
+    std::vector<int32_t> edges(width + 1);
     for (size_t y = 0; y < height; ++y, result.end_row()) {
         if (y % tiles.side == 0)
             for (size_t column = 0; column < tiles.across; ++column)
@@ -86,13 +100,18 @@ Runs runs_of_grey(const uint8_t* pixels, size_t width, size_t height) {
         const uint8_t* __restrict row = pixels + y * width, * __restrict limit = thresholds.data();
         uint8_t* __restrict is_ink = flags.data();
         for (size_t x = 0; x < width; ++x) is_ink[x] = row[x] < limit[x];
-        for (size_t x = 0; x < width;) {
-            const auto* first = static_cast<uint8_t*>(std::memchr(is_ink + x, 1, width - x));
-            if (!first) break;
-            const auto begin = static_cast<size_t>(first - is_ink);
-            for (x = begin; x < width && is_ink[x];) ++x;
-            result.add(crossing(row, limit, begin, width), crossing(row, limit, x, width));
+        // 64 pixels at a time, since a search for each edge would be mispredicted twice a run.
+        size_t count = 0;
+        uint64_t before = 0;
+        for (size_t left = 0; left < flags.size(); left += 64) {
+            const uint64_t word = as_bits(is_ink + left);
+            for (uint64_t changes = word ^ (word << 1 | before); changes; changes &= changes - 1)
+                edges[count++] = static_cast<int32_t>(left) + trailing_zeros(changes);
+            before = word >> 63;
         }
+        for (size_t at = 0; at < count; at += 2)
+            result.add(crossing(row, limit, edges[at], width),
+                       crossing(row, limit, edges[at + 1], width));
     }
     return result;
 }

@@ -39,9 +39,10 @@ def json_bytes(content: Mapping[str, Any], *, ensure_ascii: bool = True) -> byte
 
     def lines() -> Iterator[str]:
         for key, value in content.items():
-            text = dumps(value)
             if isinstance(value, list) and value and not isinstance(value[0], int):
                 text = "[\n    " + ",\n    ".join(map(dumps, value)) + "\n  ]"
+            else:
+                text = dumps(value)
             yield f"  {dumps(key)}: {text}"
 
     return ("{\n" + ",\n".join(lines()) + "\n}\n").encode(errors="backslashreplace")

@@ -49,7 +49,8 @@ def read_bitmap(ref: PageRef, least_dpi: float, *, from_masks: bool = False) -> 
         with ref.as_scan() as scan:
             runs = scan.runs(least_pixels, from_masks=from_masks) if scan else None
         if runs is None:
-            runs = Runs.of_grey(read_at_dpi(ref, least_dpi * _RENDER_MARGIN))
+            margin = 1 if scan and from_masks else _RENDER_MARGIN
+            runs = Runs.of_grey(read_at_dpi(ref, least_dpi * margin))
     except ValueError as error:
         raise PageError(f"the page cannot be read as text: {error}") from error
     pixel_width = ratio * runs.height / runs.width

@@ -10,6 +10,7 @@ import numpy as np
 START = b"\xff\xd8"
 END, SCAN, HEIGHT = 0xD9, 0xDA, 0xDC  # the last is DNL, which gives the height after the data
 _PROGRESSIVE_FRAME = 0xC2
+_LAST_BIT, _EMPTY_SCAN = 0x10, b"\xff\xda\0\x08\x01%c%c\x01\x3f\0"
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 # Not a stuffed byte, a restart, padding, or a marker without a length.
@@ -60,20 +61,31 @@ def with_height_in_front(data: bytes) -> bytes:
     return data[:at] + height + data[at + 2 : late.start] + data[late.end :]
 
 
-def without_detail(data: bytes) -> bytes | None:
-    """Returns a progressive JPEG with only the scans of its blocks' means.
+def without_detail(data: bytes, *, only_means: bool) -> bytes | None:
+    """Returns a progressive JPEG without the scans of detail that grey print does not need.
 
-    None for any other JPEG, and for one that is cut off.
+    Those are the colours' and the last bit of the brightness's, or with `only_means` all. None for
+    any other JPEG, and for one that is cut off.
     """
     if not data.startswith(START):
         return None
     found = list(segments(data))
-    if not (any(s.marker == _PROGRESSIVE_FRAME for s in found) and found[-1].marker == END):
+    frame = next((s for s in found if s.marker == _PROGRESSIVE_FRAME), None)
+    if frame is None or found[-1].marker != END:
         return None
-    # A scan's header ends with its first and its last coefficient, and their bits.
-    kept = (
-        data[segment.start : following.start]
-        for segment, following in pairwise(found)
-        if segment.marker != SCAN or data[segment.end - 2] == 0
-    )
-    return b"".join([START, *kept, bytes([0xFF, END])])
+    components = data[frame.start + 10 : frame.end : 3]
+    is_in_colours = not components.startswith(b"R") and len(components) == 3
+    kept, empty = [START], {}
+    for segment, following in pairwise(found):
+        # A scan's header ends with its last component and that one's tables, its first and its last
+        # coefficient, and the bit above and the lowest bit that it holds of them.
+        component, tables, first, _, bits = data[segment.end - 5 : segment.end].rjust(5)
+        if segment.marker == SCAN and first > 0:
+            is_colour = is_in_colours and component != components[0]
+            if only_means or is_colour or bits == _LAST_BIT:
+                empty[component] = _EMPTY_SCAN % (component, tables)
+                continue
+        kept.append(data[segment.start : following.start])
+    # While any detail is missing, libjpeg guesses it from the blocks around, which takes longer
+    # than all else. A scan without data tells it that no more is to come.
+    return b"".join([*kept, *empty.values(), bytes([0xFF, END])])

@@ -96,11 +96,12 @@ class JpegRaster(ToneRaster):
 
     def _quickly(self, most: int) -> Reduced | None:
         factor = power_of_two(most)
-        if (factor == _BLOCK or self._kept_pixels is not None) and self._blocks:
+        if factor < _BLOCK and self._kept_pixels is None:
+            return None
+        if self._blocks:
             return Reduced(Image.fromarray(self._blocks.decode(factor, only_print=True)), factor)
-        if factor == _BLOCK and (means := jpeg.without_detail(self._data)):
-            return _draft(means, factor, colour=False)
-        return None
+        coarse = jpeg.without_detail(self._data, only_means=factor == _BLOCK)
+        return _draft(coarse, factor, colour=False) if coarse else None
 
     def _decode(self, most: int, *, colour: bool) -> Reduced:
         return _draft(self._data, power_of_two(most), colour=colour)

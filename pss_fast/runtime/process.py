@@ -28,8 +28,8 @@ def configure_process() -> None:
     logging.getLogger().addHandler(logging.NullHandler())
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         # glibc would hand each page's buffers back to the kernel, and fault them in again.
-        mallopt(_M_MMAP_THRESHOLD, 16 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def limit_inflation() -> None:

@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw
 from pss_fast.files.images.samples import encode_g4
 from pss_fast.pages import Size, open_stream, png, tiff
 from pss_fast.pages.bitmap import read_bitmap
+from pss_fast.pages.jpeg import without_detail
 from pss_fast.pages.page import Window
 from pss_fast.pages.pdf_images import StoredImage
 from pss_fast.pages.pdfium import Renderer
@@ -251,6 +252,19 @@ def test_a_bitonal_tiff_needs_no_unpacking(options, monkeypatch):
 def test_an_image_file_gives_the_picture_of_its_pixels(picture, kind, options):
     (page,), (expected,) = read(encoded(picture, kind, **options)), read(encoded(picture, "BMP"))
     assert difference(page.thumbnail, expected.thumbnail) < 2.5
+
+
+@pytest.mark.parametrize("options", [{}, {"restart_marker_rows": 1}, {"subsampling": 0}], ids=str)
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_a_progressive_jpeg_gives_its_print_from_a_part_of_its_scans(mode, options):
+    file = encoded(COLOUR.convert(mode), "JPEG", progressive=True, **options)
+    for factor, error in (8, 0), (2, 1):
+        part = without_detail(file, only_means=factor == 8)
+        pictures = [Image.open(io.BytesIO(data)) for data in (file, part)]
+        for picture in pictures:
+            picture.draft("L", [side // factor for side in COLOUR.size])
+        assert len(part) < len(file)
+        assert difference(*map(np.asarray, pictures)) <= error
 
 
 def test_a_bitonal_png_is_not_unpacked(monkeypatch):
