@@ -4,6 +4,7 @@
 #include "encode_g4.hpp"
 #include "join_strips.hpp"
 #include "jpeg_blocks.hpp"
+#include "resample_tones.hpp"
 #include "shrink_rows.hpp"
 
 namespace pss::bindings {
@@ -63,6 +64,23 @@ Bytes shrink_runs(const Runs& image, Sides box, size_t width, size_t height) {
         throw py::value_error("the image is too large");
     return filled(width, height,
                   [&](uint8_t* out) { shrink_rows(image, part, out, width, height); });
+}
+
+Bytes resample(const Bytes& pixels, std::array<double, 4> box, size_t width, size_t height) {
+    std::vector<size_t> shape(pixels.shape(), pixels.shape() + pixels.ndim());
+    if (shape.size() != 2 && (shape.size() != 3 || shape[2] != 3))
+        throw py::value_error("the picture must be grey or RGB");
+    const ToneImage image{pixels.data(), shape[1], shape[0], shape.size() == 2 ? 1 : shape[2]};
+    check_size(image.width, image.height), check_size(width, height);
+    const auto [left, top, right, bottom] = box;
+    if (!(0 <= left && left <= right && right <= image.width && 0 <= top && top <= bottom &&
+          bottom <= image.height))
+        throw py::value_error("box must be a part of the picture");
+    shape[0] = height, shape[1] = width;
+    Bytes out(shape);
+    without_gil(
+        [&, target = out.mutable_data()] { resample_tones(image, box, target, width, height); });
+    return out;
 }
 
 py::bytes bits_to_g4(const Bytes& packed, size_t width) {
@@ -141,11 +159,12 @@ std::unique_ptr<jpeg::Blocks> find_blocks(const py::bytes& data) {
     }
 }
 
-Bytes decode_blocks(const jpeg::Blocks& blocks, size_t factor, bool only_print) {
+Bytes decode_blocks(const jpeg::Blocks& blocks, size_t factor, bool only_print,
+                    jpeg::Blocks::Band band) {
     if (factor == 0 || 8 % factor) throw py::value_error("factor must be 1, 2, 4 or 8");
     const size_t side = 8 / factor;
     return filled(blocks.across * side, blocks.down * side,
-                  [&](uint8_t* out) { blocks.decode(side, only_print, out); });
+                  [&](uint8_t* out) { blocks.decode(side, only_print, band, out); });
 }
 
 }  // namespace
@@ -154,6 +173,7 @@ void bind_decoders(py::module_& module) {
     const py::call_guard<py::gil_scoped_release> no_gil;
     module.def("downscale_bits", &shrink_bits, "packed"_a, "box"_a, "width"_a, "height"_a);
     module.def("shrink_fax", &shrink_fax, "fax"_a, "box"_a, "width"_a, "height"_a);
+    module.def("resample_tones", &resample, "pixels"_a, "box"_a, "width"_a, "height"_a);
     module.def("bits_to_g4", &bits_to_g4, "packed"_a, "width"_a);
     module.def("fax_to_g4", &fax_to_g4, "fax"_a);
     module.def("join_lzw", &joined<join_lzw>, "strips"_a, "strip_bytes"_a, "image_bytes"_a);
@@ -176,7 +196,8 @@ void bind_decoders(py::module_& module) {
         .def("pixels", &pixels_of);
     py::class_<jpeg::Blocks>(module, "JpegBlocks")
         .def_static("find", &find_blocks, "data"_a)
-        .def("decode", &decode_blocks, "factor"_a, "only_print"_a = false);
+        .def("decode", &decode_blocks, "factor"_a, "only_print"_a = false,
+             "band"_a = jpeg::Blocks::Band{0, 1});
 }
 
 }  // namespace pss::bindings

@@ -12,9 +12,12 @@ class Blocks {
     explicit Blocks(Bytes file);
     Blocks(const Blocks&) = delete;
 
+    using Band = std::pair<double, double>;  // its top and bottom, as shares of the height
+
     // Writes the picture with `side` pixels (1, 2, 4 or 8) along each block. With `only_print`,
-    // blocks of plain paper are not decoded, and get their mean all over.
-    void decode(size_t side, bool only_print, uint8_t* out) const;
+    // blocks of plain paper are not decoded, and get their mean all over. So do those outside the
+    // band.
+    void decode(size_t side, bool only_print, Band band, uint8_t* out) const;
 
     Header header;
     const Scan scan;

@@ -75,7 +75,7 @@ PSS_INLINE void decode_block(const Blocks& blocks, Blocks::Place place, const fl
 }
 
 template <size_t SIDE>
-PSS_INLINE void decode_all(const Blocks& blocks, bool only_print, uint8_t* out) {
+PSS_INLINE void decode_all(const Blocks& blocks, bool only_print, Blocks::Band band, uint8_t* out) {
     const std::vector<float> waves =
         patterns<SIDE>(blocks.header.quantisers[blocks.header.components[0].quantiser]);
     const size_t across = blocks.across, stride = across * SIDE;
@@ -94,8 +94,10 @@ PSS_INLINE void decode_all(const Blocks& blocks, bool only_print, uint8_t* out) 
         for (size_t x = 1; x < across; ++x) light[x - 1] = std::max(light[x - 1], means[x]);
         for (size_t x = 0; x < across; ++x)
             for (size_t at = 0; at < SIDE; ++at) flat[x * SIDE + at] = means[x];
+        // With a block to spare on each side, for the filter that resamples the band.
+        const bool in_band = y + 3 > band.first * blocks.down && y < band.second * blocks.down + 1;
         size_t count = 0;
-        for (size_t x = 0; x < across; ++x) {
+        for (size_t x = 0; in_band && x < across; ++x) {
             wanted[count] = static_cast<uint32_t>(x);
             count += (light[x] - means[x] >= LEAST_DARKER) |
                      (places[x].end - places[x].begin > plain_bits);
@@ -109,11 +111,11 @@ PSS_INLINE void decode_all(const Blocks& blocks, bool only_print, uint8_t* out) 
 
 }  // namespace
 
-void Blocks::decode(size_t side, bool only_print, uint8_t* out) const {
+void Blocks::decode(size_t side, bool only_print, Band band, uint8_t* out) const {
     with_best_instructions([&]() PSS_INLINE_LAMBDA {
-        if (side == 8) return decode_all<8>(*this, only_print, out);
-        if (side == 4) return decode_all<4>(*this, only_print, out);
-        if (side == 2) return decode_all<2>(*this, only_print, out);
+        if (side == 8) return decode_all<8>(*this, only_print, band, out);
+        if (side == 4) return decode_all<4>(*this, only_print, band, out);
+        if (side == 2) return decode_all<2>(*this, only_print, band, out);
         std::memcpy(out, means.data(), means.size());
     });
 }

@@ -35,8 +35,18 @@ class JpegBlocks:
     @staticmethod
     def find(data: bytes) -> JpegBlocks | None:
         """None for a rarer kind of JPEG, or a damaged one."""
-    def decode(self, factor: int, only_print: bool = False) -> NDArray[np.uint8]:
-        """Whole blocks, reduced by 1, 2, 4 or 8. `only_print` leaves those of plain paper flat."""
+    def decode(
+        self, factor: int, only_print: bool = False, band: tuple[float, float] = (0, 1)
+    ) -> NDArray[np.uint8]:
+        """Whole blocks, reduced by 1, 2, 4 or 8. `only_print` leaves those of plain paper flat.
+
+        So are those outside `band`, a top and a bottom as shares of the height.
+        """
+
+def resample_tones(
+    pixels: NDArray[np.uint8], box: tuple[float, float, float, float], width: int, height: int
+) -> NDArray[np.uint8]:
+    """A box of a grey or RGB picture, stretched to this size with a Hamming filter."""
 
 def likeliest_classes(
     logits: NDArray[np.uint8], step: float

@@ -115,8 +115,9 @@ def _has_words(is_ink: Mask) -> bool:
     crossings = []
     for before in (is_ink[:rows, 1 : columns + 1], is_ink[1 : rows + 1, :columns]):
         enters = (is_ink[:rows, :columns] > before).reshape(rows // _CELL, _CELL, -1)
-        counts = enters.sum(1, np.int16).reshape(rows // _CELL, -1, _CELL).sum(2)
-        crossings.append(sliding_window_view(counts, (4, 4)).sum((2, 3)))
+        counts = enters.view(np.uint8).sum(1, np.uint8).reshape(rows // _CELL, -1, _CELL)
+        cells = sliding_window_view(counts.sum(2, np.int16), 4, 0).sum(2)
+        crossings.append(sliding_window_view(cells, 4, 1).sum(2))
     return bool(np.minimum(*crossings).max() >= _CROSSINGS)
 
 
@@ -193,14 +194,19 @@ def _sharpness(channel: Pixels, boxes: Boxes) -> float:
 
 def _abruptness(picture: Pixels, is_near: Mask) -> float:
     """Returns the squared change over one pixel as a share of that over three, less the grain."""
-    grey, is_near = picture.astype(np.int32), is_near[:-3, :-3]
-    rows, columns = is_near.shape
-    here, changes = grey[:rows, :columns], []
-    for step in (1, 3):
-        squares = (grey[:rows, step : columns + step] - here) ** 2
-        squares += (grey[step : rows + step, :columns] - here) ** 2
-        elsewhere = inside(squares, _MARGIN)[::3, ::3][~inside(is_near, _MARGIN)[::3, ::3]]
-        changes.append(squares[is_near].mean() - (elsewhere.mean() if elsewhere.size else 0))
+    is_near, width = is_near[:-3, :-3], picture.shape[1]
+    is_sample = np.zeros_like(is_near)
+    inside(is_sample, _MARGIN)[::3, ::3] = True
+    grey = picture.reshape(-1)
+
+    def mean_squares(mask: Mask) -> list[float]:
+        at = np.flatnonzero(mask)
+        at += at // (width - 3) * 3  # The mask's rows are shorter.
+        here = grey[at].astype(np.int32)
+        squares = ((grey[at + n] - here) ** 2 + (grey[at + n * width] - here) ** 2 for n in (1, 3))
+        return [float(values.mean()) if len(at) else 0 for values in squares]
+
+    changes = np.subtract(mean_squares(is_near), mean_squares(is_sample & ~is_near))
     return float(changes[0] / changes[1]) if min(changes) > 0 else 1.0
 
 

@@ -14,7 +14,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 from PIL import Image
 
-from pss_fast.pages.page import Pixels, Size
+from pss_fast.pages.page import Pixels, Size, Window
 from pss_fast.pages.pdfium import LOCK, draw_page
 from pss_fast.pages.tones import Reduced, ToneRaster, power_of_two
 
@@ -55,7 +55,7 @@ class JpxRaster(ToneRaster):
         raster = cls(pdf, size, kept_pixels, inverted)
         return raster if np.ptp(np.asarray(raster._smallest.image)) else None
 
-    def _quickly(self, most: int) -> Reduced:
+    def _quickly(self, most: int, needed: Window) -> Reduced:
         is_smallest = most >= self._smallest.factor
         return self._smallest if is_smallest else self._decode(most, colour=False)
 

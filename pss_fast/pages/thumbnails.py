@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from PIL import Image
 from PIL import TiffImagePlugin as Tiff
 
+from pss_fast import _core
 from pss_fast.pages.page import WHOLE, Pixels, Size, Window
 
 BAND_PIXELS = 4_000_000
+_LEAST_STEP_OF_FILTER = 3
 
 
 class Placement(NamedTuple):
@@ -71,8 +73,17 @@ def resample(
     image: Image.Image, extent: tuple[float, float], size: Size, placement: Placement
 ) -> Pixels:
     """Stretches the placed image to this size. `extent` is where the picture ends in it."""
-    target, box = placement.stored_size(size), placement.box(*extent)
-    return placement.turn(np.asarray(image.resize(target, Image.Resampling.HAMMING, box, 3.0)))
+    target, box = placement.stored_size(size), np.reshape(placement.box(*extent), (2, 2))
+    step = (box[1] - box[0]) / target
+    # Only what the filter reaches is copied out of Pillow, and a large image is averaged first.
+    reach, factors = np.maximum(step, 1), np.maximum(step // _LEAST_STEP_OF_FILTER, 1).astype(int)
+    part = np.clip([np.floor(box[0] - reach), np.ceil(box[1] + reach)], 0, image.size).astype(int)
+    # Called on the class, since a JPEG 2000 image has a number under that name.
+    near = Image.Image.reduce(image, tuple(factors.tolist()), tuple(part.ravel().tolist()))
+    left, top, right, bottom = np.clip((box - part[0]) / factors, 0, near.size).ravel().tolist()
+    return placement.turn(
+        _core.resample_tones(np.asarray(near), (left, top, right, bottom), *target)
+    )
 
 
 def sixteen_bit_grey(image: Image.Image) -> NDArray[np.uint16]:

@@ -14,7 +14,7 @@ from PIL import Image
 from pss_fast import _core
 from pss_fast.errors import PageError
 from pss_fast.pages import jpeg
-from pss_fast.pages.page import Pixels, Size
+from pss_fast.pages.page import WHOLE, Pixels, Size, Window
 from pss_fast.pages.thumbnails import Placement, resample, to_grey, to_opaque
 
 # A draft barely larger than the thumbnail would blur it. Letter and A4 at 300 dpi still get 1/8.
@@ -49,7 +49,9 @@ class ToneRaster(ABC):
         width = int(_DRAFT_MARGIN * target.width / (right - left))
         height = int(_DRAFT_MARGIN * target.height / (bottom - top))
         most = max(min(self.size.width // width, self.size.height // height), 1)
-        image, factor = self._decode(most, colour=True) if colour else self._grey(most)
+        image, factor = (
+            self._decode(most, colour=True) if colour else self._grey(most, placement.crop)
+        )
         extent = self.size.width / factor, self.size.height / factor
         pixels = resample(image, extent, size, placement)
         return np.invert(pixels) if self._inverted else pixels
@@ -64,12 +66,15 @@ class ToneRaster(ABC):
     def _decode(self, most: int, *, colour: bool) -> Reduced:
         """Decodes the image, reduced by as much up to `most` as its decoder can."""
 
-    def _quickly(self, most: int) -> Reduced | None:
-        """Decodes in grey from only a part of the data, where the codec allows that."""
+    def _quickly(self, most: int, needed: Window) -> Reduced | None:
+        """Decodes in grey from only a part of the data, where the codec allows that.
+
+        Outside the `needed` part, the image may lack its detail.
+        """
         return None
 
-    def _grey(self, most: int) -> Reduced:
-        if quick := self._quickly(most):
+    def _grey(self, most: int, needed: Window = WHOLE) -> Reduced:
+        if quick := self._quickly(most, needed):
             return quick
         if not self._kept_pixels or most < (kept_factor := self._factor_for(self._kept_pixels)):
             return self._decode(most, colour=False)
@@ -94,12 +99,13 @@ class JpegRaster(ToneRaster):
     def _blocks(self) -> _core.JpegBlocks | None:
         return _core.JpegBlocks.find(self._data)
 
-    def _quickly(self, most: int) -> Reduced | None:
+    def _quickly(self, most: int, needed: Window) -> Reduced | None:
         factor = power_of_two(most)
         if factor < _BLOCK and self._kept_pixels is None:
             return None
         if self._blocks:
-            return Reduced(Image.fromarray(self._blocks.decode(factor, only_print=True)), factor)
+            pixels = self._blocks.decode(factor, only_print=True, band=(needed.top, needed.bottom))
+            return Reduced(Image.fromarray(pixels), factor)
         coarse = jpeg.without_detail(self._data, only_means=factor == _BLOCK)
         return _draft(coarse, factor, colour=False) if coarse else None
 

@@ -106,3 +106,12 @@ def test_changed_bytes_give_a_picture_or_nothing(changes):
         file[position] = value
     means = jpeg_block_means(bytes(file))
     assert means is None or 0 < means.size <= 4 * (len(file) + 512)
+
+
+@pytest.mark.parametrize("band", [(0, 0.1), (0.333, 0.41), (0.95, 1)])
+def test_a_band_and_the_rows_beside_it_are_decoded_in_full(band):
+    blocks = JpegBlocks.find(encoded(picture(400, 801, 20), "JPEG"))
+    whole, part = blocks.decode(1), blocks.decode(1, band=band)
+    rows = slice(max(int(801 * band[0]) - 8, 0), int(801 * band[1]) + 8)
+    assert np.array_equal(whole[rows], part[rows])
+    assert (whole != part).any()
