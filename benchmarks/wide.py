@@ -89,15 +89,16 @@ def split(folder: Path, *arguments) -> tuple[float, float]:
 def measure_form(inputs: Inputs, key: str, dpi: int, runs: int) -> list[str]:
     form, source, folder = FORMS[key], inputs.path(key, dpi), inputs.folder
     pages = len(open_stream(source).pages)
-    copies = round(SECONDS_OF_A_RUN / max(split(folder, source)[0] - 0.4, 0.1))
-    scan = inputs.copies(key, dpi, copies := min(max(copies, 1), MOST_COPIES))
-    plain = inputs.copies("g4", dpi, 4), 4 * inputs.sheets
+    copies = round(SECONDS_OF_A_RUN / max(split(folder, source)[0] - 0.3, 0.1))
+    copies = min(max(copies, 1), MOST_COPIES)
+    scan = inputs.copies(key, dpi, 1 + copies)
 
-    def cost(key: str, scan: Path, pages: int, *options: str) -> tuple[float, float]:
+    def cost(key: str, copies: int, pages: int, *options: str) -> tuple[float, float]:
+        """Takes off a run on one copy. A single page would not start the workers."""
         (whole, seconds), (start_up, _) = (
-            split(folder, file, *options) for file in (scan, inputs.copies(key, dpi, 0))
+            split(folder, inputs.copies(key, dpi, count), *options) for count in (1 + copies, 1)
         )
-        return 1000 * (whole - start_up) / (pages - 1), seconds
+        return 1000 * (whole - start_up) / (copies * pages), seconds
 
     def floor(factor: int) -> float:
         start = time.process_time()
@@ -107,9 +108,11 @@ def measure_form(inputs: Inputs, key: str, dpi: int, runs: int) -> list[str]:
     def turn() -> tuple[float, ...]:
         """The host's speed drifts, so each input takes turns with G4."""
         (ours, seconds), (unread, _) = (
-            cost(key, scan, copies * pages, *options) for options in ((), ("--no-read",))
+            cost(key, copies, pages, *options) for options in ((), ("--no-read",))
         )
-        peer, peer_unread = (cost("g4", *plain, *options)[0] for options in ((), ("--no-read",)))
+        peer, peer_unread = (
+            cost("g4", MOST_COPIES, inputs.sheets, *options)[0] for options in ((), ("--no-read",))
+        )
         # The least sizes for a thumbnail and for the reader.
         small, large = (floor(max(dpi // least, 1)) if form.floor else 0 for least in (37, 150))
         # A page that is not read, as one with a text layer, is held against a G4 page that is not.
