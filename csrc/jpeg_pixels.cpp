@@ -94,7 +94,7 @@ PSS_INLINE void decode_all(const Blocks& blocks, bool only_print, Blocks::Band b
         for (size_t x = 1; x < across; ++x) light[x - 1] = std::max(light[x - 1], means[x]);
         for (size_t x = 0; x < across; ++x)
             for (size_t at = 0; at < SIDE; ++at) flat[x * SIDE + at] = means[x];
-        // With a block to spare on each side, for the filter that resamples the band.
+        // With room for the resampling filter, and for the rows that pad the last block.
         const bool in_band = y + 3 > band.first * blocks.down && y < band.second * blocks.down + 1;
         size_t count = 0;
         for (size_t x = 0; in_band && x < across; ++x) {

@@ -17,8 +17,8 @@ from pss_fast.pages.stream import PageRef
 
 Cells = NDArray[np.bool_]
 
-# Lengths are in cells of half a millimetre.
 _CELLS_PER_INCH, _LEAST_DPI = 50, 150
+# The lengths below are in cells, of half a millimetre on a letter page.
 # A matrix code fills a square of 3.5 mm. The bars of a linear code fill a box of 12 by 2.5 mm.
 _SQUARE, _LEAST_INK = 7, 0.2
 _BARS_WIDE, _BARS_HIGH, _FINE = 25, 5, 3
@@ -27,7 +27,10 @@ _QUIET_ZONE, _MOST_PARTS = 16, 24
 
 
 def find_code_parts(ref: PageRef) -> list[Window]:
-    """Returns the parts from the top down, each with room for a quiet zone."""
+    """Returns the parts from the top down, each with room for a quiet zone.
+
+    If there are so many that they would save no time, the one part is the whole page.
+    """
     runs, pixel_width = read_bitmap(ref, _LEAST_DPI)
     width, height = size_at_dpi(runs.width * pixel_width / runs.height, _CELLS_PER_INCH)
     whole = 0, 0, runs.width, runs.height

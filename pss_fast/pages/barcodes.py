@@ -1,7 +1,7 @@
 """Reads the barcodes in a picture, with zxing-cpp."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from pss_fast.pages.page import Pixels
 Points = NDArray[np.float64]  # a row of x and y for each
 
 _MIN_SKEW_DEGREES = 1.0
+_DARKER_LABEL = 40  # grey levels below the paper around it
 
 
 class Barcode(NamedTuple):
@@ -23,8 +24,14 @@ class Barcode(NamedTuple):
     is_linear: bool
 
 
-def read_barcodes(picture: Pixels, kinds: str = "", *, try_hard: bool = True) -> list[Barcode]:
-    """Returns the picture's barcodes from the top down.
+def read_barcodes(
+    picture: Pixels,
+    kinds: str = "",
+    *,
+    try_hard: bool = True,
+    is_wanted: Callable[[Barcode], object] = lambda _: True,
+) -> list[Barcode]:
+    """Returns the barcodes, from the top down, of the first try that reads a wanted one.
 
     `kinds` are zxing-cpp's names for the symbologies; the default is all.
     """
@@ -35,7 +42,7 @@ def read_barcodes(picture: Pixels, kinds: str = "", *, try_hard: bool = True) ->
             from_centre = _corners(code) - np.divide(attempt.size, 2)
             corners = from_centre @ to_picture + np.divide(image.size, 2)
             codes.append(Barcode(_readings(code, attempt), corners, _is_linear(code)))
-        if codes:
+        if any(map(is_wanted, codes)):
             return sorted(codes, key=lambda code: code.corners[0, 1])
     return []
 
@@ -79,6 +86,10 @@ def _readings(code: Any, image: Image.Image) -> tuple[str, ...]:
 def _attempts(image: Image.Image) -> Iterator[tuple[Image.Image, Points]]:
     """Yields versions of the picture to try, each with the matrix that maps its points back."""
     yield image, (back := np.eye(2))
+    # Beside white paper, the whole of a coloured label is taken for ink.
+    label, paper = _paper_in_middle(image), np.percentile(np.asarray(image.reduce(8)), 90)
+    if label < paper - _DARKER_LABEL:
+        yield image.point([min(255 * level // max(label, 1), 255) for level in range(256)]), back
     # A linear code is read along a row of pixels, which must cross all its bars. Averaging
     # along the bars also smooths the steps and specks of a fax.
     if abs(degrees := skew(np.asarray(image))) >= _MIN_SKEW_DEGREES:
@@ -94,6 +105,12 @@ def _attempts(image: Image.Image) -> Iterator[tuple[Image.Image, Points]]:
     bicubic = Image.Resampling.BICUBIC
     yield scaled(upright.resize((upright.width * 5 // 3, upright.height), bicubic))
     yield scaled(sideways.resize((sideways.width, sideways.height * 5 // 3), bicubic))
+
+
+def _paper_in_middle(image: Image.Image) -> int:
+    x, y, reach = image.width // 2, image.height // 2, min(image.size) // 8 + 1
+    middle = image.crop((x - reach, y - reach, x + reach, y + reach))
+    return int(np.percentile(np.asarray(middle), 80))
 
 
 def turned_axes(degrees: float) -> Points:

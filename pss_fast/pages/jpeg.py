@@ -64,8 +64,9 @@ def with_height_in_front(data: bytes) -> bytes:
 def without_detail(data: bytes, *, only_means: bool) -> bytes | None:
     """Returns a progressive JPEG without the scans of detail that grey print does not need.
 
-    Those are the colours' and the last bit of the brightness's, or with `only_means` all. None for
-    any other JPEG, and for one that is cut off.
+    The colours lose all their detail, and the brightness loses the last bit of its own. With
+    `only_means`, just the mean of each block is left. None for any other JPEG, and for one that is
+    cut off.
     """
     if not data.startswith(START):
         return None
@@ -74,11 +75,13 @@ def without_detail(data: bytes, *, only_means: bool) -> bytes | None:
     if frame is None or found[-1].marker != END:
         return None
     components = data[frame.start + 10 : frame.end : 3]
+    # In YCbCr the first component is the brightness. A file in RGB names them R, G and B.
     is_in_colours = not components.startswith(b"R") and len(components) == 3
     kept, empty = [START], {}
     for segment, following in pairwise(found):
         # A scan's header ends with its last component and that one's tables, its first and its last
-        # coefficient, and the bit above and the lowest bit that it holds of them.
+        # coefficient, and the bit above and the lowest bit that it holds of them. Other
+        # segments may be shorter, and are padded.
         component, tables, first, _, bits = data[segment.end - 5 : segment.end].rjust(5)
         if segment.marker == SCAN and first > 0:
             is_colour = is_in_colours and component != components[0]
@@ -87,5 +90,6 @@ def without_detail(data: bytes, *, only_means: bool) -> bytes | None:
                 continue
         kept.append(data[segment.start : following.start])
     # While any detail is missing, libjpeg guesses it from the blocks around, which takes longer
-    # than all else. A scan without data tells it that no more is to come.
+    # than all else. A scan without data tells it that no more is to come. It still decodes
+    # one block from such a scan, so the top left corner can be a little off.
     return b"".join([*kept, *empty.values(), bytes([0xFF, END])])

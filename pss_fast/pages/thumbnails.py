@@ -47,7 +47,8 @@ class Placement(NamedTuple):
         return left * width, top * height, right * width, bottom * height
 
     def whole_pixels(self, width: int, height: int) -> tuple[int, int, int, int]:
-        left, top, right, bottom = self.box(width, height)
+        # A rounding error must not add a pixel, since resampling would then blur thin bars.
+        left, top, right, bottom = (round(edge, 6) for edge in self.box(width, height))
         return math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)
 
     def turn(self, pixels: NDArray[Any]) -> NDArray[Any]:

@@ -106,8 +106,15 @@ class JpegRaster(ToneRaster):
         if self._blocks:
             pixels = self._blocks.decode(factor, only_print=True, band=(needed.top, needed.bottom))
             return Reduced(Image.fromarray(pixels), factor)
-        coarse = jpeg.without_detail(self._data, only_means=factor == _BLOCK)
-        return _draft(coarse, factor, colour=False) if coarse else None
+        if self._kept and self._kept.factor == factor:
+            return self._kept
+        if not (coarse := jpeg.without_detail(self._data, only_means=factor == _BLOCK)):
+            return None
+        draft = _draft(coarse, factor, colour=False)
+        # libjpeg decodes no part alone, and a search for barcodes asks for many.
+        if needed != WHOLE and self._kept_pixels and factor == self._factor_for(self._kept_pixels):
+            self._kept = draft
+        return draft
 
     def _decode(self, most: int, *, colour: bool) -> Reduced:
         return _draft(self._data, power_of_two(most), colour=colour)

@@ -60,9 +60,9 @@ class MarkReader:
         if not magnify:
             return Mark("unread", "the decoder crashed in the search for a barcode")
         try:
-            if self.rules.start_barcode or detection is None:
-                detection = _with_all_parts(detection, ref, page)
-            return _find_mark(ref, detection, self.rules)
+            if detection and not self.rules.start_barcode:
+                return _find_mark(ref, detection, self.rules)
+            return _find_mark(ref, _with_all_parts(detection, ref, page), self.rules)
         except Exception as error:  # Decoders raise all kinds of things on damaged data.
             return Mark("unread", f"cannot be searched for a barcode: {cause(error)}")
 
@@ -71,18 +71,25 @@ def _with_all_parts(detection: Detection | None, ref: PageRef, page: Page) -> De
     """Adds all that could be a code to the parts to search. A label can escape the finder."""
     parts = [*(detection.windows if detection else ()), *find_code_parts(ref)]
     is_full = detection.has_much_print if detection else printed_share(page.thumbnail) >= MUCH_PRINT
-    return Detection(sorted(dict.fromkeys(parts), key=WHOLE.__eq__), is_full, is_likely=True)
+    from_the_top = sorted(dict.fromkeys(parts), key=lambda part: (part == WHOLE, part.top))
+    return Detection(from_the_top, is_full, is_likely=True)
 
 
 def _find_mark(ref: PageRef, detection: Detection, rules: Rules) -> Mark | None:
     parts, has_much_print, is_likely = detection
     kinds = "" if rules.start_barcode or rules.separator_pattern else _PATCH_KINDS
     reason, codes = None, list[Barcode]()
+
+    def is_wanted(code: Barcode) -> object:
+        """A start barcode may lie beside another code, and take more tries than that one."""
+        pattern = rules.start_barcode
+        return not pattern or _match(pattern, code) or _separator_name(code, rules)
+
     for part in parts:
         if reason and not rules.start_barcode and (has_much_print or part == WHOLE):
             break
         picture = read_at_dpi(ref, BARCODE_DPI if is_likely else _QUICK_DPI, part)
-        for code in read_barcodes(picture, kinds, try_hard=is_likely):
+        for code in read_barcodes(picture, kinds, try_hard=is_likely, is_wanted=is_wanted):
             if match := _match(rules.start_barcode, code):
                 value = (match.re.groups and match[1]) or match[0]
                 return Mark("barcode", f"barcode {match[0]}", value)

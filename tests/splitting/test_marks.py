@@ -12,6 +12,8 @@ from pss_fast import Rules
 from pss_fast.example.codes import faxed, patch_modules, with_code
 from pss_fast.pages import open_stream
 from pss_fast.pages.barcode_parts import find_code_parts
+from pss_fast.pages.page import Window
+from pss_fast.pages.thumbnails import Placement
 from samples import encoded, labelled, letter, pdf_of, scans_in
 
 WHITE = Image.new("L", (1275, 1650), 255)
@@ -194,8 +196,37 @@ def test_a_start_barcode_is_found_amid_print_and_little_else_is_searched(kind, s
     page = page.rotate(degrees, Image.Resampling.BILINEAR, expand=degrees == 90, fillcolor=255)
     parts = np.array(find_code_parts(open_stream([page]).pages[0]))
     assert 0 < (parts[:, 2:] - parts[:, :2]).prod(1).sum() < 0.15
+    assert start_value(page) == "007"
+
+
+def start_value(page):
     result = pss_fast.split([page], read=False, rules=Rules(start_barcode=r"ASN(\d+)"))
-    assert result.documents[0].barcode == "007"
+    return result.documents[0].barcode
+
+
+def test_of_two_start_barcodes_the_upper_one_wins():
+    page = labelled("ASN2", "Code128", (110, 25), at=(0.5, 0.8))
+    assert start_value(labelled("ASN1", "DataMatrix", (8, 8), on=page, at=(0.9, 0.05))) == "1"
+
+
+def test_a_turned_start_barcode_is_read_beside_another_code():
+    page = labelled("ASN007", "Code128", (45, 5), on=Image.new("L", (2550, 3300), 255))
+    page = page.rotate(12, Image.Resampling.BILINEAR, fillcolor=255)
+    assert start_value(labelled("other", "QRCode", (15, 15), on=page, at=(0.48, 0.48))) == "007"
+
+
+@pytest.mark.parametrize("shade", [170, 120])
+def test_a_start_barcode_is_read_on_a_coloured_label(shade):
+    page = labelled("ASN007", "Code128", (34, 8), on=Image.new("L", (2550, 3300), 255))
+    left, top, right, bottom = ImageOps.invert(page).getbbox()
+    label = left - 40, top - 40, right + 40, bottom + 40
+    page.paste(page.crop(label).point(lambda level: level * shade // 255), label)
+    assert start_value(page) == "007"
+
+
+def test_a_rounding_error_adds_no_pixel_to_a_window():
+    placement = Placement(crop=Window(0.1, 0.2, 0.1 + 0.2, 0.7))
+    assert placement.whole_pixels(10, 10) == (1, 2, 3, 7)
 
 
 def test_a_pattern_that_matches_nothing_is_pointed_out():
