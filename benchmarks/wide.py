@@ -28,7 +28,7 @@ from pss_fast.pages import Size, open_stream
 from pss_fast.splitting.text_layers import is_whole
 
 AT_OTHER_RESOLUTIONS = "g4", "g4-strips", "lzw", "jbig2", "stencil", "jpeg"
-SECONDS_OF_A_RUN, MOST_COPIES, SMALL_FILE = 1.5, 8, 6
+SECONDS_OF_A_RUN, MOST_COPIES, SMALL_FILE = 3, 8, 6
 API = """
 import sys, pss_fast
 pss_fast.split(sys.argv[1]).write(sys.argv[2])
@@ -110,8 +110,9 @@ def measure_form(inputs: Inputs, key: str, dpi: int, runs: int) -> list[str]:
         (ours, seconds), (unread, _) = (
             cost(key, copies, pages, *options) for options in ((), ("--no-read",))
         )
+        # As many copies as the input, since a short run costs more for each page than a long one.
         peer, peer_unread = (
-            cost("g4", MOST_COPIES, inputs.sheets, *options)[0] for options in ((), ("--no-read",))
+            cost("g4", copies, inputs.sheets, *options)[0] for options in ((), ("--no-read",))
         )
         # The least sizes for a thumbnail and for the reader.
         small, large = (floor(max(dpi // least, 1)) if form.floor else 0 for least in (37, 150))
