@@ -217,8 +217,6 @@ class Form(NamedTuple):
     store: Callable | None  # takes a PDF and a sheet, or for a TIFF only the sheet
     floor: Callable[[Path, int, int], None] | None = None  # None: it is held against G4 alone
     suffix: str = "pdf"
-    pages_per_sheet: int = 1
-    has_text: bool = False
 
 
 def plain(encode, kind, **options):
@@ -256,17 +254,11 @@ FORMS = {
         by_streams,
     ),
     "grey-lzw": tiff("LZW TIFF, 8 bits", "tiff_lzw", "grey", by_libtiff),
-    "text": Form(
-        "G4 PDF with a text layer", with_text_layer, partial(by_pdfium, text_of), has_text=True
-    ),
-    "backs": Form("G4 PDF, speckled blank backs", with_speckled_back, by_streams, "pdf", 2),
-    "jpeg-backs": Form(
-        "JPEG PDF, backs that show through", with_showing_back, by_streams, "pdf", 2
-    ),
+    "text": Form("G4 PDF with a text layer", with_text_layer, partial(by_pdfium, text_of)),
+    "backs": Form("G4 PDF, speckled blank backs", with_speckled_back, by_streams),
+    "jpeg-backs": Form("JPEG PDF, backs that show through", with_showing_back, by_streams),
     "barcodes": Form("G4 PDF with barcode labels", with_barcode, by_streams),
-    "digital": Form(
-        "Born-digital PDF", None, partial(by_pdfium, picture_and_text_of), has_text=True
-    ),
+    "digital": Form("Born-digital PDF", None, partial(by_pdfium, picture_and_text_of)),
     "public": Form("Public PDFs, joined", None, partial(by_pdfium, picture_and_text_of)),
 }
 
