@@ -1,7 +1,8 @@
-"""Names the template of each document of a split stream."""
+"""Names the template and the class of each document of a split stream."""
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import xxhash
 
@@ -15,28 +16,60 @@ from pss_fast.reading.ocr import WordReader
 from pss_fast.runtime.workers import Workers
 
 
-class Tagger:
-    """Loads a template index and the grouping model, and matches pages with the templates."""
+class Tag(NamedTuple):
+    """A document's template or class."""
 
-    def __init__(self, templates: PathLike | TemplateIndex, device: str, *, ocr: bool) -> None:
-        self._index = as_index(templates)
+    name: str | None
+    confidence: float  # from 0 to 1: that the name is right or, without one, that none fits
+    reason: str | None = None  # why there is no name
+
+
+class Tagger:
+    """Loads the grouping model and the indexes, and matches pages with them."""
+
+    def __init__(
+        self,
+        templates: PathLike | TemplateIndex | None,
+        classes: PathLike | TemplateIndex | None,
+        device: str,
+        *,
+        read: bool,
+        ocr: bool,
+    ) -> None:
+        given = {"template": templates, "class": classes}
+        self._indexes = {key: as_index(file) for key, file in given.items() if file is not None}
         self._model = GroupingModel(DEFAULT_MODEL, device)
-        self._index.check_model(self._model.identity)
+        for index in self._indexes.values():
+            index.check_model(self._model.identity)
         self._ocr = WordReader() if ocr else None
         # In a manifest's settings, so that a batch with another index is not taken to be done.
-        self.fingerprint = xxhash.xxh3_64_hexdigest(ascii(self._index.as_json()).encode())
+        self.fingerprints = {
+            {"template": "templates", "class": "classes"}[key]: xxhash.xxh3_64_hexdigest(
+                ascii(index.as_json()).encode()
+            )
+            for key, index in self._indexes.items()
+        }
 
-    def tags(self, stream: Stream, pages: Sequence[int], workers: Workers) -> dict[int, str | None]:
-        """Returns the tag for each of these page numbers; None for a page that fits no template."""
+    def tags(
+        self, stream: Stream, pages: Sequence[int], workers: Workers
+    ) -> dict[int, dict[str, Tag]]:
+        """Returns the tags of these page numbers, under the keys "template" and "class"."""
         documents = [DocumentPages([stream.pages[number - 1]]) for number in pages]
         task = partial(embed_document, self._model)
         records = embed_documents(task, documents, workers, self._ocr)
         stream.close()
         embedded = {n: r.features for n, r in zip(pages, records, strict=True) if r.features}
         features = stack_features(list(embedded.values()))
-        positions = self._index.match(features, self._model.levels[self._index.level]).positions
-        return dict.fromkeys(pages) | {
-            number: self._index.templates[at].tag
-            for number, at in zip(embedded, positions, strict=True)
-            if at >= 0
-        }
+        tags = {n: dict.fromkeys(self._indexes, Tag(None, 1, "the page is blank")) for n in pages}
+        for key, index in self._indexes.items():
+            matches = index.match(features, self._model.levels[index.level])
+            for number, at, novelty in zip(
+                embedded, matches.positions, matches.novelty.tolist(), strict=True
+            ):
+                confidence = min(0.5 + abs(novelty), 1)
+                tags[number][key] = (
+                    Tag(index.templates[at].tag, confidence)
+                    if at >= 0
+                    else Tag(None, confidence, f"like no {key}")
+                )
+        return tags

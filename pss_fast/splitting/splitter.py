@@ -112,7 +112,7 @@ class Splitter:
         self._finder = CodeFinder(others)
         self.tagger = None if templates is None else load_tagger(templates, device, ocr=ocr)
         if self.tagger:
-            self._settings["templates"] = self.tagger.fingerprint
+            self._settings |= self.tagger.fingerprints
         self._sure = self._model.sure_threshold if sure is None else sure
         self.model, self.network = self._model.name, self._model.encoder.network
         self.device, self.device_reason = self.network.device, self.network.device_reason

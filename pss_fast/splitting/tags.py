@@ -21,7 +21,7 @@ def load_tagger(templates: Templates, device: str, *, ocr: bool) -> "Tagger":
     """Loads a template index and the grouping model."""
     from pss_fast.grouping.tagging import Tagger  # only now, since grouping is slow to import
 
-    return Tagger(templates, device, ocr=ocr)
+    return Tagger(templates, None, device, read=True, ocr=ocr)
 
 
 def tag_documents(
@@ -35,11 +35,13 @@ def tag_documents(
     roles = [page.role for page in pages]
     fronts = [front_page(document.pages, roles) for document in documents]
     tags = tagger.tags(stream, fronts, workers)
-    return [replace(d, template=tags[front]) for d, front in zip(documents, fronts, strict=True)]
+    names = [tags[front]["template"].name for front in fronts]
+    return [replace(d, template=name) for d, name in zip(documents, names, strict=True)]
 
 
 def tag_manifest(tagger: "Tagger", stream: Stream, manifest: Manifest, workers: Workers) -> None:
     """Tags a manifest's documents again, since a correction may have changed their first pages."""
     fronts = front_pages(manifest)
     tags = tagger.tags(stream, fronts, workers)
-    set_tags(manifest, [tags[front] for front in fronts], tagger.fingerprint)
+    names = [tags[front]["template"].name for front in fronts]
+    set_tags(manifest, names, tagger.fingerprints["templates"])

@@ -69,5 +69,5 @@ def test_tags_on_the_cpu_are_searched_there(gpu_searches):
     forms = [filled(("form", seed)) for seed in range(4)]
     index = Grouper(device="cpu", ocr=False).group(forms[:3]).template_index()
     with closing(open_stream(forms[3], None)) as stream:
-        tags = Tagger(index, "cpu", ocr=False).tags(stream, [1], Workers(0))
-    assert (tags, gpu_searches) == ({1: "group-0"}, [])
+        tags = Tagger(index, None, "cpu", read=True, ocr=False).tags(stream, [1], Workers(0))
+    assert (tags[1]["template"].name, gpu_searches) == ("group-0", [])

@@ -142,6 +142,7 @@ def test_watch_tags_by_the_profile_s_index(index, stream, out):
 
 
 def test_a_spawned_worker_tags_documents(index, stream):
+    tagger = Tagger(index, None, "cpu", read=True, ocr=False)
     with closing(Workers(1, threads=1)) as workers:
-        found = Tagger(index, "cpu", ocr=False).tags(open_stream(stream), [1, 3], workers)
-    assert found == {1: "Freight invoice", 3: None}
+        found = tagger.tags(open_stream(stream), [1, 3], workers)
+    assert [found[page]["template"].name for page in (1, 3)] == ["Freight invoice", None]
