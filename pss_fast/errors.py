@@ -13,6 +13,8 @@ Hint = Literal[
     "labels",
     "no-labels",
     "source",
+    "join",
+    "join-passes",
     "format-pdf",
     "format-tiff",
     "fit",

@@ -8,12 +8,16 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NotRequired, TypedDict, cast
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict, cast
 
 from pss_fast.errors import InputError
 from pss_fast.files.json_csv import read_json
 from pss_fast.labels import FORMAT, checksum, labels_of_manifest
+
+if TYPE_CHECKING:  # Reading a manifest needs no decoder.
+    from pss_fast.pages.stream import Member, Stream
 
 Role = Literal["content", "blank", "separator", "unreadable"]
 
@@ -37,11 +41,23 @@ class PageEntry(TypedDict):
     doubtful: NotRequired[bool]
     reasons: list[str]
     image: NotRequired[str]  # its own file's name, in a folder of images
+    source: NotRequired[str]  # in a joined stream, the name of its file
+    source_page: NotRequired[int]  # and its number there
     barcode: NotRequired[str]
     left_out: NotRequired[bool]
     template: NotRequired[str | None]
     placeholder: NotRequired[bool]  # a sheet with the cause stands in for it
     role_as_split: NotRequired[Role]  # before a review left it out
+
+
+class SourceEntry(TypedDict):
+    """One of the files of a joined stream."""
+
+    name: str
+    first_page: int  # its number in the stream
+    page_count: int
+    fingerprint: str | None
+    path: NotRequired[str | None]  # from the manifest's folder
 
 
 class FileEntry(TypedDict):
@@ -60,6 +76,7 @@ class Manifest(TypedDict):
     method: str
     device: str
     settings: dict[str, Any]
+    sources: NotRequired[list[SourceEntry]]  # if the stream is joined
     documents: list[DocumentEntry]
     checksum: str  # of the documents' pages as they were split
     order: NotRequired[list[int]]  # of the paper, if that is not the stream's
@@ -128,6 +145,8 @@ def read_manifest(path: Path) -> Manifest:
         raise InputError(
             f"{path}: sources, barcodes, templates and warnings must be texts in quotes"
         )
+    if "sources" in content and not _are_source_entries(content["sources"]):
+        raise InputError(f'{path}: "sources" is not as split wrote it')
     manifest = cast(Manifest, content)
     if problem := page_problem(manifest):
         raise InputError(f"{path}: {problem}")
@@ -163,6 +182,18 @@ def front_page(pages: Sequence[int], roles: Sequence[str]) -> int:
 def front_pages(manifest: Manifest) -> list[int]:
     roles = [entry["role"] for entry in manifest["pages"]]
     return [front_page(document["pages"], roles) for document in manifest["documents"]]
+
+
+def set_sources(manifest: Manifest, members: Sequence["Member"]) -> None:
+    """Records the files of a joined stream, and for each page where it came from."""
+    manifest["sources"] = []
+    for name, first, count, fingerprint, *_ in members:
+        manifest["sources"].append(
+            SourceEntry(name=name, first_page=first, page_count=count, fingerprint=fingerprint)
+        )
+        for number, entry in enumerate(manifest["pages"][first - 1 : first - 1 + count], 1):
+            entry.pop("image", None)
+            entry["source"], entry["source_page"] = name, number
 
 
 # Changes to the documents
@@ -255,14 +286,31 @@ def set_output(manifest: Manifest, settings: dict[str, Any], files: list[FileEnt
     manifest["output"], manifest["files"] = settings, files
 
 
-def with_source_path(manifest: Manifest, source: Path | None, folder: Path) -> Manifest:
-    """Returns the manifest with its source's path from `folder`, which holds on any mount."""
-    path = source and source.as_posix()
-    with suppress(ValueError):  # another drive
-        path = source and Path(os.path.relpath(source.resolve(), folder.resolve())).as_posix()
+def with_source_path(
+    manifest: Manifest, stream: "Stream | None", folder: Path, moved_to: Path | None = None
+) -> Manifest:
+    """Returns the manifest with the paths of its sources from `folder`, which hold on any mount.
+
+    `moved_to` is where the stream's file or folder is about to go. Without a stream it has no path.
+    """
+    way_to = partial(_way, folder.resolve())
+    path = way_to(moved_to or (stream.path if stream else None))
     # These three come first in the file, for a reader.
     head = {"format": FORMAT, "source": manifest["source"], "source_path": None}
-    return cast(Manifest, {**head, **manifest, "source_path": path})
+    result = cast(Manifest, {**head, **manifest, "source_path": path})
+    if stream and stream.members:
+        places = (moved_to / m.name if moved_to else m.path for m in stream.members)
+        pairs = zip(manifest["sources"], map(way_to, places), strict=True)
+        result["sources"] = [{**entry, "path": way} for entry, way in pairs]
+    return result
+
+
+def _way(folder: Path, target: Path | None) -> str | None:
+    if target is None:
+        return None
+    with suppress(ValueError):  # another drive
+        target = Path(os.path.relpath(target.resolve(), folder))
+    return target.as_posix()
 
 
 def _mark_left_out(manifest: Manifest) -> None:
@@ -307,6 +355,15 @@ def _is_page_entry(entry: Any, number: int) -> bool:
         and 0 <= entry["start_probability"] <= 1
         and isinstance(entry.get("barcode", ""), str)
         and isinstance(entry.get("template"), str | None)
+    )
+
+
+def _are_source_entries(entries: Any) -> bool:
+    return (
+        isinstance(entries, list)
+        and bool(entries)
+        and all(isinstance(entry, dict) for entry in entries)
+        and all(_are_texts([entry.get("name"), entry.get("path") or ""]) for entry in entries)
     )
 
 

@@ -13,6 +13,8 @@ _HINTS: dict[Hint, tuple[str | None, str]] = {
     "labels": ("labels", "name the labels with --labels"),
     "no-labels": ("labels", "leave out --labels"),
     "source": ("source", "name it with --source"),
+    "join": ("join", "to make one stream of them all, use --join"),
+    "join-passes": ("join", "use --join if so, or --no-join if each holds both passes"),
     "format-pdf": ("format", "use --format pdf"),
     "format-tiff": ("format", "use --format tiff"),
     "fit": ("fit", "choose it with --fit"),

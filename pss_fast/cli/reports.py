@@ -17,8 +17,7 @@ _MAX_LISTED = 20
 def report_problems(source: object, manifest: Mapping[str, Any]) -> None:
     """Prints a manifest's unreadable pages and warnings on standard error."""
     problems = [
-        f"page {page['page']}{' (' + str(page['image']) + ')' if 'image' in page else ''} "
-        f"is unreadable: {page['reasons'][-1]}"
+        f"page {page['page']}{_origin(page)} is unreadable: {page['reasons'][-1]}"
         for page in manifest["pages"]
         if page["role"] == "unreadable"
     ] + manifest["warnings"]
@@ -58,6 +57,13 @@ def print_boundary_scores(
         cuts = f"{scores.missed_cuts:,}", f"{scores.extra_cuts:,}"
         table.append([name, f"{scores.f1:.4f}", f"{scores.pq:.4f}", *shares, *cuts])
     print_table(table if streams else [row[:4] + row[5:] for row in table])
+
+
+def _origin(page: Mapping[str, Any]) -> str:
+    """Returns in brackets where a page is from, if its stream has several files."""
+    if "source" in page:
+        return f" ({page['source']}, page {page.get('source_page')})"
+    return f" ({page['image']})" if "image" in page else ""
 
 
 def _spans(pages: list[int]) -> str:

@@ -31,8 +31,13 @@ def add_model_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="M", help="a bundled model's name or a model folder")
 
 
+def add_join_option(parser: argparse.ArgumentParser, help_text: str) -> None:
+    parser.add_argument("--join", action=argparse.BooleanOptionalAction, help=help_text)
+
+
 def add_source_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--source", type=Path, metavar="SCAN", help="if the scan has moved")
+    help_text = "if the scan has moved; for joined files, their folder"
+    parser.add_argument("--source", type=Path, metavar="SCAN", help=help_text)
 
 
 def add_labels_option(parser: argparse.ArgumentParser) -> None:

@@ -21,7 +21,7 @@ from pss_fast.cli.console import (
 from pss_fast.cli.hints import with_hint
 from pss_fast.cli.profile_options import add_profile_options, profile_of
 from pss_fast.cli.reports import report
-from pss_fast.cli.shared_options import add_command, add_splitter_options
+from pss_fast.cli.shared_options import add_command, add_join_option, add_splitter_options
 from pss_fast.errors import InputError, OptionError, PssFastError, cause
 
 
@@ -33,6 +33,7 @@ def add_to(commands: Any) -> None:
     add("--force", action="store_true", help="replace an earlier split of the same name")
     add("--dry-run", action="store_true", help="write nothing")
     add("--json", action="store_true", help="print each manifest on one line")
+    add_join_option(parser, "the inputs, or a folder's PDFs and images, are one stream")
     add_splitter_options(parser)
     add("--vectors", type=Path, metavar="NPY", help="your own row of numbers for each page")
     add(
@@ -53,7 +54,8 @@ def run(options: argparse.Namespace) -> int:
     options.inputs += _listed(options.list) if options.list else []
     if not options.inputs:
         raise OptionError("name a scan to split", hint="ray-last" if options.ray else None)
-    is_batch = len(options.inputs) > 1 or bool(options.list)
+    profile = profile_of(options)
+    is_batch = (len(options.inputs) > 1 or bool(options.list)) and not profile.join
     totals: Counter[str] = Counter()
     devices = set()
     errors: list[PssFastError] = []
@@ -61,11 +63,11 @@ def run(options: argparse.Namespace) -> int:
         outcomes = split_batch(
             options.inputs,
             None if options.dry_run else options.output,
-            profile_of(options),
+            profile,
             resume=options.resume or (is_batch and not options.force),
             progress=stack.enter_context(progress_bar("Splitting", 0)),
             **{name: getattr(options, name) for name in ("force", "password", "workers", "ray")},
-            **_own_arrays(options),
+            **_own_arrays(options, is_joined=bool(profile.join)),
         )
         stack.enter_context(closing(outcomes))
         for source, manifest, error, was_done in outcomes:
@@ -104,11 +106,11 @@ def _listed(file: str) -> list[str]:
     return [line if os.path.lexists(line) else line.strip(' \t"') for line in lines if line.strip()]
 
 
-def _own_arrays(options: argparse.Namespace) -> dict[str, Any]:
+def _own_arrays(options: argparse.Namespace, *, is_joined: bool) -> dict[str, Any]:
     """Loads the user's `--vectors` and `--examples`."""
     own: dict[str, Any] = {}
     if options.vectors:
-        if len(options.inputs) > 1:
+        if len(options.inputs) > 1 and not is_joined:
             raise OptionError("--vectors describes one input; split the others separately")
         own["vectors"] = _load_arrays(options.vectors)[0]
     if options.examples:

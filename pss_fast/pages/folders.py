@@ -43,7 +43,7 @@ _SYSTEM_FILES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "@eadir", 
 
 def natural_key(path: Path) -> tuple[list[str | int], str]:
     """Returns a sort key that puts page2 before page10, and scan.jpg before "scan (2).jpg"."""
-    name = path.stem if path.suffix.lower() in _PAGE_SUFFIXES else path.name
+    name = path.stem if is_named_like_scan(path) else path.name
     parts = re.split(r"(\d+)", unicodedata.normalize("NFC", name).casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
 
@@ -61,28 +61,33 @@ def is_named_like_scan(path: Path) -> bool:
     return path.suffix.lower() in SCAN_SUFFIXES
 
 
+def is_named_like_image(name: str) -> bool:
+    return Path(name).suffix.lower() in _PAGE_SUFFIXES
+
+
 def is_scan(path: Path) -> bool:
     """Whether the file is a PDF or an image by its ending, or an image by its first bytes."""
     return is_named_like_scan(path) or _is_image(path)
 
 
-def list_folder(folder: Path) -> tuple[list[Path], list[str]]:
+def list_folder(folder: Path, *, with_pdfs: bool = False) -> tuple[list[Path], list[str]]:
     """Returns a folder's page files in order, and the names of the visible entries it skips."""
     pages, skipped = [], []
     for path in visible_entries(folder):
         if path.is_dir():
             skipped.append(path.name)
-        elif path.suffix.lower() == ".pdf":
+        elif path.suffix.lower() == ".pdf" and not with_pdfs:
             raise InputError(
                 f"the folder holds a PDF, {path.name}, and only images can be the pages of a "
-                "folder; to split each PDF, name the files"
+                "folder; to split each PDF, name the files",
+                hint="join",
             )
         elif is_scan(path):
             pages.append(path)
         else:
             skipped.append(path.name)
     if not pages:
-        raise InputError("the folder holds no page images")
+        raise InputError(f"the folder holds no {'PDFs or ' if with_pdfs else 'page '}images")
     return pages, skipped
 
 

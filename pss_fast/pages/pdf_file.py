@@ -15,6 +15,7 @@ from pikepdf import Array, Dictionary, Name, Object, Stream
 from pss_fast.errors import InputError, PasswordError, cause
 from pss_fast.pages.files import FileData, file_size, open_file
 from pss_fast.pages.limits import MAX_PAGES, MAX_XMP_BYTES, too_many_pages
+from pss_fast.pages.open_files import OpenFiles
 from pss_fast.pages.pdf_bounds import Bounds, refuse_second_pdf
 from pss_fast.pages.pdf_streams import TooLarge, decoded_size, worst_size
 from pss_fast.runtime.process import MAX_INFLATED_BYTES
@@ -28,6 +29,7 @@ _REFERENCE = re.compile(rb"(\d+) (\d+) R")
 # qpdf keeps every object that it has parsed until the file is closed. Opening takes time in
 # proportion to the file's objects, so the pages between two opens grow with those too.
 _MIN_PAGES_PER_OPEN, _OPENS_PER_FILE = 500, 24
+_OPEN = OpenFiles()
 
 
 class _IrregularTree(Exception):
@@ -50,7 +52,7 @@ class PdfFile:
         self._lock = threading.RLock()
         self._pdf: pikepdf.Pdf | None = None
         self._handles = ExitStack()
-        self._pages_used = 0
+        self._pages_used = self._users = 0
         self._was_repaired = False
 
     @cached_property
@@ -77,12 +79,26 @@ class PdfFile:
             if self._pdf is None:
                 self._pdf = self._handles.enter_context(self.open())
             self._pages_used += pages
-            yield self._pdf
+            self._users += 1
+            try:
+                _OPEN.note_use(self)
+                yield self._pdf
+            finally:
+                self._users -= 1
 
     def close(self) -> None:
         with self._lock:
             self._handles.close()
             self._pdf = None
+            _OPEN.note_closed(self)
+
+    def close_if_idle(self) -> None:
+        if self._lock.acquire(blocking=False):
+            try:
+                if not self._users:  # This very thread may be one.
+                    self.close()
+            finally:
+                self._lock.release()
 
     @contextmanager
     def open(self) -> Iterator[pikepdf.Pdf]:

@@ -16,6 +16,7 @@ from PIL import Image
 
 from pss_fast.errors import PageError, cause
 from pss_fast.pages.files import open_file
+from pss_fast.pages.open_files import OpenFiles
 from pss_fast.pages.page import WHOLE, Pixels, Size, TextLayer, TextLine, Window, Word
 from pss_fast.pages.pdf_file import QPDF_ERRORS, PdfFile
 from pss_fast.runtime.worker_process import time_limit
@@ -35,6 +36,7 @@ _MIN_RENDER_PIXELS = 150_000
 _MAX_WORDS = 3000  # more than a newspaper's page has
 _CLEAR_MAJORITY = 0.7
 _GRID = 10_000  # PDFium gives places on a device in whole pixels
+_OPEN = OpenFiles()
 
 
 class Renderer:
@@ -79,6 +81,9 @@ class Renderer:
             if self._document is not None:
                 self._document.close()
             self._document, self._pages_left = None, 0
+            _OPEN.note_closed(self)
+
+    close_if_idle = close  # Under the lock, only the renderer that asks for this is in use.
 
     @contextmanager
     def _page(self, index: int) -> Iterator[pdfium.PdfPage]:
@@ -109,6 +114,7 @@ class Renderer:
             self._document = pdfium.PdfDocument(source, file.password or None, autoclose=True)
             self._document.init_forms()
             self._pages_left = self._pages_per_open
+        _OPEN.note_use(self)
         if len(self._document) != self._file.page_count:
             raise pdfium.PdfiumError("it finds another number of pages")
         self._pages_left -= 1

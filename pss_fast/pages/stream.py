@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -32,6 +32,17 @@ Source = Item | Iterable[Item]
 PageRef = PdfPage | ImagePage
 
 
+class Member(NamedTuple):
+    """One of the files of a joined stream."""
+
+    name: str
+    first_page: int  # its number in the stream
+    page_count: int
+    fingerprint: str | None  # A page that was given as an array has none.
+    path: Path | None
+    folder: Path | None  # the input that it was found in
+
+
 @dataclass(slots=True)
 class Stream:
     """The pages of one scan, with its name and the state of its files."""
@@ -39,14 +50,21 @@ class Stream:
     name: str  # the file's or folder's name, for the manifest
     stem: str  # what output names begin with
     pages: Sequence[PageRef]
-    path: Path | None = None
+    path: Path | None = None  # of a joined stream, its first input
     warnings: list[str] = field(default_factory=list)
     # Each file's size and time of change, taken before it was read.
     files: dict[Path, tuple[int, int]] = field(default_factory=dict)
+    folders: list[Path] = field(default_factory=list)  # the inputs whose files are its pages
+    members: list[Member] = field(default_factory=list)  # only if it is joined
 
     @property
     def on_disk(self) -> bool:
         return self.path is not None
+
+    @property
+    def size(self) -> int:
+        """The size in bytes of all the stream's files."""
+        return sum(size for size, _ in self.files.values())
 
     @property
     def largest_file(self) -> int:
@@ -62,11 +80,11 @@ class Stream:
     def check_unchanged(self) -> None:
         """Raises `InputError` if a file has changed, or was added, since the stream was opened."""
         for path, version in self.files.items():
-            if _version(path) != version:
+            if version_of(path) != version:
                 raise InputError(f"{path.name} has changed since it was read")
-        if self.path and self.path not in self.files:  # a folder
+        for folder in self.folders:
             with suppress(OSError):
-                if added := folders.added_pages(self.path, self.files):
+                if added := folders.added_pages(folder, self.files):
                     raise InputError(f"{added[0].name} was added to the folder after it was read")
 
     def stored_files(self) -> list[FileData] | None:
@@ -79,11 +97,13 @@ class Stream:
 
     def fingerprint(self) -> str | None:
         """Returns a hash of the content, whatever its name and date. Arrays have none."""
+        if self.members:
+            return joined_fingerprint([member.fingerprint for member in self.members])
         return fingerprint_files(files) if (files := self.stored_files()) else None
 
     def close(self) -> None:
-        """Closes the open file. A later read opens it again."""
-        close_files(self.pages[:1])
+        """Closes the open files. A later read opens them again."""
+        close_files(self.pages if self.members else self.pages[:1])
 
 
 def fingerprint_of(path: Path) -> str:
@@ -102,6 +122,12 @@ def fingerprint_files(files: Iterable[FileData]) -> str:
     return digest.hexdigest()
 
 
+def joined_fingerprint(fingerprints: Sequence[str | None]) -> str | None:
+    """Returns the fingerprint of a joined stream from those of its files, so each is read once."""
+    known = [fingerprint.encode() for fingerprint in fingerprints if fingerprint]
+    return fingerprint_files(known) if len(known) == len(fingerprints) else None
+
+
 def close_files(refs: Iterable[PageRef], keep: PageRef | None = None) -> None:
     """Closes the files of these pages, but not that of the page `keep`."""
     for source in {ref.source for ref in refs if isinstance(ref, PdfPage)}:
@@ -118,9 +144,7 @@ def open_stream(source: Source, password: str | None = None, *, probe: bool = Tr
         if isinstance(source, str | os.PathLike):
             stream = _open_path(source, password or "", probe)
         elif isinstance(source, bytes | bytearray | memoryview):
-            stream = Stream(
-                "stream", "stream", _pages_of_file(bytes(source), password or "", probe)
-            )
+            stream = Stream("stream", "stream", pages_of_file(bytes(source), password or "", probe))
         else:
             stream = _open_sequence(source)
     except OSError as error:
@@ -142,16 +166,17 @@ def open_item(item: Item, number: int, password: str | None, *, copy: bool) -> S
     data = bytes(item) if isinstance(item, Buffer) else Path(item)
     try:
         data = read_file(data) if copy else data
-        is_pdf = _file_format(data) == "PDF"
+        is_pdf = file_format(data) == "PDF"
     except OSError as error:
         raise InputError(f"{item!s}: {cause(error)}") from error
     return open_stream(data if is_pdf else [data], password)
 
 
-def _version(path: Path) -> tuple[int, int]:
+def version_of(path: Path) -> tuple[int, int]:
+    """Returns a file's size and time of change."""
     try:
         status = path.stat()
-    except OSError:
+    except (OSError, ValueError):
         return -1, -1
     return status.st_size, status.st_mtime_ns
 
@@ -162,13 +187,13 @@ def _open_path(source: PathLike, password: str, probe: bool) -> Stream:
     path = Path(source).absolute()
     if path.is_dir():
         files, skipped = folders.list_folder(path)
-        versions = {file: _version(file) for file in files}
+        versions = {file: version_of(file) for file in files}
         pages = [page for file in files for page in _pages_of_member(file)]
         name = (path.resolve() if path.name == ".." else path).name or "stream"
         warnings = [f"skipped {entry}, which is not a page image" for entry in skipped]
-        return Stream(name, name, pages, path, warnings, versions)
-    versions = {path: _version(path)}
-    return Stream(path.name, path.stem, _pages_of_file(path, password, probe), path, files=versions)
+        return Stream(name, name, pages, path, warnings, versions, [path])
+    versions = {path: version_of(path)}
+    return Stream(path.name, path.stem, pages_of_file(path, password, probe), path, files=versions)
 
 
 def _open_sequence(source: Any) -> Stream:
@@ -190,10 +215,10 @@ def _open_sequence(source: Any) -> Stream:
         if isinstance(data, Path):
             if not data.is_file():
                 raise InputError(f"{item!s}: no such file")
-            versions[data] = _version(data)
-        if _file_format(data) == "PDF":
+            versions[data] = version_of(data)
+        if file_format(data) == "PDF":
             raise InputError(
-                f"item {number} is a PDF, and a list holds page images; split it alone"
+                f"item {number} is a PDF, and a list holds page images; split it alone, or join"
             )
         pages += _pages_of_member(data)
     if not pages:
@@ -201,7 +226,7 @@ def _open_sequence(source: Any) -> Stream:
     return Stream("stream", "stream", pages, files=versions)
 
 
-def _file_format(data: FileData) -> str | None:
+def file_format(data: FileData) -> str | None:
     """Returns the format by the file's first bytes. A PDF may also begin further on."""
     if kind := format_of(read_file(data, size=HEAD_BYTES)):
         return kind
@@ -214,14 +239,15 @@ def _pages_of_member(data: FileData) -> list[ImagePage]:
     A broken one is an unreadable page, unless it may hold several.
     """
     try:
-        return _image_pages(data, format_of(read_file(data, size=HEAD_BYTES)))
+        return image_pages(data, format_of(read_file(data, size=HEAD_BYTES)))
     except OSError:
         return [ImagePage(data)]
     except InputError as error:
         raise InputError(f"{data.name}: {error}" if isinstance(data, Path) else error) from error
 
 
-def _image_pages(data: FileData, kind: str | None) -> list[ImagePage]:
+def image_pages(data: FileData, kind: str | None) -> list[ImagePage]:
+    """Lists the pages of an image file, without decoding any."""
     if kind == "TIFF":
         return [ImagePage(data, frame) for frame in list_frames(data)]
     if kind not in IMAGE_FORMATS:
@@ -229,15 +255,15 @@ def _image_pages(data: FileData, kind: str | None) -> list[ImagePage]:
     return [ImagePage(data, part=part) for part in list_parts(read_file(data))]
 
 
-def _pages_of_file(data: FileData, password: str, probe: bool) -> Sequence[PageRef]:
+def pages_of_file(data: FileData, password: str, probe: bool) -> Sequence[PageRef]:
     """Lists the pages of a file that is a whole stream."""
-    kind = _file_format(data)
+    kind = file_format(data)
     if kind == "archive":
         # One that is not compressed would pass for one of the PDFs in it.
         raise InputError("the file is an archive; unpack it first")
     if kind == "PDF":
         return list_pdf_pages(data, password)
-    pages = _image_pages(data, kind)
+    pages = image_pages(data, kind)
     try:
         if probe and not pages[-1].frame:  # If the file is truncated, its last page shows it.
             pages[-1].read(Size(8, 8))

@@ -43,6 +43,12 @@ class Outcome(NamedTuple):
 class BatchInput(NamedTuple):
     source: str
     name: str  # what its files begin with
+    joined: tuple[str, ...] = ()  # the paths to join; `source` is then only what they are called
+
+    def anywhere(self) -> "BatchInput":
+        """Returns the input with absolute paths, for a process with another working folder."""
+        source, *joined = (p and str(Path(p).absolute()) for p in (self.source, *self.joined))
+        return BatchInput(source, self.name, tuple(joined))
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ def split_batch(
     folder: PathLike | None,
     profile: Profile | None = None,
     *,
+    join: bool | None = None,
     force: bool = False,
     resume: bool | None = None,
     password: str | None = None,
@@ -73,17 +80,18 @@ def split_batch(
 ) -> Generator[Outcome, None, None]:
     """Splits each input, and yields their outcomes in order. One that fails stops no other.
 
+    With `join`, here or in the profile, all inputs are one stream, which has one outcome.
     `resume` passes over what `folder` has already; it is the default without `force`. `ray` is
     "local" or a cluster's address. `progress` is called with the pages read and the estimated
     total. `arrays` takes the `vectors` and `examples` of `Splitter.split`.
     """
+    profile = profile or Profile()
+    profile = profile if join is None else replace(profile, join=join)
     if isinstance(inputs, str | os.PathLike):
         inputs = [inputs]
-    if folder is not None:  # An input that is named twice is delivered once.
-        inputs = list({os.path.realpath(path): path for path in inputs}.values())
-    sources, out = [os.fspath(path) for path in inputs], None if folder is None else Path(folder)
-    named = list(map(BatchInput, sources, stream_names(list(map(Path, sources)), out)))
-    resume, profile = not force if resume is None else resume, profile or Profile()
+    sources = [os.fspath(path) for path in inputs]
+    out, resume = None if folder is None else Path(folder), not force if resume is None else resume
+    named = _streams(sources, out, profile)
     settings = BatchSettings(
         out, profile, force, resume, password, _inputs_in(out, sources), arrays
     )
@@ -99,6 +107,20 @@ def split_batch(
     settings = replace(settings, resume=resume or not force)
     settings = replace(settings, folder=out and out.absolute(), profile=profile.anywhere())
     yield from run_on_ray(settings, named, ray, workers)
+
+
+def _streams(sources: list[str], folder: Path | None, profile: Profile) -> list[BatchInput]:
+    """Decides which streams the inputs are, and names them."""
+    if profile.join and sources:
+        first, *others = sources
+        called = f"{first} and {len(others):,} more" if others else first
+        return [BatchInput(called, stream_names([Path(first)], folder)[0], tuple(sources))]
+    if profile.join is None and profile.rules.two_pass and len(sources) == 2:
+        message = "the two inputs may be fronts and backs, which must be joined"
+        raise OptionError(message, hint="join-passes")
+    if folder is not None:  # An input that is named twice is delivered once.
+        sources = list({os.path.realpath(path): path for path in sources}.values())
+    return list(map(BatchInput, sources, stream_names(list(map(Path, sources)), folder)))
 
 
 class SplitBatch:
@@ -143,7 +165,9 @@ class SplitBatch:
 
     def _open(self, one: BatchInput) -> Stream | Outcome:
         try:
-            return self._splitter.open(one.source, self._settings.password)
+            return self._splitter.open(
+                one.joined or one.source, self._settings.password, join=bool(one.joined)
+            )
         except (PssFastError, OSError) as error:
             return _failed(one, error)
 

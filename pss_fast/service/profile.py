@@ -41,6 +41,7 @@ class Profile:
     ocr: bool = False
     sure: float | None = None
     count: int | None = None
+    join: bool | None = None  # None is as False, but refuses two inputs under `two_pass`
     templates: str | None = None  # the path of a template index
     timeout: float = DEFAULT_TIMEOUT
     rules: Rules = field(default_factory=Rules)

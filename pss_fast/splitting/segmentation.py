@@ -9,7 +9,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pss_fast.manifest import DocumentEntry, Manifest, PageEntry, Role, new_manifest, set_tags
+from pss_fast.manifest import (
+    DocumentEntry,
+    Manifest,
+    PageEntry,
+    Role,
+    new_manifest,
+    set_sources,
+    set_tags,
+)
 from pss_fast.pages import Stream
 from pss_fast.runtime.workers import Progress, Workers
 from pss_fast.splitting.cuts import Cuts
@@ -100,6 +108,8 @@ class Segmentation:
             pages=list(map(PageResult.entry, self.pages, self.stream.image_names())),
             warnings=self.stream.warnings,
         )
+        if self.stream.members:
+            set_sources(manifest, self.stream.members)
         if index := self.settings.get("templates"):
             set_tags(manifest, [document.template for document in self.documents], index)
         return manifest

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from pss_fast.errors import OptionError
 from pss_fast.pages import PageRef, Source, Stream
+from pss_fast.pages.joining import open_joined
 from pss_fast.pages.parallel import open_in_worker, workers_for, workers_needed
 from pss_fast.pages.stream import fingerprint_files
 from pss_fast.reading.ocr import OcrEngine
@@ -45,6 +46,7 @@ from pss_fast.splitting.settling import SettledDocument, Settler, needs_whole_st
 from pss_fast.splitting.starts import by_threshold, check_count
 from pss_fast.splitting.tags import Templates, load_tagger, tag_documents
 from pss_fast.splitting.text_sources import READ_BELOW, OcrSource, ReaderSource
+from pss_fast.splitting.two_pass import check_passes
 
 Method = Literal["sequence"] | VectorMethod
 OnSettled = Callable[[list[SettledDocument]], None]
@@ -129,9 +131,9 @@ class Splitter:
         other.rules = rules
         return other
 
-    def open(self, source: Source, password: str | None = None) -> Stream:
+    def open(self, source: Source, password: str | None = None, *, join: bool = False) -> Stream:
         """Lists the pages of a source, in a worker process if there is one."""
-        return open_in_worker(self.workers, source, password)
+        return (open_joined if join else open_in_worker)(self.workers, source, password)
 
     def manifest_settings(self, count: int | None) -> dict[str, Any]:
         """Returns the keys of a manifest that say how its stream was split."""
@@ -147,11 +149,13 @@ class Splitter:
         password: str | None = None,
         vectors: ArrayLike | None = None,
         examples: Examples | None = None,
+        join: bool = False,
         progress: Progress | None = None,
         on_settled: OnSettled | None = None,
     ) -> Segmentation:
         """Splits a PDF, TIFF or folder of images, the bytes of a file, or a list of page arrays.
 
+        With `join`, a list of files and folders, or a folder with PDFs, is one stream.
         `count` is the number of documents, if known. `vectors` and `examples` are those of
         `split_vectors`, and take the place of the model's. `progress` is called with the number
         of pages done and the total. `on_settled` is called with the first documents of a long
@@ -162,7 +166,9 @@ class Splitter:
         if vectors is not None and self.rules.two_pass:
             raise OptionError("vectors cannot be combined with two_pass")
         self.rules.check_count(count)
-        stream = source if isinstance(source, Stream) else self.open(source, password)
+        stream = source if isinstance(source, Stream) else self.open(source, password, join=join)
+        if self.rules.two_pass and stream.members:
+            stream.warnings += check_passes(stream.members)
         if count is not None:
             check_count(count, len(stream.pages))
         order = self.rules.reading_order(len(stream.pages))
@@ -213,10 +219,17 @@ class Splitter:
         password: str | None = None,
         vectors: ArrayLike | None = None,
         examples: Examples | None = None,
+        join: bool = False,
     ) -> Segmentation:
         """Runs `split` off the event loop. Cancelling the task stops the work."""
         work = partial(
-            self.split, source, count=count, password=password, vectors=vectors, examples=examples
+            self.split,
+            source,
+            count=count,
+            password=password,
+            vectors=vectors,
+            examples=examples,
+            join=join,
         )
         return await self._async_runner.get().run(work)
 
@@ -307,8 +320,9 @@ class Splitter:
 @contextmanager
 def _fingerprinting(stream: Stream, workers: Workers) -> Iterator[Callable[[], str | None]]:
     """Yields a function that gives the fingerprint. A large file is hashed while it is read."""
-    size = sum(size for size, _ in stream.files.values())
-    if size < _BYTES_WORTH_A_TASK or (files := stream.stored_files()) is None:
+    size = stream.size
+    # The files of a joined stream were hashed as they were opened.
+    if size < _BYTES_WORTH_A_TASK or stream.members or (files := stream.stored_files()) is None:
         yield stream.fingerprint
         return
     task = partial(workers.call, fingerprint_files, files, effort=size / _BYTES_PER_TIMEOUT)
@@ -343,6 +357,7 @@ def split(
     *,
     count: int | None = None,
     password: str | None = None,
+    join: bool = False,
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     device: Device = "auto",
     method: Method = "sequence",
@@ -355,7 +370,7 @@ def split(
     splitter = Splitter(
         model, device, method=method, read=read, ocr=ocr, rules=rules, templates=templates
     )
-    return splitter.split(source, count=count, password=password)
+    return splitter.split(source, count=count, password=password, join=join)
 
 
 def embed(

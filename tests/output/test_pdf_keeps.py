@@ -127,14 +127,14 @@ def test_an_unreadable_page_is_copied_as_it_is(cut):
 
 
 def test_a_page_that_cannot_be_copied_becomes_a_labelled_placeholder(cut, monkeypatch):
-    from pss_fast.files.pdf_copy import document
+    from pss_fast.files.pdf_copy import part
 
-    def fail_on_rotated(copier, original, copy, real=document._copy_page):
+    def fail_on_rotated(copier, original, copy, real=part._copy_page):
         real(copier, original, copy)
         if "/Rotate" in original:
             raise pikepdf.PdfError("bad object")
 
-    monkeypatch.setattr(document, "_copy_page", fail_on_rotated)
+    monkeypatch.setattr(part, "_copy_page", fail_on_rotated)
     pdf = scanned_pdf(3)
     pdf.pages[1].Rotate = 90
     (only,) = cut(saved(pdf), [[1, 2, 3]])

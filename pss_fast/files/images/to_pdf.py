@@ -43,20 +43,22 @@ _INFO_BY_TAG = {
 class ImagesToPdf(ImageDocument):
     def write(self, out: IO[bytes]) -> dict[int, str]:
         """Writes the PDF. Returns the cause for each page, by number, that became a placeholder."""
-        file, failures = _StreamedPdf(out), {}
-        for number, page in self.pages.items():
+        file, failures = _StreamedPdf(out), dict[int, str]()
+        for number in self.pages:
             with pikepdf.new() as pdf:
-                try:
-                    sheet = _pdf_page(
-                        pdf, page.keeping(0), may_decode=number not in self.unreadable
-                    )
-                except UNCOPYABLE as error:
-                    failures[number] = self.reason(number, error)
-                    lines = placeholder.label(number, page.file_name, failures[number])
-                    sheet = placeholder.pdf_page(pdf, lines)
-                file.add_page(sheet, self.bookmarks.get(number))
+                file.add_page(self.page(pdf, number, failures), self.bookmarks.get(number))
         file.finish(Dictionary() if failures else _tiff_metadata(next(iter(self.pages.values()))))
         return failures
+
+    def page(self, pdf: Pdf, number: int, failures: dict[int, str]) -> Dictionary:
+        """Builds one page in `pdf`, or else a placeholder, whose cause it adds to `failures`."""
+        page = self.pages[number]
+        try:
+            return _pdf_page(pdf, page.keeping(0), may_decode=number not in self.unreadable)
+        except UNCOPYABLE as error:
+            failures[number] = self.reason(number, error)
+            lines = placeholder.label(number, page.file_name, failures[number])
+            return placeholder.pdf_page(pdf, lines)
 
 
 def _pdf_page(pdf: Pdf, page: ImagePage, *, may_decode: bool) -> Dictionary:

@@ -13,9 +13,13 @@ class Bookmark(NamedTuple):
     order: int
     parent: int | None  # its `order`
     title: bytes
-    page: ObjectId
     view: bytes  # the rest of the destination, as PDF text
     is_open: bool
+
+    def shifted(self, offset: int) -> "Bookmark":
+        """Returns the same bookmark later in the order, to make room for another file's."""
+        parent = None if self.parent is None else self.parent + offset
+        return self._replace(order=self.order + offset, parent=parent)
 
 
 def bookmarks_by_page(pdf: Pdf) -> dict[ObjectId, list[Bookmark]]:
@@ -39,26 +43,24 @@ def bookmarks_by_page(pdf: Pdf) -> dict[ObjectId, list[Bookmark]]:
             plain = [part for part in view if not (isinstance(part, Object) and part.is_indirect)]
             is_open = isinstance(count := item.get("/Count"), int) and count > 0
             found[page.objgen].append(
-                Bookmark(
-                    len(seen), parent, bytes(title), page.objgen, Array(plain).unparse(), is_open
-                )
+                Bookmark(len(seen), parent, bytes(title), Array(plain).unparse(), is_open)
             )
             parent = len(seen)
         pending.append((item.get("/First"), parent))
     return dict(found)
 
 
-def build_outline(pdf: Pdf, bookmarks: list[Bookmark], pages: dict[ObjectId, Object]) -> Object:
-    """Builds a document's outline.
+def build_outline(pdf: Pdf, bookmarks: dict[Bookmark, int], pages: dict[int, Object]) -> Object:
+    """Builds a document's outline. Each bookmark comes with the number of its page.
 
     A bookmark whose parent leads into another document moves to the top level.
     """
     root = pdf.make_indirect(Dictionary(Type=Name.Outlines))
     items: dict[int | None, Object] = {}
-    ordered = sorted(set(bookmarks))
+    ordered = sorted(bookmarks)
     for bookmark in ordered:
         parent = items.get(bookmark.parent, root)
-        destination = Array([pages[bookmark.page], *Object.parse(bookmark.view).as_list()])
+        destination = Array([pages[bookmarks[bookmark]], *Object.parse(bookmark.view).as_list()])
         entries = Dictionary(Title=String(bookmark.title), Parent=parent, Dest=destination)
         item: Object = pdf.make_indirect(entries)
         items[bookmark.order] = item

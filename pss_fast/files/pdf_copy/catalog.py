@@ -62,11 +62,16 @@ def _without_empty_groups(order: Any, depth: int = 0) -> Array:
     return Array(items if any(not isinstance(item, String) for item in items) else [])
 
 
-def losses(pdf: Pdf, is_whole_source: bool) -> list[str]:
+def losses_in_parts(pdf: Pdf) -> list[str]:
+    """Returns a warning for each thing that only a document with all the source's pages keeps."""
+    if _attachments(pdf) is not None and len(pdf.attachments):
+        return ["attached files belong to no one page, so they stay in the source only"]
+    return []
+
+
+def losses(pdf: Pdf) -> list[str]:
     """Returns a warning for each thing that the source has and its documents cannot keep."""
     warnings = []
-    if not is_whole_source and _attachments(pdf) is not None and len(pdf.attachments):
-        warnings.append("attached files belong to no one page, so they stay in the source only")
     flags = resource(pdf.Root, "/AcroForm", Name.SigFlags)
     if isinstance(flags, int) and flags & 1:
         warnings.append("digital signatures are valid for the source only, and are not copied")

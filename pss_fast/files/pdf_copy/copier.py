@@ -43,8 +43,9 @@ class Copier:
     as their own copies, and are pruned where they stand.
     """
 
-    def __init__(self, file: PdfFile, source: Pdf, target: Pdf) -> None:
+    def __init__(self, file: PdfFile, source: Pdf, target: Pdf, key_offset: int = 0) -> None:
         self.source, self.target = source, target
+        self.key_offset = key_offset  # for keys into the parent tree, after another file's
         self.copies: dict[ObjectId, Object] = {}
         self.layers: list[Object] = []
         # Actions that switch layers, with their lists of those. They may name other pages' too.
@@ -160,6 +161,7 @@ class Copier:
                 value = self._begin(value)
             if key in ("/StructParent", "/StructParents") and isinstance(value, int):
                 self.structure_keys.append(value)
+                value += self.key_offset
             if value is not LEFT_OUT and value is not None:
                 copy[key] = value
             elif copy is original:

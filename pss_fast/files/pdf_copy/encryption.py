@@ -3,12 +3,22 @@
 import io
 import secrets
 import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import pikepdf
 from pikepdf import Dictionary, Name
 
 from pss_fast.files.pdf_copy.saving import save_pdf
-from pss_fast.pages.pdf_file import PdfFile
+from pss_fast.pages.pdf_file import PdfFile, open_with_password
+
+
+class Protection(NamedTuple):
+    """How a source is encrypted."""
+
+    blank: bytes  # from `encrypted_blank`
+    password: str  # empty if it opens without one
+    allowed: pikepdf.Permissions
 
 
 def encrypted_blank(file: PdfFile) -> bytes:
@@ -22,6 +32,25 @@ def encrypted_blank(file: PdfFile) -> bytes:
         replace_catalog(pdf, pdf.make_indirect(Dictionary(Type=Name.Catalog, Pages=pages)))
         save_pdf(pdf, buffer := io.BytesIO(), encryption=settings_for_copies(pdf, file.password))
     return buffer.getvalue()
+
+
+def open_blank(blank: bytes | None, password: str) -> pikepdf.Pdf:
+    """Opens the PDF in which a document is built: an `encrypted_blank`, or else a new one."""
+    return open_with_password(io.BytesIO(blank), password) if blank else pikepdf.new()
+
+
+def strictest(protections: Sequence[Protection]) -> Protection | pikepdf.Encryption:
+    """Returns the protection that allows nothing that any of the others forbids.
+
+    If there is none, it returns the settings for such a one, with a random owner password.
+    """
+    password = max(protection.password for protection in protections)
+    allowed = pikepdf.Permissions(*map(all, zip(*(p.allowed for p in protections), strict=True)))
+    for protection in protections:
+        if (protection.password, protection.allowed) == (password, allowed):
+            return protection
+    user = unicodedata.normalize("NFKC", password)
+    return pikepdf.Encryption(owner=secrets.token_hex(15), user=user, R=6, allow=allowed)
 
 
 def settings_for_copies(pdf: pikepdf.Pdf, password: str) -> pikepdf.Encryption | bool:

@@ -69,7 +69,10 @@ def copy_structure(copier: Copier) -> Object | None:
     numbers: list[Any] = []
     for key, entry in sorted(entries.items()):
         copies = [_copy_of(copier, element) for element in as_list(entry)]
-        numbers += [key, Array(copies) if isinstance(entry, Array) else copies[0]]
+        numbers += [
+            key + copier.key_offset,
+            Array(copies) if isinstance(entry, Array) else copies[0],
+        ]
     result.ParentTree = copier.target.make_indirect(Dictionary(Nums=numbers))
     return result
 

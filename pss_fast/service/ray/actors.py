@@ -55,11 +55,7 @@ def run_on_ray(
     replace(settings.profile, device="cpu").splitter().close()
     if not inputs:
         return
-    # The actors have another working folder.
-    waiting = {
-        number: one._replace(source=one.source and str(Path(one.source).absolute()))
-        for number, one in enumerate(inputs)
-    }
+    waiting = {number: one.anywhere() for number, one in enumerate(inputs)}
     problem = f"its Ray worker died {_TRIES} times"
     with connected(address) as ray:
         try:

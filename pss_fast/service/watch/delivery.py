@@ -221,7 +221,7 @@ class Deliveries:
                     if not self._must_hold(manifest):
                         writer.finish(manifest)
                 if self._must_hold(manifest):
-                    return self._hold_back(claim, scan, manifest)
+                    return self._hold_back(claim, scan, stream, manifest)
                 if not layout.is_per_stream:  # Of two scans that want one name, the older gets it.
                     turn.wait()
                 manifest = seal(stream, manifest, target, staging)
@@ -268,8 +268,8 @@ class Deliveries:
             return False
         return not manifest["documents"] or any(page.get("doubtful") for page in manifest["pages"])
 
-    def _hold_back(self, claim: Claim, scan: Path, manifest: Manifest) -> Event:
-        manifest = with_source_path(manifest, scan, claim.folder)
+    def _hold_back(self, claim: Claim, scan: Path, stream: Stream, manifest: Manifest) -> Event:
+        manifest = with_source_path(manifest, stream, claim.folder)
         set_held(manifest, True)
         replace_whole(claim.manifest, json_bytes(manifest))
         return Event("held", claim.moved_to(self.folders.held).folder / scan.name, manifest)

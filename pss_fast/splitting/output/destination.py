@@ -91,11 +91,12 @@ class Destination:
 
     def check_writable(self, stream: Stream) -> None:
         """Refuses before the work what publishing would refuse after it."""
-        if self.layout.format == "tiff" and isinstance(stream.pages[0], PdfPage):
+        if self.layout.format == "tiff" and any(isinstance(p, PdfPage) for p in stream.pages):
             raise OptionError(
                 "a PDF is split into PDFs, because a TIFF would lose its text and forms"
             )
-        if stream.path and stream.path.resolve() == self.folder.resolve():
+        inputs = filter(None, (stream.path, *stream.folders))
+        if any(path.resolve() == self.folder.resolve() for path in inputs):
             raise OutputError(f"{self.folder} is the input; write the documents elsewhere")
         self.files_to_replace([], stream.files)
 

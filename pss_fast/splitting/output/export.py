@@ -10,6 +10,7 @@ from pss_fast.errors import InputError, OptionError, naming
 from pss_fast.files.staging import Staging
 from pss_fast.manifest import Manifest, read_manifest, update_after_correction
 from pss_fast.pages import Stream
+from pss_fast.pages.joining import NamedFile, join_files
 from pss_fast.pages.parallel import open_in_worker
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.workers import Workers
@@ -59,19 +60,50 @@ def open_source(
     path: Path, manifest: Manifest, given: PathLike | None, password: str | None, workers: Workers
 ) -> Stream:
     """Opens the scan that the manifest was made from, and refuses one that has changed."""
+    if "sources" in manifest:
+        return _open_sources(path, manifest, given, password, workers)
     beside = (manifest.get("source_path") or manifest["source"], Path(manifest["source"]).name)
     places = [Path(given)] if given else list(dict.fromkeys(path.parent / way for way in beside))
-    source = next(filter(os.path.exists, places), None)
-    if source is None:
-        message = f"{path}: its source {os.path.normpath(places[0])} is missing"
-        raise InputError(message, hint=None if given else "source")
-    with naming(source := source.resolve()):
+    with naming(source := _find(path, places, is_given=bool(given))):
         stream = open_in_worker(workers, source, password)
     check_source(path, manifest, stream)
     return stream
 
 
+def _open_sources(
+    path: Path, manifest: Manifest, given: PathLike | None, password: str | None, workers: Workers
+) -> Stream:
+    """Opens the files of a joined stream. `given` is their folder, or one of them."""
+    folder = Path(given) if given else None
+    if folder and os.path.isfile(folder):  # noqa: PTH113 - Path.is_file raises on some names
+        folder = folder.parent
+    files = []
+    for entry in manifest["sources"]:
+        name = entry["name"]
+        ways = [name, Path(name).name] if folder else [entry.get("path") or name, name]
+        places = [(folder or path.parent) / way for way in ways]
+        files.append(NamedFile(name, _find(path, places, is_given=bool(given))))
+    with naming(path):
+        stream = join_files(workers, files, password)
+    if manifest.get("source_path") and manifest["source"] != Path(files[0].name).name:
+        stream.path = files[0].data.parent  # The first input was a folder.
+    check_source(path, manifest, stream)
+    return stream
+
+
+def _find(path: Path, places: list[Path], *, is_given: bool) -> Path:
+    """Returns the first of the places at which a source of the manifest exists."""
+    if (source := next(filter(os.path.exists, places), None)) is None:
+        message = f"{path}: its source {os.path.normpath(places[0])} is missing"
+        raise InputError(message, hint=None if is_given else "source")
+    return source.resolve()
+
+
 def check_source(path: Path, manifest: Manifest, stream: Stream) -> None:
+    """Refuses a stream that is not the one that the manifest was made from."""
+    for entry, member in zip(manifest.get("sources", ()), stream.members, strict=False):
+        if entry.get("fingerprint") != member.fingerprint:
+            raise InputError(f"{path}: the source {member.path} has changed since it was split")
     if not (expected := manifest.get("fingerprint")):
         raise InputError(f"{path} has no fingerprint to show that {stream.path} is its source")
     if stream.fingerprint() != expected or len(stream.pages) != manifest["page_count"]:

@@ -69,7 +69,7 @@ def seal(
         f"{name} is not the earlier split's file, and stays" for name in destination.foreign_files
     )
     add_warnings(manifest, left)
-    manifest = with_source_path(manifest, destination.source_at or stream.path, destination.folder)
+    manifest = with_source_path(manifest, stream, destination.folder, destination.source_at)
 
     def write(position: int, content: bytes) -> None:
         with durable_file(staging.file(position)) as file:
