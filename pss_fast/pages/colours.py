@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ImageOps
 
-from pss_fast.pages.image_facts import DEFAULT_DPI, read_facts
+from pss_fast.pages.image_facts import read_facts
 from pss_fast.pages.limits import check_decodable
 from pss_fast.pages.page import Pixels, Size
 from pss_fast.pages.pdf import PdfPage
+from pss_fast.pages.resolution import DEFAULT_DPI
 from pss_fast.pages.stream import PageRef
 from pss_fast.pages.thumbnails import to_grey
 
@@ -31,7 +32,7 @@ def read_picture(ref: PageRef) -> Picture:
         size = Size(*(round(_PDF_PIXELS * min(side, 1)) for side in (ratio, 1 / ratio)))
         pixels, _ = ref.source.renderer().render(ref.index, size, colour=True)
         return Picture(pixels, DEFAULT_DPI)
-    facts = read_facts(ref).upright()
+    facts = read_facts(ref, as_stated=True).upright()
     dpi = max(facts.dpi)
     width, height = (
         round(facts.width * dpi / facts.dpi[0]),

@@ -1,6 +1,5 @@
 """Reads what an image page states about itself: size, resolution, orientation, colour profile."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +8,7 @@ from PIL import TiffImagePlugin as Tiff
 
 from pss_fast.pages import tiff
 from pss_fast.pages.images import ImagePage
-
-DEFAULT_DPI = 300.0  # for an image that states none
-_INCHES_PER_UNIT = {2: 1.0, 3: 1 / 2.54}
-_PLAUSIBLE_DPI = 10, 50_000
+from pss_fast.pages.resolution import DEFAULT_DPI, photo_dpi, plausible_dpi, tiff_dpi
 
 
 @dataclass(frozen=True)
@@ -30,23 +26,27 @@ class ImageFacts:
         return ImageFacts(self.height, self.width, (self.dpi[1], self.dpi[0]), 1, self.profile)
 
 
-def read_facts(page: ImagePage) -> ImageFacts:
-    """Reads the facts from the page's header, without decoding its pixels."""
-    if (tags := page.tiff_tags()) is not None:
-        inches = _INCHES_PER_UNIT.get(tags.get(Tiff.RESOLUTION_UNIT, 2), 1.0)
-        stated = [tags.get(tag, 0) for tag in (Tiff.X_RESOLUTION, Tiff.Y_RESOLUTION)]
+def read_facts(page: ImagePage, *, as_stated: bool = False) -> ImageFacts:
+    """Reads the facts from the page's header, without decoding its pixels.
+
+    A photo gets the resolution that fits it on paper, unless it is wanted `as_stated`.
+    """
+    if (tags := page.stored_tags() if as_stated else page.tiff_tags()) is not None:
         return ImageFacts(
             tags[Tiff.IMAGEWIDTH],
             tags[Tiff.IMAGELENGTH],
-            _dpi(stated, inches),
+            tiff_dpi(tags) or (DEFAULT_DPI, DEFAULT_DPI),
             _orientation(tags.get(tiff.ORIENTATION)),
             tags.get(Tiff.ICCPROFILE),
         )
     with page.open(to_decode=False) as image:
+        dpi = plausible_dpi(image.info.get("dpi", (0, 0))) if _states_resolution(image) else None
+        if not as_stated:
+            dpi = photo_dpi(image.size, dpi, is_bitonal=image.mode == "1") or dpi
         return ImageFacts(
             image.width,
             image.height,
-            _dpi(image.info.get("dpi", (0, 0)) if _states_resolution(image) else (0, 0), 1.0),
+            dpi or (DEFAULT_DPI, DEFAULT_DPI),
             _orientation(image.getexif().get(tiff.ORIENTATION)),
             image.info.get("icc_profile"),
         )
@@ -64,12 +64,3 @@ def _states_resolution(image: Image.Image) -> bool:
 
 def _orientation(value: Any) -> int:
     return value if value in range(1, 9) else 1
-
-
-def _dpi(stated: Any, inches: float) -> tuple[float, float]:
-    x, y = (float(value) / inches for value in stated)
-    if not all(math.isfinite(v) and _PLAUSIBLE_DPI[0] <= v <= _PLAUSIBLE_DPI[1] for v in (x, y)):
-        return DEFAULT_DPI, DEFAULT_DPI
-    # PNG and BMP count pixels per metre, so 300 dpi comes back as 299.9994.
-    x, y = (round(value) if abs(value - round(value)) < 0.02 else value for value in (x, y))
-    return x, y

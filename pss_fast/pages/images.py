@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
@@ -20,6 +20,7 @@ from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
 from pss_fast.pages.image_files import FilePart
 from pss_fast.pages.limits import check_decodable, check_pixel_count
 from pss_fast.pages.page import WHOLE, Page, Size, Window
+from pss_fast.pages.resolution import correct_photo_tags
 from pss_fast.pages.scan import Kept, Layer, Raster, Scan, kept_pixels
 from pss_fast.pages.strips import decompress
 from pss_fast.pages.thumbnails import ORIENTATIONS, UPRIGHT, Placement, sixteen_bit_grey
@@ -92,15 +93,27 @@ class ImagePage:
             return libtiff.decode_frame(self.data, self.frame.offset, tags)
 
     def tiff_tags(self) -> tiff.Tags | None:
+        """Reads the tags of a TIFF frame, with a photo's resolution corrected.
+
+        None for any other page.
+        """
+        if self.kept and self.kept.tags:
+            return self.kept.tags
+        if (tags := self.stored_tags()) is None:
+            return None
+        # A frame whose tags make no sense is reported by its decoder.
+        with suppress(KeyError, TypeError, ValueError):
+            correct_photo_tags(tags)
+        if self.kept:
+            self.kept.tags = tags
+        return tags
+
+    def stored_tags(self) -> tiff.Tags | None:
         """Reads the tags of a TIFF frame. None for any other page."""
         if self.frame is None:
             return None
-        if self.kept and self.kept.tags:
-            return self.kept.tags
         with self.open_file() as file:
             tags = tiff.read_tags(file, self.frame.offset)
-        if self.kept:
-            self.kept.tags = tags
         if self.frame.lengths and Tiff.STRIPOFFSETS in tags:
             tags.tagtype[Tiff.STRIPBYTECOUNTS] = TiffTags.LONG8
             tags[Tiff.STRIPBYTECOUNTS] = self.frame.lengths

@@ -16,9 +16,9 @@ from pss_fast.errors import InputError, PageError, PssFastError, WorkerCrash
 from pss_fast.pages import PageRef
 from pss_fast.pages.collection import collect
 from pss_fast.pages.colours import read_picture
-from pss_fast.pages.image_facts import DEFAULT_DPI
 from pss_fast.pages.images import ImagePage
 from pss_fast.pages.parallel import CRASHED, map_pages, open_in_worker, workers_needed
+from pss_fast.pages.resolution import DEFAULT_DPI
 from pss_fast.pages.stream import Item
 from pss_fast.runtime.process import memory_limit
 from pss_fast.runtime.workers import Progress, Workers
