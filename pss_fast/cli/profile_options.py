@@ -23,7 +23,11 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("rules that override the model").add_argument
     add("--separators", action=_SWITCH, help="PATCHT barcodes and Patch-T bars; default: on")
+    add("--patch-codes", metavar="LIST", help="more patch codes, from 1,2,3,4,6,T")
     add("--black-separators", action=_SWITCH, help="black sheets are separators too")
+    add("--blank-separators", action=_SWITCH, help="so are blank sheets; see also --duplex")
+    add("--colour-separators", action=_SWITCH, help="so are empty sheets of coloured paper")
+    add("--separator-text", metavar="REGEX", help="so are sheets with only this text, in any case")
     add(
         "--printed-separators",
         action=_SWITCH,

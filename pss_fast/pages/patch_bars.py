@@ -1,44 +1,74 @@
-"""Finds the four bars of a Patch T code: narrow, wide, narrow, wide, with narrow gaps."""
+"""Finds Kodak's patch codes: two wide and two narrow bars in any order, with narrow gaps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from PIL import Image
 
 from pss_fast.pages.barcodes import Points
 from pss_fast.pages.page import Pixels
 
-# Bars and gaps in fortieths of the whole code, which is 0.8 inches wide. Ink spreads.
-_LEAST = np.array([2.2, 2.0, 8.0, 2.0, 2.2, 2.0, 8.0])
-_MOST = np.array([6.2, 6.0, 12.5, 6.0, 6.2, 6.0, 12.5])
+# Upside down, 1 is 6 and 3 is T.
+PATCH_CODES = {"1": "WWNN", "2": "WNNW", "3": "WNWN", "4": "NWWN", "6": "NNWW", "T": "NWNW"}
+# The least and most width of bars and gaps, in fortieths of the whole code, which is 0.8 inches
+# wide. Ink spreads.
+_WIDTHS = {"N": (2.2, 6.2), "W": (8.0, 12.5), " ": (2.0, 6.0)}
 _QUIET = 7  # on both sides, or these could be four bars of a large barcode
 _WIDTH_INCHES = 0.5, 1.2
 _LINES_PER_INCH, _MIN_LINES = 10, 15  # the standard asks for bars of 2 inches
 _MAX_SLOPE = 0.5
+# A code is 70% ink. In a thumbnail, it covers so many cells of so many pixels, across and along.
+_CELL, _CELLS, _LEAST_INK = 4, (3, 8), 0.42
 
 
-def find_patch_t(picture: Pixels, dpi: int) -> list[Points]:
-    """Finds Patch T codes in any direction, and returns the two ends of a line across each.
+class Patch(NamedTuple):
+    """A patch code in a picture."""
 
-    Patch 3 counts too, which is Patch T upside down.
-    """
+    name: str
+    ends: Points  # of a line across its bars
+
+
+def may_have_patch(thumbnail: Pixels) -> bool:
+    """Whether a thumbnail has an area as large and as dark as a patch code, which text never is."""
+    cells = np.asarray(Image.fromarray(thumbnail).reduce(_CELL), np.int32)
+    paper, ink = np.percentile(cells, 75), int(thumbnail.min())
+    sums = np.pad(cells, ((1, 0), (1, 0))).cumsum(0).cumsum(1)
+    darkest = min(
+        (sums[h:, w:] - sums[:-h, w:] - sums[h:, :-w] + sums[:-h, :-w]).min() / (h * w)
+        for h, w in (_CELLS, _CELLS[::-1])
+    )
+    return bool(paper - darkest > _LEAST_INK * max(paper - ink, 50))
+
+
+def find_patches(picture: Pixels, dpi: int, names: Sequence[str]) -> list[Patch]:
+    """Finds these patch codes in any direction. Of two that look alike, the first is given."""
     step, sample = dpi // _LINES_PER_INCH, picture[::8, ::8]
     threshold = (int(sample.min()) + int(sample.max())) // 2
-    across = _crossings(picture[::step] < threshold, step, dpi)
-    down = _crossings(threshold > picture[:, ::step].T, step, dpi)
-    return [*across, *(ends[:, ::-1] for ends in down)]
+    across, down = picture[::step] < threshold, threshold > picture[:, ::step].T
+    patches, seen = [], set()
+    for name in names:
+        if (bars := PATCH_CODES[name]) not in seen:
+            seen |= {bars, bars[::-1]}
+            widths = np.array([_WIDTHS[part] for part in " ".join(bars)]).T
+            patches += [Patch(name, ends) for ends in _crossings(across, widths, step, dpi)]
+            patches += [Patch(name, ends[:, ::-1]) for ends in _crossings(down, widths, step, dpi)]
+    return patches
 
 
-def _crossings(lines: NDArray[np.bool_], step: int, dpi: int) -> Iterator[Points]:
+def _crossings(
+    lines: NDArray[np.bool_], widths: NDArray[np.float64], step: int, dpi: int
+) -> Iterator[Points]:
     """Yields a line across each code whose pattern repeats on enough adjacent `lines`."""
     # Bars that are long enough cross every fifth line three times. Most pictures leave here.
-    if sum(bool(_places(line, dpi)) for line in lines[:: _MIN_LINES // 3]) < 3:
+    if sum(bool(_places(line, widths, dpi)) for line in lines[:: _MIN_LINES // 3]) < 3:
         return
     before: dict[float, list[Points]] = {}  # the lines across each code so far, by where it begins
     for number, line in enumerate(lines):
         now = {}
-        for start, end in _places(line, dpi):
+        for start, end in _places(line, widths, dpi):
             near = (run for at, run in before.items() if abs(at - start) <= _MAX_SLOPE * step)
             run = now[start] = max(near, key=len, default=[])
             run.append(np.array([(start, number * step), (end, number * step)]))
@@ -47,7 +77,7 @@ def _crossings(lines: NDArray[np.bool_], step: int, dpi: int) -> Iterator[Points
         before = now
 
 
-def _places(is_ink: np.ndarray, dpi: int) -> list[list[float]]:
+def _places(is_ink: np.ndarray, widths: NDArray[np.float64], dpi: int) -> list[list[float]]:
     """Returns where on one line of pixels each match of the pattern begins and ends."""
     edges = np.flatnonzero(np.diff(is_ink, prepend=False, append=False))
     # A speck is no bar, and no gap in one.
@@ -59,7 +89,7 @@ def _places(is_ink: np.ndarray, dpi: int) -> list[list[float]]:
     spans = sliding_window_view(np.concatenate([[-dpi], edges, [len(is_ink) + dpi]]), 10)[::2]
     inches = (spans[:, 8] - spans[:, 1]) / dpi
     runs = np.diff(spans) * (40 / dpi / inches[:, None])
-    fits = [((r >= _LEAST) & (r <= _MOST)).all(1) for r in (runs[:, 1:8], runs[:, 7:0:-1])]
+    fits = [((r >= widths[0]) & (r <= widths[1])).all(1) for r in (runs[:, 1:8], runs[:, 7:0:-1])]
     found = (fits[0] | fits[1]) & (runs[:, [0, 8]] >= _QUIET).all(1)
     found &= (inches >= _WIDTH_INCHES[0]) & (inches <= _WIDTH_INCHES[1])
     places: list[list[float]] = spans[found][:, [1, 8]].astype(float).tolist()

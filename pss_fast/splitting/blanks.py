@@ -1,6 +1,6 @@
 """Tells blank and black pages by their pixels, as a check on the encoder."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -8,6 +8,7 @@ from PIL import Image, ImageFilter
 from pss_fast.pages import PageRef, Pixels
 from pss_fast.pages.ink import DPI, find_ink, inside
 from pss_fast.pages.magnify import read_at_dpi
+from pss_fast.pages.paper_colour import Tone, paper_tone
 from pss_fast.splitting.model import PageEncoder
 
 Finding = Literal["empty", "show-through", "black", "content"]
@@ -18,6 +19,13 @@ _BLACK, _WHITE = 70, 252
 _SURELY_INK, _INK, _SHADE = 60, 25, 12
 _MAX_INK_PIXELS = 2
 _MAX_SHADED_SHARE = 0.03  # a page of faint print has more
+
+
+class EmptyPage(NamedTuple):
+    """What a closer look finds on a page whose thumbnail is empty."""
+
+    finding: Finding
+    tone: Tone = "plain"  # of its paper, if that was asked for
 
 
 def has_no_ink(thumbnail: Pixels) -> bool:
@@ -38,12 +46,16 @@ def is_spotless(thumbnail: Pixels) -> bool:
     return bool(thumbnail.min() >= _WHITE)
 
 
+def is_bare_inside(thumbnail: Pixels) -> bool:
+    """Whether the thumbnail has no clear ink, apart from its margins."""
+    return bool(np.ptp(inside(thumbnail, _PUNCHED_MARGIN)) <= _SURELY_INK)
+
+
 def _without_holes(thumbnail: Pixels) -> Pixels | None:
     """Paints over all that is dark in the margins. Returns None if there is ink further in."""
-    inner = inside(thumbnail, _PUNCHED_MARGIN)
-    if np.ptp(inner) > _SURELY_INK:  # nearly every page leaves here
+    if not is_bare_inside(thumbnail):  # nearly every page leaves here
         return None
-    paper = np.uint8(np.median(inner))
+    paper = np.uint8(np.median(inside(thumbnail, _PUNCHED_MARGIN)))
     is_dark = Image.fromarray(
         np.where(thumbnail < int(paper) - _SURELY_INK, 255, 0).astype(np.uint8)
     )
@@ -67,18 +79,19 @@ def looks_empty(thumbnail: Pixels, encoder: PageEncoder) -> bool:
     return has_no_ink(cleared) or encoder.encode([cleared])[0].looks_blank
 
 
-def examine_empty_page(ref: PageRef) -> Finding:
+def examine_empty_page(ref: PageRef, *, with_tone: bool = False) -> EmptyPage:
     """Decodes a page whose thumbnail is empty again, larger and in colour, and says what it holds.
 
     In a thumbnail, a pale signature is no darker than what shows through from the front.
     """
     try:
-        ink = find_ink(read_at_dpi(ref, DPI, colour=True))
+        ink = find_ink(picture := read_at_dpi(ref, DPI, colour=True))
     except Exception:  # Whatever went wrong, the page must not be left out.
-        return "content"
+        return EmptyPage("content")
     # Nothing shows through black paper, so there faint marks are print or a picture.
     if len(ink.boxes) or (ink.shows_through and ink.paper <= _BLACK):
-        return "content"
+        return EmptyPage("content")
     if ink.paper <= _BLACK:
-        return "black"
-    return "show-through" if ink.shows_through else "empty"
+        return EmptyPage("black")
+    tone = paper_tone(picture) if with_tone else "plain"
+    return EmptyPage("show-through" if ink.shows_through else "empty", tone)

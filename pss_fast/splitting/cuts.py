@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pss_fast.errors import OptionError
+from pss_fast.splitting.empty_sheets import judge_sheet
 from pss_fast.splitting.lengths import cut_within_lengths
 from pss_fast.splitting.marks import SHOW_THROUGH, Mark
 from pss_fast.splitting.rules import Rules
@@ -102,16 +103,25 @@ class Cuts:
             self._priorities[page] = Priority.FORBIDDEN
             self._chances[page], self._ruled[page] = 0, 1
 
-        sheets = [page for page, mark in marks.items() if mark.kind == "separator"]
-        for page in sheets:
+        blank = np.flatnonzero(self._is_blank).tolist()
+        showing_through = {page for page, mark in marks.items() if mark.kind == "show-through"}
+        judged = (judge_sheet(page, self.scores, marks, self._rules) for page in blank)
+        for sides, is_separator, reason in dict.fromkeys(filter(None, judged)):
+            if is_separator:
+                for page in sides:
+                    set_aside(page, reason)
+            else:
+                self._unsure.append(sides[0])
+                self._explain(sides[0], reason)
+        for page in (page for page, mark in marks.items() if mark.kind == "separator"):
             set_aside(page, marks[page].reason)
             if self._rules.has_backs and page ^ 1 < len(self.scores) and self._is_blank[page ^ 1]:
                 set_aside(page ^ 1, "blank side of a separator sheet")
-        for pages in self._between_separators() if sheets else ():
+        for pages in self._between_separators() if self._is_separator.any() else ():
             if not self._is_blank[pages].all():
                 continue
             # If what seems to show through is pale print, these pages are a whole document.
-            if faint := [page for page in pages.tolist() if marks.get(page) == SHOW_THROUGH]:
+            if faint := [page for page in pages.tolist() if page in showing_through]:
                 self._unsure.append(int(pages[0]))
                 self._is_blank[faint] = False
                 for page in faint:
@@ -119,6 +129,7 @@ class Cuts:
                 continue
             for page in pages.tolist():
                 set_aside(page, "blank page beside a separator sheet, in no document")
+        self._unsure = [page for page in self._unsure if not self._is_separator[page]]
 
     def _join_backs(self) -> None:
         """Forbids a cut before the back of each sheet."""
@@ -152,14 +163,13 @@ class Cuts:
 
     def _start_at_barcodes(self, marks: Mapping[int, Mark]) -> None:
         """Forces a cut at each sheet with a start barcode, or a separator's code among print."""
-        last_value, last_front = None, 0
+        last_value, last_front, separators = None, 0, np.cumsum(self._is_separator)
         for page, mark in sorted(marks.items()):
             front = page - page % 2 if self._rules.has_backs else page
-            if mark.kind == "separator":
+            if mark.kind == "separator" or mark.is_of_blank_page:
+                continue
+            if separators[page] > separators[last_front]:
                 last_value = None
-                continue
-            if mark.kind == "show-through":
-                continue
             self._explain(page, mark.reason)
             if mark.kind == "unread":
                 self._ruled[page] = _COIN_TOSS

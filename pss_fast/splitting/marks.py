@@ -7,17 +7,20 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pss_fast.errors import cause
+from pss_fast.errors import ModelError, cause
 from pss_fast.pages import Page, PageRef, Pixels
 from pss_fast.pages.barcode_parts import find_code_parts
 from pss_fast.pages.barcodes import Barcode, read_barcodes
+from pss_fast.pages.ink import DPI
 from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.page import WHOLE
-from pss_fast.pages.patch_bars import find_patch_t
-from pss_fast.splitting.blanks import examine_empty_page, looks_black
+from pss_fast.pages.patch_bars import find_patches, may_have_patch
+from pss_fast.reading.recogniser import Recogniser
+from pss_fast.splitting.blanks import EmptyPage, examine_empty_page, looks_black
 from pss_fast.splitting.code_finder import MUCH_PRINT, CodeFinder, Detection, printed_share
 from pss_fast.splitting.rules import Rules
-from pss_fast.splitting.separator_sheet import is_separator_sheet
+from pss_fast.splitting.separator_sheet import is_separator_sheet, share_printed_beside
+from pss_fast.splitting.word_sheet import find_word
 
 BARCODE_DPI, _QUICK_DPI = 300, 200
 _PATCH_TEXT, _PATCH_KINDS = "PATCHT", "Code39,QRCode,Code128"
@@ -26,13 +29,28 @@ _PATCH_TEXT, _PATCH_KINDS = "PATCHT", "Code39,QRCode,Code128"
 class Mark(NamedTuple):
     """What was found on a page, besides its print, that bears on the cuts."""
 
-    # A sticker is a separator's code on a page that might be a document, and so is kept.
-    kind: Literal["separator", "sticker", "barcode", "unread", "show-through"]
+    # A sticker is a separator's code or text on a page that might be a document, and so is kept.
+    kind: Literal["separator", "sticker", "barcode", "unread", "show-through", "colour"]
     reason: str
     value: str | None = None
 
+    @property
+    def is_of_blank_page(self) -> bool:
+        """Whether it only describes a blank page, whose sheet may yet be a separator."""
+        return self.kind in ("show-through", "colour")
+
 
 SHOW_THROUGH = Mark("show-through", "its faint marks may be print, so it is kept")
+COLOURED = Mark("colour", "coloured sheet")
+TINTED = Mark("colour", "its paper may be only yellowed or tinted, so it is kept")
+_FAINT_ON_COLOUR = Mark("show-through", "coloured paper with faint marks, so it is kept")
+
+
+def blank_mark(page: EmptyPage) -> Mark | None:
+    """Returns the mark of a blank page that has been examined."""
+    if page.finding == "show-through":
+        return SHOW_THROUGH if page.tone == "plain" else _FAINT_ON_COLOUR
+    return {"coloured": COLOURED, "tinted": TINTED}.get(page.tone)
 
 
 @dataclass(frozen=True)
@@ -41,10 +59,13 @@ class MarkReader:
 
     rules: Rules
     finder: CodeFinder
+    recogniser: Recogniser | None = None  # for `separator_text`
 
     def detect(self, thumbnails: Sequence[Pixels]) -> list[Detection | None]:
         """Returns for each thumbnail where it may have a code, or None."""
-        return self.finder.find(thumbnails)
+        return (
+            self.finder.find(thumbnails) if self.rules.reads_barcodes else [None] * len(thumbnails)
+        )
 
     def read(
         self, ref: PageRef, page: Page, detection: Detection | None, *, magnify: bool
@@ -53,18 +74,51 @@ class MarkReader:
         may_be_black = (
             self.rules.black_separators and not page.lines and looks_black(page.thumbnail)
         )
-        if may_be_black and magnify and examine_empty_page(ref) == "black":
+        if may_be_black and magnify and examine_empty_page(ref).finding == "black":
             return Mark("separator", "black sheet")
-        if detection is None and not self.rules.start_barcode:
+        may_have_bars = bool(self.rules.patch_names) and may_have_patch(page.thumbnail)
+        if detection is None and not self.rules.start_barcode and not may_have_bars:
             return None
         if not magnify:
             return Mark("unread", "the decoder crashed in the search for a barcode")
         try:
-            if detection and not self.rules.start_barcode:
-                return _find_mark(ref, detection, self.rules)
-            return _find_mark(ref, _with_all_parts(detection, ref, page), self.rules)
+            if self.rules.start_barcode:
+                detection = _with_all_parts(detection, ref, page)
+            mark = detection and _find_mark(ref, detection, self.rules)
+            if may_have_bars and (mark is None or mark.kind == "sticker"):
+                return _find_listed_patch(ref, self.rules) or mark
+            return mark
         except Exception as error:  # Decoders raise all kinds of things on damaged data.
             return Mark("unread", f"cannot be searched for a barcode: {cause(error)}")
+
+    def read_word(self, ref: PageRef, page: Page, *, magnify: bool) -> Mark | None:
+        """Returns the mark of a printed page that has the separator's text."""
+        if not (self.rules.separator_text and self.recogniser):
+            return None
+        if not magnify:
+            return Mark("unread", "the decoder crashed in the search for the separator's text")
+        try:
+            found = find_word(ref, page, self.rules.separator_text, self.recogniser)
+        except ModelError:
+            raise
+        except Exception as error:  # Decoders raise all kinds of things on damaged data.
+            return Mark("unread", f"cannot be searched for the separator's text: {cause(error)}")
+        if found is None:
+            return None
+        if found.is_alone or (found.is_heading and self.rules.printed_separators):
+            return Mark("separator", f'separator text "{found.text}"')
+        return Mark(
+            "sticker", f'has "{found.text}", but not just the separator text, so it is kept'
+        )
+
+
+def _find_listed_patch(ref: PageRef, rules: Rules) -> Mark | None:
+    """Searches the whole page for the rules' patch codes, since the finder knows only Patch T."""
+    grey = read_at_dpi(ref, DPI)
+    if not (patches := find_patches(grey, DPI, rules.patch_names)):
+        return None
+    has_much_print = share_printed_beside(grey, patches) >= MUCH_PRINT
+    return _sheet_or_sticker(ref, f"Patch-{patches[0].name} bars", [], has_much_print, rules)
 
 
 def _with_all_parts(detection: Detection | None, ref: PageRef, page: Page) -> Detection:
@@ -96,11 +150,20 @@ def _find_mark(ref: PageRef, detection: Detection, rules: Rules) -> Mark | None:
             if name := _separator_name(code, rules):
                 share = code.corners / picture.shape[::-1] * np.subtract(part[2:], part[:2])
                 reason, codes = name, [*codes, code._replace(corners=part[:2] + share)]
-        if rules.separators and is_likely and not reason and find_patch_t(picture, BARCODE_DPI):
+        if (
+            rules.separators
+            and is_likely
+            and not reason
+            and find_patches(picture, BARCODE_DPI, "T")
+        ):
             reason = "Patch-T bars"
-    if reason is None:
-        return None
-    if not has_much_print and (rules.printed_separators or is_separator_sheet(ref, codes)):
+    return _sheet_or_sticker(ref, reason, codes, has_much_print, rules) if reason else None
+
+
+def _sheet_or_sticker(
+    ref: PageRef, reason: str, codes: list[Barcode], has_much_print: bool, rules: Rules
+) -> Mark:
+    if not has_much_print and (rules.printed_separators or is_separator_sheet(ref, codes, rules)):
         return Mark("separator", reason)
     return Mark("sticker", f"{reason} on a page with other print, which is kept")
 

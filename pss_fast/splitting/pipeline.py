@@ -18,9 +18,9 @@ from pss_fast.pages import Page, PageRef, read_pages
 from pss_fast.pages.parallel import CRASHED, map_pages, run_on_pages
 from pss_fast.runtime.network import CPU_BATCH
 from pss_fast.runtime.workers import Progress, Workers
-from pss_fast.splitting.blanks import examine_empty_page, is_spotless, looks_empty
+from pss_fast.splitting.blanks import examine_empty_page, is_bare_inside, is_spotless, looks_empty
 from pss_fast.splitting.code_finder import Detection
-from pss_fast.splitting.marks import BARCODE_DPI, SHOW_THROUGH, Mark, MarkReader
+from pss_fast.splitting.marks import BARCODE_DPI, Mark, MarkReader, blank_mark
 from pss_fast.splitting.model import Encoding, PageEncoder
 from pss_fast.splitting.outer_lines import LEAST_DPI
 from pss_fast.splitting.page_text import PageText, read_page_text
@@ -54,7 +54,7 @@ def kept_dpi(marks: MarkReader | None, *, will_read: bool) -> float:
     """Returns the resolution at which most pages are needed again, after their thumbnail."""
     if marks and marks.rules.start_barcode:
         return BARCODE_DPI
-    return LEAST_DPI if will_read else 0
+    return LEAST_DPI if will_read or (marks and marks.rules.separator_text) else 0
 
 
 def process_pages(refs: Sequence[PageRef], steps: PageSteps) -> list[PageRecord]:
@@ -120,14 +120,31 @@ def _role_and_mark(
     """Decides whether a readable page is a separator, blank or content."""
     if steps.marks and (mark := steps.marks.read(ref, page, code, magnify=steps.magnify)):
         return ("separator" if mark.kind == "separator" else "content"), mark
-    if text is not None or not (encoding.looks_blank or looks_empty(page.thumbnail, steps.encoder)):
+    role, mark = (
+        _blank_or_content(ref, page, encoding, steps) if text is None else ("content", None)
+    )
+    if role == "content" and steps.marks:
+        mark = steps.marks.read_word(ref, page, magnify=steps.magnify)
+    return ("separator" if mark and mark.kind == "separator" else role), mark
+
+
+def _blank_or_content(
+    ref: PageRef, page: Page, encoding: Encoding, steps: PageSteps
+) -> tuple[Role, Mark | None]:
+    with_tone = bool(steps.marks and steps.marks.rules.colour_separators)
+    seems_empty = encoding.looks_blank or looks_empty(page.thumbnail, steps.encoder)
+    # The edge of a coloured sheet that is smaller than the scan looks like print.
+    if not (seems_empty or (with_tone and is_bare_inside(page.thumbnail))):
         return "content", None
     if is_spotless(page.thumbnail):
         return "blank", None
-    found = examine_empty_page(ref) if steps.magnify else "content"
-    if found == "show-through":
-        return "blank", SHOW_THROUGH
-    return ("blank" if found == "empty" else "content"), None  # A black page may be redacted.
+    if not steps.magnify:
+        return "content", None
+    found = examine_empty_page(ref, with_tone=with_tone)
+    has_no_print = found.finding in ("empty", "show-through")  # A black page may be redacted.
+    if has_no_print and (seems_empty or found.tone == "coloured"):
+        return "blank", blank_mark(found)
+    return "content", None
 
 
 def _after_crash(steps: PageSteps, workers: Workers, ref: PageRef) -> PageRecord:

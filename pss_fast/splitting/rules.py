@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from pss_fast.errors import InputError, OptionError
+from pss_fast.pages.patch_bars import PATCH_CODES
 
 BLANKS, TWO_PASS = ("keep", "trim", "drop"), ("reversed", "in-order")
 
@@ -14,7 +15,11 @@ class Rules:
     """The settings that decide cuts beside the model, or in its place."""
 
     separators: bool = True  # PATCHT barcodes and Patch-T bars
+    patch_codes: str | None = None  # more of them, such as "2,3"
     black_separators: bool = False
+    blank_separators: bool = False
+    colour_separators: bool = False  # empty sheets of coloured paper
+    separator_text: str | None = None  # a pattern for the words on a separator sheet
     printed_separators: bool = False  # their sheets have other print, and no real page has a code
     separator_pattern: str | None = None
     only_separators: bool = False
@@ -28,7 +33,7 @@ class Rules:
     two_pass: Literal["reversed", "in-order"] | None = None  # how the backs follow the fronts
 
     def __post_init__(self) -> None:
-        for name in ("separator_pattern", "start_barcode"):
+        for name in ("separator_pattern", "separator_text", "start_barcode"):
             try:
                 re.compile(getattr(self, name) or "")
             except (re.error, OverflowError, RecursionError) as error:
@@ -44,6 +49,8 @@ class Rules:
             return f"blanks must be keep, trim or drop, not {self.blanks!r}"
         if self.two_pass not in (None, *TWO_PASS):
             return f"two_pass must be reversed or in-order, not {self.two_pass!r}"
+        if problem := self._separator_problem():
+            return problem
         if self.min_pages and self.max_pages and self.min_pages > self.max_pages:
             return f"min_pages ({self.min_pages}) is more than max_pages ({self.max_pages})"
         if self.fixed_pages and (self.min_pages or self.max_pages or self.only_separators):
@@ -52,19 +59,35 @@ class Rules:
             return f"fixed_pages is {self.fixed_pages}, which would cut a front from its back"
         if self.barcode_changes and not self.start_barcode:
             return "barcode_changes needs start_barcode"
-        if self.only_separators and not self.reads_marks:
-            return "only_separators needs separators, a separator_pattern or a start_barcode"
         return None
+
+    def _separator_problem(self) -> str | None:
+        if not isinstance(self.patch_codes, str | None) or {*self.patch_names} - {*PATCH_CODES}:
+            known = ", ".join(PATCH_CODES)
+            return f"patch_codes must be some of {known}, as in '2,T', not {self.patch_codes!r}"
+        if self.separator_text and re.fullmatch(self.separator_text, ""):
+            return "separator_text must ask for some text, and this pattern also matches none"
+        if self.only_separators and not (self.reads_marks or self.blank_separators):
+            return "only_separators needs separators of some kind, or a start_barcode"
+        return None
+
+    @property
+    def patch_names(self) -> list[str]:
+        """The codes that `patch_codes` lists."""
+        return (self.patch_codes or "").upper().replace(",", " ").split()
 
     @property
     def has_backs(self) -> bool:
         return self.duplex or self.two_pass is not None
 
     @property
+    def reads_barcodes(self) -> bool:
+        return bool(self.separators or self.separator_pattern or self.start_barcode)
+
+    @property
     def reads_marks(self) -> bool:
-        return bool(
-            self.separators or self.black_separators or self.separator_pattern or self.start_barcode
-        )
+        sheets = self.black_separators, self.colour_separators, self.separator_text
+        return self.reads_barcodes or any(sheets) or bool(self.patch_names)
 
     @property
     def asks_the_model(self) -> bool:

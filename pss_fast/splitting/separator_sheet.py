@@ -1,8 +1,8 @@
 """Decides whether a page with a separator's code is beyond doubt a separator sheet.
 
 It is if it has nothing but the code and its caption, or a code that no label could hold and at most
-a heading, or a frame of patch bars. Any other page might be a document with a label on it. Lengths
-are in the pixels of `ink.DPI`.
+a heading, or a frame of patch bars. Any other page might be a document with a label on it, or a
+form with patch bars. Lengths are in the pixels of `ink.DPI`.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,11 @@ from pss_fast.pages import PageRef, Pixels
 from pss_fast.pages.barcodes import Barcode, Points, skew, turned_axes
 from pss_fast.pages.ink import DPI, Boxes, find_ink
 from pss_fast.pages.magnify import read_at_dpi
-from pss_fast.pages.patch_bars import find_patch_t
+from pss_fast.pages.patch_bars import Patch, find_patches
+from pss_fast.splitting.code_finder import printed_share
+from pss_fast.splitting.rules import Rules
+
+Polygon = Points  # its corners, in shares of the page
 
 _MM = DPI / 25.4
 _SLACK = 1.5 * _MM  # around a code, for ink that has spread and corners that are a little off
@@ -36,34 +40,58 @@ class _Outline(NamedTuple):
     axes: Points  # unit vectors: across the bars, and along them
     sides: Points
 
-    def corners(self, slack: float) -> list[tuple[float, float]]:
+    def corners(self, slack: float) -> Points:
         signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-        return [(x, y) for x, y in self.centre + (signs * (self.sides / 2 + slack)) @ self.axes]
+        return np.asarray(self.centre + (signs * (self.sides / 2 + slack)) @ self.axes)
 
 
-def is_separator_sheet(ref: PageRef, codes: Sequence[Barcode]) -> bool:
+def is_separator_sheet(ref: PageRef, codes: Sequence[Barcode], rules: Rules) -> bool:
     """Whether the page is beyond doubt only a separator, so that it may be left out.
 
     `codes` are the separator's barcodes, with their corners as fractions of the page's size.
     """
     page = Image.fromarray(read_at_dpi(ref, DPI, colour=True))
     grey = np.asarray(page.convert("L"))
-    bars = [_around_bars(grey, ends) for ends in find_patch_t(grey, DPI)]
+    patches = find_patches(grey, DPI, [*rules.patch_names, "T"])
+    bars = [_around_bars(grey, patch.ends) for patch in patches]
     if _is_frame(bars, page.size):
         return True
     barcodes = [_around_barcode(grey, c.corners * page.size, c.is_linear) for c in codes]
-    paper = np.median(np.atleast_3d(np.asarray(page))[::16, ::16], (0, 1)).astype(int).tolist()
-    page = page.copy()  # which may be drawn on
-    for outline in (*bars, *barcodes):
-        ImageDraw.Draw(page).polygon(outline.corners(_SLACK), tuple(paper))
-    ink = find_ink(np.asarray(page))
+    outlines = [outline.corners(_SLACK) for outline in (*bars, *barcodes)]
+    ink = find_ink(_painted_over(page, outlines))
     if ink.shows_through:  # or is pale print
         return False
     boxes = ink.boxes
     for code, outline in zip(codes, barcodes, strict=True):
         boxes = _without_caption(boxes, outline, code.readings[0])
     has_large_code = any(_is_large(outline, page.size) for outline in barcodes)
+    has_large_code |= any(
+        patch.name in rules.patch_names and outline.sides[1] >= _LARGE
+        for patch, outline in zip(patches, bars, strict=True)
+    )
     return not len(boxes) or (has_large_code and _is_heading(boxes, page.size))
+
+
+def has_ink_beside(ref: PageRef, outlines: Sequence[Polygon]) -> bool:
+    """Whether the page has any mark outside these outlines, even a faint one."""
+    page = Image.fromarray(read_at_dpi(ref, DPI, colour=True))
+    ink = find_ink(_painted_over(page, [outline * page.size for outline in outlines]))
+    return bool(len(ink.boxes) or ink.shows_through)
+
+
+def share_printed_beside(grey: Pixels, patches: Sequence[Patch]) -> float:
+    """Returns the share of the page that has print, apart from its patch bars."""
+    outlines = [_around_bars(grey, patch.ends).corners(_SLACK) for patch in patches]
+    return printed_share(_painted_over(Image.fromarray(grey), outlines))
+
+
+def _painted_over(page: Image.Image, outlines: Sequence[Points]) -> Pixels:
+    """Fills polygons with the paper's colour."""
+    paper = np.median(np.atleast_3d(np.asarray(page))[::16, ::16], (0, 1)).astype(int).tolist()
+    page = page.copy()
+    for outline in outlines:
+        ImageDraw.Draw(page).polygon(outline.ravel().tolist(), tuple(paper))
+    return np.asarray(page)
 
 
 def _around_barcode(grey: Pixels, corners: Points, is_linear: bool) -> _Outline:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pss_fast.errors import OptionError
 from pss_fast.splitting.cuts import Cuts
+from pss_fast.splitting.empty_sheets import judge_sheet
 from pss_fast.splitting.marks import Mark
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.scoring import PageScore
@@ -55,7 +56,10 @@ class Settler:
         if mark:
             self._marks[len(self._scores)] = mark
         self._scores.append(score)
-        if score.role != "blank" or (mark and mark.kind != "show-through"):
+        sheet = judge_sheet(len(self._scores) - 1, self._scores, self._marks, self._rules)
+        if sheet and sheet.is_separator:
+            self._visible, self._may_have_cut = len(self._scores), True
+        elif score.role != "blank" or (mark and not mark.is_of_blank_page):
             self._visible = len(self._scores)
             # Looking only now and then keeps a long document from costing the square of its length.
             is_wanted = self._rules.asks_the_model and score.start_probability >= self._start

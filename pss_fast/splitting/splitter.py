@@ -5,7 +5,7 @@ import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -23,10 +23,11 @@ from pss_fast.runtime.forks import PerProcess
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT, Progress, Workers
 from pss_fast.splitting.code_finder import CodeFinder
+from pss_fast.splitting.colour_warning import colour_warnings
 from pss_fast.splitting.cuts import Cuts
 from pss_fast.splitting.embedding import Embedding, collect
 from pss_fast.splitting.feed import Feed
-from pss_fast.splitting.marks import SHOW_THROUGH, Mark, MarkReader
+from pss_fast.splitting.marks import Mark, MarkReader
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.paper.methods import Examples, Linkage, VectorMethod, VectorSplitter
 from pss_fast.splitting.paper.on_pages import PaperMethod
@@ -109,7 +110,8 @@ class Splitter:
         # The published methods use no text.
         reads = read and method == "sequence"
         others: Device = "cpu" if self._model.encoder.network.device == "cpu" else device
-        self._recogniser = Recogniser(device=others) if reads else None
+        self._load_recogniser = cache(partial(Recogniser, device=others))
+        self._recogniser = self._load_recogniser() if reads else None
         self._ocr = OcrEngine() if ocr else None
         self._finder = CodeFinder(others)
         self.tagger = None if templates is None else load_tagger(templates, device, ocr=ocr)
@@ -192,6 +194,8 @@ class Splitter:
                 probabilities = np.array([score.start_probability for score in scores])
                 # A count goes by the probabilities alone.
                 wanted = by_threshold(probabilities, 0.5 if count else self._model.start_threshold)
+            if self.rules.colour_separators:
+                stream.warnings += colour_warnings(refs, scores, marks, workers)
             fingerprint = get_fingerprint()
         cuts = Cuts(scores, wanted, marks, self.rules, count)
         stream.warnings += _warnings(cuts.scores, marks, self.rules)
@@ -270,7 +274,8 @@ class Splitter:
         self.workers.start(page_count if self._ocr or self.tagger else workers_needed(page_count))
 
     def _marks(self) -> MarkReader | None:
-        return MarkReader(self.rules, self._finder) if self.rules.reads_marks else None
+        recogniser = self._load_recogniser() if self.rules.separator_text else None
+        return MarkReader(self.rules, self._finder, recogniser) if self.rules.reads_marks else None
 
     def _page_steps(self, *, reads_ahead: bool = False) -> PageSteps:
         marks = self._marks()
@@ -344,9 +349,10 @@ def _warnings(scores: list[PageScore], marks: dict[int, Mark], rules: Rules) -> 
         yield "every page is blank"
     elif roles == {"separator"}:
         yield "there are only separator sheets, and so no documents"
+    has_cut_mark = not all(mark.is_of_blank_page for mark in marks.values())
     if rules.start_barcode and not any(mark.kind == "barcode" for mark in marks.values()):
         yield f"no barcode's whole text matches {rules.start_barcode}"
-    elif rules.only_separators and set(marks.values()) <= {SHOW_THROUGH}:
+    elif rules.only_separators and not has_cut_mark and "separator" not in roles:
         yield "no separator sheet was found"
     if rules.duplex and len(scores) % 2:
         yield "the number of pages is odd, so a sheet lacks its back; was a blank page removed?"

@@ -19,7 +19,10 @@ class SplitOptions(BaseModel):
     name: str | None = Field(None, description="The file's name, which begins those in the ZIP")
     count: int | None = Field(None, description="The number of documents, if known")
     separators: bool | None = None
+    patch_codes: str | None = Field(None, description="Some of 1,2,3,4,6,T", max_length=64)
     black_separators: bool | None = None
+    blank_separators: bool | None = None
+    colour_separators: bool | None = None
     printed_separators: bool | None = None
     only_separators: bool | None = None
     fixed_pages: int | None = None
