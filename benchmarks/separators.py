@@ -1,9 +1,11 @@
 """Separator sheets: how many are found, how many pages are taken for one, and what that costs.
 
 python benchmarks/separators.py          with PSS_FAST_DATA, also on real pages
+python benchmarks/separators.py --on-request     blank and coloured sheets, words, other patch codes
 """
 
 import argparse
+import io
 import os
 import statistics
 import tempfile
@@ -11,15 +13,17 @@ import time
 from pathlib import Path
 from random import Random
 
+import numpy as np
 from PIL import Image, ImageDraw
 from tables import machine, print_table, streams_folder
 
 from pss_fast import Rules, Splitter
 from pss_fast.bench.processes import run_split
 from pss_fast.bench.scans import CODECS, scanned_stream
-from pss_fast.example.codes import faxed, modules, patch_modules, with_code
+from pss_fast.example.codes import faxed, modules, on_paper, patch_modules, with_code, with_words
 from pss_fast.pages import open_stream, read_pages
 from pss_fast.pages.magnify import read_at_dpi
+from pss_fast.pages.patch_bars import PATCH_CODES
 from pss_fast.splitting.code_finder import SIZE, CodeFinder
 
 KINDS = {
@@ -37,6 +41,21 @@ LABELS = {
     ),
     "QR, 15 to 50 mm": lambda r: (modules("PATCHT", "QRCode"), (r.uniform(15, 50),) * 2),
 }
+
+WORDS = "SEPARATOR", "NEXT DOCUMENT", "Divider", "Trennblatt", "SPLIT"
+OPTIONS = {
+    "`--blank-separators`": {"blank_separators": True},
+    "`--colour-separators`": {"colour_separators": True},
+    "`--separator-text`": {"separator_text": "|".join(WORDS)},
+    "`--patch-codes 1,2,3,4,6,T`": {"patch_codes": "1,2,3,4,6,T"},
+}
+# Pink, blue, green, canary, lilac, orange and red.
+DYED = [
+    *((250, 200, 215), (190, 220, 245), (200, 235, 200), (250, 245, 150), (215, 195, 235)),
+    *((250, 170, 80), (200, 45, 50)),
+]
+# White, recycled, ivory, yellowed and manila.
+UNDYED = [(240, 243, 252), (215, 212, 200), (250, 246, 225), (228, 208, 165), (235, 210, 160)]
 
 
 def turned(sheet, degrees):
@@ -71,6 +90,113 @@ def recall(splitter, sheets):
                 pages = [spoil(draw_sheet(kind, random, has_print), random) for _ in range(sheets)]
                 rows[-1].append(str(len(finder.split(pages).left_out)))
     print_table([f"Left out, of {sheets} sheets", *WAYS], rows)
+
+
+def colour_scan(sheet, colour, random):
+    """Returns a JPEG of the sheet on grainy paper, lying askew before a black or white backing."""
+    paper = np.asarray(on_paper(sheet, colour))
+    grain = np.random.default_rng(random.getrandbits(32)).normal(0, 3, (*paper.shape[:2], 1))
+    scan = Image.fromarray((paper + grain).clip(0, 255).astype(np.uint8))
+    scan = scan.rotate(random.uniform(-2, 2), fillcolor=random.choice(("black", "white")))
+    scan.save(file := io.BytesIO(), "JPEG", quality=75)
+    return file.getvalue()
+
+
+def recall_on_request(splitter, sheets):
+    random, white = Random(0), Image.new("L", (1700, 2200), 255)
+
+    def word():
+        place = 0.5, random.uniform(0.2, 0.8)
+        return with_words(white, random.choice(WORDS), random.uniform(12, 60), place)
+
+    def bars():
+        code = patch_modules(random.choice(list(PATCH_CODES.values())))
+        return with_code(white, code, (20.3, random.uniform(50, 200)), (random.random(), 0.5))
+
+    def left_out(option, pages):
+        return str(len(splitter.with_rules(Rules(**OPTIONS[option])).split(pages).left_out))
+
+    blank, colour, text, patch = OPTIONS
+    rows = [
+        [option]
+        + [
+            left_out(option, [spoil(draw(), random) for _ in range(sheets)])
+            for spoil in WAYS.values()
+        ]
+        for option, draw in ((text, word), (patch, bars))
+    ]
+    print_table([f"Left out, of {sheets} sheets", *WAYS], rows)
+    papers = {
+        "Dyed, empty": lambda: (white, random.choice(DYED)),
+        "Dyed, with one word of 10 points": lambda: (
+            with_words(white, "Annex", 10, (0.5, random.uniform(0.05, 0.95))),
+            random.choice(DYED),
+        ),
+        "White, recycled or yellowed, empty": lambda: (white, random.choice(UNDYED)),
+    }
+    rows = []
+    for name, draw in papers.items():
+        pages = [colour_scan(*draw(), random) for _ in range(sheets)]
+        rows.append([name, left_out(blank, pages), left_out(colour, pages)])
+    print()
+    print_table([f"Left out, of {sheets} colour scans", blank, colour], rows)
+
+
+def real_files(data):
+    """Yields the training streams, and the scanners' files that hold no separator."""
+    yield from sorted((data / "streams/train").glob("*.pdf"))
+    for path in sorted((data / "scanner_files").iterdir()):
+        if not any(word in path.name for word in ("index.tsv", "password", "patch", "asn")):
+            yield path
+
+
+def false_alarms_on_request(splitter, data):
+    """Splits real files with each option in turn, and compares them with a plain split."""
+    splitters = {"Plain": splitter} | {
+        name: splitter.with_rules(Rules(**rules)) for name, rules in OPTIONS.items()
+    }
+    pages, seconds = {name: [] for name in splitters}, dict.fromkeys(splitters, 0.0)
+    for path in real_files(data):
+        for name, one in splitters.items():
+            start = time.process_time()
+            pages[name] += one.split(path).pages
+            seconds[name] += time.process_time() - start
+    rows = []
+    for name in OPTIONS:
+        pairs = list(zip(pages["Plain"], pages[name], strict=True))
+        taken = [plain.role for plain, page in pairs if page.role == "separator"]
+        marked = sum(any("kept" in reason for reason in page.reasons) for _, page in pairs)
+        counts = len(taken) - taken.count("blank"), taken.count("blank"), marked
+        rows.append([name, *map(str, counts), f"{seconds[name] / seconds['Plain']:.2f}"])
+    header = "Printed pages left out", "Blank pages left out", "Kept and marked", "Processor time"
+    print_table([f"{len(pages['Plain']):,} real pages", *header], rows)
+
+
+def cost_on_request(splitter, folder, pages, runs):
+    """Times each option on generated streams, which have blank pages and colour."""
+    splitters = [splitter, *(splitter.with_rules(Rules(**rules)) for rules in OPTIONS.values())]
+    rows = []
+    for codec, name in CODECS.items():
+        path, seconds = scanned_stream(folder, codec, pages), [[] for _ in splitters]
+        for _ in range(runs):
+            for one, times in zip(splitters, seconds, strict=True):
+                start = time.process_time()
+                one.split(path)
+                times.append(time.process_time() - start)
+        plain, *others = map(statistics.median, seconds)
+        rows.append([name, *(f"{other / plain:.2f}" for other in others)])
+    print_table(["Processor time, times a plain split", *OPTIONS], rows)
+
+
+def on_request(splitter, options):
+    recall_on_request(splitter, options.sheets)
+    if data := os.environ.get("PSS_FAST_DATA"):
+        print()
+        false_alarms_on_request(splitter, Path(data))
+    if options.runs:
+        print()
+        with streams_folder(options.keep) as folder:
+            cost_on_request(splitter, folder, options.pages, options.runs)
 
 
 def labels_on_real_pages(splitter, data):
@@ -152,8 +278,12 @@ def main() -> None:
     parser.add_argument("--pages", type=int, default=1200)
     parser.add_argument("--runs", type=int, default=5, help="0 leaves the timing out")
     parser.add_argument("--keep", type=Path, help="keep the generated streams in this folder")
+    parser.add_argument("--on-request", action="store_true", help="the kinds that take an option")
     options, splitter = parser.parse_args(), Splitter()
     print(machine("onnxruntime", "zxing-cpp"), end="\n\n")
+    if options.on_request:
+        on_request(splitter, options)
+        return
     recall(splitter, options.sheets)
     if data := os.environ.get("PSS_FAST_DATA"):
         print()

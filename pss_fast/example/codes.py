@@ -1,8 +1,8 @@
-"""Draws barcodes and patch bars as a printer puts them on paper. Sizes are in pixels."""
+"""Draws barcodes, patch bars and words as a printer puts them on paper. Sizes are in pixels."""
 
 import numpy as np
 import zxingcpp
-from PIL import Image, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageOps
 
 from pss_fast.pages import Pixels
 
@@ -38,6 +38,22 @@ def with_code(
     room = sheet.width - label.width, sheet.height - label.height
     (sheet := sheet.copy()).paste(label, (round(at[0] * room[0]), round(at[1] * room[1])))
     return sheet
+
+
+def with_words(
+    sheet: Image.Image, text: str, points: float, at: tuple[float, float] = (0.5, 0.5)
+) -> Image.Image:
+    """Prints text on a sheet of letter size, centred on a place from 0 to 1 across and down."""
+    size = points / 72 * 25.4 * min(sheet.size) / _LETTER_WIDTH_MM
+    place = at[0] * sheet.width, at[1] * sheet.height
+    pen = ImageDraw.Draw(sheet := sheet.copy())
+    pen.text(place, text, "black", anchor="mm", align="center", font_size=size)
+    return sheet
+
+
+def on_paper(sheet: Image.Image, colour: tuple[int, int, int]) -> Image.Image:
+    """Returns the sheet as it looks on paper of this colour."""
+    return ImageChops.multiply(sheet.convert("RGB"), Image.new("RGB", sheet.size, colour))
 
 
 def faxed(sheet: Image.Image, seed: int = 0) -> Image.Image:

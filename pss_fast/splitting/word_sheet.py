@@ -25,7 +25,7 @@ _LARGE_TYPE = 0.014  # of the page's longer side: the capitals of 16 points
 _ASCENT, _DESCENT, _SIDE = 1.35, 0.45, 0.3  # what belongs to a line, in its size
 # The line finder takes what is taller than a tenth of the page for a picture.
 _ROOM_FOR_GIANT_TYPE, _INK_OF_GIANT_TYPE = 3, 0.01
-_NEARLY = 0.8
+_NEARLY = 0.75  # the likeness of a misreading to the word
 _DECORATION = re.compile(r"^\W+|\W+$")
 # The reader cannot tell these apart in a word of capitals without serifs.
 _AS_CAPITALS = str.maketrans("01l", "OII")
@@ -168,7 +168,9 @@ def _near_miss(regex: re.Pattern[str], text: str) -> FoundWord | None:
     """Returns a page's whole text if it holds the pattern among few words, or is a misreading."""
     found = regex.search(text)
     is_most_of_it = found and 3 * len(found[0]) >= len(text)
-    likeness = SequenceMatcher(None, regex.pattern.lower(), text.lower()).ratio()
+    likeness = SequenceMatcher(
+        None, regex.pattern.lower(), _DECORATION.sub("", text).lower()
+    ).ratio()
     return FoundWord(text) if is_most_of_it or likeness >= _NEARLY else None
 
 

@@ -45,6 +45,7 @@ def shown(stream, **options):
         ("|_1f1", {}, "_1f 1"),
         ("1f1S2", {"start_barcode": ".", "barcode_changes": True}, "1f1 S 2"),
         ("1S1S|1", {"start_barcode": ".", "barcode_changes": True}, "1S1 S 1"),
+        ("1_1", {"start_barcode": ".", "barcode_changes": True, "blank_separators": True}, "1 1"),
         ("1f12", {"start_barcode": ".", "barcode_changes": True, "duplex": True}, "1f 12"),
         ("|fffff", {"fixed_pages": 2, "duplex": True}, "fff ff"),
         ("SSf_f|fff", {"fixed_pages": 2}, "SS f_ f ff f"),
