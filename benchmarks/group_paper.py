@@ -14,12 +14,13 @@ from group_sets import group_sets
 from tables import machine, print_table, streams_folder
 
 from pss_fast.errors import ModelError
-from pss_fast.grouping.first_page import deskewed_picture, read_first_page
+from pss_fast.grouping.first_page import deskewed_picture, find_first_page
 from pss_fast.grouping.paper.algorithms import centre_and_normalise, dbscan, k_means
 from pss_fast.grouping.paper.catalogue import ENCODERS, Pooling
 from pss_fast.grouping.paper.encoders import PaperEncoder, States
 from pss_fast.grouping.paper.pooling import combine, pool
-from pss_fast.grouping.pipeline import add_ocr_words, open_pages
+from pss_fast.grouping.pipeline import open_pages
+from pss_fast.grouping.words import Readers, add_words
 from pss_fast.metrics.clusters import score_clusters
 from pss_fast.reading.ocr import WordReader
 from pss_fast.runtime.workers import Workers
@@ -46,8 +47,9 @@ def hidden_states(
         path = folder / name / file.parent.name / f"{file.stem}.npz"
         if not path.exists():
             with open_pages(file, None) as pages:
-                page = add_ocr_words(pages, read_first_page(pages), ocr)
-                states = encoder(name).states(deskewed_picture(pages, page), page.words)
+                ref, page = find_first_page(pages)
+                page = add_words(ref, page, Readers(ocr=ocr))
+                states = encoder(name).states(deskewed_picture(ref, page), page.words)
             path.parent.mkdir(parents=True, exist_ok=True)
             np.savez(path, **states._asdict())
         with np.load(path) as stored:

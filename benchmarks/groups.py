@@ -1,6 +1,6 @@
 """How well `pss-fast group` finds templates and types, and flags unseen templates.
 
-python benchmarks/groups.py [--keep DIR]      needs the extra `ocr`
+python benchmarks/groups.py [--ocr] [--no-read] [--keep DIR]
 """
 
 import argparse
@@ -51,17 +51,18 @@ def unseen(grouper: Grouper, read: EmbeddedCollection, documents: GroupSet) -> l
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, help="for the words that OCR reads, to use them again")
-    grouped, flagged = [], []
-    with streams_folder(parser.parse_args().keep) as keep:
-        groupers = {"with OCR": Grouper(ocr=CachedOcr(keep)), "without": Grouper(ocr=False)}
+    parser.add_argument("--ocr", action="store_true", help="read with the extra `ocr`")
+    parser.add_argument("--no-read", action="store_true", help="judge by the picture alone")
+    parser.add_argument("--keep", type=Path, help="for the degraded pages, and what OCR reads")
+    options, grouped, flagged = parser.parse_args(), [], []
+    with streams_folder(options.keep) as keep:
+        grouper = Grouper(read=not options.no_read, ocr=options.ocr and CachedOcr(keep))
         for documents in group_sets(keep):
-            for mode, grouper in groupers.items():
-                name, read = f"`{documents.name}`, {mode}", grouper.read(documents.files)
-                grouped.append([name, *accuracy(grouper, read, documents)])
-                if documents.level == "template":
-                    flagged.append([name, *unseen(grouper, read, documents)])
-    print(machine("onnxruntime", "rapidocr"), end="\n\n")
+            name, read = f"`{documents.name}`", grouper.read(documents.files)
+            grouped.append([name, *accuracy(grouper, read, documents)])
+            if documents.level == "template":
+                flagged.append([name, *unseen(grouper, read, documents)])
+    print(machine("onnxruntime"), end="\n\n")
     print_table(["", "ARI, K given", "ARI, K unknown", "Groups found", "Ungrouped"], grouped)
     print()
     print_table(["Unseen templates", "AUROC", "Flagged", "Known ones flagged"], flagged)

@@ -28,7 +28,7 @@ _FORMAT = 1
 _GROUP_OPTIONS = "level", "plot", "encoder", "pooling", "algorithm", "eps"
 _OPTIONS_BY_JOB = {
     "split": ("model", "device", "read", "ocr", "give_count", "method", "linkage"),
-    "group": ("model", "device", "ocr", "give_count", *_GROUP_OPTIONS),
+    "group": ("model", "device", "read", "ocr", "give_count", *_GROUP_OPTIONS),
     "unshred": (),
     "regions": ("model", "device"),
 }

@@ -16,7 +16,7 @@ from pss_fast.cli.console import (
     say,
     show_log,
 )
-from pss_fast.cli.group_options import LEVELS, add_paper_options, grouper_of
+from pss_fast.cli.group_options import LEVELS, add_paper_options, add_words_options, grouper_of
 from pss_fast.cli.hints import with_hint
 from pss_fast.cli.shared_options import (
     add_command,
@@ -38,8 +38,7 @@ def add_to(commands: Any) -> None:
     add("--level", choices=LEVELS, help="default: template")
     add("--count", type=int, metavar="K", help="the number of groups, if known")
     add("--templates", type=Path, metavar="JSON", help="assign the documents to this saved index")
-    help_text = "read documents that have no text layer; default: on with the extra `ocr`"
-    add("--ocr", action=argparse.BooleanOptionalAction, help=help_text)
+    add_words_options(parser)
     add_reading_options(parser)
     add_device_option(parser)
     add_workers_option(parser)
@@ -60,8 +59,7 @@ def run(options: argparse.Namespace) -> int:
     _check_outputs(options)
     names = "level", "count", "templates", "algorithm", "eps", "password"
     with grouper_of(options) as grouper:
-        label = "Reading with OCR (--no-ocr is much faster)" if grouper.uses_ocr else "Reading"
-        with progress_bar(label, 0, "documents") as progress:
+        with progress_bar("Reading", 0, "documents") as progress:
             grouping = grouper.group(options.inputs, progress=progress, **given(options, names))
         report_problems(grouping, options)
         _print(grouping, as_json=options.json)

@@ -12,6 +12,12 @@ if TYPE_CHECKING:
 LEVELS = "template", "type"
 
 
+def add_words_options(parser: argparse.ArgumentParser) -> None:
+    add, switch = parser.add_argument, argparse.BooleanOptionalAction
+    add("--read", action=switch, help="read first pages that have no text layer; default: on")
+    add("--ocr", action=switch, help="read them with the slower OCR engine (extra `ocr`)")
+
+
 def add_paper_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("other encoders and algorithms").add_argument
     help_text = f"{LAYOUT} sorts screenshots by layout; the others need the extra `encoders`"
@@ -25,5 +31,5 @@ def add_paper_options(parser: argparse.ArgumentParser) -> None:
 def grouper_of(options: argparse.Namespace) -> "Grouper":
     from pss_fast import Grouper
 
-    names = "model", "device", "ocr", "encoder", "pooling", "timeout"
+    names = "model", "device", "read", "ocr", "encoder", "pooling", "timeout"
     return Grouper(workers=options.workers, **given(options, names))

@@ -1,8 +1,8 @@
 """Reads a document's first printed page and straightens it. Grouping sees no other page."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from pss_fast.pages.pdf import PdfPage
 THUMBNAIL_SIZE = Size(192, 256)
 # Fewer are a scanner app's stamp or an archive's number, and not the page's own text.
 LEAST_WORDS = 12
-_READING_DPI = 110
+READING_DPI, _OCR_DPI = 150, 110
 _MOST_BLANKS_IN_FRONT = 50
 
 
@@ -31,37 +31,59 @@ class FirstPage:
     words: tuple[Word, ...]  # on the upright, deskewed page; none if there are too few
     text_turns: int | None  # what `quarter_turns` should be, if a text layer says so
 
+    def with_words(self, words: Sequence[Word]) -> "FirstPage":
+        """Returns the page with these words, which were found on it before it was deskewed."""
+        if len(words) < LEAST_WORDS:
+            return self
+        return replace(self, words=self.content_box.deskew_words(words))
 
-def read_first_page(pages: Sequence[PageRef], quarter_turns: int = 0) -> FirstPage | None:
-    """Reads the first page that is not blank, turned as given. Returns None if all are blank."""
+
+def find_first_page(pages: Sequence[PageRef]) -> tuple[PageRef, FirstPage] | None:
+    """Reads the first page that is not blank. Returns None if all are.
+
+    The reference that it returns keeps what it has decoded, for the reader.
+    """
     for index, ref in enumerate(pages):
         if index == _MOST_BLANKS_IN_FRONT:
             raise PageError(f"its first {index} pages are blank, and no more are searched")
-        pixels = remove_shadows(decode_page(ref, DPI, quarter_turns))
-        if box := find_content_box(pixels):
-            layer = _text_layer(ref)
-            words = box.deskew_words([word.turned(quarter_turns) for word in layer.words])
-            thumbnail = box.crop(pixels, THUMBNAIL_SIZE)
-            return FirstPage(index, quarter_turns, box, thumbnail, words, layer.quarter_turns)
+        if page := read_page(kept := ref.keeping(READING_DPI), index=index):
+            return kept, page
     return None
 
 
-def picture_for_ocr(pages: Sequence[PageRef], page: FirstPage) -> Pixels:
+def read_page(ref: PageRef, quarter_turns: int = 0, index: int = 0) -> FirstPage | None:
+    """Reads and straightens a page, turned as given. Returns None if it is blank."""
+    pixels = remove_shadows(decode_page(ref, DPI, quarter_turns))
+    if (box := find_content_box(pixels)) is None:
+        return None
+    layer, thumbnail = _text_layer(ref), box.crop(pixels, THUMBNAIL_SIZE)
+    page = FirstPage(index, quarter_turns, box, thumbnail, (), layer.quarter_turns)
+    return page.with_words([word.turned(quarter_turns) for word in layer.words])
+
+
+def picture_for_ocr(ref: PageRef, page: FirstPage) -> Pixels:
     """Decodes the page again, larger, without its shadows and its skew."""
-    pixels = decode_page(pages[page.index], _READING_DPI, page.quarter_turns)
+    pixels = decode_page(ref, _OCR_DPI, page.quarter_turns)
     return page.content_box.deskew_picture(remove_shadows(pixels))
 
 
-def deskewed_picture(pages: Sequence[PageRef], page: FirstPage) -> Pixels:
+def deskewed_picture(ref: PageRef, page: FirstPage) -> Pixels:
     """Decodes the page again, larger, without its skew but otherwise as it was scanned."""
-    pixels = decode_page(pages[page.index], _READING_DPI, page.quarter_turns)
+    pixels = decode_page(ref, _OCR_DPI, page.quarter_turns)
     return page.content_box.deskew_picture(pixels)
 
 
 def decode_page(ref: PageRef, dpi: float, quarter_turns: int) -> Pixels:
     """Decodes a page at this resolution, and turns it anticlockwise."""
-    try:
+    with decoding():
         return np.ascontiguousarray(np.rot90(read_at_dpi(ref, dpi), quarter_turns))
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Turns whatever a decoder raises in the block into a `PageError`."""
+    try:
+        yield
     except PssFastError:
         raise
     except Exception as error:  # Decoders raise all kinds of things on damaged data.

@@ -4,7 +4,6 @@ import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
-from importlib.util import find_spec
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self, get_args
@@ -30,6 +29,7 @@ from pss_fast.grouping.pipeline import (
     embed_documents,
 )
 from pss_fast.grouping.result import Grouping
+from pss_fast.grouping.words import Readers
 from pss_fast.pages.collection import Collection, collect
 from pss_fast.pages.stream import Item, PathLike
 from pss_fast.reading.ocr import WordReader
@@ -59,7 +59,8 @@ class _Assignment(NamedTuple):
 class Grouper:
     """Loads a model once and groups any number of collections with it.
 
-    `ocr` reads the documents that have no text layer; by default, if the extra is installed.
+    `read` lets the built-in reader read the documents that have no text layer. With `ocr`, the
+    slower engine of the extra `ocr` does.
     `encoder` is `regions` or one of the paper's, and `model` is then other weights for it.
     `workers` and `timeout` are those of `Splitter`.
     """
@@ -69,7 +70,8 @@ class Grouper:
         model: PathLike | None = None,
         device: Device = "auto",
         *,
-        ocr: bool | WordReader | None = None,
+        read: bool = True,
+        ocr: bool | WordReader | None = False,
         encoder: str | None = None,
         pooling: Pooling | None = None,
         workers: int | None = 0,
@@ -97,13 +99,9 @@ class Grouper:
         # Never "cuda": a small search is quicker on the CPU, and FAISS may be a build for it alone.
         self._search_device: Device = "auto" if self.device == "cuda" else "cpu"
 
-        self._lacks_ocr = ocr is None and reads_words and not find_spec("rapidocr")
-        if ocr is None:
-            ocr = reads_words and not self._lacks_ocr
-        self._ocr: WordReader | None = None
-        if ocr:
-            self._ocr = ocr if isinstance(ocr, WordReader) else WordReader()
-        self.uses_ocr = self._ocr is not None
+        self._readers = Readers()
+        if reads_words:
+            self._readers = Readers.load(self.device, read=read, ocr=ocr)
 
         self._workers = Workers(workers, timeout)  # last, so that forked workers have the models
         self._stop_workers = weakref.finalize(self, self._workers.close)
@@ -117,17 +115,11 @@ class Grouper:
             self._embed,
             collection.documents,
             workers,
-            self._ocr,
+            self._readers,
             password,
             progress,
             self._more_bytes,
         )
-        wordless = sum(not record.has_words for record in records if record.features)
-        if wordless and self._lacks_ocr:
-            collection.warnings.append(
-                f"documents without a text layer: {wordless:,}. The extra `ocr` would read them, "
-                "which tells alike ones apart better"
-            )
         return EmbeddedCollection(collection, records, self.model, self.device, workers, password)
 
     def group(
@@ -237,13 +229,14 @@ def group(
     level: Level | None = None,
     count: int | None = None,
     templates: PathLike | TemplateIndex | None = None,
-    ocr: bool | None = None,
+    read: bool = True,
+    ocr: bool | None = False,
     password: str | None = None,
     model: PathLike | None = None,
     device: Device = "auto",
 ) -> Grouping:
     """Groups one collection. A `Grouper` has more options, and loads the model once for many."""
-    grouper = Grouper(model, device, ocr=ocr)
+    grouper = Grouper(model, device, read=read, ocr=ocr)
     return grouper.group(sources, level=level, count=count, templates=templates, password=password)
 
 

@@ -66,7 +66,7 @@ class Grouping:
                 output.write(csv_table(self.items, self.groups))
 
     def write_report(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Writes one self-contained HTML file, with a map and a contact sheet for each group."""
+        """Writes one HTML file, with a map, each first page, and links to the files."""
         report = Report(
             self.level,
             self.items,
@@ -75,6 +75,8 @@ class Grouping:
             self.warnings,
             self.vectors,
             self.previews,
+            self.paths,
+            Path(file).absolute().parent,
         )
         with self.open_output(file, force, ".html", ".htm") as output:
             output.writelines(part.encode() for part in report.html())

@@ -10,9 +10,9 @@ from pss_fast.grouping.features import stack_features
 from pss_fast.grouping.index import TemplateIndex, as_index
 from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel
 from pss_fast.grouping.pipeline import DocumentPages, embed_document, embed_documents
+from pss_fast.grouping.words import Readers
 from pss_fast.pages import Stream
 from pss_fast.pages.stream import PathLike
-from pss_fast.reading.ocr import WordReader
 from pss_fast.runtime.workers import Workers
 
 
@@ -41,7 +41,7 @@ class Tagger:
         self._model = GroupingModel(DEFAULT_MODEL, device)
         for index in self._indexes.values():
             index.check_model(self._model.identity)
-        self._ocr = WordReader() if ocr else None
+        self._readers = Readers.load(self._model.device, read=read, ocr=ocr)
         # In a manifest's settings, so that a batch with another index is not taken to be done.
         self.fingerprints = {
             {"template": "templates", "class": "classes"}[key]: xxhash.xxh3_64_hexdigest(
@@ -56,7 +56,7 @@ class Tagger:
         """Returns the tags of these page numbers, under the keys "template" and "class"."""
         documents = [DocumentPages([stream.pages[number - 1]]) for number in pages]
         task = partial(embed_document, self._model)
-        records = embed_documents(task, documents, workers, self._ocr)
+        records = embed_documents(task, documents, workers, self._readers)
         stream.close()
         embedded = {n: r.features for n, r in zip(pages, records, strict=True) if r.features}
         features = stack_features(list(embedded.values()))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pss_fast.pages import Word
 
 # About what OCR reads of a page, so that a text layer and a scan of it give the same terms.
-_MOST_CHARACTERS = 1700
+MOST_CHARACTERS = 1700
 _LONGEST_WORD, _STEM, _GRAM = 30, 6, 4
 _COLUMNS, _ROWS = 8, 5  # in one width of the content box
 # The head of a page is the same on every copy. Further down, most of the words are filled in.
@@ -79,7 +79,7 @@ def _from_the_top(words: Sequence[Word]) -> Iterator[Word]:
     tops = np.array([word.top for word in words])
     order = tops.argsort(kind="stable")
     lengths = np.array([min(len(word.text), _LONGEST_WORD) + 1 for word in words])[order]
-    return (words[at] for at in np.sort(order[lengths.cumsum() <= _MOST_CHARACTERS]))
+    return (words[at] for at in np.sort(order[lengths.cumsum() <= MOST_CHARACTERS]))
 
 
 def _word_shape(text: str) -> str:

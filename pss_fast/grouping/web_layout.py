@@ -52,7 +52,7 @@ class LayoutMethod(Shared):
         self.name, self.device = f"regions, {self._finder.model}", self._finder.device
 
     def embed_document(self, document: Document, *_: object) -> DocumentRecord:
-        """Takes a screenshot from its file to its record. It needs no OCR and no password."""
+        """Takes a screenshot from its file to its record. It needs no reader and no password."""
         assert not isinstance(document, DocumentPages)  # which only a split brings
         page = self._finder.find(document)
         return DocumentRecord((layout_vector(page),) if page.regions else ())

@@ -40,7 +40,7 @@ def gpu_searches(monkeypatch):
 
 
 def test_an_index_from_one_device_matches_on_the_other():
-    groupers = [Grouper(device=device, ocr=False) for device in ("cpu", "cuda")]
+    groupers = [Grouper(device=device, read=False) for device in ("cpu", "cuda")]
     scans = [scanned(template, seed) for seed in range(5) for template in TEMPLATES]
     reads = [grouper.read(scans) for grouper in groupers]
     on_cpu, on_gpu = (g.group(read).vectors for g, read in zip(groupers, reads, strict=True))
@@ -54,7 +54,7 @@ def test_an_index_from_one_device_matches_on_the_other():
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_the_device_reaches_every_search(device, gpu_searches):
-    grouper = Grouper(device=device, ocr=False)
+    grouper = Grouper(device=device, read=False)
     with_words = [filled((template, seed)) for template in TEMPLATES for seed in range(3)]
     read = grouper.read([*with_words, scanned("form", 5), filled(("receipt", 0))])
     index = grouper.group(read.subset(range(3))).template_index()

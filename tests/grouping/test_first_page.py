@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from pss_fast import degrade
-from pss_fast.grouping.first_page import read_first_page
+from pss_fast.grouping.first_page import find_first_page, read_page
 from pss_fast.grouping.straighten import remove_shadows
 from pss_fast.pages import open_stream
 from samples import saved
@@ -15,7 +15,8 @@ from stationery import filled, scanned
 
 
 def first_page_of(source, quarter_turns=0):
-    return read_first_page(open_stream(source).pages, quarter_turns)
+    found = find_first_page(open_stream(source).pages)
+    return found and read_page(found[0], quarter_turns, found[1].index)
 
 
 @pytest.mark.parametrize("degrees", [-9, -2.5, 0, 0.7, 6])

@@ -32,7 +32,9 @@ def test_types_are_found(grouper):
     assert groups_of(grouping) == BY_TEMPLATE[:8]
 
 
-def test_having_a_text_layer_does_not_split_a_template(grouper):
+@pytest.mark.parametrize("read", [True, False])
+def test_having_a_text_layer_does_not_split_a_template(read):
+    grouper = pss_fast.Grouper(read=read)
     mixed = copies(lambda template, seed: (digital, scanned)[seed % 2](template, seed))
     assert (
         groups_of(grouper.group([*mixed, *copies(scanned, ["receipt"])])) == BY_TEMPLATE + [3] * 4
@@ -44,19 +46,23 @@ def test_a_page_that_was_fed_sideways_finds_its_group(grouper):
     assert groups_of(grouper.group(turned)) == BY_TEMPLATE
 
 
-def test_ocr_gives_a_scan_the_words_of_its_text_layer():
-    pytest.importorskip("rapidocr")
-    both = [digital("receipt", 0), scanned("receipt", 0)]
-    read = pss_fast.Grouper().read(both)
-    with_layer, with_ocr = (record.features[2] for record in read.records)
-    assert with_layer @ with_ocr > 0.85
+@pytest.mark.parametrize("ocr", [False, True])
+def test_a_scan_gets_the_words_of_its_text_layer(ocr):
+    if ocr:
+        pytest.importorskip("rapidocr")
+    both = [digital("receipt", 0), np.rot90(scanned("receipt", 0), 2)]
+    with_layer, read = pss_fast.Grouper(ocr=ocr).read(both).records
+    assert read.quarter_turns == 2
+    for text_feature in (2, 3):  # what is written, and where
+        assert with_layer.features[text_feature] @ read.features[text_feature] > 0.8
 
 
-def test_it_says_when_ocr_would_help(monkeypatch):
-    monkeypatch.setattr("pss_fast.grouping.grouper.find_spec", lambda _: None)
-    assert not pss_fast.group([digital("form", 0)]).warnings
-    assert "extra `ocr`" in pss_fast.group([scanned("form", 0)]).warnings[0]
-    assert not pss_fast.group([scanned("form", 0)], ocr=False).warnings
+def test_only_the_reader_reads_unless_ocr_is_asked_for(monkeypatch):
+    monkeypatch.setattr("pss_fast.reading.ocr._load", None)
+    for options, has_words in ({}, True), ({"ocr": None}, True), ({"read": False}, False):
+        assert (
+            pss_fast.Grouper(**options).read(scanned("form", 0)).records[0].has_words == has_words
+        )
 
 
 @pytest.mark.parametrize("level", ["template", "type"])
@@ -122,7 +128,7 @@ def test_workers_do_all_the_work_and_give_the_same_result(grouper, monkeypatch, 
     monkeypatch.setattr("pss_fast.grouping.grouper.Workers", lambda *a: Workers(*a, threads))
     with pss_fast.Grouper(ocr=False, workers=1) as with_workers:
         grouping = with_workers.group(sources)
-        assert [picture is None for picture in grouping.previews([0, 13])] == [False, True]
+        assert [picture is None for picture in grouping.previews([0, 13], 20)] == [False, True]
     assert grouping.as_json() == expected.as_json()
     np.testing.assert_allclose(grouping.vectors, expected.vectors, atol=1e-6)
 

@@ -1,5 +1,6 @@
 import csv
 import json
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
@@ -7,6 +8,7 @@ from lxml import html
 
 import pss_fast
 from pss_fast import OutputError
+from pss_fast.grouping.output import report
 from stationery import filled
 
 NASTY = '=cmd|<img src=x onerror="alert(1)">&.pdf'
@@ -67,14 +69,26 @@ def test_groups_of_one_name_share_a_folder(grouper, grouping, out):
     assert len(list((out / "Mail").iterdir())) == 8
 
 
-def test_the_report_needs_nothing_else_and_runs_nothing(grouping, out):
+def test_the_report_runs_nothing_and_links_to_every_file(grouping, out):
     grouping.write_report(out / "report.html")
     page = html.parse(out / "report.html")
-    assert NASTY in page.xpath("//figcaption/text()")
+    assert NASTY in page.xpath("//figcaption/a/text()")
     assert len(page.xpath("//img")) == len(page.xpath("//circle")) == 15
-    assert all(link.startswith(("data:", "#")) for link in page.xpath("//@src | //@href"))
+    assert all(source.startswith("data:") for source in page.xpath("//@src"))
     assert not page.xpath("//script | //@onerror")
-    assert set(page.xpath("//@href")) == {f"#{key}" for key in page.xpath("//section/@id")}
+    places = {link[1:] for link in page.xpath("//@href") if link.startswith("#")}
+    assert places == {"close", *page.xpath("//@id")}
+    files = [(out / unquote(link)).resolve() for link in page.xpath("//a[@target]/@href")]
+    assert sorted(files) == sorted(path.resolve() for path in grouping.paths)
+
+
+def test_a_large_report_pictures_some_files_and_links_to_all(grouping, out, monkeypatch):
+    monkeypatch.setattr(report, "_SHOWN_FIRST", 2)
+    monkeypatch.setattr(report, "_MOST_PICTURES", 8)
+    grouping.write_report(out / "report.html")
+    page = html.parse(out / "report.html")
+    assert (len(page.xpath("//img")), len(page.xpath("//details//img"))) == (8, 1)
+    assert len(set(page.xpath("//a[@target]/@href"))) == 16
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 6])

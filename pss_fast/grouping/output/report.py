@@ -1,25 +1,25 @@
-"""Renders a grouping as one HTML file, without scripts or links to anything outside it."""
+"""Renders a grouping as one HTML file without scripts. It loads nothing, and links to the files."""
 
 import base64
-import io
+import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-
-from PIL import Image
+from urllib.parse import quote
 
 from pss_fast.grouping.drift import Drift
 from pss_fast.grouping.groups import Group, GroupedFile
 from pss_fast.grouping.output.plot import MOST_POINTS, Point, colour, escaped, plot_svg
-from pss_fast.pages import Pixels
 from pss_fast.runtime.neighbours import Vectors
 
-_PER_GROUP, _UNGROUPED, _MOST_PICTURES = 16, 48, 4000
+_SHOWN_FIRST = 14  # of each group; a click unfolds the others
+# More pictures get a lower resolution, so that the file stays near 50 MB.
+_BEST_DPI, _PICTURES_AT_BEST_DPI, _MOST_PICTURES = 90, 1000, 10_000
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
-
-# Returns a small picture for each of these rows of the items, or None if it cannot be read.
-Previews = Callable[[list[int]], list[Pixels | None]]
+# Returns a WebP picture at some dpi for each of these rows of the items; None if it is unreadable.
+Previews = Callable[[list[int], float], list[bytes | None]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,8 @@ class Report:
     warnings: list[str]
     vectors: Vectors
     previews: Previews
+    paths: list[Path | None]  # None for data in memory
+    folder: Path  # of the report, from which its links start
 
     def html(self) -> Iterator[str]:
         """Yields the file in parts, so that only one group's pictures are in memory."""
@@ -41,7 +43,7 @@ class Report:
         for row, item in enumerate(items):
             if not item.error:
                 members.setdefault(item.group, []).append(row)
-        unreadable = [item for item in items if item.error]
+        unreadable = [row for row, item in enumerate(items) if item.error]
         style = Path(__file__).with_name("report.css").read_text("utf-8")
         yield (
             '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
@@ -49,25 +51,27 @@ class Report:
             f'<meta name="viewport" content="width=device-width"><title>{title}</title>'
             f"<style>{style}</style><h1>{title}</h1>"
             f"<p>Files: {len(items):,}. Groups: {len(self.groups):,}. "
-            f"Ungrouped: {len(members[None]):,}. Unreadable: {len(unreadable):,}.</p>"
+            f"Ungrouped: {len(members[None]):,}. Unreadable: {len(unreadable):,}. "
+            "Click a page to enlarge it, and its name to open the file.</p>"
         )
         yield from (f'<p class="remark">{escaped(warning)}</p>' for warning in self.warnings)
         if drift := self.drift:
-            yield f"<section><h2>Drift</h2>{_list(drift.findings or ['none'])}</section>"
+            findings = _list(map(escaped, drift.findings or ["none"]))
+            yield f"<section><h2>Drift</h2>{findings}</section>"
         if self.vectors.any():
             yield self._map()
 
-        room = max(min(_PER_GROUP, _MOST_PICTURES // max(len(self.groups), 1)), 2)
         for group in self.groups:
             rows = sorted(members[group.number], key=lambda row: -(items[row].likeness or 0))
-            # A misplaced document is among the least typical.
-            shown = rows if len(rows) <= room else rows[: room // 2] + rows[-(room // 2) :]
             heading = f'<i style="background:{colour(group.number)}"></i>{escaped(group.title)}'
-            yield self._section(f"group-{group.number}", heading, rows, shown)
+            yield self._section(f"group-{group.number}", heading, rows)
         if rows := members[None]:
-            yield self._section("ungrouped", "Ungrouped", rows, rows[:_UNGROUPED])
+            yield self._section("ungrouped", "Ungrouped", rows)
         if unreadable:
-            problems = _list(f"{item.file}: {item.error}" for item in unreadable)
+            problems = _list(
+                f"{self._link(row, items[row].file)}: {escaped(items[row].error or '')}"
+                for row in unreadable
+            )
             yield f"<section><h2>Unreadable</h2>{problems}</section>"
         yield "</html>\n"
 
@@ -84,34 +88,63 @@ class Report:
         svg = plot_svg(self.vectors, points)
         return f"<section><h2>Map <small>{remark}</small></h2>{svg}</section>"
 
-    def _section(self, key: str, heading: str, rows: list[int], shown: list[int]) -> str:
-        pictures = zip(shown, self.previews(shown), strict=True)
-        figures = "".join(_figure(self.items[row], picture) for row, picture in pictures)
+    def _section(self, key: str, heading: str, rows: list[int]) -> str:
+        """Renders a group, whose rows run from the most typical to the least."""
         count = "1 document" if len(rows) == 1 else f"{len(rows):,} documents"
-        if len(shown) < len(rows):
-            which = "first" if key == "ungrouped" else "most and the least typical"
-            count += f", of which these are the {which}"
-        files = _list(self.items[row].file for row in rows)
+        if len(rows) > _SHOWN_FIRST and key != "ungrouped":
+            # A misplaced document is among the least typical, so those come next.
+            rows = rows[: _SHOWN_FIRST // 2] + rows[_SHOWN_FIRST // 2 :][::-1]
+            count += f": the {_SHOWN_FIRST // 2} most typical, then from the least typical"
+        pictured = rows[: math.ceil(len(rows) * _MOST_PICTURES / len(self.items))]
+        share = _PICTURES_AT_BEST_DPI / min(len(self.items), _MOST_PICTURES)
+        pictures = self.previews(pictured, _BEST_DPI * math.sqrt(min(share, 1)))
+        figures = [self._figure(pictured, at, picture) for at, picture in enumerate(pictures)]
+        first, others, more = figures[:_SHOWN_FIRST], figures[_SHOWN_FIRST:], ""
+        if len(first) < len(rows):
+            names = _list(self._link(row, self.items[row].file) for row in rows[len(pictured) :])
+            more = (
+                f"<details><summary>The other {len(rows) - len(first):,}</summary>"
+                f'<div class="sheet">{"".join(others)}</div>{names}</details>'
+            )
         return (
             f'<section id="{key}"><h2>{heading} <small>{count}</small></h2>'
-            f'<div class="sheet">{figures}</div>'
-            f"<details><summary>All files</summary>{files}</details></section>\n"
+            f'<div class="sheet">{"".join(first)}</div>{more}</section>\n'
         )
 
+    def _figure(self, rows: list[int], at: int, picture: bytes | None) -> str:
+        """Renders one of these pages. The style enlarges it while the address points to it."""
+        item, key = self.items[row := rows[at]], f"file-{rows[at]}"
+        source = (
+            f' src="data:image/webp;base64,{base64.b64encode(picture).decode()}"' if picture else ""
+        )
+        caption = self._link(row, Path(item.file).name)
+        if item.blank:
+            caption += " (blank)"
+        facts = item.file if item.likeness is None else f"{item.file}, likeness {item.likeness:.2f}"
+        steps = (
+            f'<a href="#file-{rows[at - 1]}">Previous</a>'
+            f'<a href="#file-{rows[(at + 1) % len(rows)]}">Next</a>'
+        )
+        # No element has the id "close", so the page stays where it is scrolled to.
+        return (
+            f'<figure title="{escaped(facts)}"><div id="{key}">'
+            f'<a class="page" href="#{key}"><img alt="First page" loading="lazy"{source}></a>'
+            f"<figcaption>{caption}</figcaption>"
+            f'<nav>{steps if len(rows) > 1 else ""}<a class="close" href="#close">Close</a></nav>'
+            "</div></figure>"
+        )
 
-def _figure(item: GroupedFile, picture: Pixels | None) -> str:
-    image = '<img alt="">'
-    if picture is not None:
-        Image.fromarray(picture).save(file := io.BytesIO(), "WEBP", quality=50, method=2)
-        data = base64.b64encode(file.getvalue()).decode()
-        image = f'<img alt="" src="data:image/webp;base64,{data}">'
-    caption = escaped(Path(item.file).name)
-    if item.blank:
-        caption += " (blank)"
-    return (
-        f'<figure title="{escaped(item.file)}">{image}<figcaption>{caption}</figcaption></figure>'
-    )
+    def _link(self, row: int, text: str) -> str:
+        """Returns the text as a link to the row's file, if it has one."""
+        if (path := self.paths[row]) is None:
+            return escaped(text)
+        try:
+            # Relative, so that it holds where a share is mounted under another name.
+            address = quote(os.fsencode(Path(os.path.relpath(path, self.folder)).as_posix()))
+        except ValueError:  # on another drive
+            address = path.as_uri()
+        return f'<a href="{address}" target="_blank">{escaped(text)}</a>'
 
 
-def _list(lines: Iterable[str]) -> str:
-    return f"<ul>{''.join(f'<li>{escaped(line)}</li>' for line in lines)}</ul>"
+def _list(entries: Iterable[str]) -> str:
+    return f"<ul>{''.join(f'<li>{entry}</li>' for entry in entries)}</ul>"

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import get_args
 
 from pss_fast.errors import OptionError
-from pss_fast.grouping.first_page import deskewed_picture, read_first_page
+from pss_fast.grouping.first_page import deskewed_picture, find_first_page
 from pss_fast.grouping.paper.algorithms import centre_and_normalise
 from pss_fast.grouping.paper.catalogue import ENCODERS, LAYOUT, Pooling
 from pss_fast.grouping.paper.encoders import PaperEncoder
 from pss_fast.grouping.paper.pooling import Pooled, combine, pool
-from pss_fast.grouping.pipeline import Document, DocumentRecord, add_ocr_words, open_pages
-from pss_fast.reading.ocr import WordReader
+from pss_fast.grouping.pipeline import Document, DocumentRecord, open_pages
+from pss_fast.grouping.words import Readers, add_words
 from pss_fast.runtime.neighbours import Vectors
 from pss_fast.runtime.worker_process import Shared
 
@@ -43,20 +43,20 @@ class PaperMethod(Shared):
         self.reads_words = bool(self._spec.most_tokens)
 
     def embed_document(
-        self, document: Document, ocr: WordReader | None, password: str | None
+        self, document: Document, readers: Readers, password: str | None
     ) -> DocumentRecord:
         """Takes a document from its file to its record. It runs in a worker, or on a thread."""
         with open_pages(document, password) as pages:
-            page = read_first_page(pages)
-            if page is None:
+            if (found := find_first_page(pages)) is None:
                 return DocumentRecord()
+            ref, page = found
             if self.reads_words:
-                page = add_ocr_words(pages, page, ocr)
+                page = add_words(ref, page, readers)
             if not (page.words or self._spec.colours):
                 return DocumentRecord(
                     error=f"no words were found, and {self._encoder.name} reads nothing else"
                 )
-            picture = deskewed_picture(pages, page)
+            picture = deskewed_picture(ref, page)
         states = self._encoder.states(picture, page.words)
         return DocumentRecord.of(page, pool(states, self._pooling))
 

@@ -19,7 +19,7 @@ from pss_fast.grouping.first_page import (
     THUMBNAIL_SIZE,
     decode_page,
     picture_for_ocr,
-    read_first_page,
+    read_page,
 )
 from pss_fast.grouping.straighten import DPI, ContentBox, find_content_box, remove_shadows
 from pss_fast.pages import PageRef, Pixels, Size, Word, open_stream
@@ -80,7 +80,7 @@ def read_set(source: Source, files: FileSet, data: Path, cache: Path) -> Path:
     def read() -> Iterator[tuple[Sample, Pixels]]:
         for sample, page in source_pages(source, files, data):
             with suppress(PssFastError):
-                if first_page := read_first_page([page]):
+                if first_page := read_page(page):
                     sample.words = first_page.content_box.relative_words(first_page.words)
                     yield (
                         sample,
@@ -128,9 +128,9 @@ def add_ocr_words(path: Path, data: Path, reader: WordReader) -> None:
         return
     for sample in samples[:_MOST_READ_BY_OCR]:
         with closing(open_stream(data / sample.file)) as stream:
-            if first_page := read_first_page([page := stream.pages[sample.page]]):
+            if first_page := read_page(page := stream.pages[sample.page]):
                 sample.words = first_page.content_box.relative_words(
-                    reader.read(picture_for_ocr([page], first_page))
+                    reader.read(picture_for_ocr(page, first_page))
                 )
     _save(samples, path)
 

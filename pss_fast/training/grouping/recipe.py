@@ -26,6 +26,7 @@ class Source:
     commit: str = ""
     licence: str = "none stated"
     held_out: bool = False  # never trained on: the thresholds are chosen on it
+    measure_only: bool = False  # held out from that too, for benchmarks/classes.py
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from pss_fast.errors import OptionError
 from pss_fast.grouping.features import Level, stack_features
 from pss_fast.grouping.first_page import THUMBNAIL_SIZE
 from pss_fast.grouping.model import ENCODER, HALF_ENCODER, LEXICON, EncoderOutputs, extract_features
+from pss_fast.grouping.words import Readers
 from pss_fast.runtime.models import writing_model
 from pss_fast.runtime.sessions import Session
 from pss_fast.runtime.workers import Workers
@@ -63,8 +64,10 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.de
         corpus.add_ocr_words(path, data, reader)
     samples = corpus.load_samples(real + synthetic)
     lexicon = fit_lexicon(samples, recipe.word_steps, device, work, pretrained=recipe.pretrained)
-    pages = list(read_held_out(recipe, data, reader))
-    pages += generate_similar(recipe.invented, corpus.prose_for("form", corpus.load_samples(real)))
+    pages = list(read_held_out(recipe, data, readers := Readers.load("cpu", read=True, ocr=False)))
+    pages += generate_similar(
+        recipe.invented, corpus.prose_for("form", corpus.load_samples(real)), readers
+    )
     first_pages = [page.first_page for page in pages] + [
         page.degraded for page in pages if page.degraded
     ]

@@ -51,16 +51,24 @@ _TRADE = "invoice", "order", "statement", "receipt"
 class Composer:
     """Holds one page while it is drawn.
 
-    `house` seeds the style and the letterhead, which sibling templates share.
+    `house` seeds the style and the letterhead, which sibling templates share. A `sender` above 0
+    puts another company into that letterhead.
     """
 
     def __init__(
-        self, kind: str, house: int, layout: int, copy: int, prose: Sequence[Sequence[str]]
+        self,
+        kind: str,
+        house: int,
+        layout: int,
+        copy: int,
+        prose: Sequence[Sequence[str]],
+        sender: int = 0,
     ) -> None:
         style = Random(house)
         language = style.choice(("en", "en", *LANGUAGES)) if kind in _TRADE else "en"
         self._seeds, self._parts = (house, layout), count()
         self._language, self._prose = language, prose
+        self._sender = f"sender {sender}" if sender else "sender"
         self.kind, self.plan = kind, self.design().random
         self.fill = self._wording(f"{house} {layout} copy {copy}")
         self.has_many_senders = kind in ("invoice", "order") and style.random() < 0.35
@@ -109,7 +117,7 @@ class Composer:
         return self.area.line * self.plan.uniform(0.3, most)
 
     def letterhead(self, area: Area, y: float) -> float:
-        sender = self.fill if self.has_many_senders else self.house("sender")
+        sender = self.fill if self.has_many_senders else self.house(self._sender)
         return blocks.letterhead(area, y, self.house("head"), sender)
 
     def footer(self) -> None:

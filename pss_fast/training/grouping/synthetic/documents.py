@@ -19,10 +19,10 @@ from pss_fast.training.grouping.synthetic.composer import (
 
 
 def generate_document(
-    kind: str, house: int, layout: int, copy: int, prose: Sequence[Sequence[str]]
+    kind: str, house: int, layout: int, copy: int, prose: Sequence[Sequence[str]], sender: int = 0
 ) -> tuple[Pixels, list[Word]]:
     """Returns a page and its words. The same `house` and `layout` give the same template."""
-    page = Composer(kind, house, layout, copy, prose)
+    page = Composer(kind, house, layout, copy, prose, sender)
     KINDS[kind](page)
     return np.invert(page.canvas.ink), page.canvas.words
 
