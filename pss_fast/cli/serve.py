@@ -7,7 +7,7 @@ from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, say, show_log
 from pss_fast.cli.profile_options import add_profile_options, profile_of
-from pss_fast.cli.shared_options import add_command, add_splitter_options, given
+from pss_fast.cli.shared_options import add_command, add_join_option, add_splitter_options, given
 
 
 def add_to(commands: Any) -> None:
@@ -20,6 +20,7 @@ def add_to(commands: Any) -> None:
         "--queue", type=int, metavar="N", help="requests in progress, beyond which 429; default: 64"
     )
     add("--max-mb", type=float, metavar="MB", help="of a body, beyond which 413; default: 4000")
+    add_join_option(parser, "the files of one upload are one stream")
     add_splitter_options(parser, more_workers=", and two more")
     add_profile_options(parser)
     parser.set_defaults(run=run)

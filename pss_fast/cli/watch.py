@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, print_json, say, show_log
 from pss_fast.cli.profile_options import add_profile_options, profile_of
 from pss_fast.cli.reports import report_problems
-from pss_fast.cli.shared_options import add_command, add_splitter_options
+from pss_fast.cli.shared_options import add_command, add_join_option, add_splitter_options
 
 if TYPE_CHECKING:
     from pss_fast.service.watch.delivery import Event
@@ -30,6 +30,7 @@ def add_to(commands: Any) -> None:
     add("--patience", type=float, default=600, metavar="S", help="with half a file; default: 600")
     add("--once", action="store_true", help="stop when nothing is left to do")
     add("--json", action="store_true", help="print each event on one line")
+    add_join_option(parser, "take each subfolder of IN as one stream")
     add_splitter_options(parser)
     add_profile_options(parser)
     parser.set_defaults(run=run)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +22,14 @@ def durable_file(path: Path) -> Iterator[IO[bytes]]:
         yield file
         file.flush()
         os.fsync(file.fileno())
+
+
+def durable_copy(origin: Path, target: Path) -> None:
+    """Copies a file with its dates, where the system can, and syncs it to the disk."""
+    with origin.open("rb") as file, durable_file(target) as copy:
+        shutil.copyfileobj(file, copy)
+    with suppress(OSError):
+        shutil.copystat(origin, target)
 
 
 @contextmanager

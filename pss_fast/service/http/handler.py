@@ -21,6 +21,8 @@ from pss_fast.errors import Hint, ModelError, OutputError, PssFastError, cause
 from pss_fast.files.json_csv import json_bytes
 from pss_fast.files.names import safe_name
 from pss_fast.manifest import Manifest
+from pss_fast.pages import Stream
+from pss_fast.pages.joining import NamedFile, join_files
 from pss_fast.runtime.cancellation import AsyncRunner
 from pss_fast.service.http.metrics import Metrics
 from pss_fast.service.http.spool import request_folder
@@ -205,10 +207,8 @@ def _split_upload(
         key: None for key, value in given.items() if value is not False and value in (0, "off")
     }
     rules, layout = _overridden(profile.rules, given), _overridden(profile.layout, given)
-    stream = splitter.open(upload.path, upload.password)
-    stream.name = re.split(r"[/\\]", upload.name or "")[-1] or "stream"
-    stream.stem = safe_name(re.sub(r"(?<=.)\.[A-Za-z]\w{1,3}$", "", stream.name))
-    destination = Destination(upload.path.with_name("documents"), stream.stem, layout)
+    stream = _open_upload(splitter, upload, join=given.get("join", profile.join))
+    destination = Destination(upload.files[0][1].with_name("documents"), stream.stem, layout)
     if as_zip:
         destination.check_writable(stream)
     count = given.get("count", profile.count)
@@ -219,6 +219,28 @@ def _split_upload(
     return _SplitResult(
         manifest, stream.stem, write_zip(stream, manifest, destination, result.workers)
     )
+
+
+def _open_upload(splitter: Splitter, upload: Upload, *, join: bool | None) -> Stream:
+    """Lists the pages of the uploaded files, as a stream with the client's names."""
+    first_name, first_path = upload.files[0]
+    if len(upload.files) == 1:
+        stream = splitter.open(first_path, upload.password)
+    elif join:
+        files = [
+            NamedFile(_without_folders(name) or f"item {number}", path)
+            for number, (name, path) in enumerate(upload.files, 1)
+        ]
+        stream = join_files(splitter.workers, files, upload.password)
+    else:
+        raise HTTPException(400, "the form must hold one file; join=true makes a stream of several")
+    stream.name = _without_folders(upload.options.name or first_name) or "stream"
+    stream.stem = safe_name(re.sub(r"(?<=.)\.[A-Za-z]\w{1,3}$", "", stream.name))
+    return stream
+
+
+def _without_folders(name: str) -> str:
+    return re.split(r"[/\\]", name)[-1]
 
 
 def _overridden(settings: Settings, given: dict[str, Any]) -> Settings:

@@ -18,6 +18,7 @@ class SplitOptions(BaseModel):
     )
     name: str | None = Field(None, description="The file's name, which begins those in the ZIP")
     count: int | None = Field(None, description="The number of documents, if known")
+    join: bool | None = Field(None, description="The form's files, in order, are one stream")
     separators: bool | None = None
     patch_codes: str | None = Field(None, description="Some of 1,2,3,4,6,T", max_length=64)
     black_separators: bool | None = None
@@ -53,6 +54,15 @@ class ManifestPage(BaseModel):
     barcode: str | None = None
     template: str | None = None
     left_out: bool = False
+    source: str | None = Field(None, description="In a joined stream, the name of its file")
+    source_page: int | None = Field(None, description="Its number in that file")
+
+
+class ManifestSource(BaseModel):
+    name: str
+    first_page: int
+    page_count: int
+    fingerprint: str
 
 
 class Manifest(BaseModel):
@@ -69,6 +79,7 @@ class Manifest(BaseModel):
     order: list[int] | None = None
     pages: list[ManifestPage]
     warnings: list[str]
+    sources: list[ManifestSource] | None = Field(None, description="The files that were joined")
 
 
 class Problem(BaseModel):
@@ -116,7 +127,7 @@ def split_request() -> dict[str, Any]:
         ],
         "requestBody": {
             "required": True,
-            "description": "A PDF, a TIFF or an image",
+            "description": "A PDF, a TIFF or an image; with `join`, a form may hold several",
             "content": {
                 "application/octet-stream": {"schema": _BINARY},
                 "multipart/form-data": {"schema": form},

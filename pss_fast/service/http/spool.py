@@ -11,8 +11,7 @@ from pathlib import Path
 from pss_fast.errors import OutputError, cause
 from pss_fast.files.atomic import lock
 
-UPLOAD = "upload"
-_PREFIX, _LOCK = "pss-fast-serve-", "lock"
+_PREFIX, _LOCK, _UPLOAD = "pss-fast-serve-", "lock", "upload-"
 
 
 @contextmanager
@@ -46,7 +45,13 @@ async def request_folder(spool: Path) -> AsyncIterator[Path]:
         await asyncio.to_thread(_remove, folder)
 
 
+def upload_path(folder: Path, position: int) -> Path:
+    """Returns where a request's file is stored. The client's name for it is never a path here."""
+    return folder / f"{_UPLOAD}{position + 1}"
+
+
 def _remove(folder: Path) -> None:
-    with suppress(OSError):  # A worker may have it open, which would keep its data.
-        os.truncate(folder / UPLOAD, 0)
+    for path in folder.glob(f"{_UPLOAD}*"):
+        with suppress(OSError):  # A worker may have it open, which would keep its data.
+            os.truncate(path, 0)
     shutil.rmtree(folder, ignore_errors=True)

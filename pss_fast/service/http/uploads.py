@@ -1,30 +1,27 @@
-"""Receives a request's file onto the disk and parses its options, within the limits."""
+"""Receives a request's files onto the disk and parses its options, within the limits."""
 
 import asyncio
-import shutil
 from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import ValidationError
-from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
-from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
+from pss_fast.service.http.forms import Form
 from pss_fast.service.http.schemas import SplitOptions
-from pss_fast.service.http.spool import UPLOAD
+from pss_fast.service.http.spool import upload_path
 
 # A client that stalls for this long, sending or receiving, loses its place in the queue.
 CLIENT_TIMEOUT, _MIN_BYTES = 30, 250_000
 _WRITE_BYTES = 4 << 20
-_MAX_FIELDS, _MAX_FIELD_BYTES = 32, 4096
 
 
 @dataclass(frozen=True)
 class Upload:
-    path: Path
-    name: str | None
+    files: list[tuple[str, Path]]  # each with the name that the client gave it, if any
     options: SplitOptions
     password: str | None = field(repr=False)
 
@@ -45,21 +42,21 @@ def check_headers(request: Request, max_bytes: int) -> None:
 async def receive_upload(
     request: Request, folder: Path, max_bytes: int, check_deadline: Callable[[], None]
 ) -> Upload:
-    """Writes the request's file into `folder`, and returns it with its options and password."""
-    path, chunks = folder / UPLOAD, _chunks(request, max_bytes, check_deadline)
-    name, fields = None, request.query_params.multi_items()
+    """Writes the request's files into `folder`, and returns them with its options and password."""
+    chunks, fields = _chunks(request, max_bytes, check_deadline), request.query_params.multi_items()
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
-        name, form_fields = await _receive_form(request, chunks, path)
-        fields += form_fields
+        form = await _receive_form(request, chunks, folder)
+        files, fields = form.files, fields + form.fields
     else:
-        await _receive_body(chunks, path)
-    if not path.stat().st_size:
+        await _receive_body(chunks, path := upload_path(folder, 0))
+        files = [("", path)]
+    if len(files) == 1 and not files[0][1].stat().st_size:
         raise HTTPException(400, "the file is empty; send it as the body, or as multipart")
     # A header's bytes arrive as Latin-1, whatever the client has meant.
     in_header = request.headers.get("x-pdf-password", "").encode("latin-1").decode(errors="replace")
     password = dict(fields).get("password") or in_header or None
     options = _options(pair for pair in fields if pair[0] != "password")
-    return Upload(path, options.name or name, options, password)
+    return Upload(files, options, password)
 
 
 async def _chunks(
@@ -99,27 +96,13 @@ async def _receive_body(chunks: AsyncGenerator[bytes, None], path: Path) -> None
 
 
 async def _receive_form(
-    request: Request, chunks: AsyncGenerator[bytes, None], path: Path
-) -> tuple[str | None, list[tuple[str, str]]]:
-    parser = MultiPartParser(
-        request.headers, chunks, max_files=1, max_fields=_MAX_FIELDS, max_part_size=_MAX_FIELD_BYTES
-    )
-    try:
-        form = await parser.parse()
-    except MultiPartException as error:
-        rule = "the form must hold one file, in a part that has a filename"
-        raise HTTPException(400, f"{rule}: {error.message}") from error
-    try:
-        items = form.multi_items()
-        file = next((value for _, value in items if isinstance(value, UploadFile)), None)
-        # Only a part that has come to its end is rewound.
-        if file is None or file.file.tell():
-            raise HTTPException(400, "the form holds no whole file, in a part that has a filename")
-        with path.open("wb") as copy:
-            await asyncio.to_thread(shutil.copyfileobj, file.file, copy, _WRITE_BYTES)
-        return file.filename, [(key, value) for key, value in items if isinstance(value, str)]
-    finally:
-        await form.close()
+    request: Request, chunks: AsyncGenerator[bytes, None], folder: Path
+) -> Form:
+    with closing(Form(request.headers["content-type"], folder)) as form:
+        async for chunk in chunks:
+            await asyncio.to_thread(form.write, chunk)
+        form.finish()
+    return form
 
 
 def _options(fields: Iterable[tuple[str, str]]) -> SplitOptions:

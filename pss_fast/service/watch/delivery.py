@@ -20,6 +20,7 @@ from pss_fast.errors import (
     PasswordError,
     PssFastError,
     cause,
+    naming,
 )
 from pss_fast.files.atomic import replace_whole
 from pss_fast.files.json_csv import json_bytes
@@ -32,17 +33,20 @@ from pss_fast.manifest import (
     with_source_path,
 )
 from pss_fast.pages import Stream
+from pss_fast.pages.folders import is_named_like_image
 from pss_fast.pages.parallel import CRASHED
 from pss_fast.runtime.threads import TaskGroup
 from pss_fast.service.in_flight import InFlight, Turn
 from pss_fast.service.profile import Profile
-from pss_fast.service.watch.folders import Claim, Content, WatchFolders
+from pss_fast.service.watch.folders import Claim, Content, WatchFolders, size_of
 from pss_fast.service.watch.inbox import Arrival, Inbox, Version, version_of
+from pss_fast.service.watch.subfolders import check_finished, folder_version
 from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.output.documents import DocumentWriter
 from pss_fast.splitting.output.export import check_source
 from pss_fast.splitting.output.publish import seal
 from pss_fast.splitting.tags import tag_manifest
+from pss_fast.splitting.two_pass import check_passes
 
 _SECONDS_BETWEEN_MOVES = 10
 _CURE = "raise the settle time"
@@ -138,11 +142,29 @@ class Deliveries:
         self._running[claim] = task = self.tasks.submit(self._finish, claim, turn, refusal)
         task.add_done_callback(lambda _: turn.ended.set())
 
+    def _open(self, scan: Path) -> Stream:
+        """Lists a scan's pages. It refuses a folder that shows that more is to come."""
+        if is_folder := scan.is_dir():
+            check_finished(scan)
+        stream = self.in_flight.splitter.open(scan, self.password, join=is_folder)
+        if is_folder and self.profile.rules.two_pass:
+            check_passes(stream.members)
+        return stream
+
+    def _check_newest_image(self, stream: Stream) -> None:
+        """Refuses a folder whose last written file is half an image, which opens as a page."""
+        newest = max(stream.files, key=lambda path: stream.files[path][1])
+        if is_named_like_image(newest.name):
+            with naming(newest.name):
+                self.in_flight.splitter.open(newest)
+
     def _take(self, arrival: Arrival) -> None:
-        """Claims and starts a file, unless it does not parse and may still be growing."""
+        """Claims and starts a scan, unless it does not parse and may still be growing."""
         refusal = None
         try:
-            self.in_flight.splitter.open(arrival.path, self.password)
+            stream = self._open(arrival.path)
+            if stream.members and arrival.age < self.patience:
+                self._check_newest_image(stream)
         except Exception as error:
             may_mend = isinstance(error, InputError) and arrival.age < self.patience
             if may_mend and not isinstance(error, PasswordError | DecoderError):
@@ -212,7 +234,7 @@ class Deliveries:
             if not (claim.commit_mark.exists() and staging.is_sealed):
                 claim.commit_mark.unlink(missing_ok=True)
                 staging.unseal()
-                stream = self.in_flight.splitter.open(scan, self.password)
+                stream = self._open(scan)
                 in_done = self.folders.done / scan.name
                 target = Destination(self.folders.out, claim.name, layout, source_at=in_done)
                 target.check_writable(stream)
@@ -225,7 +247,7 @@ class Deliveries:
                 if not layout.is_per_stream:  # Of two scans that want one name, the older gets it.
                     turn.wait()
                 manifest = seal(stream, manifest, target, staging)
-                claim.commit(Content(stream.largest_file, manifest["fingerprint"]))
+                claim.commit(Content(stream.size, manifest["fingerprint"]))
             try:
                 staging.publish(names_are_reserved=layout.is_per_stream)
             except NameTaken:
@@ -278,7 +300,7 @@ class Deliveries:
         return Event("failed", self.folders.move_to_failed(scan, reason), reason=reason)
 
     def _fail_changed(self, scan: Path, content: Content) -> Event:
-        return self._fail(scan, _GREW if scan.stat().st_size > content.size else _CHANGED)
+        return self._fail(scan, _GREW if size_of(scan) > content.size else _CHANGED)
 
     def _release_reviewed(self) -> None:
         """Moves the held scans that have been reviewed back to `working`."""
@@ -338,7 +360,7 @@ def _concerns_only(claim: Claim, error: Exception) -> bool:
     ):
         return False
     path = Path(os.fsdecode(error.filename or "")).absolute()
-    return claim.folder.absolute() in (path, path.parent)
+    return path.is_relative_to(claim.folder.absolute())
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:
@@ -347,6 +369,8 @@ def _stamp(path: Path) -> tuple[int, ...] | None:
     The time of change is among them because, unlike the file's date, it cannot be set back.
     """
     with suppress(OSError):
+        if path.is_dir():
+            return folder_version(path)
         status = path.stat()
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
     return None

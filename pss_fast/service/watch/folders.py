@@ -1,13 +1,13 @@
 """The folders that a watched scan passes through. Where it lies says how far it has come.
 
-A scan in work has a folder of its own, named like its outputs. Every step is one rename or, to
-another disk, a whole copy before the removal, so a kill at any moment loses no scan.
+A scan is a file, or a folder of files to join. One in work has a folder of its own, named like
+its outputs. Every step is one rename or, to another disk, a whole copy before the removal, so a
+kill at any moment loses no scan.
 """
 
 import errno
 import filecmp
 import os
-import shutil
 import socket
 import threading
 from contextlib import suppress
@@ -18,17 +18,18 @@ from typing import NamedTuple
 import xxhash
 
 from pss_fast.errors import InputError, NameTaken, OptionError, OutputError
-from pss_fast.files.atomic import durable_file, move_without_replacing, replace_whole, sync_folder
+from pss_fast.files.atomic import durable_copy, move_without_replacing, replace_whole, sync_folder
 from pss_fast.files.json_csv import json_bytes
 from pss_fast.files.names import free_name
 from pss_fast.files.staging import Staging
 from pss_fast.manifest import read_manifest, set_held
-from pss_fast.pages.folders import SCAN_SUFFIXES, is_named_like_scan, is_visible
-from pss_fast.pages.stream import fingerprint_of
+from pss_fast.pages.folders import SCAN_SUFFIXES, is_named_like_scan, is_visible, list_folder
+from pss_fast.pages.stream import fingerprint_of, joined_fingerprint
+from pss_fast.service.watch.subfolders import copy_folder, has_same_files, remove
 
 _MAX_STEM_BYTES = 180  # leaves room for numbers and endings
 # Asking for each is quicker than listing a folder that holds years of scans.
-_SUFFIXES = {form for s in SCAN_SUFFIXES for form in (s, s.upper(), s.title())}
+_SUFFIXES = {form for s in SCAN_SUFFIXES for form in (s, s.upper(), s.title())} | {""}
 
 
 class Content(NamedTuple):
@@ -38,8 +39,22 @@ class Content(NamedTuple):
     fingerprint: str | None  # A scan that release 0.1.0 left in work has none.
 
     def is_in(self, scan: Path) -> bool:
-        scan.open("rb").close()  # One that cannot be read now is not known to have changed.
-        return scan.stat().st_size == self.size and self.fingerprint in (None, fingerprint_of(scan))
+        for file in (files := _files_of(scan)):
+            file.open("rb").close()  # One that cannot be read now is not known to have changed.
+        if size_of(scan) != self.size:
+            return False
+        each = list(map(fingerprint_of, files))
+        return self.fingerprint in (None, joined_fingerprint(each) if scan.is_dir() else each[0])
+
+
+def size_of(scan: Path) -> int:
+    return sum(file.stat().st_size for file in _files_of(scan))
+
+
+def _files_of(scan: Path) -> list[Path]:
+    with suppress(InputError):  # The folder has been emptied.
+        return list_folder(scan, with_pdfs=True)[0] if scan.is_dir() else [scan]
+    return []
 
 
 @dataclass(frozen=True)
@@ -54,6 +69,8 @@ class Claim:
 
     @property
     def scan(self) -> Path | None:
+        if (subfolder := self.folder / self.name).is_dir():
+            return subfolder
         files = (path for path in self.folder.iterdir() if is_named_like_scan(path))
         return next((path for path in files if path.stem == self.name), None)
 
@@ -115,6 +132,13 @@ class WatchFolders:
         for folder in self.all[1:]:
             folder.mkdir(exist_ok=True)
 
+    def is_own(self, folder: Path) -> bool:
+        """Whether this subfolder of the inbox is or holds one of the watcher's, or once was."""
+        real = folder.resolve()
+        return folder.name in ("done", "failed") or any(
+            own.resolve().is_relative_to(real) for own in self.all
+        )
+
     def claims(self, parent: Path) -> list[Claim]:
         return [
             Claim(path) for path in sorted(parent.iterdir()) if is_visible(path) and path.is_dir()
@@ -122,16 +146,16 @@ class WatchFolders:
 
     def claim(self, scan: Path) -> Claim:
         """Moves the scan out of the scanner's reach, under a name that no earlier scan has had."""
+        stem, ending = _name_parts(scan)
 
         def is_taken(name: str) -> bool:
             places = [self.working / name, self.held / name, self.out / f"{name}.json"]
             places.append(self.out / f"{name}-001.pdf")
             places += Staging(self.out, name).path, self._reservation(name)  # of another watcher
-            for suffix in (scan.suffix, *_SUFFIXES):
+            for suffix in (ending, *_SUFFIXES):
                 places += self.done / (name + suffix), self.failed / (name + suffix)
             return any(map(os.path.lexists, places))
 
-        stem = scan.stem
         while len(os.fsencode(stem)) > _MAX_STEM_BYTES:
             stem = stem[:-1]
         while True:
@@ -140,7 +164,7 @@ class WatchFolders:
             try:
                 with self._reservation(claim.name).open("x") as reservation:
                     reservation.write(self._id)
-                scan.rename(claim.folder / f"{claim.name}{scan.suffix}")
+                scan.rename(claim.folder / f"{claim.name}{ending}")
                 break
             except FileExistsError:  # Another watcher was quicker.
                 claim.folder.rmdir()
@@ -151,8 +175,9 @@ class WatchFolders:
         return claim
 
     def put_back(self, scan: Path) -> None:
-        name = free_name(scan.stem, lambda name: os.path.lexists(self.inbox / (name + scan.suffix)))
-        move_without_replacing(scan, self.inbox / (name + scan.suffix), in_one_step=True)
+        stem, ending = _name_parts(scan)
+        name = free_name(stem, lambda name: os.path.lexists(self.inbox / (name + ending)))
+        move_without_replacing(scan, self.inbox / (name + ending), in_one_step=True)
 
     def move_to_done(self, scan: Path) -> Path:
         return self._move(scan, self.done)
@@ -160,7 +185,8 @@ class WatchFolders:
     def move_to_failed(self, scan: Path, reason: str) -> Path:
         name = _name_in(self.failed, scan)
         replace_whole(self.failed / f"{name}.txt", f"{reason}\n".encode(errors="replace"))
-        if scan.parent != self.done and (reviewed := scan.with_suffix(".json")).exists():
+        reviewed = scan.with_name(f"{_name_parts(scan)[0]}.json")
+        if scan.parent != self.done and reviewed.exists():
             with suppress(InputError):  # so that `export` takes it
                 set_held(manifest := read_manifest(reviewed), False)
                 replace_whole(reviewed, json_bytes(manifest))
@@ -174,7 +200,7 @@ class WatchFolders:
                 self._reservation(claim.name).unlink()
         for path in (claim.manifest, *claim.folder.glob(".*")):
             with suppress(OSError):
-                path.unlink()
+                remove(path)
         with suppress(OSError):
             claim.folder.rmdir()
 
@@ -183,7 +209,7 @@ class WatchFolders:
         return self.done / f".{name}.reserved"
 
     def _move(self, file: Path, folder: Path) -> Path:
-        """Moves the file into `folder`, which may be on another disk. It replaces no file."""
+        """Moves a file or a folder into `folder`, maybe on another disk. It replaces nothing."""
         while True:
             target = folder / _name_in(folder, file)
             with self._moving, suppress(NameTaken):
@@ -192,9 +218,15 @@ class WatchFolders:
                 elif not _is_copy(target, file):
                     continue
                 sync_folder(folder)
-                file.unlink(missing_ok=True)
-                self._partial_in(folder).unlink(missing_ok=True)
+                self._remove_copied(file)
+                remove(self._partial_in(folder))
                 return target
+
+    def _remove_copied(self, file: Path) -> None:
+        if file.is_dir():  # It is hidden first, or a kill would leave a scan with fewer pages.
+            remove(hidden := self._partial_in(file.parent))
+            file = file.rename(hidden)
+        remove(file)
 
     def _partial_in(self, folder: Path) -> Path:
         return folder / f".pss-fast-{self._id}.part"
@@ -206,15 +238,17 @@ class WatchFolders:
             if error.errno != errno.EXDEV:
                 raise
         partial = self._partial_in(target.parent)
-        partial.unlink(missing_ok=True)  # After a kill, it may be a second name of a finished copy.
+        remove(partial)  # After a kill, it may be a second name of a finished copy.
         try:
-            with file.open("rb") as origin, durable_file(partial) as copy:
-                shutil.copyfileobj(origin, copy)
-            with suppress(OSError):
-                shutil.copystat(file, partial)
+            (copy_folder if file.is_dir() else durable_copy)(file, partial)
             move_without_replacing(partial, target)
         finally:
-            partial.unlink(missing_ok=True)
+            remove(partial)
+
+
+def _name_parts(scan: Path) -> tuple[str, str]:
+    """Returns the stem and the ending. A dot in a folder's name begins no ending."""
+    return (scan.name, "") if scan.is_dir() else (scan.stem, scan.suffix)
 
 
 def _name_in(folder: Path, file: Path) -> str:
@@ -222,14 +256,19 @@ def _name_in(folder: Path, file: Path) -> str:
 
     A copy of this file, as a killed run may have left, does not count as different.
     """
+    own_stem, ending = _name_parts(file)
 
     def is_taken(stem: str) -> bool:
-        path = folder / (stem + file.suffix)
+        path = folder / (stem + ending)
         return os.path.lexists(path) and not _is_copy(path, file)
 
-    return free_name(file.stem, is_taken) + file.suffix
+    return free_name(own_stem, is_taken) + ending
 
 
 def _is_copy(path: Path, original: Path) -> bool:
     filecmp.clear_cache()  # which knows files only by their size and date
-    return not path.is_symlink() and filecmp.cmp(path, original, shallow=False)
+    if path.is_symlink():
+        return False
+    if path.is_dir() and original.is_dir():
+        return has_same_files(path, original)
+    return filecmp.cmp(path, original, shallow=False)

@@ -1,4 +1,4 @@
-"""Finds the files in a watched folder that have stopped changing. It polls, for any share."""
+"""Finds the scans in a watched folder that have stopped changing. It polls, for any share."""
 
 import logging
 import os
@@ -6,21 +6,23 @@ import signal
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pss_fast.pages.folders import is_named_like_scan, is_visible
+from pss_fast.service.watch.subfolders import folder_version, plain_files
 
 Version = tuple[int, int]
+_NO_SCAN = "it is no PDF, TIFF or image file"
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class Arrival:
-    """A file in the inbox, as it was last seen."""
+    """A file or a subfolder in the inbox, as it was last seen."""
 
     path: Path
     version: Version
@@ -35,11 +37,21 @@ class Arrival:
 
 
 class Inbox:
+    """The scans that wait in the watched folder. With `takes_folders`, each subfolder is one."""
+
     def __init__(
-        self, folder: Path, settle: float, patience: float, own: set[str], closed_file: Path
+        self,
+        folder: Path,
+        settle: float,
+        patience: float,
+        is_own: Callable[[Path], bool],
+        closed_file: Path,
+        *,
+        takes_folders: bool,
     ) -> None:
         self._folder, self._settle, self._patience = folder, settle, patience
-        self._passed_over = set(own)
+        self._is_own, self._takes_folders = is_own, takes_folders
+        self._passed_over: set[str] = set()
         # Some shares say of every file that it is open.
         self._sees_writers = not _is_open_for_writing(closed_file)
         self.waiting: dict[str, Arrival] = {}
@@ -54,7 +66,7 @@ class Inbox:
                 continue
             if version_of(arrival.path) != arrival.version:
                 continue
-            arrival.is_in_use = self._sees_writers and _is_open_for_writing(arrival.path)
+            arrival.is_in_use = self._sees_writers and _is_being_written(arrival.path)
             if is_overdue or not arrival.is_in_use:
                 yield arrival
 
@@ -63,23 +75,40 @@ class Inbox:
         for path in self._folder.iterdir():
             if not is_visible(path) or path.name.startswith("~"):
                 continue
-            if is_named_like_scan(path) and (version := version_of(path)):
+            is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on some links
+            if is_folder and self._is_own(path):
+                continue
+            is_folder = is_folder and not path.is_symlink()
+            is_wanted = self._takes_folders if is_folder else is_named_like_scan(path)
+            if is_wanted and (version := version_of(path)):
                 known = self.waiting.get(path.name)
                 if known is None or known.version != version:
                     known = Arrival(path, version, time.monotonic())
                 found[path.name] = known
+            elif is_wanted and is_folder:
+                continue  # Its first file is still to come.
             elif path.name not in self._passed_over and os.path.lexists(path):
                 self._passed_over.add(path.name)
-                log.info("%s is left alone: it is no PDF, TIFF or image file", path.name)
+                why = "a folder needs the setting join" if is_folder else _NO_SCAN
+                log.info("%s is left alone: %s", path.name, why)
         self.waiting = found
 
 
 def version_of(path: Path) -> Version | None:
-    """Returns a file's size and time of change; None for what is not a plain file."""
+    """Returns a file's size and time of change, or the like for a folder; else None."""
     with suppress(OSError):
         if stat.S_ISREG((status := path.lstat()).st_mode):
             return status.st_size, status.st_mtime_ns
+        if stat.S_ISDIR(status.st_mode):
+            return folder_version(path)
     return None
+
+
+def _is_being_written(scan: Path) -> bool:
+    try:
+        return any(map(_is_open_for_writing, plain_files(scan) if scan.is_dir() else [scan]))
+    except OSError:  # A file has just been renamed.
+        return True
 
 
 def _is_open_for_writing(path: Path) -> bool:

@@ -42,6 +42,7 @@ def watch(
 ) -> Generator[Event, None, None]:
     """Splits every scan that arrives in `inbox` into `folder`, and yields an event for each.
 
+    With the profile's `join`, a subfolder is a scan too.
     It works while it is iterated: until `stop` is set or, with `once`, nothing is left to do.
     """
     if not (0 < interval < math.inf and 0 <= settle <= patience):
@@ -64,7 +65,7 @@ def watch(
             raise OutputError(f"{error.filename}: {cause(error)}") from error
         stack.enter_context(holder)
         arrivals = Inbox(
-            folders.inbox, settle, patience, {path.name for path in folders.all}, probe
+            folders.inbox, settle, patience, folders.is_own, probe, takes_folders=bool(profile.join)
         )
         in_flight = InFlight(splitter)
         tasks = stack.enter_context(ThreadPool().task_group(in_flight.limit))
