@@ -8,7 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict, cast
 
@@ -293,24 +293,24 @@ def with_source_path(
 
     `moved_to` is where the stream's file or folder is about to go. Without a stream it has no path.
     """
-    way_to = partial(_way, folder.resolve())
-    path = way_to(moved_to or (stream.path if stream else None))
+    way_to = cache(partial(_way, folder.resolve()))
+    source = moved_to or (stream.path if stream else None)
     # These three come first in the file, for a reader.
     head = {"format": FORMAT, "source": manifest["source"], "source_path": None}
+    path = way_to(source).as_posix() if source else None
     result = cast(Manifest, {**head, **manifest, "source_path": path})
     if stream and stream.members:
-        places = (moved_to / m.name if moved_to else m.path for m in stream.members)
-        pairs = zip(manifest["sources"], map(way_to, places), strict=True)
+        files = (moved_to / m.name if moved_to else m.path for m in stream.members)
+        ways = ((way_to(file.parent) / file.name).as_posix() if file else None for file in files)
+        pairs = zip(manifest["sources"], ways, strict=True)
         result["sources"] = [{**entry, "path": way} for entry, way in pairs]
     return result
 
 
-def _way(folder: Path, target: Path | None) -> str | None:
-    if target is None:
-        return None
+def _way(folder: Path, target: Path) -> Path:
     with suppress(ValueError):  # another drive
-        target = Path(os.path.relpath(target.resolve(), folder))
-    return target.as_posix()
+        return Path(os.path.relpath(target.resolve(), folder))
+    return target
 
 
 def _mark_left_out(manifest: Manifest) -> None:

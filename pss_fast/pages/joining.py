@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -13,11 +14,12 @@ import numpy as np
 
 from pss_fast.errors import DecoderError, InputError, WorkerCrash, cause
 from pss_fast.pages import folders
-from pss_fast.pages.files import FileData, file_size
+from pss_fast.pages.files import FileData, file_size, read_file
 from pss_fast.pages.images import array_page
 from pss_fast.pages.inputs import stream_name, with_real_name
 from pss_fast.pages.limits import MAX_PAGES, too_many_pages
 from pss_fast.pages.parallel import open_in_worker, workers_needed
+from pss_fast.pages.pdf import PdfPage
 from pss_fast.pages.stream import (
     Buffer,
     Member,
@@ -34,6 +36,7 @@ from pss_fast.runtime.worker_process import heartbeat
 from pss_fast.runtime.workers import MEMORY_PER_FILE_BYTE, Workers
 
 _MOST_FILES_PER_TASK, _MOST_BYTES_PER_TASK = 64, 8 << 20
+_MOST_BYTES_READ_WHOLE = 4 << 20
 _MOST_NAMED = 3
 
 
@@ -235,12 +238,23 @@ def _list_one(file: NamedFile, password: str) -> _Listing:
     """
     if not isinstance(file.data, FileData):
         return _Listing([file.data], None)
-    kind = file_format(file.data)
+    # Listing opens a file nine times, which for one of a single page would be most of the work.
+    is_small = isinstance(file.data, Path) and file_size(file.data) <= _MOST_BYTES_READ_WHOLE
+    data = read_file(file.data) if is_small else file.data
+    kind = file_format(data)
     if kind in ("PDF", "archive") or (kind is None and not folders.is_named_like_image(file.name)):
-        pages = pages_of_file(file.data, password, probe=False)
+        pages = pages_of_file(data, password, probe=False)
     else:
-        pages = image_pages(file.data, kind)
-    return _Listing(pages, fingerprint_files([file.data]))
+        pages = image_pages(data, kind)
+    return _Listing([_in_file(page, file.data) for page in pages], fingerprint_files([data]))
+
+
+def _in_file(page: PageRef, data: FileData) -> PageRef:
+    """Points a page that was listed from a copy in memory to the file itself."""
+    if isinstance(page, PdfPage):
+        page.source.file.data = data
+        return page
+    return replace(page, data=data)
 
 
 def _refusal(failures: list[tuple[str, InputError]]) -> InputError:

@@ -135,6 +135,17 @@ def test_options_hold_for_one_request(server, example):
     assert cuts(server.post("/v1/split", content=example[0])) == example[1]
 
 
+def test_the_files_of_one_form_are_joined_on_request(server):
+    pages = saved(scanned_pdf(2)), encoded(sheet(7), "JPEG")
+    files = [("file", ("scans/b.pdf", pages[0])), ("file", ("a.jpg", pages[1]))]
+    response = server.post("/v1/split?join=1&count=1&output=zip", files=files)
+    archive = zipfile.ZipFile(io.BytesIO(response.content))
+    assert scans_in(archive.open("b-001.pdf")) == [*scans_in(io.BytesIO(pages[0])), pages[1]]
+    manifest = json.loads(archive.read("b.json"))
+    assert [page["source"] for page in manifest["pages"]] == ["b.pdf", "b.pdf", "a.jpg"]
+    assert ("upload" in json.dumps(manifest), server.uploads()) == (False, [])
+
+
 def test_a_password_comes_in_a_header_or_a_form(server):
     locked = saved(scanned_pdf(), encryption=pikepdf.Encryption(user="schön", owner="x"))
     assert (
@@ -158,7 +169,10 @@ PART = b'--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n'
         ("", {"content": SCAN[:900]}, 422, "truncated"),
         ("", {"content": encoded(sheet(), "JPEG")[:900]}, 422, "cannot be decoded"),
         ("", {"content": iter([bytes(1 << 20)] * 6)}, 413, "5 MB"),
-        ("", {"files": {"a": SCAN, "b": SCAN}}, 400, "one file"),
+        ("", {"files": {"a": SCAN, "b": SCAN}}, 400, "join=true"),
+        ("join=1", {"files": {"a": SCAN, "b": ("b.pdf", SCAN[:900])}}, 422, "b.pdf: the PDF is"),
+        ("join=1", {"content": PART + SCAN + b"\r\n--b\r\n", "headers": FORM}, 400, "boundary"),
+        ("", {"files": {"a": SCAN}, "data": {"name": "x" * 5000}}, 400, "over 4096 bytes"),
         ("", {"files": {"a": (None, "text")}}, 400, "no whole file"),
         ("", {"content": PART + SCAN, "headers": FORM}, 400, "no whole file"),
         ("", {"content": SCAN, "headers": FORM}, 400, "multipart"),

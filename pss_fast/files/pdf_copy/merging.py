@@ -9,7 +9,8 @@ from pikepdf import Array, Dictionary, Name, Object, Stream, String
 from pss_fast.files.names import free_name
 from pss_fast.pages.pdf_streams import as_list
 
-_PDFA_CLAIM = re.compile(rb"pdfaid:(?:part|conformance)\s*(?:=\s*[\"']|>)\s*(\w+)")
+# As an attribute or as an element.
+_PDFA_CLAIM = re.compile(rb"[<\s]pdfaid:(?:part|conformance)(?:\s*=\s*[\"']|[^<>]{0,200}>)\s*(\w+)")
 _LAYER_LISTS = ("/ON", "/OFF", "/Order", "/AS", "/RBGroups", "/Locked")
 
 

@@ -55,7 +55,9 @@ class Form:
     def finish(self) -> None:
         """Refuses a form without a file, or without its end, after which files may be missing."""
         if not self.files or self._file:
-            raise HTTPException(400, "the form holds no whole file, in a part that has a filename")
+            raise HTTPException(
+                400, "the multipart form has no whole file, in a part with a filename"
+            )
         if not self._is_whole:
             raise _malformed("its last boundary is missing")
 

@@ -64,7 +64,7 @@ def open_source(
         return _open_sources(path, manifest, given, password, workers)
     beside = (manifest.get("source_path") or manifest["source"], Path(manifest["source"]).name)
     places = [Path(given)] if given else list(dict.fromkeys(path.parent / way for way in beside))
-    with naming(source := _find(path, places, is_given=bool(given))):
+    with naming(source := _find(path, places, is_given=bool(given)).resolve()):
         stream = open_in_worker(workers, source, password)
     check_source(path, manifest, stream)
     return stream
@@ -82,7 +82,7 @@ def _open_sources(
         name = entry["name"]
         ways = [name, Path(name).name] if folder else [entry.get("path") or name, name]
         places = [(folder or path.parent) / way for way in ways]
-        files.append(NamedFile(name, _find(path, places, is_given=bool(given))))
+        files.append(NamedFile(name, _find(path, places, is_given=bool(given)).absolute()))
     with naming(path):
         stream = join_files(workers, files, password)
     if manifest.get("source_path") and manifest["source"] != Path(files[0].name).name:
@@ -96,14 +96,14 @@ def _find(path: Path, places: list[Path], *, is_given: bool) -> Path:
     if (source := next(filter(os.path.exists, places), None)) is None:
         message = f"{path}: its source {os.path.normpath(places[0])} is missing"
         raise InputError(message, hint=None if is_given else "source")
-    return source.resolve()
+    return source
 
 
 def check_source(path: Path, manifest: Manifest, stream: Stream) -> None:
     """Refuses a stream that is not the one that the manifest was made from."""
     for entry, member in zip(manifest.get("sources", ()), stream.members, strict=False):
         if entry.get("fingerprint") != member.fingerprint:
-            raise InputError(f"{path}: the source {member.path} has changed since it was split")
+            raise InputError(f"{path}: the source {member.name} has changed since it was split")
     if not (expected := manifest.get("fingerprint")):
         raise InputError(f"{path} has no fingerprint to show that {stream.path} is its source")
     if stream.fingerprint() != expected or len(stream.pages) != manifest["page_count"]:
