@@ -5,27 +5,38 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-import pss_fast
 import shares
-from samples import edit, listing, saved, scanned_pdf, scans_in
+from pss_fast import Profile, export_manifest, split_batch, watch
+from pss_fast.runtime.forks import inherit_values
+from samples import edit, listing, pdf_of, saved, scanned_pdf, scans_in, sheet
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs fork"),
     pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
 ]
 STEPS = {"os.rename", "os.link", "os.remove", "os.mkdir", "os.rmdir"}
-EVERY_PAGE = pss_fast.Profile.of(fixed_pages=1, separators=False)
+EVERY_PAGE = Profile.of(fixed_pages=1, separators=False, read=False)
 
 
-def dies_at(step, action):
-    """Runs the action in a copy of this process. False if it has fewer steps."""
+def dies_at(step, action, after=None):
+    """Runs the action in a copy of this process. False if it has fewer steps.
+
+    Steps are counted from when the file `after` exists.
+    """
+
+    def die(event, _):
+        if event in STEPS and (after is None or after.exists()) and next(counter) == step:
+            os._exit(9)
+
+    counter = itertools.count()
     if (child := os.fork()) == 0:
-        counter = itertools.count()
-        sys.addaudithook(lambda name, _: name in STEPS and next(counter) == step and os._exit(9))
+        inherit_values()  # the loaded model
+        sys.addaudithook(die)
         try:
             action()
             os._exit(0)
@@ -51,24 +62,35 @@ def collect(out):
     return pages
 
 
-@pytest.mark.parametrize("is_on_another_disk", [False, True])
-def test_the_watch_folder(tmp_path, monkeypatch, is_on_another_disk):
+@pytest.mark.parametrize(
+    ("scan", "is_on_another_disk"), [("scan.pdf", False), ("scan.pdf", True), ("scan", True)]
+)
+def test_the_watch_folder(tmp_path, monkeypatch, scan, is_on_another_disk):
     if is_on_another_disk:
         shares.with_disk_of_its_own(monkeypatch, "done")
+    profile = replace(EVERY_PAGE, join=scan == "scan")
     for step, folder, pages in fresh_folders(tmp_path):
         out = folder / "out"
+        if profile.join:
+            (folder / scan).mkdir()
+            for number in range(2):
+                (folder / scan / f"{number}.pdf").write_bytes(pdf_of([sheet(number)]))
+            (folder / "scan.pdf").unlink()
 
         def work(folder=folder, out=out):
-            list(pss_fast.watch(folder, out, EVERY_PAGE, settle=0, once=True, workers=1))
+            list(watch(folder, out, profile, settle=0, once=True, workers=1))
 
-        was_killed = dies_at(step, work)
+        # Another disk changes only the steps after the delivery.
+        was_killed = dies_at(step, work, out / "scan.json" if is_on_another_disk else None)
         delivered = collect(out)
         assert not dies_at(-1, work)
         assert delivered + collect(out) == pages
-        assert (listing(folder / "done"), listing(out)) == (["scan.pdf"], [])
+        assert (listing(folder / "done"), listing(out)) == ([scan], [])
+        assert listing(folder / "working") == [".lock", ".probe"]
+        assert not profile.join or listing(folder / "done/scan") == ["0.pdf", "1.pdf"]
         if not was_killed:
             break
-    assert step > 15
+    assert step > (8 if is_on_another_disk else 15)
 
 
 @pytest.mark.parametrize("resume", [True, False], ids=["a batch", "one input"])
@@ -77,7 +99,7 @@ def test_a_split_that_is_run_again(tmp_path, resume):
 
         def work(folder=folder):
             scan, out = folder / "scan.pdf", folder / "out"
-            (outcome,) = pss_fast.split_batch(scan, out, EVERY_PAGE, resume=resume)
+            (outcome,) = split_batch(scan, out, EVERY_PAGE, resume=resume)
             assert outcome.error is None
 
         was_killed = dies_at(step, work)
@@ -93,12 +115,12 @@ def test_a_split_that_is_run_again(tmp_path, resume):
 def test_an_export(tmp_path):
     (first := tmp_path / "first").mkdir()
     (first / "scan.pdf").write_bytes(saved(scanned_pdf(2)))
-    list(pss_fast.split_batch(first / "scan.pdf", first / "out", EVERY_PAGE))
+    list(split_batch(first / "scan.pdf", first / "out", EVERY_PAGE))
     edit(first / "out/scan.json", documents=[[1, 2]])
     for step in itertools.count():
         out = shutil.copytree(first, tmp_path / str(step)) / "out"
-        was_killed = dies_at(step, lambda out=out: pss_fast.export_manifest(out / "scan.json"))
-        pss_fast.export_manifest(out / "scan.json")
+        was_killed = dies_at(step, lambda out=out: export_manifest(out / "scan.json"))
+        export_manifest(out / "scan.json")
         assert listing(out) == ["scan-001.pdf", "scan.json"]
         assert collect(out) == scans_in(first / "scan.pdf")
         if not was_killed:
