@@ -146,6 +146,12 @@ def test_the_files_of_one_form_are_joined_on_request(server):
     assert ("upload" in json.dumps(manifest), server.uploads()) == (False, [])
 
 
+def test_a_request_may_ask_for_more_separators(server):
+    asked = {"blank_separators": True, "colour_separators": True, "patch_codes": "2,T"}
+    assert server.post("/v1/split", params=asked, content=SCAN).json()["settings"] == asked
+    assert server.post("/v1/split?patch_codes=5", content=SCAN).status_code == 422
+
+
 def test_a_password_comes_in_a_header_or_a_form(server):
     locked = saved(scanned_pdf(), encryption=pikepdf.Encryption(user="schön", owner="x"))
     assert (

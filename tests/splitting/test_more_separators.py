@@ -102,12 +102,15 @@ def test_a_scan_without_colour_is_pointed_out(split):
 
 def test_the_word_is_read_however_it_lies(split):
     pages = [
-        *(WORD.rotate(degrees, expand=True, fillcolor=255) for degrees in (90, 183, 270)),
+        *(WORD.rotate(degrees, expand=True, fillcolor=255) for degrees in (90, 183, 262)),
         with_words(WHITE, "Next\ndocument", 14),
         with_words(WORD, "NEXT DOCUMENT", 24, (0.5, 0.1)),
         with_words(WHITE, "END", 220),
+        with_words(WHITE, "END", 36, (0.3, 0.2)).rotate(
+            10, Image.Resampling.BILINEAR, fillcolor=255
+        ),
     ]
-    assert split(pages, separator_text="NEXT DOCUMENT|END").left_out == [1, 2, 3, 4, 5, 6]
+    assert split(pages, separator_text="NEXT DOCUMENT|END").left_out == [1, 2, 3, 4, 5, 6, 7]
 
 
 def test_a_page_with_more_than_the_word_is_kept(split):
