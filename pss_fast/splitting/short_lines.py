@@ -22,7 +22,7 @@ from pss_fast.splitting.separator_sheet import Polygon
 MOST_LETTERS = 60  # in a short line
 LARGE_TYPE = 0.014  # of the page's longer side: the capitals of 16 points
 BORDER = 0.06  # of the page, where the edge of the sheet and punch holes may show
-_LINES_READ = 8
+_LINES_READ, _DPI_FOR_LARGE_TYPE = 8, 100
 _ASCENT, _DESCENT, _SIDE = 1.35, 0.45, 0.3  # what belongs to a line, in its size
 # The line finder takes what is taller than a tenth of the page for a picture.
 _ROOM_FOR_GIANT_TYPE, _INK_OF_GIANT_TYPE = 3, 0.01
@@ -74,7 +74,8 @@ def read_short_lines(
 
 def _copies(ref: PageRef, thumbnail: Pixels, is_bare: bool) -> Iterator[_Copy]:
     """Yields the page as it is, and then in the forms that giant or skewed type needs."""
-    yield _Copy(bitmap := read_bitmap(ref, LEAST_DPI))
+    bitmap = read_bitmap(ref, LEAST_DPI).thinned(LEAST_DPI if is_bare else _DPI_FOR_LARGE_TYPE)
+    yield _Copy(bitmap)
     paper = int(np.percentile(thumbnail[::8, ::8], 75))
     if (thumbnail < paper / 2).mean() > _INK_OF_GIANT_TYPE:
         yield _Copy(bitmap, room=_ROOM_FOR_GIANT_TYPE)
