@@ -20,21 +20,44 @@ if TYPE_CHECKING:  # Reading a manifest needs no decoder.
     from pss_fast.pages.stream import Member, Stream
 
 Role = Literal["content", "blank", "separator", "unreadable"]
+TextLayerState = Literal["added", "own", "none", "failed"]
+Tag = tuple[str | None, float, str | None]  # a name, its confidence, and why there is none
+TAG_SETTINGS = {"template": "templates", "class": "classes"}  # with the index's fingerprint
 
 _MAY_BE_LEFT_OUT = ("blank", "separator")
 _LEFT_OUT_IN_REVIEW = "left out in review"
+_NO_TEXT_LAYER = "no text layer could be added to page"
 
 
-class DocumentEntry(TypedDict):
+class AsRead(TypedDict):
+    """What a document's fields were read from, and as what. It shows which values were typed."""
+
+    pages: str
+    fields: dict[str, str | None]
+
+
+# `class` cannot be written as an attribute.
+_Classified = TypedDict("_Classified", {"class": str | None}, total=False)
+
+
+class _Tagged(_Classified, total=False):
+    class_confidence: float
+    template: str | None
+    template_confidence: float
+
+
+class DocumentEntry(_Tagged):
     pages: list[int]  # counted from 1
     confidence: NotRequired[float]
     file: NotRequired[str | None]
     barcode: NotRequired[str]
-    template: NotRequired[str | None]
+    fields: NotRequired[dict[str, str | None]]
+    reasons: NotRequired[dict[str, str]]  # why a field, the class or the template has no value
+    as_read: NotRequired[AsRead]
     bookmark: NotRequired[str]
 
 
-class PageEntry(TypedDict):
+class PageEntry(_Tagged):
     page: int
     role: Role
     start_probability: float
@@ -45,7 +68,8 @@ class PageEntry(TypedDict):
     source_page: NotRequired[int]  # and its number there
     barcode: NotRequired[str]
     left_out: NotRequired[bool]
-    template: NotRequired[str | None]
+    rotation: NotRequired[int | None]  # degrees, clockwise, that set it upright; None if unknown
+    text_layer: NotRequired[TextLayerState]
     placeholder: NotRequired[bool]  # a sheet with the cause stands in for it
     role_as_split: NotRequired[Role]  # before a review left it out
 
@@ -140,13 +164,17 @@ def read_manifest(path: Path) -> Manifest:
     if not isinstance(content.get("settings", {}), dict):
         raise InputError(f'{path}: "settings" is not as split wrote it')
     texts = [content["source"], content.get("source_path") or ""]
-    texts += [d.get(key) or "" for d in content["documents"] for key in ("barcode", "template")]
+    keys = "barcode", *TAG_SETTINGS
+    texts += [d.get(key) or "" for d in content["documents"] for key in keys]
     if not (_are_texts(texts) and _are_texts(warnings)):
         raise InputError(
-            f"{path}: sources, barcodes, templates and warnings must be texts in quotes"
+            f"{path}: sources, barcodes, templates, classes and warnings must be texts in quotes"
         )
-    if "sources" in content and not _are_source_entries(content["sources"]):
-        raise InputError(f'{path}: "sources" is not as split wrote it')
+    for number, document in enumerate(content["documents"], 1):
+        if not _has_sound_fields(document):
+            raise InputError(
+                f"{path}: each field of document {number} must be null or a text in quotes"
+            )
     manifest = cast(Manifest, content)
     if problem := page_problem(manifest):
         raise InputError(f"{path}: {problem}")
@@ -196,19 +224,67 @@ def set_sources(manifest: Manifest, members: Sequence["Member"]) -> None:
             entry["source"], entry["source_page"] = name, number
 
 
+def page_ranges(pages: Iterable[int]) -> str:
+    """Returns page numbers as ranges, such as "1-3, 7"."""
+    runs: list[list[int]] = []
+    for page in pages:
+        if runs and runs[-1][1] == page - 1:
+            runs[-1][1] = page
+        else:
+            runs.append([page, page])
+    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
+
+
 # Changes to the documents
 
 
-def set_tags(manifest: Manifest, tags: Sequence[str | None], index: str) -> None:
-    """Gives each document its template. `index` is the fingerprint of the template index."""
+def set_tags(manifest: Manifest, key: str, tags: Sequence[Tag], index: str) -> None:
+    """Gives each document its "template" or "class". `index` is that index's fingerprint."""
     for entry in manifest["pages"]:
-        entry.pop("template", None)
-    for document, front, tag in zip(
+        _copy_tag(key, {}, entry)
+    for document, front, (name, confidence, reason) in zip(
         manifest["documents"], front_pages(manifest), tags, strict=True
     ):
         # The page keeps the tag too, so that a correction can tell whether it still holds.
-        document["template"] = manifest["pages"][front - 1]["template"] = tag
-    manifest["settings"] = manifest.get("settings", {}) | {"templates": index}
+        _copy_tag(key, {key: name, f"{key}_confidence": round(confidence, 4)}, document)
+        _copy_tag(key, document, manifest["pages"][front - 1])
+        _set_reason(document, key, reason)
+    manifest["settings"] = manifest.get("settings", {}) | {TAG_SETTINGS[key]: index}
+
+
+def set_fields(
+    document: DocumentEntry, values: Mapping[str, str | None], reasons: Mapping[str, str | None]
+) -> None:
+    """Gives a document the values that were read from its pages. Those that were typed stay."""
+    earlier = document["as_read"]["fields"] if "as_read" in document else {}
+    present = document.get("fields", {})
+    typed = {name: value for name, value in present.items() if value != earlier.get(name)}
+    document["fields"] = {**values, **typed}
+    for name in {**present, **values}:
+        _set_reason(document, name, None if name in typed else reasons.get(name))
+    document["as_read"] = AsRead(pages=page_ranges(document["pages"]), fields=dict(values))
+
+
+def has_current_fields(document: DocumentEntry) -> bool:
+    """Whether the document's fields were read from just the pages that it has now."""
+    return "as_read" in document and document["as_read"]["pages"] == page_ranges(document["pages"])
+
+
+def set_rotations(manifest: Manifest, rotations: Mapping[int, int | None]) -> None:
+    """Records by how much these pages, by number, are turned in their documents."""
+    for number, rotation in rotations.items():
+        manifest["pages"][number - 1]["rotation"] = rotation
+
+
+def set_indexing(manifest: Manifest, settings: Mapping[str, Any]) -> None:
+    """Records the settings for fields and the way up. What is switched off leaves no value."""
+    earlier = manifest.get("settings", {})
+    manifest["settings"] = {
+        k: v for k, v in {**earlier, **settings}.items() if v or k not in settings
+    }
+    if earlier.get("upright") and not settings["upright"]:
+        for entry in manifest["pages"]:
+            entry.pop("rotation", None)
 
 
 def apply_review(manifest: Manifest, documents: list[list[int]], doubtful: set[int]) -> None:
@@ -224,9 +300,9 @@ def apply_review(manifest: Manifest, documents: list[list[int]], doubtful: set[i
             entry["reasons"] = [text for text in entry["reasons"] if text != _LEFT_OUT_IN_REVIEW]
     # A document that has changed has no file yet, and is as certain as its open doubts allow.
     before = {tuple(document["pages"]): document for document in manifest["documents"]}
+    by_start = {document["pages"][0]: document for document in manifest["documents"]}
     manifest["documents"] = [
-        before.get(tuple(pages))
-        or DocumentEntry(pages=pages, confidence=_confidence(manifest, pages), file=None)
+        before.get(tuple(pages)) or _changed_document(manifest, pages, by_start.get(pages[0]))
         for pages in documents
     ]
     update_after_correction(manifest)
@@ -235,8 +311,12 @@ def apply_review(manifest: Manifest, documents: list[list[int]], doubtful: set[i
 def update_after_correction(manifest: Manifest) -> None:
     """Brings up to date what depends on the documents' pages: `left_out`, tags and barcodes."""
     _mark_left_out(manifest)
-    _move_tags(manifest)
+    for key in TAG_SETTINGS:
+        _move_tags(manifest, key)
     for document in manifest["documents"]:
+        for name, value in document.get("fields", {}).items():
+            if value is not None:  # It may have been typed in.
+                _set_reason(document, name, None)
         barcodes = (manifest["pages"][number - 1].get("barcode") for number in document["pages"])
         if (barcode := next(filter(None, barcodes), None)) and not document.get("barcode"):
             document["barcode"] = barcode
@@ -268,6 +348,23 @@ def mark_placeholders(manifest: Manifest, reasons: Mapping[int, str]) -> None:
         if entry["role"] != "unreadable":
             entry["reasons"].append(reason)
         entry["role"], entry["placeholder"] = "unreadable", True
+
+
+def set_text_layers(
+    manifest: Manifest, outcomes: Mapping[int, tuple[TextLayerState, str | None]]
+) -> None:
+    """Records what OCR has done for these pages, by number, and why it has failed for any."""
+    failures: dict[str, list[int]] = {}
+    for entry in manifest["pages"]:
+        entry.pop("text_layer", None)
+        if outcome := outcomes.get(entry["page"]):
+            entry["text_layer"], error = outcome
+            if error:
+                failures.setdefault(error, []).append(entry["page"])
+    manifest["warnings"] = [
+        *(warning for warning in manifest["warnings"] if not warning.startswith(_NO_TEXT_LAYER)),
+        *(f"{_NO_TEXT_LAYER} {page_ranges(pages)}: {error}" for error, pages in failures.items()),
+    ]
 
 
 def set_document_files(
@@ -322,18 +419,52 @@ def _mark_left_out(manifest: Manifest) -> None:
             entry["left_out"] = True
 
 
-def _move_tags(manifest: Manifest) -> None:
+def _move_tags(manifest: Manifest, key: str) -> None:
     """Gives each document the tag of its front page, unless someone has plainly typed another."""
     documents, pages = manifest["documents"], manifest["pages"]
-    read = {entry.get("template") for entry in pages}
+    read = {entry.get(key) for entry in pages}
     is_as_split = manifest.get("checksum") == checksum([d["pages"] for d in documents])
+    is_wanted = TAG_SETTINGS[key] in manifest.get("settings", {})
     for document, number in zip(documents, front_pages(manifest), strict=True):
-        front = pages[number - 1]
-        if "template" in document and (is_as_split or document["template"] not in read):
-            front["template"] = document["template"]
-        document.pop("template", None)
-        if "template" in front:
-            document["template"] = front["template"]
+        front, name = pages[number - 1], document.get(key)
+        if key in document and name != front.get(key) and (is_as_split or name not in read):
+            _copy_tag(key, {key: name, f"{key}_confidence": 1.0}, front)
+        _copy_tag(key, front, document)
+        if document.get(key):
+            _set_reason(document, key, None)
+        elif is_wanted and key not in front:
+            _set_reason(document, key, "its first page has changed since the split")
+        elif is_wanted and (name or key not in document.get("reasons", {})):
+            _set_reason(document, key, f"like no {key}")
+
+
+def _copy_tag(key: str, origin: Mapping[str, Any], target: Any) -> None:
+    """Copies a tag with its confidence, or removes it if the origin has none."""
+    for name in key, f"{key}_confidence":
+        if name in origin:
+            target[name] = origin[name]
+        else:
+            target.pop(name, None)
+
+
+def _set_reason(document: DocumentEntry, name: str, reason: str | None) -> None:
+    reasons = document.setdefault("reasons", {})
+    if reason:
+        reasons[name] = reason
+    else:
+        reasons.pop(name, None)
+    if not reasons:
+        del document["reasons"]
+
+
+def _changed_document(
+    manifest: Manifest, pages: list[int], earlier: DocumentEntry | None
+) -> DocumentEntry:
+    """Makes the entry for new pages. `earlier` is the document that began with the same page."""
+    document = DocumentEntry(pages=pages, confidence=_confidence(manifest, pages), file=None)
+    if earlier and "fields" in earlier and "as_read" in earlier:  # for the values that were typed
+        document["fields"], document["as_read"] = earlier["fields"], earlier["as_read"]
+    return document
 
 
 def _confidence(manifest: Manifest, pages: list[int]) -> float:
@@ -354,7 +485,20 @@ def _is_page_entry(entry: Any, number: int) -> bool:
         and isinstance(entry.get("start_probability"), int | float)
         and 0 <= entry["start_probability"] <= 1
         and isinstance(entry.get("barcode", ""), str)
-        and isinstance(entry.get("template"), str | None)
+        and all(isinstance(entry.get(key), str | None) for key in TAG_SETTINGS)
+        and type(rotation := entry.get("rotation") or 0) is int
+        and rotation % 90 == 0
+    )
+
+
+def _has_sound_fields(document: Any) -> bool:
+    as_read = document.get("as_read", {"pages": "", "fields": {}})
+    if not isinstance(as_read, dict) or "pages" not in as_read:
+        return False
+    tables = document.get("fields", {}), document.get("reasons", {}), as_read.get("fields")
+    return all(
+        isinstance(table, dict) and all(isinstance(value, str | None) for value in table.values())
+        for table in tables
     )
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from pss_fast.cli.console import EXIT_DONE, EXIT_PARTLY_FAILED, counted, say
-from pss_fast.cli.profile_options import add_layout_options, add_templates_option, given_settings
+from pss_fast.cli.profile_options import add_indexing_options, add_layout_options, given_settings
 from pss_fast.cli.reports import report
 from pss_fast.cli.shared_options import (
     add_command,
+    add_device_option,
     add_password_option,
     add_source_option,
     add_workers_option,
@@ -24,8 +25,9 @@ def add_to(commands: Any) -> None:
     add("--json", action="store_true", help="print the manifest on one line")
     add_source_option(parser)
     add_password_option(parser)
+    add_device_option(parser)
     add_workers_option(parser)
-    add_templates_option(parser)
+    add_indexing_options(parser)
     add_layout_options(parser)
     parser.set_defaults(run=run)
 

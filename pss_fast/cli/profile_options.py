@@ -18,7 +18,6 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
     add("--profile", type=Path, metavar="TOML", help="a job profile; flags override it")
     add("--count", type=int, metavar="K", help="the number of documents in each input, if known")
     add("--sure", type=float, metavar="P", help="a decision less certain than this is doubtful")
-    add_templates_option(parser)
     add("--timeout", type=float, metavar="S", help="for a decoder that hangs; default: 120")
 
     add = parser.add_argument_group("rules that override the model").add_argument
@@ -48,12 +47,23 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
         choices=("reversed", "in-order"),
         help="all fronts, then all backs",
     )
+    add_indexing_options(parser)
     add_layout_options(parser)
 
 
-def add_templates_option(parser: argparse.ArgumentParser) -> None:
-    help_text = "tag each document by an index from group --save-templates"
-    parser.add_argument("--templates", metavar="JSON", help=help_text)
+def add_indexing_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what is found out about each document").add_argument
+    add("--classes", metavar="JSON", help="classify it by a file from teach")
+    add("--templates", metavar="JSON", help="tag it by an index from group --save-templates")
+    add(
+        "--field",
+        dest="fields",
+        action="append",
+        metavar="NAME=REGEX",
+        help="take a value from its text; also NAME=@date, NAME=@barcode and NAME=@barcode:REGEX",
+    )
+    add("--date-order", type=choice, choices=("dmy", "mdy"), help="for dates that read both ways")
+    add("--upright", action=_SWITCH, help="turn its pages the right way up, without loss")
 
 
 def add_layout_options(parser: argparse.ArgumentParser) -> None:
@@ -62,10 +72,15 @@ def add_layout_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--names",
         metavar="PATTERN",
-        help="default: {source}-{number}; also {barcode}, {template}, {date}",
+        help="default: {source}-{number}; also {class}, {barcode}, fields, and / for folders",
     )
     add("--bookmarked", action=_SWITCH, help="one PDF, with a bookmark for each document")
     add("--index", action=_SWITCH, help="also write a CSV file")
+    add("--searchable", action=_SWITCH, help="add a text layer by OCR (extra `searchable`)")
+    add("--language", metavar="LANG", help="for --searchable, such as deu+eng; default: eng")
+    add(
+        "--metadata", action="append", metavar="KEY=VALUE", help="for each PDF, such as Author=Post"
+    )
 
 
 def given_settings(options: argparse.Namespace) -> dict[str, Any]:

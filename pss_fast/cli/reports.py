@@ -37,12 +37,22 @@ def report(source: object, manifest: "Manifest", folder: Path, *, as_json: bool)
         where = folder / document["file"] if document["file"] else source
         doubts = [str(n) for n in document["pages"] if manifest["pages"][n - 1].get("doubtful")]
         note = f"  (doubtful at page {', '.join(doubts)})" if doubts else ""
-        tag = f"  {document['template'] or 'no template'}" if "template" in document else ""
-        say(f"{where}  {_spans(document['pages'])}{tag}{note}", sys.stdout)
+        parts = [str(where), _spans(document["pages"]), *_index_values(document)]
+        say("  ".join(parts) + note, sys.stdout)
     for role in ("separator", "blank"):
         pages = [p["page"] for p in manifest["pages"] if p.get("left_out") and p["role"] == role]
         if pages:
             say(f"{source}  left out as {role}: {_spans(pages)}", sys.stdout)
+
+
+def _index_values(document: Mapping[str, Any]) -> list[str]:
+    """Returns a document's template, class and fields, or why it has none, for one line."""
+    tags = [document[key] or f"no {key}" for key in ("template", "class") if key in document]
+    reasons = document.get("reasons", {})
+    return tags + [
+        f"{name}={value}" if value else f"no {name} ({reasons.get(name, 'removed by hand')})"
+        for name, value in document.get("fields", {}).items()
+    ]
 
 
 def print_boundary_scores(
@@ -68,11 +78,6 @@ def _origin(page: Mapping[str, Any]) -> str:
 
 def _spans(pages: list[int]) -> str:
     """Returns page numbers as ranges, such as "pages 1-3, 7"."""
-    runs: list[list[int]] = []
-    for page in pages:
-        if runs and runs[-1][1] == page - 1:
-            runs[-1][1] = page
-        else:
-            runs.append([page, page])
-    spans = (str(first) if first == last else f"{first}-{last}" for first, last in runs)
-    return f"{'pages' if len(pages) > 1 else 'page'} {', '.join(spans)}"
+    from pss_fast.manifest import page_ranges
+
+    return f"{'pages' if len(pages) > 1 else 'page'} {page_ranges(pages)}"

@@ -1,8 +1,10 @@
 """Makes file names that are safe on every system, and that no other file has."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Callable
+from pathlib import Path
 
 UNSAFE_CHARACTERS = re.compile(r'[<>:"/\\|?*]')
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
@@ -17,6 +19,16 @@ def without_device(name: str) -> str:
 def name_key(name: str) -> str:
     """Returns a key that is equal for names that some file system takes for the same."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def is_inside(folder: Path, name: str) -> bool:
+    """Whether a name, with `/` after each subfolder, leads to a place inside the folder."""
+    *subfolders, _ = parts = name.split("/")
+    if "\0" in name or any(part in ("", "..") or Path(part).name != part for part in parts):
+        return False
+    if not subfolders:
+        return True
+    return Path(os.path.realpath(folder.joinpath(*subfolders))).is_relative_to(folder.resolve())
 
 
 def free_name(name: str, is_taken: Callable[[str], bool]) -> str:

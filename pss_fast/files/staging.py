@@ -23,6 +23,7 @@ from pss_fast.files.atomic import (
     replace_whole,
     sync_folder,
 )
+from pss_fast.files.names import is_inside
 
 # The plan has the first name while earlier files are taken away, and then the second.
 _REMOVING, _PLACING = "removing.plan", "placing.plan"
@@ -89,9 +90,13 @@ class Staging:
         return self.path / f"{self._run}-{position}.part"
 
     def seal(self, names: list[str], replaced: list[str]) -> None:
-        """Stores the plan: the staged files get `names`, in order, and `replaced` are removed."""
+        """Stores the plan: the staged files get `names`, in order, and `replaced` are removed.
+
+        A name may begin with subfolders, which are made as they are needed.
+        """
         # Now, since a name that this disk refuses would stop the plan half way, for good.
-        for name in (max(names, key=lambda name: len(os.fsencode(name))), names[-1]):
+        parts = (part for name in names for part in name.split("/"))
+        for name in (max(parts, key=lambda name: len(os.fsencode(name))), names[-1]):
             try:
                 (self.path / f"{name[:-1]}_").touch()
             except OSError as error:
@@ -119,9 +124,13 @@ class Staging:
             sync_folder(self.path)
         for outside, inside in new:
             if outside == new[-1][0]:
-                sync_folder(self.folder)  # after a power cut, no manifest without its files
+                # After a power cut, no manifest without its files.
+                for folder in [*self._subfolders(new), self.folder]:
+                    sync_folder(folder)
             if inside.exists() and not _is_linked(inside, outside):
+                self._make_subfolders(outside)
                 move_without_replacing(inside, outside, in_one_step=names_are_reserved)
+        self._remove_empty_subfolders(old)
         sync_folder(self.folder)
 
     def publish_or_undo(self) -> None:
@@ -151,7 +160,9 @@ class Staging:
             (self.path / _PLACING).rename(self.path / _REMOVING)
         for outside, inside in reversed(old):
             if os.path.lexists(inside):
+                self._make_subfolders(outside)
                 inside.rename(outside)
+        self._remove_empty_subfolders(new)
         self.unseal()
 
     def recover(self) -> bool:
@@ -170,15 +181,32 @@ class Staging:
                 self.unseal()
         return True
 
+    def _subfolders(self, moves: list[tuple[Path, Path]]) -> list[Path]:
+        """Returns the subfolders that these files are in, the inner ones first."""
+        own = (path.relative_to(self.folder) for path in {outside.parent for outside, _ in moves})
+        names = {name for path in own for name in (path, *path.parents)[:-1]}
+        return [self.folder / name for name in sorted(names, reverse=True)]
+
+    def _make_subfolders(self, path: Path) -> None:
+        for folder in reversed(self._subfolders([(path, path)])):
+            folder.mkdir(exist_ok=True)
+
+    def _remove_empty_subfolders(self, moves: list[tuple[Path, Path]]) -> None:
+        for folder in self._subfolders(moves):
+            with suppress(OSError):
+                folder.rmdir()
+
     def _plan(self) -> list[list[tuple[Path, Path]]]:
         path = self.path / (_REMOVING if (self.path / _REMOVING).exists() else _PLACING)
         try:
             plan = json.loads(path.read_bytes())
+            if not all(is_inside(self.folder, name) for name, _ in plan["old"] + plan["new"]):
+                raise ValueError
             return [
-                [(self.folder / basename(a), self.path / basename(b)) for a, b in plan[part]]  # noqa: PTH119
+                [(self.folder / a, self.path / basename(b)) for a, b in plan[part]]  # noqa: PTH119
                 for part in ("old", "new")
             ]
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise OutputError(f"{path} is damaged; remove its folder and run again") from error
 
 

@@ -12,7 +12,7 @@ from pikepdf import Object, Pdf, Stream
 from pss_fast.errors import PageError
 from pss_fast.pages import pdf_content
 from pss_fast.pages.files import FileData
-from pss_fast.pages.page import WHOLE, Page, Pixels, Size, Window
+from pss_fast.pages.page import WHOLE, Page, Pixels, Size, TextLayer, Window
 from pss_fast.pages.pdf_bounds import find_bounds
 from pss_fast.pages.pdf_cost import PageCost
 from pss_fast.pages.pdf_file import QPDF_ERRORS, ObjectId, PdfFile, inherited, qpdf_cause
@@ -109,6 +109,16 @@ class PdfPage:
         if thumbnail.min() == thumbnail.max():
             self._check_really_empty()
         return Page(thumbnail, lines)
+
+    def read_words(self) -> TextLayer:
+        """Returns the words of the page's text layer. A scan without one does not open PDFium."""
+        with self._object(0) as page:
+            cost = PageCost(self.source.file, page)
+            if not (stored := self._find_scan(page, cost)):
+                cost.check_for_pdfium()
+            elif not (stored.has_text and _may_read_text(cost)):
+                return TextLayer()
+        return self.source.renderer().read_words(self.index)
 
     def keeping(self, dpi: float) -> "PdfPage":
         """Returns the same page, which now keeps what it decodes for reads at up to `dpi`."""

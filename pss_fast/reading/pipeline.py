@@ -12,13 +12,11 @@ from pss_fast.pages.bitmap import Bitmap
 from pss_fast.reading.alphabet import restore_scripts
 from pss_fast.reading.lines import PageLines
 from pss_fast.reading.order import reading_order
+from pss_fast.reading.orientation import find_orientation
 from pss_fast.reading.recogniser import Reading, Recogniser
 
 # A line that is less sure than this is a picture, handwriting or another script.
 _LEAST_CONFIDENCE = 0.7
-_SURE = 0.9
-# The way up is told from the longest lines, by the share of their letters that are surely read.
-_SAMPLE_LINES, _CLEARLY_UPRIGHT, _LEAST_GAIN, _LEAST_LETTERS = 8, 0.6, 0.25, 10
 _WORD = re.compile(r"\S+")
 
 
@@ -33,7 +31,7 @@ class Line(NamedTuple):
 
 def read_whole_page(bitmap: Bitmap, recogniser: Recogniser) -> tuple[list[Line], int]:
     """Returns the lines in reading order, and the quarter turns that set the page upright."""
-    found, turns = _upright_lines(bitmap, recogniser)
+    found, turns, _ = find_orientation(bitmap, recogniser)
     every = range(len(found))
     numbers, readings = only_text(every, recogniser.read(found.strips(found.whole(every))))
     lines = _with_boxes(found, numbers, readings, -turns)
@@ -52,32 +50,6 @@ def only_text(numbers: Sequence[int], readings: list[Reading]) -> tuple[list[int
 
 def _is_text(reading: Reading) -> bool:
     return any(map(str.isalnum, reading.symbols)) and reading.confidence >= _LEAST_CONFIDENCE
-
-
-def _upright_lines(bitmap: Bitmap, recogniser: Recogniser) -> tuple[PageLines, int]:
-    """Finds the lines of the page as it lies or, if they do not read, as it reads best."""
-    found = PageLines(bitmap)
-    best, best_turns, share = found, 0, _share_read(found, recogniser)
-    least = share + _LEAST_GAIN
-    for turns in (2, 1, 3):
-        if share >= _CLEARLY_UPRIGHT:
-            break
-        found = PageLines(bitmap.turned(turns))
-        if (share := _share_read(found, recogniser)) > least:
-            best, best_turns, least = found, turns, share
-    return best, best_turns
-
-
-def _share_read(found: PageLines, recogniser: Recogniser) -> float:
-    longest = np.argsort(-found.letters, kind="stable")[:_SAMPLE_LINES].tolist()
-    # Digits, and a few letters alone, also read upside down.
-    sure = sum(
-        chance > _SURE and symbol.isalpha()
-        for symbols, chances, _ in recogniser.read(found.strips(found.whole(longest)))
-        for symbol, chance in zip(symbols, chances.tolist(), strict=True)
-        if len(symbols) > 3
-    )
-    return sure / max(float(found.letters[longest].sum()), _LEAST_LETTERS)
 
 
 def _with_boxes(

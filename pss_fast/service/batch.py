@@ -92,6 +92,8 @@ def split_batch(
     sources = [os.fspath(path) for path in inputs]
     out, resume = None if folder is None else Path(folder), not force if resume is None else resume
     named = _streams(sources, out, profile)
+    if out is not None and ray is None:
+        profile.layout.check_installed()
     settings = BatchSettings(
         out, profile, force, resume, password, _inputs_in(out, sources), arrays
     )
@@ -195,9 +197,8 @@ class SplitBatch:
         if settings.folder is None:
             return Outcome(one.source, split().manifest())
 
-        layout = settings.profile.layout
-        destination = Destination(
-            settings.folder, one.name, layout, settings.force, settings.protect
+        destination = settings.profile.destination(
+            settings.folder, one.name, force=settings.force, protect=settings.protect
         )
         staging = Staging(settings.folder, one.name)
         was_killed = staging.recover()
@@ -215,9 +216,10 @@ class SplitBatch:
                 return stack.enter_context(self._in_flight.writer(stream, destination, staging))
 
             manifest = split(on_settled=lambda documents: writer().start(documents)).manifest()
-            writer().finish(manifest)
+            # Only OCR takes long enough for the progress to begin again.
+            writer().finish(manifest, progress if destination.layout.searchable else None)
             # Streams that may want the same name, or replace files, publish in the order given.
-            if settings.force or not layout.is_per_stream:
+            if settings.force or not destination.is_per_stream:
                 turn.wait()
                 destination = replace(destination, delivered=self._delivered)
             return Outcome(one.source, publish(stream, manifest, destination, staging))

@@ -16,8 +16,11 @@ from pss_fast.runtime.models import current_name
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT
 from pss_fast.service.choices import choice
+from pss_fast.splitting.indexing.options import Indexing, as_mapping
 from pss_fast.splitting.model import DEFAULT_MODEL
+from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.output.layout import Layout
+from pss_fast.splitting.output.name_pattern import NamePattern
 from pss_fast.splitting.paper.methods import Linkage
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.splitter import Method, Splitter
@@ -26,6 +29,10 @@ _FORMAT = 1
 _MAX_BYTES = 1 << 20
 # TOML knows these two words only in lower case.
 _SWITCH = re.compile(r"^[ \t]*[\w-]+[ \t]*=[ \t]*(?:true|false)\b", re.IGNORECASE | re.MULTILINE)
+_INDEXES = {"templates", "classes"}
+# The settings that are tables, with what one entry is called and how the command takes it.
+_TABLES = {"fields": ("field", "NAME=REGEX"), "metadata": ("metadata", "KEY=VALUE")}
+_PLAUSIBLE_NAMES = ("model", "device", "method", "count", "index")  # for a field or metadata too
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a text in quotes"}
 
 
@@ -43,29 +50,36 @@ class Profile:
     count: int | None = None
     join: bool | None = None  # None is as False, but refuses two inputs under `two_pass`
     templates: str | None = None  # the path of a template index
+    classes: str | None = None  # the path of a file from `teach`
     timeout: float = DEFAULT_TIMEOUT
     rules: Rules = field(default_factory=Rules)
+    indexing: Indexing = field(default_factory=Indexing)
     layout: Layout = field(default_factory=Layout)
 
     def __post_init__(self) -> None:
         if self.count is not None and self.count < 1:
             raise OptionError(f"count must be at least 1, not {self.count}")
-        if self.layout.needs("barcode") and not self.rules.start_barcode:
+        pattern = NamePattern(self.layout.names, self.indexing.field_names)
+        if pattern.needs("class") and not self.classes:
+            raise OptionError("a name with {class} needs classes")
+        if pattern.needs("barcode") and not self.rules.start_barcode:
             raise OptionError("a name with {barcode} needs start_barcode")
-        if self.layout.needs("template") and not self.templates:
+        if pattern.needs("template") and not self.templates:
             raise OptionError("a name with {template} needs templates")
         self.rules.check_count(self.count)
 
     @classmethod
     def load(cls, file: PathLike, **overrides: Any) -> Self:
-        """Reads a TOML profile. Its model and templates are relative to its own folder."""
+        """Reads a TOML profile. Its model, templates and classes are relative to its own folder."""
         path = Path(file)
         settings = _read_settings(path)
         if "model" in settings and (path.parent / settings["model"]).is_dir():
             settings["model"] = str(path.parent.absolute() / settings["model"])
-        if "templates" in settings:
-            settings["templates"] = str(path.parent.absolute() / settings["templates"])
+        for key in settings.keys() & _INDEXES:
+            settings[key] = str(path.parent.absolute() / settings[key])
         try:
+            for key in overrides.keys() & settings.keys() & _TABLES.keys():
+                overrides[key] = settings[key] | as_mapping(overrides[key], *_TABLES[key])
             return cls.of(**settings | overrides)
         except OptionError as error:
             raise OptionError(f"{path}: {error}") from error
@@ -76,18 +90,24 @@ class Profile:
         if unknown := settings.keys() - KEYS.keys():
             raise OptionError(f"there is no setting {unknown.pop()}")
         settings = {key: _as_listed(key, value) for key, value in settings.items()}
-        rules, layout = (
+        rules, indexing, layout = (
             {key.name: settings.pop(key.name) for key in fields(part) if key.name in settings}
-            for part in (Rules, Layout)
+            for part in (Rules, Indexing, Layout)
         )
-        return cls(**settings, rules=Rules(**rules), layout=Layout(**layout))
+        return cls(
+            **settings, rules=Rules(**rules), indexing=Indexing(**indexing), layout=Layout(**layout)
+        )
 
     def anywhere(self) -> Self:
         """Returns the profile with absolute paths, for a process with another working folder."""
         is_folder = current_name(self.model) != DEFAULT_MODEL and Path(self.model).is_dir()
         model = str(Path(self.model).absolute()) if is_folder else self.model
-        templates = self.templates and str(Path(self.templates).absolute())
-        return replace(self, model=model, templates=templates)
+        templates, classes = (p and str(Path(p).absolute()) for p in (self.templates, self.classes))
+        return replace(self, model=model, templates=templates, classes=classes)
+
+    def destination(self, folder: Path, stem: str, **options: Any) -> Destination:
+        """Returns where a stream's files go. `options` are those of `Destination`."""
+        return Destination(folder, stem, self.layout, fields=self.indexing.field_names, **options)
 
     def splitter(self, workers: int | None = 0, threads: int | None = None) -> Splitter:
         """Makes a `Splitter` with these settings."""
@@ -101,6 +121,8 @@ class Profile:
             sure=self.sure,
             rules=self.rules,
             templates=self.templates,
+            classes=self.classes,
+            **vars(self.indexing),
             workers=workers,
             threads=threads,
             timeout=self.timeout,
@@ -109,9 +131,9 @@ class Profile:
 
 KEYS = {
     key: kind
-    for part in (Profile, Rules, Layout)
+    for part in (Profile, Rules, Indexing, Layout)
     for key, kind in typing.get_type_hints(part).items()
-    if key not in ("rules", "layout")
+    if key not in ("rules", "indexing", "layout")
 }
 
 
@@ -142,17 +164,21 @@ def _read_settings(path: Path) -> dict[str, Any]:
             if value != _FORMAT:
                 raise OptionError(f"{path} has version {value!r}; this release reads {_FORMAT}")
             continue
-        if isinstance(value, dict):
-            raise OptionError(f"{path}: a profile has no sections; remove the line [{written}]")
+        key = "fields" if key == "field" else key  # as the flag is called
+        if isinstance(value, dict) and key not in _TABLES:
+            raise OptionError(
+                f"{path}: a profile has no sections but [fields] and [metadata]; "
+                f"remove the line [{written}]"
+            )
         if key not in KEYS:
             hint = "".join(f"; do you mean {k}?" for k in difflib.get_close_matches(key, KEYS, 1))
             raise OptionError(f"{path}: there is no setting {written}{hint}")
         if key in settings:
             raise OptionError(f"{path}: {key} is set twice")
-        if isinstance(value, str) and min(value, default=" ") < " ":
-            raise OptionError(
-                f"{path}: put {written} in single quotes, or its backslashes are lost"
-            )
+        if key in _TABLES:
+            settings[key] = _read_pairs(path, key, value)
+            continue
+        _check_quotes(path, written, value)
         allowed, value = _allowed(KEYS[key]), _as_listed(key, value)
         if not any(
             value == a or type(value) is a or (type(value), a) == (int, float) for a in allowed
@@ -161,6 +187,27 @@ def _read_settings(path: Path) -> dict[str, Any]:
             raise OptionError(f"{path}: {written} must be {wanted}, not {value!r}")
         settings[key] = value
     return settings
+
+
+def _read_pairs(path: Path, key: str, value: Any) -> dict[str, str]:
+    """Reads a table of texts, or a list of them as the command takes them."""
+    for name, text in value.items() if isinstance(value, dict) else ():
+        # All that follows a section's line belongs to it.
+        setting = name.lower().replace("-", "_")
+        if setting in KEYS and (not isinstance(text, str) or setting not in _PLAUSIBLE_NAMES):
+            raise OptionError(f"{path}: {name} is a setting; move it above the line [{key}]")
+    try:
+        pairs = as_mapping(value, *_TABLES[key])
+    except OptionError as error:
+        raise OptionError(f"{path}: {error}") from error
+    for name, text in pairs.items():
+        _check_quotes(path, name, text)
+    return pairs
+
+
+def _check_quotes(path: Path, name: str, value: Any) -> None:
+    if isinstance(value, str) and min(value, default=" ") < " ":
+        raise OptionError(f"{path}: put {name} in single quotes, or its backslashes are lost")
 
 
 def _as_listed(key: str, value: Any) -> Any:

@@ -10,11 +10,15 @@ from typing import Any, Literal
 import numpy as np
 
 from pss_fast.manifest import (
+    TAG_SETTINGS,
     DocumentEntry,
     Manifest,
     PageEntry,
     Role,
+    Tag,
     new_manifest,
+    set_fields,
+    set_rotations,
     set_sources,
     set_tags,
 )
@@ -32,6 +36,12 @@ class Document:
     confidence: float  # that of its least certain decision, at either end or inside
     barcode: str | None = None
     template: str | None = None  # its name in the template index, if it fits one
+    template_confidence: float | None = None
+    class_name: str | None = None
+    class_confidence: float | None = None
+    fields: dict[str, str | None] = field(default_factory=dict)
+    # Why a field, "class" or "template" has no value.
+    reasons: dict[str, str] = field(default_factory=dict)
 
     def entry(self) -> DocumentEntry:
         entry = DocumentEntry(
@@ -39,7 +49,15 @@ class Document:
         )
         if self.barcode:
             entry["barcode"] = self.barcode
+        if self.fields:
+            set_fields(entry, self.fields, self.reasons)
         return entry
+
+    def tag(self, key: str) -> Tag:
+        """Returns its "template" or its "class", as a manifest takes it."""
+        if key == "class":
+            return self.class_name, self.class_confidence or 0, self.reasons.get(key)
+        return self.template, self.template_confidence or 0, self.reasons.get(key)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +70,7 @@ class PageResult:
     doubtful: bool  # whether the decision to cut before this page, or not to, deserves a look
     reasons: tuple[str, ...]
     barcode: str | None = None
+    rotation: int | None = None  # with `upright`: the degrees, clockwise, by which it is turned
 
     def entry(self, image: str | None) -> PageEntry:
         entry = PageEntry(
@@ -110,8 +129,12 @@ class Segmentation:
         )
         if self.stream.members:
             set_sources(manifest, self.stream.members)
-        if index := self.settings.get("templates"):
-            set_tags(manifest, [document.template for document in self.documents], index)
+        for key, setting in TAG_SETTINGS.items():
+            if index := self.settings.get(setting):
+                set_tags(manifest, key, [document.tag(key) for document in self.documents], index)
+        if self.settings.get("upright"):
+            kept = (self.pages[number - 1] for d in self.documents for number in d.pages)
+            set_rotations(manifest, {p.page: p.rotation for p in kept if p.role != "blank"})
         return manifest
 
     def write(
@@ -122,6 +145,9 @@ class Segmentation:
         names: str | None = None,
         bookmarked: bool = False,
         index: bool = False,
+        searchable: bool = False,
+        language: str = "eng",
+        metadata: Mapping[str, str] | None = None,
         force: bool = False,
         name: str | None = None,
         protect: Collection[Path] = (),
@@ -139,8 +165,17 @@ class Segmentation:
         from pss_fast.splitting.output.publish import write_split
 
         stem = self.stream.stem if name is None else name
-        layout = Layout(format=format, names=names, bookmarked=bookmarked, index=index)
-        destination = Destination(Path(folder), stem, layout, force, Inputs(protect))
+        layout = Layout(
+            format=format,
+            names=names,
+            bookmarked=bookmarked,
+            index=index,
+            searchable=searchable,
+            language=language,
+            metadata=metadata,
+        )
+        fields = tuple(self.settings.get("fields", ()))
+        destination = Destination(Path(folder), stem, layout, force, Inputs(protect), fields=fields)
         return write_split(self.stream, self.manifest(), destination, self.workers, progress)
 
 

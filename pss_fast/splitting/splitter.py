@@ -3,7 +3,7 @@
 import copy
 import os
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
 from typing import Any, Literal, Self
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pss_fast.errors import OptionError
+from pss_fast.manifest import Manifest
 from pss_fast.pages import PageRef, Source, Stream
 from pss_fast.pages.joining import open_joined
 from pss_fast.pages.parallel import open_in_worker, workers_for, workers_needed
@@ -27,6 +28,10 @@ from pss_fast.splitting.colour_warning import colour_warnings
 from pss_fast.splitting.cuts import Cuts
 from pss_fast.splitting.embedding import Embedding, collect
 from pss_fast.splitting.feed import Feed
+from pss_fast.splitting.indexing.indexer import Indexer
+from pss_fast.splitting.indexing.options import DateOrder, Indexing
+from pss_fast.splitting.indexing.results import index_manifest, index_result
+from pss_fast.splitting.indexing.tags import Templates, load_tagger, tag_manifest, tag_result
 from pss_fast.splitting.marks import Mark, MarkReader
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.paper.methods import Examples, Linkage, VectorMethod, VectorSplitter
@@ -45,7 +50,6 @@ from pss_fast.splitting.second_pass import SecondPass, read_beside_doubts
 from pss_fast.splitting.segmentation import Segmentation, assemble
 from pss_fast.splitting.settling import SettledDocument, Settler, needs_whole_stream
 from pss_fast.splitting.starts import by_threshold, check_count
-from pss_fast.splitting.tags import Templates, load_tagger, tag_documents
 from pss_fast.splitting.text_sources import READ_BELOW, OcrSource, ReaderSource
 from pss_fast.splitting.two_pass import check_passes
 
@@ -69,7 +73,9 @@ class Splitter:
     for each core, as the work needs them. With 0, the work runs on `threads`, by default one for
     each core. A worker that gives no answer for `timeout` seconds is killed, and its stream
     refused. Without `read`, pages that have no text layer are judged by their look alone.
-    `templates` is a template index, by which each document is tagged.
+    `templates` is a template index and `classes` a file from `teach`, by which each document is
+    tagged. `fields` are values to take from each: a regular expression, `@date` or `@barcode` for
+    each name. `upright` finds the way up of each page, and has it turned when it is written.
 
     Any number of threads and tasks may share a splitter, and it may be used after a fork.
     """
@@ -86,11 +92,16 @@ class Splitter:
         sure: float | None = None,
         rules: Rules | None = None,
         templates: Templates | None = None,
+        classes: Templates | None = None,
+        fields: Mapping[str, str] | None = None,
+        date_order: DateOrder | None = None,
+        upright: bool = False,
         workers: int | None = 0,
         threads: int | None = None,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
         self.method, self.rules = method, rules or Rules()
+        self.indexing = Indexing(fields=fields, date_order=date_order, upright=upright)
         options = {"linkage": linkage != 1 and linkage, "ocr": ocr, "sure": sure}
         self._settings: dict[str, Any] = {name: value for name, value in options.items() if value}
         if not read:
@@ -112,9 +123,11 @@ class Splitter:
         others: Device = "cpu" if self._model.encoder.network.device == "cpu" else device
         self._load_recogniser = cache(partial(Recogniser, device=others))
         self._recogniser = self._load_recogniser() if reads else None
+        if self.indexing.is_wanted:
+            self._load_recogniser()  # before the workers, which then share it
         self._ocr = OcrEngine() if ocr else None
         self._finder = CodeFinder(others)
-        self.tagger = None if templates is None else load_tagger(templates, device, ocr=ocr)
+        self.tagger = load_tagger(templates, classes, device, read=read, ocr=ocr)
         if self.tagger:
             self._settings |= self.tagger.fingerprints
         self._sure = self._model.sure_threshold if sure is None else sure
@@ -133,13 +146,19 @@ class Splitter:
         other.rules = rules
         return other
 
+    def with_indexing(self, indexing: Indexing) -> Self:
+        """Returns a splitter with other fields or another `upright`, as `with_rules` does."""
+        other = copy.copy(self)
+        other.indexing = indexing
+        return other
+
     def open(self, source: Source, password: str | None = None, *, join: bool = False) -> Stream:
         """Lists the pages of a source, in a worker process if there is one."""
         return (open_joined if join else open_in_worker)(self.workers, source, password)
 
     def manifest_settings(self, count: int | None) -> dict[str, Any]:
         """Returns the keys of a manifest that say how its stream was split."""
-        settings = self._settings | changed_fields(self.rules)
+        settings = self._settings | changed_fields(self.rules) | changed_fields(self.indexing)
         settings |= {} if count is None else {"count": int(count)}
         return {"model": self.model, "method": self.method, "settings": settings}
 
@@ -190,7 +209,9 @@ class Splitter:
                     pages, len(refs), count, vectors, examples
                 )
             else:
-                scores = self._score(pages, refs, workers, marks, None if count else on_settled)
+                # A page's way up is found last, so with `upright` no document is ready before.
+                early = None if count or self.indexing.upright else on_settled
+                scores = self._score(pages, refs, workers, marks, early)
                 probabilities = np.array([score.start_probability for score in scores])
                 # A count goes by the probabilities alone.
                 wanted = by_threshold(probabilities, 0.5 if count else self._model.start_threshold)
@@ -200,10 +221,7 @@ class Splitter:
         cuts = Cuts(scores, wanted, marks, self.rules, count)
         stream.warnings += _warnings(cuts.scores, marks, self.rules)
         documents, results = assemble(cuts, marks, order, self._sure)
-        if self.tagger:
-            documents = tag_documents(self.tagger, stream, documents, results, workers)
-        stream.check_unchanged()
-        return Segmentation(
+        result = Segmentation(
             source=stream.name,
             device=self.device,
             documents=documents,
@@ -214,6 +232,19 @@ class Splitter:
             workers=workers,
             **self.manifest_settings(count),
         )
+        if self.tagger:
+            result = tag_result(self.tagger, result)
+        if self.indexing.is_wanted:
+            result = index_result(self._indexer(), result, progress)
+        stream.check_unchanged()
+        return result
+
+    def index_again(self, stream: Stream, manifest: Manifest) -> None:
+        """Brings the tags, fields and rotations of a corrected manifest up to date."""
+        if self.tagger:
+            tag_manifest(self.tagger, stream, manifest, self.workers)
+        if self.indexing.is_wanted:
+            index_manifest(self._indexer(), stream, manifest, self.workers)
 
     async def split_async(
         self,
@@ -241,8 +272,11 @@ class Splitter:
         """Returns a `Feed` for one stream, whose pages are pushed as a scanner delivers them."""
         if self.method != "sequence":
             raise OptionError(f"a feed splits by the method sequence, not by {self.method}")
-        if self.tagger:
-            raise OptionError("a feed does not tag its documents; use a splitter without templates")
+        if self.tagger or self.indexing.is_wanted:
+            raise OptionError(
+                "a feed does not tag or index its documents; use a splitter without templates, "
+                "classes, fields and upright"
+            )
         return Feed(self._model, self._page_steps(), self.rules, self._sure, self._passes())
 
     def embed(
@@ -272,6 +306,9 @@ class Splitter:
     def start_workers(self, page_count: int) -> None:
         """Starts the worker processes that so many pages can keep busy."""
         self.workers.start(page_count if self._ocr or self.tagger else workers_needed(page_count))
+
+    def _indexer(self) -> Indexer:
+        return Indexer(self.indexing, self._load_recogniser(), self._model.encoder)
 
     def _marks(self) -> MarkReader | None:
         recogniser = self._load_recogniser() if self.rules.separator_text else None
@@ -371,10 +408,24 @@ def split(
     ocr: bool = False,
     rules: Rules | None = None,
     templates: Templates | None = None,
+    classes: Templates | None = None,
+    fields: Mapping[str, str] | None = None,
+    date_order: DateOrder | None = None,
+    upright: bool = False,
 ) -> Segmentation:
     """Splits one stream. A `Splitter` has more options, and loads the model once for many."""
     splitter = Splitter(
-        model, device, method=method, read=read, ocr=ocr, rules=rules, templates=templates
+        model,
+        device,
+        method=method,
+        read=read,
+        ocr=ocr,
+        rules=rules,
+        templates=templates,
+        classes=classes,
+        fields=fields,
+        date_order=date_order,
+        upright=upright,
     )
     return splitter.split(source, count=count, password=password, join=join)
 

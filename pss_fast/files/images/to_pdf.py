@@ -46,8 +46,13 @@ class ImagesToPdf(ImageDocument):
         file, failures = _StreamedPdf(out), dict[int, str]()
         for number in self.pages:
             with pikepdf.new() as pdf:
-                file.add_page(self.page(pdf, number, failures), self.bookmarks.get(number))
-        file.finish(Dictionary() if failures else _tiff_metadata(next(iter(self.pages.values()))))
+                page = self.page(pdf, number, failures)
+                if number not in failures:
+                    self.finish.apply_to_page(pdf, number, page)
+                file.add_page(page, self.bookmarks.get(number))
+        info = Dictionary() if failures else _tiff_metadata(next(iter(self.pages.values())))
+        self.finish.apply_to_info(info)
+        file.finish(info)
         return failures
 
     def page(self, pdf: Pdf, number: int, failures: dict[int, str]) -> Dictionary:

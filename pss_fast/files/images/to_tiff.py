@@ -48,6 +48,8 @@ class ImagesToTiff(ImageDocument):
         for position, (number, page) in enumerate(self.pages.items()):
             try:
                 frame = _frame(page.keeping(0), prefix, may_decode=number not in self.unreadable)
+                if turned := self.finish.tiff_orientation(number, frame.tags.get(tiff.ORIENTATION)):
+                    frame.tags[tiff.ORIENTATION] = turned
             except UNCOPYABLE as error:
                 failures[number] = self.reason(number, error)
                 frame = _placeholder(placeholder.label(number, page.file_name, failures[number]))

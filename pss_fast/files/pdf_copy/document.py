@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import IO
 
+from pss_fast.files.finishing import Finish
 from pss_fast.files.pdf_copy import encryption
 from pss_fast.files.pdf_copy.bookmarks import Bookmark
 from pss_fast.files.pdf_copy.copier import Copier
@@ -20,6 +21,7 @@ class PdfDocument:
     pages: dict[int, PdfPage]  # by page number
     bookmarks: dict[Bookmark, int]  # each with the number of its page
     encrypted_blank: bytes | None
+    finish: Finish
 
     def write(self, out: IO[bytes]) -> dict[int, str]:
         """Writes the PDF. Returns the cause for each page, by number, that became a placeholder."""
@@ -41,5 +43,5 @@ class PdfDocument:
 
     def _build(self, copier: Copier) -> dict[int, str]:
         part = copy_part(copier, self.pages)
-        make_whole(copier.target, part, self.bookmarks)
+        make_whole(copier.target, part, self.bookmarks, self.finish)
         return part.failures

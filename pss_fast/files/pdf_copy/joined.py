@@ -7,6 +7,7 @@ from typing import IO
 import pikepdf
 from pikepdf import Dictionary, Name, Pdf
 
+from pss_fast.files.finishing import Finish
 from pss_fast.files.images.to_pdf import ImagesToPdf
 from pss_fast.files.pdf_copy import encryption
 from pss_fast.files.pdf_copy.bookmarks import Bookmark
@@ -35,6 +36,7 @@ class JoinedDocument:
     bookmarks: dict[Bookmark, int]  # each with the number of its page
     unreadable: dict[int, str]  # the causes, by page number
     protections: list[Protection]  # of those of its PDFs that are encrypted
+    finish: Finish
     warnings: list[str] = field(default_factory=list)  # `write` adds what it cannot keep
 
     def write(self, out: IO[bytes]) -> dict[int, str]:
@@ -53,7 +55,7 @@ class JoinedDocument:
             copies = {number: page for part in parts for number, page in part.pages.items()}
             failures = {number: why for part in parts for number, why in part.failures.items()}
             whole = Part({n: copies[n] for n in self.pages}, catalog, parts[0].info, failures)
-            make_whole(pdf, whole, self.bookmarks)
+            make_whole(pdf, whole, self.bookmarks, self.finish)
             save_pdf(pdf, out, version=version, encryption=settings)
         self.warnings.extend(warnings)
         return failures

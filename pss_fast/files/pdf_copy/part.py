@@ -6,6 +6,7 @@ from pikepdf import Array, Dictionary, Name, Object, Pdf
 
 from pss_fast.errors import PageError
 from pss_fast.files import placeholder
+from pss_fast.files.finishing import Finish
 from pss_fast.files.pdf_copy import catalog, encryption, forms, structure
 from pss_fast.files.pdf_copy.bookmarks import Bookmark, build_outline
 from pss_fast.files.pdf_copy.copier import Copier
@@ -59,18 +60,20 @@ def copy_part(copier: Copier, pages: dict[int, PdfPage]) -> Part:
     return Part(copies, root, info, failures)
 
 
-def make_whole(pdf: Pdf, part: Part, outline: dict[Bookmark, int]) -> None:
+def make_whole(pdf: Pdf, part: Part, outline: dict[Bookmark, int], finish: Finish) -> None:
     """Makes the part all that the PDF holds, with its pages in their order."""
     pages = list(part.pages.values())
     tree = pdf.make_indirect(Dictionary(Type=Name.Pages, Kids=pages, Count=len(pages)))
-    for page in pages:
+    for number, page in part.pages.items():
         page.Parent = tree
+        if number not in part.failures:
+            finish.apply_to_page(pdf, number, page)
     part.catalog.Pages = tree
     if outline:
         part.catalog.Outlines = build_outline(pdf, outline, part.pages)
     encryption.replace_catalog(pdf, part.catalog)
-    if len(part.info):
-        pdf.trailer.Info = part.info
+    pdf.trailer.Info = part.info if part.info.is_indirect else pdf.make_indirect(part.info)
+    finish.apply_to_file(pdf)
 
 
 def _copy_page(copier: Copier, original: Object, copy: Object) -> None:

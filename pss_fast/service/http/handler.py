@@ -28,13 +28,14 @@ from pss_fast.service.http.metrics import Metrics
 from pss_fast.service.http.spool import request_folder
 from pss_fast.service.http.uploads import CLIENT_TIMEOUT, Upload, check_headers, receive_upload
 from pss_fast.service.profile import Profile
+from pss_fast.splitting.indexing.options import Indexing
 from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.output.layout import Layout
 from pss_fast.splitting.output.publish import write_zip
 from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.splitter import Splitter
 
-Settings = TypeVar("Settings", Rules, Layout)
+Settings = TypeVar("Settings", Rules, Indexing, Layout)
 _CLIENT_GONE = 499  # as nginx counts it
 _CHUNK_BYTES = 1 << 20  # each costs a change of thread
 _DISK_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
@@ -206,13 +207,16 @@ def _split_upload(
     given |= {
         key: None for key, value in given.items() if value is not False and value in (0, "off")
     }
-    rules, layout = _overridden(profile.rules, given), _overridden(profile.layout, given)
+    given["metadata"] = {**(profile.layout.metadata or {}), **given.get("metadata", {})}
+    rules, indexing = _overridden(profile.rules, given), _overridden(profile.indexing, given)
+    layout = _overridden(profile.layout, given)
     stream = _open_upload(splitter, upload, join=given.get("join", profile.join))
-    destination = Destination(upload.files[0][1].with_name("documents"), stream.stem, layout)
+    folder = upload.files[0][1].with_name("documents")
+    destination = Destination(folder, stream.stem, layout, fields=indexing.field_names)
     if as_zip:
         destination.check_writable(stream)
     count = given.get("count", profile.count)
-    result = splitter.with_rules(rules).split(stream, count=count)
+    result = splitter.with_rules(rules).with_indexing(indexing).split(stream, count=count)
     manifest = result.manifest()
     if not as_zip:
         return _SplitResult(manifest, stream.stem, json_bytes(manifest))

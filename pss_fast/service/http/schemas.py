@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, Json
 
 
 class SplitOptions(BaseModel):
@@ -35,6 +35,13 @@ class SplitOptions(BaseModel):
     format: Literal["pdf", "tiff"] | None = Field(None, description="Of the documents in the ZIP")
     bookmarked: bool | None = None
     index: bool | None = None
+    date_order: Literal["dmy", "mdy", "off"] | None = None
+    upright: bool | None = None
+    searchable: bool | None = Field(None, description="Of the documents in the ZIP")
+    language: str | None = Field(None, description="For searchable, such as deu+eng")
+    metadata: Json[dict[str, str]] | None = Field(
+        None, description="A JSON object of texts, for each PDF's document information"
+    )
 
 
 class ManifestDocument(BaseModel):
@@ -43,6 +50,11 @@ class ManifestDocument(BaseModel):
     file: str | None = Field(description="Its name in the ZIP")
     barcode: str | None = None
     template: str | None = None
+    template_confidence: float | None = None
+    class_name: str | None = Field(None, alias="class")
+    class_confidence: float | None = None
+    fields: dict[str, str | None] | None = None
+    reasons: dict[str, str] | None = Field(None, description="Why a field or a tag has no value")
 
 
 class ManifestPage(BaseModel):
@@ -53,6 +65,7 @@ class ManifestPage(BaseModel):
     reasons: list[str]
     barcode: str | None = None
     template: str | None = None
+    rotation: int | None = Field(None, description="With upright: degrees, clockwise")
     left_out: bool = False
     source: str | None = Field(None, description="In a joined stream, the name of its file")
     source_page: int | None = Field(None, description="Its number in that file")

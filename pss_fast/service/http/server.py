@@ -54,6 +54,7 @@ def serve(
     family, address = _address(host, port, token)
 
     # First, so that its workers inherit neither the web framework nor the socket.
+    profile.layout.check_installed()
     with profile.splitter(workers) as splitter:
         with needs_extra("serve"):
             from pss_fast.service.http.app import create_app

@@ -24,6 +24,7 @@ from pss_fast.errors import (
 )
 from pss_fast.files.atomic import replace_whole
 from pss_fast.files.json_csv import json_bytes
+from pss_fast.files.outputs import Inputs
 from pss_fast.files.staging import Staging
 from pss_fast.manifest import (
     Manifest,
@@ -41,11 +42,9 @@ from pss_fast.service.profile import Profile
 from pss_fast.service.watch.folders import Claim, Content, WatchFolders, size_of
 from pss_fast.service.watch.inbox import Arrival, Inbox, Version, version_of
 from pss_fast.service.watch.subfolders import check_finished, folder_version
-from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.output.documents import DocumentWriter
 from pss_fast.splitting.output.export import check_source
 from pss_fast.splitting.output.publish import seal
-from pss_fast.splitting.tags import tag_manifest
 from pss_fast.splitting.two_pass import check_passes
 
 _SECONDS_BETWEEN_MOVES = 10
@@ -229,14 +228,18 @@ class Deliveries:
         return Event("waiting", scan, reason=reason)
 
     def _deliver(self, claim: Claim, scan: Path, staging: Staging, turn: Turn) -> Event:
-        manifest, layout = None, self.profile.layout  # None if an earlier run has staged the files
+        manifest = None  # It stays so if an earlier run has staged the files.
+        target = self.profile.destination(
+            self.folders.out,
+            claim.name,
+            protect=Inputs([self.folders.inbox, *self.folders.all[1:]]),
+            source_at=self.folders.done / scan.name,
+        )
         with staging.held():
             if not (claim.commit_mark.exists() and staging.is_sealed):
                 claim.commit_mark.unlink(missing_ok=True)
                 staging.unseal()
                 stream = self._open(scan)
-                in_done = self.folders.done / scan.name
-                target = Destination(self.folders.out, claim.name, layout, source_at=in_done)
                 target.check_writable(stream)
                 with self.in_flight.writer(stream, target, staging) as writer:
                     manifest = self._reviewed(claim, stream) or self._split(stream, writer)
@@ -244,14 +247,14 @@ class Deliveries:
                         writer.finish(manifest)
                 if self._must_hold(manifest):
                     return self._hold_back(claim, scan, stream, manifest)
-                if not layout.is_per_stream:  # Of two scans that want one name, the older gets it.
+                if not target.is_per_stream:  # Of two scans that want one name, the older gets it.
                     turn.wait()
                 manifest = seal(stream, manifest, target, staging)
                 claim.commit(Content(stream.size, manifest["fingerprint"]))
             try:
-                staging.publish(names_are_reserved=layout.is_per_stream)
+                staging.publish(names_are_reserved=target.is_per_stream)
             except NameTaken:
-                if layout.is_per_stream or staging.has_begun:
+                if target.is_per_stream or staging.has_begun:
                     raise
                 # Another watcher was quicker with a name. The next try takes others.
                 claim.commit_mark.unlink()
@@ -281,8 +284,7 @@ class Deliveries:
         check_source(claim.manifest, manifest, stream)
         update_after_correction(manifest)
         set_held(manifest, False)
-        if tagger := self.in_flight.splitter.tagger:
-            tag_manifest(tagger, stream, manifest, self.in_flight.splitter.workers)
+        self.in_flight.splitter.index_again(stream, manifest)
         return manifest
 
     def _must_hold(self, manifest: Manifest) -> bool:

@@ -55,6 +55,7 @@ def watch(
     )
     with ExitStack() as stack:
         # Before the lock, which a forked worker would keep.
+        profile.layout.check_installed()
         splitter = stack.enter_context(profile.splitter(workers or default_workers()))
         try:
             folders.create()

@@ -15,7 +15,7 @@ import xxhash
 
 from pss_fast.errors import InputError, OptionError, OutputError
 from pss_fast.files.json_csv import read_json
-from pss_fast.files.names import name_key
+from pss_fast.files.names import is_inside, name_key
 from pss_fast.files.outputs import Inputs
 from pss_fast.labels import labels_of_manifest
 from pss_fast.manifest import FileEntry, Manifest
@@ -23,6 +23,7 @@ from pss_fast.pages import Stream
 from pss_fast.pages.files import open_file
 from pss_fast.pages.pdf import PdfPage
 from pss_fast.splitting.output.layout import SUFFIXES, Layout
+from pss_fast.splitting.output.name_pattern import NamePattern
 from pss_fast.splitting.rules import changed_fields
 
 
@@ -39,10 +40,21 @@ class Destination:
     source_at: Path | None = None  # where the source is about to be moved
     # The `name_key` of each file that this run has delivered for other streams.
     delivered: Container[str] = frozenset()
+    fields: Collection[str] = ()  # the names of the documents' fields
 
     def __post_init__(self) -> None:
         if not self.stem or not _is_plain_name(self.manifest_name):
             raise OptionError(f"{self.stem!r} cannot begin a file name")
+        _ = self._pattern  # a name that is no field's is refused now
+
+    @cached_property
+    def _pattern(self) -> NamePattern:
+        return NamePattern(self.layout.names, self.fields)
+
+    @property
+    def is_per_stream(self) -> bool:
+        """Whether no other stream's files can have the same names."""
+        return self.layout.bookmarked or self._pattern.is_per_stream
 
     @property
     def manifest_name(self) -> str:
@@ -67,7 +79,7 @@ class Destination:
         with suppress(KeyError, TypeError, AttributeError):
             for entry in self.earlier_manifest["files"]:
                 name = entry["name"]
-                if _is_plain_name(name) and name.endswith((".csv", *SUFFIXES.values())):
+                if is_inside(self.folder, name) and name.endswith((".csv", *SUFFIXES.values())):
                     with suppress(OSError):
                         path = self.folder / name
                         found[name] = path.lstat().st_size == entry["size"]
@@ -98,6 +110,7 @@ class Destination:
         inputs = filter(None, (stream.path, *stream.folders))
         if any(path.resolve() == self.folder.resolve() for path in inputs):
             raise OutputError(f"{self.folder} is the input; write the documents elsewhere")
+        self.layout.check_installed()
         self.files_to_replace([], stream.files)
 
     def titles(self, stream: Stream, manifest: Manifest) -> list[str]:
@@ -105,19 +118,19 @@ class Destination:
         scanned = date.today()
         with suppress(ValueError, OverflowError, OSError):  # no file, or an impossible date
             scanned = date.fromtimestamp(max(changed for _, changed in stream.files.values()) / 1e9)
-        return self.layout.titles(self.stem, manifest["documents"], scanned)
+        return self._pattern.titles(self.stem, manifest["documents"], scanned)
 
     def entry(self, name: str, content: Path) -> FileEntry:
         """Returns what the manifest keeps of a file, to know it again."""
         entry = FileEntry(name=name, size=content.stat().st_size)
-        if not self.layout.is_per_stream:
+        if not self.is_per_stream:
             entry["fingerprint"] = _fingerprint(content)
         return entry
 
     def belongs_to_another_stream(self, name: str) -> bool:
         if name_key(name) in self.delivered:
             return True
-        if self.layout.is_per_stream or name in self._earlier_files:
+        if self.is_per_stream or name in self._earlier_files:
             return False
         return os.path.lexists(self.folder / name)
 
@@ -125,6 +138,7 @@ class Destination:
         """Returns the existing files to replace, the manifest first. Raises if one must stay."""
         if os.path.lexists(self.folder) and not self.folder.is_dir():
             raise OutputError(f"{self.folder} is not a folder")
+        self._check_subfolders(names, inputs)
         # Left in place, the surplus files of an earlier split would deliver pages twice.
         wanted = dict.fromkeys([self.manifest_name, *names, *self._earlier_files])
         taken = [name for name in wanted if os.path.lexists(self.folder / name)]
@@ -152,6 +166,19 @@ class Destination:
             if path.is_dir():
                 raise OutputError(f"{path} is a folder, and is never replaced")
         return taken
+
+    def _check_subfolders(self, names: list[str], inputs: Collection[Path]) -> None:
+        """Refuses a subfolder that is a link to elsewhere, a file, or the folder of the inputs."""
+        subfolders = {parent for name in names for parent in Path(name).parents[:-1]}
+        read_from = Inputs({path.parent for path in inputs} if subfolders else ())
+        for name in sorted(subfolders):
+            path = self.folder / name
+            if not is_inside(self.folder, f"{name.as_posix()}/file"):
+                raise OutputError(f"{path} is a link that leads out of the output folder")
+            if str(name) in names or (os.path.lexists(path) and not path.is_dir()):
+                raise OutputError(f"{path} is not a folder")
+            if path in read_from or path in self.protect:
+                raise OutputError(f"{path} holds the input; write the documents elsewhere")
 
     def holds_labels(self) -> bool:
         """Says whether the file under the manifest's name holds labels or corrections."""

@@ -1,5 +1,6 @@
 """Writes the files that hold a stream's documents, on the workers, as soon as each is settled."""
 
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
@@ -11,17 +12,26 @@ from pikepdf import String
 from pss_fast.errors import OutputError, WorkerCrash
 from pss_fast.files.atomic import durable_file
 from pss_fast.files.failures import failing_clearly
+from pss_fast.files.finishing import Finish, TextLayerPage
 from pss_fast.files.images.to_pdf import ImagesToPdf
 from pss_fast.files.images.to_tiff import ImagesToTiff
 from pss_fast.files.pdf_copy.bookmarks import Bookmark
 from pss_fast.files.pdf_copy.document import PdfDocument
 from pss_fast.files.pdf_copy.joined import JoinedDocument
-from pss_fast.manifest import Manifest, add_warnings, mark_placeholders, page_problem
+from pss_fast.manifest import (
+    Manifest,
+    add_warnings,
+    mark_placeholders,
+    page_problem,
+    page_ranges,
+    set_text_layers,
+)
 from pss_fast.pages import PageRef, Stream
 from pss_fast.pages.images import ImagePage
 from pss_fast.pages.pdf import PdfPage, PdfSource
 from pss_fast.runtime.workers import MEMORY_PER_FILE_BYTE, Progress, Workers
 from pss_fast.splitting.output.destination import Destination
+from pss_fast.splitting.output.layout import SOURCE_FILE, SOURCE_PAGES
 from pss_fast.splitting.output.pdf_facts import PdfFacts, SourceFacts
 from pss_fast.splitting.settling import SettledDocument
 
@@ -37,6 +47,7 @@ class _File(NamedTuple):
     position: int
     documents: list[tuple[list[int], str | None]]  # each one's pages, and its bookmark if any
     unreadable: dict[int, str]  # the causes, by page number
+    rotations: dict[int, int]  # of the pages that are turned
 
     @property
     def pages(self) -> list[int]:
@@ -68,6 +79,7 @@ class DocumentWriter:
         self._path_of, self._durable = path_of, durable
         self._early: list[tuple[list[_File], Future[list[_Written]]]] = []
         self._early_count = 0
+        self._text_layers: dict[int, TextLayerPage] = {}
         self._facts = SourceFacts(stream, workers)
         self._size, self._largest_file = stream.size, stream.largest_file
 
@@ -83,12 +95,13 @@ class DocumentWriter:
 
     def start(self, documents: Sequence[SettledDocument]) -> None:
         """Has the workers write the stream's next documents, and returns without waiting."""
-        if self._destination.layout.bookmarked:  # They all go into one file.
+        layout = self._destination.layout
+        if layout.bookmarked or layout.searchable:  # They go into one file, or wait for their text.
             return
         files = []
         for position, document in enumerate(documents, self._early_count):
             unreadable = {r.page: r.reasons[-1] for r in document.results if r.role == "unreadable"}
-            files.append(_File(position, [(document.pages, None)], unreadable))
+            files.append(_File(position, [(document.pages, None)], unreadable, {}))
         self._early_count += len(files)
         for task in _tasks(files, _MOST_PAGES_PER_TASK):
             self._early.append((task, self._tasks.submit(self._write, task)))
@@ -98,6 +111,7 @@ class DocumentWriter:
         if problem := page_problem(manifest):
             raise OutputError(f"every page must be in exactly one document: {problem}")
         self._stream.check_unchanged()
+        self._recognise(manifest, progress)
         files, page_count = self._files_of(manifest), len(self._stream.pages)
         missing, done = {file.position: file for file in files}, 0
         losses: list[str] = []
@@ -123,6 +137,24 @@ class DocumentWriter:
             add_warnings(manifest, self._facts.losses(file.pages for file in files) + losses)
         self._stream.check_unchanged()
 
+    def _recognise(self, manifest: Manifest, progress: Progress | None) -> None:
+        """Has the text layers made, if the layout asks for them, and notes each page's outcome."""
+        layout = self._destination.layout
+        if not layout.searchable:
+            set_text_layers(manifest, {})
+            return
+        from pss_fast.splitting.output.searchable import recognise_pages
+
+        entries = (manifest["pages"][n - 1] for d in manifest["documents"] for n in d["pages"])
+        printed = [entry for entry in entries if entry["role"] not in ("blank", "unreadable")]
+        rotations = {entry["page"]: entry.get("rotation") for entry in printed}
+        folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="pss-fast-")))
+        results = recognise_pages(
+            self._stream.pages, rotations, layout.language, folder, self._workers, progress
+        )
+        self._text_layers = {number: one.layer for number, one in results.items() if one.layer}
+        set_text_layers(manifest, {n: (one.state, one.error) for n, one in results.items()})
+
     def _files_of(self, manifest: Manifest) -> list[_File]:
         documents = [document["pages"] for document in manifest["documents"]]
         contents: list[list[tuple[list[int], str | None]]] = [
@@ -133,9 +165,10 @@ class DocumentWriter:
             contents = [list(zip(documents, titles, strict=True))]
         files = []
         for position, content in enumerate(contents):
-            entries = (manifest["pages"][number - 1] for pages, _ in content for number in pages)
+            entries = [manifest["pages"][number - 1] for pages, _ in content for number in pages]
             unreadable = {e["page"]: e["reasons"][-1] for e in entries if e["role"] == "unreadable"}
-            files.append(_File(position, content, unreadable))
+            rotations = {e["page"]: turn for e in entries if (turn := e.get("rotation"))}
+            files.append(_File(position, content, unreadable, rotations))
         return files
 
     def _write(self, task: list[_File]) -> list[_Written]:
@@ -158,18 +191,27 @@ class DocumentWriter:
         pages = {number: self._stream.pages[number - 1] for number in file.pages}
         sources = [page.source if isinstance(page, PdfPage) else None for page in pages.values()]
         own = {source: facts[source] for source in sources if source}
+        finish = self._finish(file)
         if not own:
             return (ImagesToTiff if self._destination.layout.format == "tiff" else ImagesToPdf)(
                 cast(dict[int, ImagePage], pages),
                 file.unreadable,
                 {numbers[0]: _encodable(title) for numbers, title in file.documents if title},
+                finish,
             )
         outline = _outline(file, pages, own)
         protections = [one.protection for one in own.values() if one.protection]
         if len(set(sources)) > 1:
-            return JoinedDocument(pages, outline, file.unreadable, protections)
+            return JoinedDocument(pages, outline, file.unreadable, protections, finish)
         blank = protections[0].blank if protections else None
-        return PdfDocument(cast(dict[int, PdfPage], pages), outline, blank)
+        return PdfDocument(cast(dict[int, PdfPage], pages), outline, blank, finish)
+
+    def _finish(self, file: _File) -> Finish:
+        layers = {n: self._text_layers[n] for n in file.pages if n in self._text_layers}
+        origin = {SOURCE_FILE: self._stream.name, SOURCE_PAGES: page_ranges(file.pages)}
+        return Finish(
+            file.rotations, layers, {**(self._destination.layout.metadata or {}), **origin}
+        )
 
 
 def _tasks(files: Iterable[_File], least_pages: int) -> Iterator[list[_File]]:

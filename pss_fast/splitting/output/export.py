@@ -1,23 +1,31 @@
 """Writes a stream's files again, from a manifest that someone has corrected."""
 
+import dataclasses
 import os
+from collections.abc import Mapping
 from contextlib import closing, nullcontext, suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pss_fast.errors import InputError, OptionError, naming
 from pss_fast.files.staging import Staging
-from pss_fast.manifest import Manifest, read_manifest, update_after_correction
+from pss_fast.manifest import Manifest, read_manifest, set_indexing, update_after_correction
 from pss_fast.pages import Stream
 from pss_fast.pages.joining import NamedFile, join_files
 from pss_fast.pages.parallel import open_in_worker
 from pss_fast.pages.stream import PathLike
+from pss_fast.reading.recogniser import Recogniser
+from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import Workers
+from pss_fast.splitting.indexing.indexer import Indexer
+from pss_fast.splitting.indexing.options import DateOrder, Indexing, as_mapping
+from pss_fast.splitting.indexing.results import index_manifest
+from pss_fast.splitting.indexing.tags import Templates, load_tagger, tag_manifest
+from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.output.layout import Layout
 from pss_fast.splitting.output.publish import write_split
-from pss_fast.splitting.tags import load_tagger, tag_manifest
 
 
 def export_manifest(
@@ -28,31 +36,54 @@ def export_manifest(
     password: str | None = None,
     force: bool = False,
     workers: int | Workers | None = 0,
-    templates: PathLike | None = None,
+    device: Device = "auto",
+    templates: Templates | None = None,
+    classes: Templates | None = None,
+    fields: Mapping[str, str] | None = None,
+    date_order: DateOrder | None = None,
+    upright: bool | None = None,
     **layout: Any,
 ) -> Manifest:
     """Writes a manifest's documents, over the earlier split beside it or into `folder`.
 
-    `layout` takes `format`, `names`, `bookmarked` and `index`; the default is as it was split.
-    `templates` is a template index, by which the documents are tagged again.
+    `layout` takes the settings of a `Layout`; they, `date_order` and `upright` are by default as
+    it was split. `fields` are added to its own. With `templates` or `classes`, the documents are
+    tagged again.
     """
     path = Path(manifest)
     Staging(path.parent, path.stem).recover()  # a killed export has the manifest in there
     content = read_manifest(path)
     if content.get("held"):
         raise InputError(f"{path} is held by a watch folder, which delivers it after its review")
+    settings = content.get("settings", {})
+    indexing = _indexing(path, settings, fields, date_order, upright)
+    stem, stored = _stored_output(path, content)
+    if "metadata" in layout:
+        given = as_mapping(layout["metadata"], "metadata", "KEY=VALUE")
+        layout["metadata"] = {**(stored.metadata or {}), **given}
+    typed = (name for document in content["documents"] for name in document.get("fields", ()))
+    names = tuple(dict.fromkeys([*indexing.field_names, *typed]))
+    target = Destination(
+        Path(folder or path.parent), stem, replace(stored, **layout), force, fields=names
+    )
+    read, ocr = settings.get("read") is not False, bool(settings.get("ocr"))
+    tagger, indexer = load_tagger(templates, classes, device, read=read, ocr=ocr), None
+    if indexing.is_wanted:
+        encoder = SplittingModel(DEFAULT_MODEL, device).encoder
+        indexer = Indexer(indexing, Recogniser(device=encoder.network.device), encoder)
     with (
         nullcontext(workers) if isinstance(workers, Workers) else closing(Workers(workers)) as pool
     ):
         stream = open_source(path, content, source, password, pool)
         update_after_correction(content)
-        stem, stored = _stored_output(path, content)
-        target = Destination(Path(folder or path.parent), stem, replace(stored, **layout), force)
         Staging(target.folder, stem).recover()
         target = replace(target, corrects=_may_correct(target, path, content))
-        if templates is not None:
-            ocr = bool(content.get("settings", {}).get("ocr"))
-            tag_manifest(load_tagger(templates, "auto", ocr=ocr), stream, content, pool)
+        if tagger:
+            tag_manifest(tagger, stream, content, pool)
+        if indexer:
+            index_manifest(indexer, stream, content, pool)
+        elif settings.get("upright"):
+            set_indexing(content, vars(indexing))
         return write_split(stream, content, target, pool)
 
 
@@ -110,11 +141,32 @@ def check_source(path: Path, manifest: Manifest, stream: Stream) -> None:
         raise InputError(f"{path}: the source {stream.path} has changed since it was split")
 
 
+def _indexing(
+    path: Path,
+    stored: Mapping[str, Any],
+    fields: Mapping[str, str] | None,
+    date_order: DateOrder | None,
+    upright: bool | None,
+) -> Indexing:
+    """Returns the manifest's settings for indexing, with those that are given on top."""
+    try:
+        own = Indexing(**{key: stored[key] for key in vars(Indexing()) if key in stored})
+    except OptionError as error:
+        raise InputError(f"{path}: {error}") from error
+    return Indexing(
+        fields={**(own.fields or {}), **(Indexing(fields=fields).fields or {})},
+        date_order=date_order or own.date_order,
+        upright=own.upright if upright is None else upright,
+    )
+
+
 def _stored_output(path: Path, manifest: Manifest) -> tuple[str, Layout]:
     try:
         stored = dict(manifest.get("output", {}))
         stem = stored.pop("name", path.stem)
-        if isinstance(stem, str) and stored.keys() <= {field.name for field in fields(Layout)}:
+        if isinstance(stem, str) and stored.keys() <= {
+            field.name for field in dataclasses.fields(Layout)
+        }:
             return stem, Layout(**stored)
     except OptionError as error:
         raise InputError(f"{path}: {error}") from error

@@ -1,27 +1,22 @@
-"""The layout: which files a stream becomes, and what they are called."""
+"""The layout: which files a stream becomes, and what is added to them."""
 
 import os
 import re
-import string
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import date
-from functools import cached_property
 from typing import Literal
 
 from pss_fast.errors import OptionError, OutputError
-from pss_fast.files.names import (
-    UNSAFE_CHARACTERS,
-    free_name,
-    name_key,
-    safe_name,
-    without_device,
-)
-from pss_fast.manifest import DocumentEntry
+from pss_fast.files.finishing import STANDARD_KEYS
+from pss_fast.files.names import free_name, name_key
+from pss_fast.splitting.indexing.options import as_mapping
+from pss_fast.splitting.output.name_pattern import NamePattern
 
 SUFFIXES = {"pdf": ".pdf", "tiff": ".tif"}
-DEFAULT_NAMES = "{source}-{number}"
-_NUMBERS, _TEXTS = ("number", "first", "last", "pages"), ("source", "barcode", "template", "date")
+SOURCE_FILE, SOURCE_PAGES = "SourceFile", "SourcePages"  # in each PDF's document information
+_RESERVED_KEYS = (SOURCE_FILE, SOURCE_PAGES, "CreationDate", "ModDate", "Trapped")
+_MOST_KEYS, _LONGEST_VALUE = 100, 4000
+_LANGUAGES = re.compile(r"\w[\w/-]*(?:\+\w[\w/-]*)*")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,75 +27,32 @@ class Layout:
     names: str | None = None  # a pattern
     bookmarked: bool = False  # one PDF, with a bookmark for each document
     index: bool = False  # a CSV file too
+    searchable: bool = False  # a text layer for each page that has none
+    language: str = "eng"  # of that text, by Tesseract's names, as deu+eng
+    metadata: Mapping[str, str] | None = None  # for each PDF's document information
 
     def __post_init__(self) -> None:
         if self.format not in tuple(SUFFIXES):
             raise OptionError(f"format must be pdf or tiff, not {self.format!r}")
-        if not (isinstance(self.bookmarked, bool) and isinstance(self.index, bool)):
-            raise OptionError("bookmarked and index must be true or false")
+        if not all(isinstance(on, bool) for on in (self.bookmarked, self.index, self.searchable)):
+            raise OptionError("bookmarked, index and searchable must be true or false")
+        object.__setattr__(self, "metadata", _checked_metadata(self.metadata) or None)
         if self.bookmarked and self.format != "pdf":
             raise OptionError("a bookmarked file is a PDF, so its format cannot be tiff")
-        _ = self._fields  # a wrong pattern is refused now
+        if (self.searchable or self.metadata) and self.format != "pdf":
+            raise OptionError("searchable and metadata are for PDFs, so the format cannot be tiff")
+        if isinstance(self.language, str):
+            object.__setattr__(self, "language", re.sub(r"[\s,+]+", "+", self.language.strip()))
+        if not (isinstance(self.language, str) and _LANGUAGES.fullmatch(self.language)):
+            raise OptionError(f"language must be such as eng or deu+eng, not {self.language!r}")
+        NamePattern(self.names, fields=None)  # a wrong pattern is refused now
 
-    @cached_property
-    def _pattern(self) -> str:
-        return re.sub(r"(?i)\.(pdf|tiff?)$", "", self.names or DEFAULT_NAMES)
+    def check_installed(self) -> None:
+        """Refuses before the work if a program that these settings need is missing."""
+        if self.searchable:
+            from pss_fast.splitting.output.searchable import check_searchable
 
-    @cached_property
-    def _fields(self) -> list[str]:
-        try:
-            parts = list(string.Formatter().parse(self._pattern))
-        except (ValueError, TypeError) as error:
-            raise OptionError(f"names {self.names!r}: {error}") from error
-        if self._pattern.startswith("."):
-            raise OptionError(f"names {self.names!r}: a dot at the start would hide the files")
-        for text, name, width, conversion in parts:
-            if UNSAFE_CHARACTERS.search(text) or min(text, default=" ") < " ":
-                raise OptionError(f'names {self.names!r}: a file name cannot hold <>:"/\\|?*')
-            if name is not None and (name not in _NUMBERS + _TEXTS or conversion):
-                known = ", ".join(f"{{{name}}}" for name in _TEXTS + _NUMBERS)
-                raise OptionError(f"names {self.names!r}: the fields are {known}")
-            if width and not (name in _NUMBERS and re.fullmatch(r"0?[1-9]d?", width)):
-                raise OptionError(
-                    f"names {self.names!r}: only numbers take a width, as {{first:4}}"
-                )
-        return [name for _, name, _, _ in parts if name]
-
-    @cached_property
-    def is_per_stream(self) -> bool:
-        """Whether the names of two streams' files differ by themselves.
-
-        They do if a name can be read back in only one way. `{source}` alone is not enough: the
-        second document of `scan` would be `scan_2`, as would the first of `scan_2`.
-        """
-        texts = [text for text, name, _, _ in string.Formatter().parse(self._pattern) if name]
-        return self.bookmarked or (
-            self._fields.count("source") == 1
-            and any(map(self.needs, ("number", "first", "last")))
-            and not any(map(self.needs, ("barcode", "template")))
-            and all(text.strip(string.digits) for text in texts[1:])
-        )
-
-    def needs(self, field: str) -> bool:
-        return field in self._fields
-
-    def titles(self, stem: str, documents: list[DocumentEntry], scanned: date) -> list[str]:
-        """Fills in the pattern for each document. One that lacks a value gets the default name."""
-        digits, titles = max(len(str(len(documents))), 3), []
-        own, default = (_parts(pattern, digits) for pattern in (self._pattern, DEFAULT_NAMES))
-        common = {"source": stem, "date": scanned.isoformat()}
-        wanted = [key for key in ("barcode", "template") if self.needs(key)]
-        for number, document in enumerate(documents, 1):
-            pages = document["pages"]
-            numbers = zip(_NUMBERS, (number, pages[0], pages[-1], len(pages)), strict=True)
-            found = {key: safe_name(str(document.get(key) or "")) for key in wanted}
-            values = {**common, **found, **dict(numbers)}
-            title = "".join(
-                text + (str(values[name]).zfill(least) if name else "")
-                for text, name, least in (own if all(found.values()) else default)
-            )
-            titles.append(without_device(title))
-        return titles
+            check_searchable(self.language)
 
     def file_names(
         self, stem: str, titles: list[str], is_taken: Callable[[str], bool]
@@ -120,9 +72,22 @@ class Layout:
         return names
 
 
-def _parts(pattern: str, digits: int) -> list[tuple[str, str | None, int]]:
-    """Splits a pattern into texts, each with the field after it and that field's least width."""
-    return [
-        (text, name, int(width.rstrip("d")) if width else digits * (name == "number"))
-        for text, name, width, _ in string.Formatter().parse(pattern)
-    ]
+def _checked_metadata(given: Mapping[str, str] | None) -> dict[str, str]:
+    """Returns the metadata with the standard keys in their own spelling, such as `Title`."""
+    spellings, metadata = {key.lower(): key for key in (*STANDARD_KEYS, *_RESERVED_KEYS)}, {}
+    for written, value in as_mapping(given, "metadata", "KEY=VALUE").items():
+        key = spellings.get(written.lower(), written)
+        if not re.fullmatch(r"\w[\w .-]{0,63}", key):
+            raise OptionError(
+                f"metadata {key!r}: a key has up to 64 letters, digits, spaces, _ . -"
+            )
+        if key in _RESERVED_KEYS:
+            raise OptionError(f"metadata {key} cannot be set")
+        if len(value) > _LONGEST_VALUE or re.search(r"[\0-\x08\x0b\x0c\x0e-\x1f]", value):
+            raise OptionError(
+                f"metadata {key} is limited to {_LONGEST_VALUE} characters, and no control codes"
+            )
+        metadata[key] = value
+    if len(metadata) > _MOST_KEYS:
+        raise OptionError(f"metadata is limited to {_MOST_KEYS} keys")
+    return metadata

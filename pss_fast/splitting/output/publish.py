@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pss_fast.errors import NameTaken
 from pss_fast.files.atomic import durable_file
-from pss_fast.files.json_csv import csv_bytes, json_bytes
+from pss_fast.files.json_csv import json_bytes
 from pss_fast.files.staging import Staging
 from pss_fast.manifest import (
     Manifest,
@@ -18,12 +18,12 @@ from pss_fast.manifest import (
 )
 from pss_fast.pages import Stream
 from pss_fast.runtime.workers import Progress, Workers
+from pss_fast.splitting.output.csv_index import csv_index
 from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.output.documents import DocumentWriter
 
 _TRIES_FOR_NAMES = 5
 _COPY_BYTES = 1 << 20
-_COLUMNS = "file", "source", "document", "first_page", "last_page", "pages", "barcode", "confidence"
 
 
 def write_split(
@@ -124,19 +124,7 @@ def _add_index_and_manifest(
     write: Callable[[int, bytes], object],
 ) -> None:
     if destination.layout.index:
-        write(len(names) - 1, _csv_index(manifest))
+        write(len(names) - 1, csv_index(manifest, destination.layout))
     files = [destination.entry(name, path_of(position)) for position, name in enumerate(names)]
     set_output(manifest, destination.settings, files)
     write(len(names), json_bytes(manifest))
-
-
-def _csv_index(manifest: Manifest) -> bytes:
-    """Returns the CSV file that has a row for each document."""
-    rows: list[list[object]] = [[*_COLUMNS, "template"]]
-    for number, document in enumerate(manifest["documents"], 1):
-        pages = document["pages"]
-        rows.append([document["file"], manifest["source"], number, pages[0], pages[-1], len(pages)])
-        rows[-1] += document.get("barcode"), document.get("confidence", 1), document.get("template")
-    if "templates" not in manifest.get("settings", ()):
-        rows = [row[:-1] for row in rows]
-    return csv_bytes(rows)
