@@ -3,6 +3,7 @@
 import functools
 import io
 import json
+import re
 import sys
 
 import numpy as np
@@ -13,7 +14,8 @@ from PIL import Image, ImageDraw
 from pss_fast.example.codes import modules, with_code
 from pss_fast.example.scanner import append_scan
 from pss_fast.files.images.samples import encode_g4
-from pss_fast.pages import Size, open_stream, read_pages
+from pss_fast.pages import Size, Word, open_stream, read_pages
+from pss_fast.splitting.indexing.phrases import PagePhrases
 
 COMMAND = [sys.executable, "-m", "pss_fast"]
 SIZE = Size(192, 256)
@@ -113,6 +115,22 @@ def letter(seed=0):
     return image
 
 
+def form(*texts, size=28):
+    """A page at 200 dpi. Each text comes as (x, y, text), in hundredths of the page."""
+    image = Image.new("L", (1700, 2200), 255)
+    for x, y, text in texts:
+        ImageDraw.Draw(image).text((17 * x, 22 * y), text, 0, font_size=size)
+    return image
+
+
+def invoice(number="471102", issued="05.03.2026"):
+    prose = "We thank you for your custom and remain at your service for questions."
+    head = [(10, 10, "Invoice No:"), (40, 10, number), (10, 13, "Invoice date"), (40, 13, issued)]
+    return form(
+        *head, (10, 16, "Due date"), (40, 16, "30.04.2026"), *((10, y, prose) for y in (30, 33, 36))
+    )
+
+
 def labelled(text="PATCHT", kind="Code39", size_mm=(90, 20), on=None, at=(0.5, 0.4)):
     return with_code(on or Image.new("L", (1275, 1650), 255), modules(text, kind), size_mm, at)
 
@@ -145,3 +163,13 @@ def edit(path, **changes):
 def pages_of(result):
     """Those of each document."""
     return [document.pages for document in result.documents]
+
+
+def phrases_of(*texts):
+    """A page's text layer, from texts as `form` takes them. A letter is a hundredth wide."""
+    words = [
+        Word(word[0], (x + word.start()) / 100, y / 100, (x + word.end()) / 100, y / 100 + 0.015)
+        for x, y, text in texts
+        for word in re.finditer(r"\S+", text)
+    ]
+    return PagePhrases.of_words(words, 0.77)

@@ -33,6 +33,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 IS_INSTALLED = {
     "ocr": bool(find_spec("rapidocr")),
     "render": bool(find_spec("playwright") and shutil.which("chromium")),
+    "searchable": bool(find_spec("ocrmypdf") and shutil.which("tesseract")),
     "train": bool(find_spec("torch")),
 }
 

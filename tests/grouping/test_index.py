@@ -111,7 +111,7 @@ def test_split_tags_each_document(index, stream, out):
     result = pss_fast.split(stream, count=4, templates=index)
     manifest = result.write(out, names="{template}-{number}", index=True)
     assert tags(manifest) == ["Freight invoice", "group-2", None, "Lab/request"]
-    names = ["Freight invoice-001.pdf", "group-2-002.pdf", "scan-003.pdf", "Lab_request-004.pdf"]
+    names = ["Freight invoice-001.pdf", "group-2-002.pdf", "unknown-003.pdf", "Lab_request-004.pdf"]
     assert [document["file"] for document in manifest["documents"]] == names
     rows = csv.DictReader((out / "scan.csv").read_text("utf-8-sig").splitlines())
     assert [row["template"] for row in rows] == ["Freight invoice", "group-2", "", "Lab/request"]

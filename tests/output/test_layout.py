@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pss_fast import Document, Layout, OptionError
+from pss_fast import Document, Layout, OptionError, OutputError
 from pss_fast.files.names import free_name
+from pss_fast.files.staging import Staging
 from samples import listing, saved, scanned_pdf, scans_in, sheet, tiff_of
 
 
@@ -54,11 +55,87 @@ def test_a_barcode_stays_a_plain_name(coded, out, text):
 
 
 @pytest.mark.parametrize(
-    "names", ["{nmber}", "{source.__class__}", "{", "a/{number}", "{date:>99}"]
+    "names",
+    [
+        "{source.__class__}",
+        "{",
+        "{}",
+        "{date:>99}",
+        "../{number}",
+        "/tmp/{number}",
+        "a/.b/c",
+        "a//b",
+        r"C:\x",
+        "a/",
+    ],
 )
 def test_a_wrong_pattern_is_refused(names):
     with pytest.raises(OptionError, match="names"):
         Layout(names=names)
+
+
+def test_a_name_that_is_no_fields_is_refused_before_anything_is_written(coded, out):
+    with pytest.raises(OptionError, match=r"there is no \{nmber\}"):
+        coded(["A", "B", "C"], names="{nmber}")
+    assert not out.exists()
+
+
+def tree(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*"))
+
+
+def test_a_pattern_makes_subfolders_and_a_missing_value_gets_a_placeholder(coded, out):
+    files = coded(["A", None, "A"], names="in/{barcode}/{barcode}-{number}")
+    assert files == ["in/A/A-001.pdf", "in/unknown/unknown-002.pdf", "in/A/A-003.pdf"]
+    assert coded(["B", "B", "B"], names=r"{barcode}\{number}", force=True)[0] == "B/001.pdf"
+    assert tree(out) == ["B", "B/001.pdf", "B/002.pdf", "B/003.pdf", "scan.json"]
+
+
+@pytest.mark.parametrize("text", ["..", ".", "../..", "/", "a/../../b", "con", " ", "é" * 900])
+def test_no_value_leaves_the_output_folder(coded, out, tmp_path, text):
+    name = coded([text, "b", "c"], names="{barcode}/{barcode}{barcode}{barcode}")[0]
+    assert (out / name).resolve().parents[1] == out
+    assert listing(tmp_path) == ["out", "scan.pdf"]
+
+
+def test_a_subfolder_that_links_to_elsewhere_is_refused(coded, out, tmp_path):
+    out.mkdir()
+    (tmp_path / "elsewhere").mkdir()
+    (out / "B").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(OutputError, match="leads out"):
+        coded(["A", "B", "C"], names="{barcode}/{number}")
+    assert (listing(out), listing(tmp_path / "elsewhere")) == (["B"], [])
+
+
+def test_a_subfolder_is_never_the_input(cut, out):
+    (out / "pages").mkdir(parents=True)
+    sheet().save(out / "pages/1.png")
+    with pytest.raises(OutputError, match="holds the input"):
+        cut(out / "pages", [[1]], names="{source}/{number}")
+
+
+def test_a_failure_leaves_no_subfolder_and_a_kill_is_completed(coded, out, monkeypatch):
+    link, calls = os.link, iter([None, KeyboardInterrupt, None, KeyboardInterrupt])
+
+    def failing(*pair):
+        if error := next(calls, None):
+            raise error
+        link(*pair)
+
+    monkeypatch.setattr(os, "link", failing)
+    with pytest.raises(KeyboardInterrupt):
+        coded(["A", "B", "C"], names="{barcode}/{number}")
+    assert tree(out) == []
+    monkeypatch.setattr(Staging, "undo", lambda _: None)
+    with pytest.raises(KeyboardInterrupt):
+        coded(["A", "B", "C"], names="{barcode}/{number}")
+    assert Staging(out, "scan").recover()
+    assert [name for name in tree(out) if "." in name] == [
+        "A/001.pdf",
+        "B/002.pdf",
+        "C/003.pdf",
+        "scan.json",
+    ]
 
 
 @given(st.sets(st.sampled_from(["a", *(f"a_{number}" for number in range(2, 12))])))

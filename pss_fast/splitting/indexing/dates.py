@@ -60,12 +60,13 @@ def find_dates(text: str) -> Iterator[PrintedDate]:
         return
     text = _ZERO_FOR_LETTER.sub("O", _LETTER_FOR_ZERO.sub("0", text))
     taken: list[range] = []
-    for form in _forms():
-        for match in form.finditer(text):
-            is_free = not any(match.start() < t.stop and t.start < match.end() for t in taken)
-            if is_free and (found := _parse(match)):
-                taken.append(range(*match.span()))
-                yield found
+    matches = [match for form in _forms() for match in form.finditer(text)]
+    # Of two that overlap, the one with a full year is the date.
+    for match in sorted(matches, key=lambda match: -len(match["year"])):
+        is_free = not any(match.start() < t.stop and t.start < match.end() for t in taken)
+        if is_free and (found := _parse(match)):
+            taken.append(range(*match.span()))
+            yield found
 
 
 def _parse(match: re.Match[str]) -> PrintedDate | None:

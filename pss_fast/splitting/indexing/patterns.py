@@ -2,25 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
+from pss_fast.splitting.indexing.misreadings import with_dots_for_commas, with_words_of
 from pss_fast.splitting.indexing.phrases import Found, PagePhrases, Phrase
 
 _DIGIT = re.compile(r"\d")
 _MISREAD_DIGIT, _DOUBT_IF_CUT = re.compile(r"\d[OoIl]|[OoIl]\d"), 0.2
-# In bold print, the dot of an abbreviation such as "No." is often read as a comma.
-_COMMA_FOR_DOT = re.compile(r"(?<=[^\W\d_]),")
 # The reader skips a colon that stands alone between a label and its value.
 _JOINTS = (" ", ": ", "")
 
 
 def find_value(pattern: re.Pattern[str], page: PagePhrases) -> Found | None:
     """Returns the topmost value: the pattern's first group that takes part, or else its match."""
-    found = _find(pattern, page)
-    if found is None and not page.is_exact and _COMMA_FOR_DOT.search(page.text):
-        mended = [replace(p, text=_COMMA_FOR_DOT.sub(".", p.text)) for p in page]
-        return _find(pattern, PagePhrases(mended))
-    return found
+    if page.is_exact:
+        return _find(pattern, page)
+    page = with_words_of(pattern, page)
+    return _find(pattern, page) or _find(pattern, with_dots_for_commas(page))
 
 
 def _find(pattern: re.Pattern[str], page: PagePhrases) -> Found | None:
@@ -45,19 +42,18 @@ def value_span(match: re.Match[str]) -> tuple[int, int]:
 
 def _values_at(pattern: re.Pattern[str], page: PagePhrases, phrase: Phrase) -> Iterator[Found]:
     """Yields the values of matches that begin in this phrase: in it, beside it and under it."""
-    label, label_start = phrase, 0
-    if (match := pattern.search(phrase.text)) and (found := _found(match, phrase.chances)):
+    match, right = pattern.search(phrase.text), page.right_of(phrase)
+    start, end = 0, len(phrase.text)  # of the label
+    if match and (found := _found(match, phrase.chances)):
         yield found
-        start = value_span(match)[0]
-        if not (head := phrase.text[match.start() : start].rstrip()):
+        head = phrase.text[match.start() : value_span(match)[0]].rstrip()
+        if not head:
             return
-        label, label_start = phrase.part(0, match.start() + len(head)), match.start()
-    elif (right := page.right_of(phrase)) and (found := _with_neighbour(pattern, phrase, right)):
+        start, end = match.start(), match.start() + len(head)
+    elif right and (found := _with_neighbour(pattern, phrase, right)):
         yield found
-    if not pattern.groups:  # Then no part of the match is a label.
-        return
-    below = page.below(phrase, label_start, len(label.text))
-    if below and (found := _with_neighbour(pattern, label, below)):
+    below = page.below(phrase, start, end) if pattern.groups else None  # Else nothing is a label.
+    if below and (found := _with_neighbour(pattern, phrase.part(0, end), below)):
         yield found
 
 
@@ -79,7 +75,8 @@ def _across_lines(pattern: re.Pattern[str], page: PagePhrases) -> Found | None:
 
 def _found(match: re.Match[str], chances: Sequence[float]) -> Found | None:
     start, end = value_span(match)
-    if not (value := " ".join(match.string[start:end].split())):
+    value = " ".join(match.string[start:end].split())
+    if not any(map(str.isalnum, value)):  # A loose pattern takes the label's own colon.
         return None
     # A value that was cut short shows in the character beside it.
     text, chance = match.string, min(chances[max(start - 1, 0) : end + 1])

@@ -104,7 +104,7 @@ class PagePhrases:
     def __iter__(self) -> Iterator[Phrase]:
         return iter(self._places)
 
-    @property
+    @cached_property
     def text(self) -> str:
         return "\n".join(" ".join(phrase.text for phrase in row) for row in self.rows)
 

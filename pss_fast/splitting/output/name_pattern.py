@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pss_fast.errors import OptionError
 from pss_fast.files.names import UNSAFE_CHARACTERS, safe_name, without_device
 from pss_fast.manifest import DocumentEntry
+from pss_fast.splitting.indexing.options import FIELD_NAME
 
 DEFAULT_NAMES = "{source}-{number}"
 PLACEHOLDER = "unknown"
@@ -103,7 +104,9 @@ class NamePattern:
         if UNSAFE_CHARACTERS.search(text.replace("/", "")) or min(text, default=" ") < " ":
             raise self._refusal('a file name cannot hold <>:"|?*')
         known = dict.fromkeys((*_OF_THE_STREAM, *_OF_THE_CONTENT, *_NUMBERS, *self._fields))
-        if name is not None and (conversion or not (name in known or (is_open and name))):
+        if name is not None and (
+            conversion or not (name in known or (is_open and FIELD_NAME.fullmatch(name)))
+        ):
             listed = ", ".join(f"{{{name}}}" for name in known)
             raise self._refusal(f"there is no {{{name}}}; define it as a field, or use {listed}")
         if width and not (name in _NUMBERS and re.fullmatch(r"0?[1-9]d?", width)):
