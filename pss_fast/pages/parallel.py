@@ -87,8 +87,8 @@ def map_pages(
     with closing(workers.map(run_task, _tasks(refs, workers))) as tasks:
         for results in tasks:
             start, done = done, done + len(results)
-            # The pages may come from more files than can be open at once.
-            close_files(refs[start:done], keep=refs[done] if done < len(refs) else None)
+            # The next two pages may be a front and a back, from two long files.
+            close_files(refs[start:done], keep=refs[done : done + 2])
             if progress:
                 progress(done, len(refs))
             yield from results

@@ -128,11 +128,11 @@ def joined_fingerprint(fingerprints: Sequence[str | None]) -> str | None:
     return fingerprint_files(known) if len(known) == len(fingerprints) else None
 
 
-def close_files(refs: Iterable[PageRef], keep: PageRef | None = None) -> None:
-    """Closes the files of these pages, but not that of the page `keep`."""
-    for source in {ref.source for ref in refs if isinstance(ref, PdfPage)}:
-        if source is not getattr(keep, "source", None):
-            source.close()
+def close_files(refs: Iterable[PageRef], keep: Iterable[PageRef] = ()) -> None:
+    """Closes the files of these pages, but not those of the pages in `keep`."""
+    done, needed = ({r.source for r in some if isinstance(r, PdfPage)} for some in (refs, keep))
+    for source in done - needed:
+        source.close()
 
 
 def open_stream(source: Source, password: str | None = None, *, probe: bool = True) -> Stream:

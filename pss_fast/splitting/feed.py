@@ -80,7 +80,7 @@ class Feed:
         pages = [Printed(index, page, ref)] if page.is_printed else []
         for fed_pass in self._passes:
             pages = fed_pass.add(pages)
-        close_files((page.ref for page in pages), keep=ref)
+        close_files((page.ref for page in pages), keep=[ref])
         return self._settle(self._score(pages))
 
     def _score(self, pages: list[Printed]) -> list[ScoredPage]:

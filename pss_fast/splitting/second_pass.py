@@ -143,8 +143,8 @@ def read_beside_doubts(
     candidates = _with_right_guesses(_candidates(second_pass, scored))
     with closing(workers.map(finish, _runs(candidates, source.pages_per_task))) as runs:
         for run in runs:
-            # The pages may come from more files than can be open at once.
-            close_files((refs[candidate.index] for candidate in run), keep=refs[run[-1].index])
+            last = run[-1].index  # With the next, it may be a front and a back from two long files.
+            close_files((refs[candidate.index] for candidate in run), keep=refs[last : last + 2])
             yield from ((index, page) for index, page, _ in run)
 
 

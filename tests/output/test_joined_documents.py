@@ -149,6 +149,14 @@ def test_pdf_a_is_claimed_only_if_every_file_claims_it(join):
     assert "is no PDF/A" in join.manifest["warnings"][0]
 
 
+def test_the_first_pdf_gives_the_title(join):
+    pdfs = [scanned_pdf(), scanned_pdf()]
+    pdfs[0].docinfo.Title, pdfs[1].docinfo.Title = "A", "B"
+    with pikepdf.open(join(pdfs, [[2, 1]])[0]) as pdf:
+        assert pdf.docinfo.Title == "B"
+    assert "title, author and so on of the first" in join.manifest["warnings"][0]
+
+
 def locked(user="secret", **allowed):
     settings = Encryption(user=user, owner="owner", R=4, allow=Permissions(**allowed))
     return saved(scanned_pdf(), encryption=settings)

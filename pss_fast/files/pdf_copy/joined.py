@@ -13,7 +13,7 @@ from pss_fast.files.pdf_copy import encryption
 from pss_fast.files.pdf_copy.bookmarks import Bookmark
 from pss_fast.files.pdf_copy.copier import Copier
 from pss_fast.files.pdf_copy.encryption import Protection
-from pss_fast.files.pdf_copy.merging import merge_catalogs
+from pss_fast.files.pdf_copy.merging import lost_information, merge_catalogs
 from pss_fast.files.pdf_copy.part import Part, copy_part, make_whole
 from pss_fast.files.pdf_copy.saving import save_pdf
 from pss_fast.pages import PageRef
@@ -52,6 +52,7 @@ class JoinedDocument:
         with encryption.open_blank(blank, password) as pdf:
             parts, version = self._copy_parts(pdf)
             catalog, warnings = merge_catalogs([part.catalog for part in parts])
+            warnings += lost_information([part.info for part in parts])
             copies = {number: page for part in parts for number, page in part.pages.items()}
             failures = {number: why for part in parts for number, why in part.failures.items()}
             whole = Part({n: copies[n] for n in self.pages}, catalog, parts[0].info, failures)

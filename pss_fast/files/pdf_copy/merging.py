@@ -11,6 +11,7 @@ from pss_fast.pages.pdf_streams import as_list
 
 # As an attribute or as an element.
 _PDFA_CLAIM = re.compile(rb"[<\s]pdfaid:(?:part|conformance)(?:\s*=\s*[\"']|[^<>]{0,200}>)\s*(\w+)")
+_DESCRIPTIONS = ("/Title", "/Author", "/Subject", "/Keywords")
 _LAYER_LISTS = ("/ON", "/OFF", "/Order", "/AS", "/RBGroups", "/Locked")
 
 
@@ -48,6 +49,17 @@ def merge_catalogs(catalogs: Sequence[Object]) -> tuple[Object, list[str]]:
     if associated := entries("/AF"):
         root.AF = Array([file for files in associated for file in _listed(files)])
     return root, warnings
+
+
+def lost_information(infos: Sequence[Object]) -> list[str]:
+    """Returns a warning if a later part has a title, an author or the like that the first lacks."""
+    first, *others = (
+        {(key, bytes(text)) for key in _DESCRIPTIONS if isinstance(text := info.get(key), String)}
+        for info in infos
+    )
+    if any(text for own in others for _, text in own - first):
+        return ["a document from several PDFs has the title, author and so on of the first"]
+    return []
 
 
 def _standard(catalog: Object) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:

@@ -15,7 +15,6 @@ from pss_fast.pages.folders import is_named_like_scan, is_visible
 from pss_fast.service.watch.subfolders import folder_version, plain_files
 
 Version = tuple[int, int]
-_NO_SCAN = "it is no PDF, TIFF or image file"
 
 log = logging.getLogger(__name__)
 
@@ -85,13 +84,17 @@ class Inbox:
                 if known is None or known.version != version:
                     known = Arrival(path, version, time.monotonic())
                 found[path.name] = known
-            elif is_wanted and is_folder:
-                continue  # Its first file is still to come.
             elif path.name not in self._passed_over and os.path.lexists(path):
                 self._passed_over.add(path.name)
-                why = "a folder needs the setting join" if is_folder else _NO_SCAN
-                log.info("%s is left alone: %s", path.name, why)
+                log.info("%s is left alone: %s", path.name, self._why_not(is_folder=is_folder))
         self.waiting = found
+
+    def _why_not(self, *, is_folder: bool) -> str:
+        if not is_folder:
+            return "it is no PDF, TIFF or image file"
+        if self._takes_folders:
+            return "the folder is still empty, or cannot be read"
+        return "a folder is a scan only with join"
 
 
 def version_of(path: Path) -> Version | None:
