@@ -86,7 +86,7 @@ def templates(count: int, width: int):
 
 def clustering(count: int, width: int, *, with_peer: bool) -> dict[str, str]:
     vectors, labels = templates(count, width)
-    settings = GroupingModel(DEFAULT_MODEL, "cpu").levels["template"].words
+    settings = GroupingModel(DEFAULT_MODEL, "cpu").settings.levels["template"].words
 
     def ari(found) -> str:
         return f"{score_clusters(labels, [None if n < 0 else n for n in found]).ari:.3f}"

@@ -12,8 +12,10 @@ from .grouping.degrade import degrade as degrade
 from .grouping.evaluation import evaluate_groups as evaluate_groups
 from .grouping.grouper import Grouper as Grouper
 from .grouping.grouper import group as group
+from .grouping.grouper import teach as teach
 from .grouping.index import TemplateIndex as TemplateIndex
 from .grouping.result import Grouping as Grouping
+from .grouping.teaching import Teaching as Teaching
 from .metrics.masks import RegionScores as RegionScores
 from .reading.reader import Reader as Reader
 from .reading.reader import Transcript as Transcript

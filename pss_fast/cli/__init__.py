@@ -26,6 +26,7 @@ from pss_fast.cli import (
     serve,
     shred,
     split,
+    teach,
     templates,
     train,
     unshred,
@@ -83,7 +84,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     commands = parser.add_subparsers(
         title="commands", dest="command", required=True, metavar="COMMAND"
     )
-    jobs = split, review, export, watch, serve, read, group, templates, unshred, regions
+    jobs = split, review, export, watch, serve, read, group, templates, teach, unshred, regions
     for command in (*jobs, embed, evaluate, train, explain, example, shred, render, bench, doctor):
         command.add_to(commands)
     return parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))

@@ -15,8 +15,7 @@ from pss_fast.cli.console import (
     say,
     show_log,
 )
-from pss_fast.cli.group import report_problems
-from pss_fast.cli.group_options import LEVELS, add_paper_options, grouper_of
+from pss_fast.cli.group_options import LEVELS, add_paper_options, grouper_of, report_problems
 from pss_fast.cli.jobs import add_job_option, check_job_inputs, check_job_options, take_job
 from pss_fast.cli.profile_options import profile_of
 from pss_fast.cli.reports import print_boundary_scores
@@ -156,7 +155,7 @@ def _evaluate_groups(options: argparse.Namespace) -> int:
         print_table(rows)
     if result.grouping is None:
         return EXIT_DONE
-    report_problems(result.grouping, options)
+    report_problems(result.grouping.items, result.grouping.warnings, options)
     return EXIT_PARTLY_FAILED if any(item.error for item in result.grouping.items) else EXIT_DONE
 
 

@@ -16,8 +16,14 @@ from pss_fast.cli.console import (
     say,
     show_log,
 )
-from pss_fast.cli.group_options import LEVELS, add_paper_options, add_words_options, grouper_of
-from pss_fast.cli.hints import with_hint
+from pss_fast.cli.group_options import (
+    LEVELS,
+    add_paper_options,
+    add_timeout_option,
+    add_words_options,
+    grouper_of,
+    report_problems,
+)
 from pss_fast.cli.shared_options import (
     add_command,
     add_device_option,
@@ -25,7 +31,7 @@ from pss_fast.cli.shared_options import (
     add_workers_option,
     given,
 )
-from pss_fast.errors import InputError, OptionError
+from pss_fast.errors import OptionError
 
 if TYPE_CHECKING:
     from pss_fast import Grouping
@@ -38,11 +44,12 @@ def add_to(commands: Any) -> None:
     add("--level", choices=LEVELS, help="default: template")
     add("--count", type=int, metavar="K", help="the number of groups, if known")
     add("--templates", type=Path, metavar="JSON", help="assign the documents to this saved index")
+    add("--classes", type=Path, metavar="JSON", help="assign them to the classes from teach")
     add_words_options(parser)
     add_reading_options(parser)
     add_device_option(parser)
     add_workers_option(parser)
-    add("--timeout", type=float, metavar="S", help="for a decoder that hangs; default: 120")
+    add_timeout_option(parser)
     add = parser.add_argument_group("outputs").add_argument
     add("--json", action="store_true", help="print the result as one line of JSON")
     add("-o", "--output", type=Path, metavar="FILE", help="write it to a .json or .csv file")
@@ -57,11 +64,11 @@ def add_to(commands: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     show_log()
     _check_outputs(options)
-    names = "level", "count", "templates", "algorithm", "eps", "password"
+    names = "level", "count", "templates", "classes", "algorithm", "eps", "password"
     with grouper_of(options) as grouper:
         with progress_bar("Reading", 0, "documents") as progress:
             grouping = grouper.group(options.inputs, progress=progress, **given(options, names))
-        report_problems(grouping, options)
+        report_problems(grouping.items, grouping.warnings, options)
         _print(grouping, as_json=options.json)
         if all(item.error for item in grouping.items):
             missing = "readable document" if grouping.items else "document"
@@ -79,24 +86,17 @@ def run(options: argparse.Namespace) -> int:
     return EXIT_PARTLY_FAILED if any(item.error for item in grouping.items) else EXIT_DONE
 
 
-def report_problems(grouping: "Grouping", options: argparse.Namespace) -> None:
-    """Prints each unreadable file's error with its hint, and the warnings."""
-    for item in grouping.items:
-        if item.error:
-            error = InputError(item.error, hint=item.hint)
-            say(f"pss-fast: {item.file}: {with_hint(error, options)}")
-    for warning in grouping.warnings:
-        say(f"pss-fast: {warning}")
-
-
 def _check_outputs(options: argparse.Namespace) -> None:
     """Refuses outputs that cannot be written, before the slow part."""
     from pss_fast.files.outputs import Inputs, check_empty, check_file
+    from pss_fast.grouping.index import TemplateIndex
 
     if options.save_templates and options.encoder:
         raise OptionError("a template index is made with the bundled model, not with an encoder")
     inputs = [Path(path) for path in options.inputs]
-    index = [options.templates] if options.templates else []
+    index = [path for path in (options.templates, options.classes) if path]
+    if options.save_templates and any(TemplateIndex.load(path).holds_classes for path in index):
+        raise OptionError("classes cannot be saved with new groups; add examples and teach again")
     outputs = (
         (options.output, (".json", ".csv"), inputs + index),
         (options.report, (".html", ".htm"), inputs + index),
@@ -130,7 +130,8 @@ def _print(grouping: "Grouping", *, as_json: bool) -> None:
             say(f"{titles[item.group]}  {item.file}", sys.stdout)
         elif not item.error:
             title = "blank" if item.blank else "unseen" if item.unseen else "ungrouped"
-            say(f"{title}  {item.file}", sys.stdout)
+            why = f"  ({item.reason})" if item.reason and not item.unseen else ""
+            say(f"{title}  {item.file}{why}", sys.stdout)
     if grouping.drift:
         for finding in grouping.drift.findings or ["none"]:
             say(f"drift: {finding}")

@@ -18,7 +18,7 @@ _HINTS: dict[Hint, tuple[str | None, str]] = {
     "format-pdf": ("format", "use --format pdf"),
     "format-tiff": ("format", "use --format tiff"),
     "fit": ("fit", "choose it with --fit"),
-    "save-templates": (None, "make one with pss-fast group --save-templates"),
+    "save-templates": (None, "pss-fast group --save-templates or pss-fast teach makes such a file"),
     "ray-last": ("ray", "put --ray after the inputs"),
     "doctor": (None, "run pss-fast doctor"),
 }

@@ -10,13 +10,20 @@ from pss_fast.cli.console import EXIT_DONE, counted, say
 from pss_fast.cli.shared_options import add_command
 from pss_fast.errors import OptionError
 
+_FORMAT = 1
+
 
 def add_to(commands: Any) -> None:
     parser = add_command(
         commands, "templates", "list, name and remove the groups of a template index"
     )
     add = parser.add_argument
-    add("index", type=Path, metavar="INDEX", help="the file that group --save-templates wrote")
+    add(
+        "index",
+        type=Path,
+        metavar="INDEX",
+        help="the file from group --save-templates, or from teach",
+    )
     help_text = "give group N this name, and save the index; may be repeated"
     add("--name", nargs=2, action="append", default=[], metavar=("N", "NAME"), help=help_text)
     add("--remove", action="append", default=[], metavar="N", help="take group N out of it")
@@ -25,7 +32,7 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pss_fast.grouping.index import FORMAT, TemplateIndex
+    from pss_fast.grouping.index import TemplateIndex
 
     index = TemplateIndex.load(options.index)
     for group, name in options.name:
@@ -37,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         keys = "group", "name", "size", "examples"
         listed = [{key: getattr(template, key) for key in keys} for template in index.templates]
-        print(json.dumps({"format": FORMAT, "level": index.level, "templates": listed}))
+        print(json.dumps({"format": _FORMAT, "level": index.level, "templates": listed}))
         return EXIT_DONE
     for template in index.templates:
         examples = f"{counted(template.size, 'document')}, such as {', '.join(template.examples)}"

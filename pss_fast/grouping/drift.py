@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pss_fast.grouping.index import Matches, TemplateIndex
+from pss_fast.grouping.index import TemplateIndex
+from pss_fast.grouping.matching import Matches
 
 _STANDARD_ERRORS = 3  # a smaller change of a share may be chance
 _LEAST_FACTOR = 1.5  # and a smaller one than this matters to nobody
@@ -37,6 +38,7 @@ def measure_drift(index: TemplateIndex, matches: Matches, new_sizes: list[int]) 
     """Compares a batch's matches with the index. `new_sizes` are those of its new groups."""
     count, slots = len(matches.positions), len(index.templates) + 1
     sizes = np.bincount(matches.positions + 1, minlength=slots).tolist()
+    sizes[0] = int((matches.novelty > 0).sum())  # not those that fit two names
     changes = np.bincount(
         matches.positions + 1, matches.similarity - matches.typical, slots
     ).tolist()

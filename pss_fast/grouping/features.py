@@ -25,6 +25,7 @@ class Features(NamedTuple):
     layout: Vectors  # a count sketch of words with their positions
     genre: Vectors  # the type embedding of the text
     meaning: Vectors  # the mean word embedding, which gives the topic
+    head: Vectors  # a count sketch of the topmost words, which name the sender
 
     @property
     def has_words(self) -> NDArray[np.bool_]:

@@ -18,6 +18,7 @@ from pss_fast.grouping.drift import Drift, measure_drift
 from pss_fast.grouping.features import Features, Level, stack_features
 from pss_fast.grouping.groups import Group, GroupedFile
 from pss_fast.grouping.index import TemplateIndex, as_index
+from pss_fast.grouping.matching import Matches, match
 from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel
 from pss_fast.grouping.paper.algorithms import dbscan, k_means
 from pss_fast.grouping.paper.catalogue import LAYOUT, Pooling
@@ -29,6 +30,7 @@ from pss_fast.grouping.pipeline import (
     embed_documents,
 )
 from pss_fast.grouping.result import Grouping
+from pss_fast.grouping.teaching import Teaching, class_folders, learn_classes
 from pss_fast.grouping.words import Readers
 from pss_fast.pages.collection import Collection, collect
 from pss_fast.pages.stream import Item, PathLike
@@ -43,6 +45,8 @@ if TYPE_CHECKING:
 Algorithm = Literal["linkage", "kmeans", "dbscan"]
 Sources = Item | Iterable[Item]
 
+_NO_WORDS = "the index holds no words, so it may mistake one sender for another; make it again"
+
 
 class _Assignment(NamedTuple):
     """The groups that were found. Each array has an entry for each document that has features."""
@@ -52,8 +56,9 @@ class _Assignment(NamedTuple):
     vectors: Vectors
     make_index: Callable[[], TemplateIndex] | None = None
     matched_with: TemplateIndex | None = None
-    novelty: NDArray[np.float64] | None = None
+    matches: Matches | None = None
     drift: Drift | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Grouper:
@@ -129,6 +134,7 @@ class Grouper:
         level: Level | None = None,
         count: int | None = None,
         templates: PathLike | TemplateIndex | None = None,
+        classes: PathLike | TemplateIndex | None = None,
         algorithm: Algorithm | None = None,
         eps: float | None = None,
         password: str | None = None,
@@ -137,9 +143,13 @@ class Grouper:
         """Groups documents. Each file, item in memory and file under a folder is one.
 
         `count` is the number of groups, if known. `templates` is an index to assign them to; the
-        documents that fit none of its templates are grouped among themselves.
+        documents that fit none of its templates are grouped among themselves. `classes` are what
+        `teach` has learnt; a document that is like none of them stays ungrouped.
         """
-        index = None if templates is None else as_index(templates)
+        if templates is not None and classes is not None:
+            raise OptionError("documents are assigned to templates or to classes, not to both")
+        given = classes if templates is None else templates
+        index = None if given is None else as_index(given)
         level = level or (index.level if index else "template")
         if not algorithm and isinstance(self._method, GroupingModel):
             algorithm = "linkage"
@@ -162,13 +172,17 @@ class Grouper:
             found = _Assignment(labels, similarity_to_rest(vectors, labels), vectors)
             return _build_grouping(sources, level, found)
 
-        features, settings = stack_features(embedded), method.levels[level]
+        features, settings = stack_features(embedded), method.settings.levels[level]
         vectors = features.weighted(settings.common(features).weights)
         names = sources.names_with_features()
         if index:
-            found = _assign_to_templates(
-                index, features, vectors, names, settings, self._search_device
-            )
+            matches = match(index, features, method.settings, self._search_device)
+            if index.holds_classes:
+                found = _assign_to_classes(index, matches, vectors)
+            else:
+                found = _assign_to_templates(
+                    index, matches, features, vectors, names, settings, self._search_device
+                )
             return _build_grouping(sources, level, found)
         if algorithm == "linkage":
             labels = cluster_documents(features, settings, count, self._search_device)
@@ -178,6 +192,17 @@ class Grouper:
         make_index = partial(empty_index.with_groups, features, labels, names, settings)
         found = _Assignment(labels, similarity_to_rest(vectors, labels), vectors, make_index)
         return _build_grouping(sources, level, found)
+
+    def teach(
+        self, folder: PathLike, *, password: str | None = None, progress: Progress | None = None
+    ) -> Teaching:
+        """Learns a class from the documents under each subfolder, and names it after the folder."""
+        if not isinstance(model := self._method, GroupingModel):
+            raise OptionError("classes are taught with the bundled model, not with an encoder")
+        folders, warnings = class_folders(Path(folder))
+        embedded = self.read(folders, password=password, progress=progress)
+        embedded.collection.warnings += warnings
+        return learn_classes(folders, embedded, model.identity, model.settings)
 
     def close(self) -> None:
         """Stops the worker processes. The grouper and its results then work on threads."""
@@ -217,9 +242,9 @@ class Grouper:
         if index is None:
             return
         if count or algorithm != "linkage" or not isinstance(self._method, GroupingModel):
-            raise OptionError("a template index takes no count, encoder or algorithm")
+            raise OptionError("templates and classes take no count, encoder or algorithm")
         if index.level != level:
-            raise OptionError(f"the template index is by {index.level}, not by {level}")
+            raise OptionError(f"the index is by {index.level}, not by {level}")
         index.check_model(self._method.identity)
 
 
@@ -229,6 +254,7 @@ def group(
     level: Level | None = None,
     count: int | None = None,
     templates: PathLike | TemplateIndex | None = None,
+    classes: PathLike | TemplateIndex | None = None,
     read: bool = True,
     ocr: bool | None = False,
     password: str | None = None,
@@ -237,21 +263,42 @@ def group(
 ) -> Grouping:
     """Groups one collection. A `Grouper` has more options, and loads the model once for many."""
     grouper = Grouper(model, device, read=read, ocr=ocr)
-    return grouper.group(sources, level=level, count=count, templates=templates, password=password)
+    return grouper.group(
+        sources, level=level, count=count, templates=templates, classes=classes, password=password
+    )
+
+
+def teach(
+    folder: PathLike,
+    *,
+    read: bool = True,
+    ocr: bool = False,
+    password: str | None = None,
+    device: Device = "auto",
+) -> Teaching:
+    """Learns classes from examples. Each subfolder holds those of one class."""
+    return Grouper(device=device, read=read, ocr=ocr).teach(folder, password=password)
+
+
+def _assign_to_classes(index: TemplateIndex, matches: Matches, vectors: Vectors) -> _Assignment:
+    """Gives each document the group of its class, if it has one."""
+    groups = np.array([*(template.group for template in index.templates), -1])[matches.positions]
+    similarity = np.where(groups < 0, np.nan, matches.similarity)
+    return _Assignment(groups, similarity, vectors, None, index, matches)
 
 
 def _assign_to_templates(
     index: TemplateIndex,
+    matches: Matches,
     features: Features,
     vectors: Vectors,
     names: list[str],
     settings: LevelSettings,
     device: Device,
 ) -> _Assignment:
-    """Matches the documents with the index, and clusters those that fit none of its templates."""
-    matches = index.match(features, settings, device)
+    """Gives the documents their templates' groups, and clusters those that fit none."""
     is_known = matches.positions >= 0
-    known, unseen = matches.positions[is_known], np.flatnonzero(~is_known)
+    known, unseen = matches.positions[is_known], np.flatnonzero(matches.novelty > 0)
     unseen_features, labels = features.subset(unseen), np.full(len(names), -1)
     labels[unseen] = cluster_documents(unseen_features, settings, device=device)
     similarity = np.where(is_known, matches.similarity, similarity_to_rest(vectors, labels))
@@ -263,7 +310,9 @@ def _assign_to_templates(
         unseen_names, grown = [names[row] for row in unseen], index.with_documents(known)
         return grown.with_groups(unseen_features, labels[unseen], unseen_names, settings)
 
-    return _Assignment(groups, similarity, vectors, make_index, index, matches.novelty, drift)
+    lacks_words = features.has_words.any() and not any(t.words for t in index.templates)
+    warnings = (_NO_WORDS,) if lacks_words and index.templates else ()
+    return _Assignment(groups, similarity, vectors, make_index, index, matches, drift, warnings)
 
 
 def _k_means_or_dbscan(vectors: Vectors, count: int | None, eps: float | None) -> Labels:
@@ -299,7 +348,7 @@ def _build_grouping(embedded: EmbeddedCollection, level: Level, found: _Assignme
         items,
         groups,
         found.drift,
-        list(collection.warnings),
+        [*collection.warnings, *found.warnings],
         vectors,
         paths,
         embedded.previews,
@@ -311,7 +360,9 @@ def _grouped_file(name: str, found: _Assignment, at: int) -> GroupedFile:
     number, similarity = int(found.groups[at]), float(found.similarity[at])
     group = None if number < 0 else number
     likeness = None if np.isnan(similarity) else round(similarity, 3)
-    if found.novelty is None:
+    if found.matches is None:
         return GroupedFile(name, group, likeness)
-    novelty = float(found.novelty[at])
-    return GroupedFile(name, group, likeness, unseen=novelty > 0, novelty=round(novelty, 3))
+    novelty, (_, confidence, reason) = float(found.matches.novelty[at]), found.matches.tags[at]
+    return GroupedFile(
+        name, group, likeness, novelty > 0, round(novelty, 3), confidence=confidence, reason=reason
+    )

@@ -13,11 +13,13 @@ class GroupedFile:
     file: str
     group: int | None
     likeness: float | None = None  # its cosine similarity to the rest of its group
-    unseen: bool | None = None  # beside a template index: whether it fits none of its templates
-    novelty: float | None = None  # beside a template index: above 0 if it is unseen
+    unseen: bool | None = None  # beside an index: whether it fits none of its templates
+    novelty: float | None = None  # beside an index: above 0 if it is unseen
     blank: bool = False
     error: str | None = None
     hint: Hint | None = None  # what would cure the error; no output file holds it
+    confidence: float | None = None  # beside an index: as that of a `Tag`
+    reason: str | None = None  # beside an index: why it gets none of its names
 
 
 @dataclass(frozen=True, slots=True)

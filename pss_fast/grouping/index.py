@@ -1,8 +1,8 @@
-"""Saves the groups of one collection as a template index, and matches later documents with it."""
+"""Holds the saved groups of a collection, or taught classes, and reads and writes their file."""
 
 import base64
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, get_args
@@ -14,12 +14,12 @@ from pss_fast.errors import InputError, OptionError, OutputError, check_format
 from pss_fast.files.json_csv import json_bytes, read_json
 from pss_fast.files.outputs import Inputs, one_file
 from pss_fast.grouping.clustering.labels import Labels, cluster_sums, similarity_to_rest
-from pss_fast.grouping.clustering.method import ClusterSettings, LevelSettings
-from pss_fast.grouping.features import Features, Level, Rows
-from pss_fast.runtime.neighbours import Vectors, nearest, unit_vectors
-from pss_fast.runtime.network import Device
+from pss_fast.grouping.clustering.method import LevelSettings
+from pss_fast.grouping.features import Features, Level
+from pss_fast.grouping.settings import View
+from pss_fast.runtime.neighbours import Vectors, unit_vectors
 
-FORMAT = 1
+FORMAT = 2  # Format 1 has no `head` and no `layouts`.
 _EXAMPLES = 3
 
 
@@ -32,7 +32,7 @@ class Centroid(NamedTuple):
 
 @dataclass(frozen=True)
 class Template:
-    """One saved group, with a centroid for the picture alone and one for picture and words."""
+    """One saved group or class, with a centroid for the picture alone and one for picture and words."""
 
     group: int
     name: str | None
@@ -40,24 +40,18 @@ class Template:
     examples: list[str]  # the most typical files
     picture: Centroid
     words: Centroid | None  # None if no member had words
+    head: Centroid | None = None  # of a template's letterheads, which tells its sender
+    # Of a class: its examples' vectors by template, since it may hold many senders' layouts.
+    layouts: Mapping[View, Vectors] = field(default_factory=dict)
 
     @property
     def tag(self) -> str:
         return tag_of(self.group, self.name)
 
 
-class Matches(NamedTuple):
-    """The template that each document fits best."""
-
-    positions: Labels  # in the index; -1 if it fits none
-    similarity: NDArray[np.float64]
-    novelty: NDArray[np.float64]  # above 0 if it fits none; at least -1
-    typical: NDArray[np.float64]  # the similarity of that template's own members; NaN if unknown
-
-
 @dataclass(frozen=True)
 class TemplateIndex:
-    """The saved groups of a collection. It never changes; its methods return new indexes."""
+    """Saved groups or classes. An index never changes; its methods return new ones."""
 
     model: str  # its name and a digest of its weights
     level: Level
@@ -70,8 +64,9 @@ class TemplateIndex:
         """Reads an index from its JSON file."""
         stored = read_json(path := Path(file))
         if not isinstance(stored, dict) or "templates" not in stored:
-            raise InputError(f"{path} is no template index", hint="save-templates")
-        check_format(stored.get("format"), FORMAT, path)
+            raise InputError(f"{path} holds no templates or classes", hint="save-templates")
+        if stored.get("format") != 1:
+            check_format(stored.get("format"), FORMAT, path)
         try:
             templates = [_parse_template(entry, path) for entry in stored["templates"]]
             next_group = max([int(stored["next_group"]), *(t.group + 1 for t in templates)])
@@ -84,19 +79,20 @@ class TemplateIndex:
             ):
                 raise ValueError
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise InputError(f"{path} is not as group wrote it; change only its names") from error
+            raise InputError(f"{path} is not as it was written; change only its names") from error
         if len({template.group for template in templates}) < len(templates):
             raise InputError(f"{path} lists a group twice")
         return index
 
     def as_json(self) -> dict[str, Any]:
         """Returns the content of the index's JSON file."""
-        entries = [
-            vars(t)
-            | {"picture": _centroid_json(t.picture), "words": t.words and _centroid_json(t.words)}
-            for t in self.templates
-        ]
-        return {"format": FORMAT, **vars(self), "templates": entries}
+        # An index of format 1 stays one, so that its fingerprint in manifests holds.
+        version = FORMAT if any(t.head or t.layouts for t in self.templates) else 1
+        return {
+            "format": version,
+            **vars(self),
+            "templates": list(map(_template_json, self.templates)),
+        }
 
     def save(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
         """Writes the index as a .json file."""
@@ -128,24 +124,7 @@ class TemplateIndex:
     def check_model(self, model: str) -> None:
         """Refuses a model other than the one that the index was made with."""
         if model != self.model:
-            raise OptionError(
-                f"the template index was made with the model {self.model}, not {model}"
-            )
-
-    def match(self, features: Features, settings: LevelSettings, device: Device = "cpu") -> Matches:
-        """Finds each document's best template. Words are compared only if both sides have some."""
-        count, has_words = len(features.look), features.has_words
-        best = Matches(np.full(count, -1), np.zeros(count), np.ones(count), np.full(count, np.nan))
-        best.novelty[:] = np.inf if self.templates else 1
-        words = {at: t.words for at, t in enumerate(self.templates) if t.words}
-        pictures = {at: t.picture for at, t in enumerate(self.templates)}
-        wordless = {at: centroid for at, centroid in pictures.items() if at not in words}
-        rows, others = np.flatnonzero(has_words), np.flatnonzero(~has_words)
-        _keep_best_matches(best, features, rows, settings.words, words, device)
-        _keep_best_matches(best, features, rows, settings.picture, wordless, device)
-        _keep_best_matches(best, features, others, settings.picture, pictures, device)
-        best.positions[best.novelty > 0] = -1
-        return best
+            raise OptionError(f"the index was made with the model {self.model}, not {model}")
 
     def with_groups(
         self, features: Features, labels: Labels, names: Sequence[str], settings: LevelSettings
@@ -157,13 +136,15 @@ class TemplateIndex:
         )
         with_words = features.weighted(settings.words.weights)
         words, _ = _centroids(with_words, np.where(has_words, labels, -1), count)
+        has_head = features.head.any(axis=1) & (self.level == "template")
+        heads, _ = _centroids(features.head, np.where(has_head, labels, -1), count)
         members: list[list[str]] = [[] for _ in range(count + 1)]
         for row in np.argsort(-similarity, kind="stable"):
             members[labels[row]].append(Path(names[row]).name)
         added = [
-            Template(number, None, len(files), files[:_EXAMPLES], picture, centroid)
-            for number, (files, picture, centroid) in enumerate(
-                zip(members[:count], pictures, words, strict=True), self.next_group
+            Template(number, None, len(files), files[:_EXAMPLES], picture, centroid, head)
+            for number, (files, picture, centroid, head) in enumerate(
+                zip(members[:count], pictures, words, heads, strict=True), self.next_group
             )
             if picture
         ]
@@ -181,6 +162,11 @@ class TemplateIndex:
         return replace(self, templates=templates)
 
     @property
+    def holds_classes(self) -> bool:
+        """Whether `teach` made it."""
+        return bool(self.templates and self.templates[0].layouts)
+
+    @property
     def documents(self) -> int:
         return self.one_offs + sum(template.size for template in self.templates)
 
@@ -191,30 +177,6 @@ def as_index(templates: str | os.PathLike[str] | TemplateIndex) -> TemplateIndex
 
 def tag_of(group: int, name: str | None) -> str:
     return name or f"group-{group}"
-
-
-def _keep_best_matches(
-    best: Matches,
-    features: Features,
-    rows: Rows,
-    settings: ClusterSettings,
-    centroids: dict[int, Centroid],
-    device: Device,
-) -> None:
-    """Updates `best` for those of these rows that fit one of the centroids better."""
-    if not (len(rows) and centroids):
-        return
-    vectors = features.subset(rows).weighted(settings.weights)
-    if any(centroid.vector.shape != vectors.shape[1:] for centroid in centroids.values()):
-        raise OptionError("the template index does not fit its model; change only its names")
-    found = nearest([centroid.vector for centroid in centroids.values()], vectors, device=device)
-    similarity, at = 1 - found.distances[:, 0], found.indexes[:, 0]
-    novelty = (settings.match - similarity) / (1 - settings.match)
-    typical = np.array([centroid.similarity for centroid in centroids.values()], float)
-    is_better = novelty < best.novelty[rows]
-    values = np.array(list(centroids))[at], similarity, novelty, typical[at]
-    for column, value in zip(best, values, strict=True):
-        column[rows[is_better]] = value[is_better]
 
 
 def _centroids(
@@ -233,9 +195,26 @@ def _centroids(
     return centroids, similarity
 
 
+def _template_json(template: Template) -> dict[str, Any]:
+    entry = {key: getattr(template, key) for key in ("group", "name", "size", "examples")}
+    entry["picture"] = _centroid_json(template.picture)
+    entry["words"] = template.words and _centroid_json(template.words)
+    if template.head:
+        entry["head"] = _centroid_json(template.head)
+    if template.layouts:
+        entry["layouts"] = {
+            v: list(map(_vector_json, rows)) for v, rows in template.layouts.items()
+        }
+    return entry
+
+
 def _centroid_json(centroid: Centroid) -> dict[str, Any]:
-    vector = base64.b64encode(centroid.vector.astype("<f2").tobytes()).decode()
-    return {"likeness": centroid.similarity and round(centroid.similarity, 3), "vector": vector}
+    likeness = centroid.similarity and round(centroid.similarity, 3)
+    return {"likeness": likeness, "vector": _vector_json(centroid.vector)}
+
+
+def _vector_json(vector: Vectors) -> str:
+    return base64.b64encode(vector.astype("<f2").tobytes()).decode()
 
 
 def _parse_template(entry: dict[str, Any], path: Path) -> Template:
@@ -246,11 +225,25 @@ def _parse_template(entry: dict[str, Any], path: Path) -> Template:
         raise ValueError
     examples, picture = list(map(str, entry["examples"])), _parse_centroid(entry["picture"])
     name = (name or "").strip() or None
-    return Template(group, name, size, examples, picture, _parse_centroid(words) if words else None)
+    words, head = (_parse_centroid(c) if c else None for c in (words, entry.get("head")))
+    views: list[View] = ["picture", "words"] if words else ["picture"]
+    layouts = {
+        view: np.stack(list(map(_parse_vector, entry["layouts"][view])))
+        for view in views
+        if "layouts" in entry
+    }
+    return Template(group, name, size, examples, picture, words, head, layouts)
 
 
 def _parse_centroid(stored: dict[str, Any]) -> Centroid:
-    vector = np.frombuffer(base64.b64decode(stored["vector"]), "<f2").astype(np.float32)
-    if not np.isfinite(vector).all():
+    likeness = None if stored["likeness"] is None else float(stored["likeness"])
+    if not abs(likeness or 0) <= 1:
         raise ValueError
-    return Centroid(vector, None if stored["likeness"] is None else float(stored["likeness"]))
+    return Centroid(_parse_vector(stored["vector"]), likeness)
+
+
+def _parse_vector(stored: str) -> Vectors:
+    vector = np.frombuffer(base64.b64decode(stored), "<f2").astype(np.float32)
+    if not (np.abs(vector) <= 1).all():
+        raise ValueError
+    return vector

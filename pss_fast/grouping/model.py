@@ -1,16 +1,14 @@
-"""Loads the grouping model: the page encoder, the lexicon, and each level's cluster settings."""
+"""Loads the grouping model: the page encoder, the lexicon, and the tuned settings."""
 
 import os
-from typing import Any, NamedTuple, Self, get_args
+from typing import NamedTuple, Self
 
 import numpy as np
 import xxhash
 
-from pss_fast.grouping.clustering.dendrogram import SimilarityLimits
-from pss_fast.grouping.clustering.method import ClusterSettings, LevelSettings
-from pss_fast.grouping.features import Features, Level
 from pss_fast.grouping.first_page import THUMBNAIL_SIZE, FirstPage
 from pss_fast.grouping.lexicon import Lexicon
+from pss_fast.grouping.settings import ModelSettings
 from pss_fast.grouping.terms import extract_terms
 from pss_fast.runtime.models import find_model
 from pss_fast.runtime.neighbours import Vectors
@@ -46,9 +44,7 @@ class GroupingModel(Shared):
         self.name = folder.name
         with folder.reading_card() as card:
             self.upright_threshold = float(card["thresholds"]["upright"])
-            self.levels: dict[Level, LevelSettings] = {
-                level: _level_settings(card["levels"][level]) for level in get_args(Level)
-            }
+            self.settings = ModelSettings.of_card(card)
         self.network = folder.network(ENCODER, THUMBNAIL_SIZE[::-1], device)
         self.device = self.network.device
         self.lexicon = Lexicon.load(folder.path / LEXICON)
@@ -72,15 +68,5 @@ def extract_features(
         lexicon.sketch(terms.layout),
         lexicon.genre(terms.genre),
         lexicon.meaning(terms.vocabulary),
+        lexicon.sketch(terms.head),
     )
-
-
-def _level_settings(stored: dict[str, Any]) -> LevelSettings:
-    return LevelSettings(_cluster_settings(stored["words"]), _cluster_settings(stored["picture"]))
-
-
-def _cluster_settings(stored: dict[str, Any]) -> ClusterSettings:
-    if not stored["weights"].keys() <= set(Features._fields):
-        raise ValueError("an unknown feature")
-    limits, counted = SimilarityLimits(**stored["limits"]), SimilarityLimits(**stored["counted"])
-    return ClusterSettings(stored["weights"], limits, counted, float(stored["match"]))

@@ -54,7 +54,9 @@ class Grouping:
     def template_index(self) -> TemplateIndex:
         """Returns an index of these groups, added to the index that they were assigned to."""
         if self._make_index is None:
-            raise OptionError("a template index is made with the default encoder")
+            raise OptionError(
+                "a template index is made with the default encoder, and without classes"
+            )
         return self._make_index()
 
     def write(self, file: str | os.PathLike[str], *, force: bool = False) -> None:

@@ -2,26 +2,27 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import xxhash
 
 from pss_fast.grouping.features import stack_features
 from pss_fast.grouping.index import TemplateIndex, as_index
+from pss_fast.grouping.matching import Tag, match
 from pss_fast.grouping.model import DEFAULT_MODEL, GroupingModel
-from pss_fast.grouping.pipeline import DocumentPages, embed_document, embed_documents
+from pss_fast.grouping.pipeline import (
+    DocumentPages,
+    DocumentRecord,
+    embed_document,
+    embed_documents,
+)
 from pss_fast.grouping.words import Readers
 from pss_fast.pages import Stream
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.workers import Workers
 
+__all__ = ["Tag", "Tagger"]
 
-class Tag(NamedTuple):
-    """A document's template or class."""
-
-    name: str | None
-    confidence: float  # from 0 to 1: that the name is right or, without one, that none fits
-    reason: str | None = None  # why there is no name
+_SETTINGS = {"template": "templates", "class": "classes"}
 
 
 class Tagger:
@@ -43,12 +44,7 @@ class Tagger:
             index.check_model(self._model.identity)
         self._readers = Readers.load(self._model.device, read=read, ocr=ocr)
         # In a manifest's settings, so that a batch with another index is not taken to be done.
-        self.fingerprints = {
-            {"template": "templates", "class": "classes"}[key]: xxhash.xxh3_64_hexdigest(
-                ascii(index.as_json()).encode()
-            )
-            for key, index in self._indexes.items()
-        }
+        self.fingerprints = {_SETTINGS[key]: _digest(index) for key, index in self._indexes.items()}
 
     def tags(
         self, stream: Stream, pages: Sequence[int], workers: Workers
@@ -58,18 +54,27 @@ class Tagger:
         task = partial(embed_document, self._model)
         records = embed_documents(task, documents, workers, self._readers)
         stream.close()
-        embedded = {n: r.features for n, r in zip(pages, records, strict=True) if r.features}
+        by_page = dict(zip(pages, records, strict=True))
+        embedded = {number: r.features for number, r in by_page.items() if r.features}
         features = stack_features(list(embedded.values()))
-        tags = {n: dict.fromkeys(self._indexes, Tag(None, 1, "the page is blank")) for n in pages}
+        tags = {
+            number: dict.fromkeys(self._indexes, _unmatched(r)) for number, r in by_page.items()
+        }
         for key, index in self._indexes.items():
-            matches = index.match(features, self._model.levels[index.level])
-            for number, at, novelty in zip(
-                embedded, matches.positions, matches.novelty.tolist(), strict=True
-            ):
-                confidence = min(0.5 + abs(novelty), 1)
-                tags[number][key] = (
-                    Tag(index.templates[at].tag, confidence)
-                    if at >= 0
-                    else Tag(None, confidence, f"like no {key}")
-                )
+            found = match(index, features, self._model.settings)
+            for number, tag in zip(embedded, found.tags, strict=True):
+                tags[number][key] = tag
         return tags
+
+
+def _unmatched(record: DocumentRecord) -> Tag:
+    """Returns the tag of a page that has no features."""
+    return (
+        Tag(None, 0, "the page cannot be read")
+        if record.error
+        else Tag(None, 1, "the page is blank")
+    )
+
+
+def _digest(index: TemplateIndex) -> str:
+    return xxhash.xxh3_64_hexdigest(ascii(index.as_json()).encode())

@@ -5,6 +5,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ _LONGEST_WORD, _STEM, _GRAM = 30, 6, 4
 _COLUMNS, _ROWS = 8, 5  # in one width of the content box
 # The head of a page is the same on every copy. Further down, most of the words are filled in.
 _HEAD_DEPTH, _WEIGHT_BELOW = 0.4, 0.3
+_SENDER_WORDS, _SENDER_DECAY = 40, 15  # in words, from the top
 _NOT_ALPHANUMERIC, _DIGIT, _LETTERS = map(re.compile, (r"[\W_]", r"\d", r"[^\W\d_]+"))
 
 
@@ -35,6 +37,7 @@ class Terms(NamedTuple):
     layout: Bag  # words in their places, with every digit made 0
     genre: NDArray[np.uint32]  # words, their shapes and their order, for the learnt type vector
     vocabulary: NDArray[np.uint32]  # whole words, to look up what they mean
+    head: Bag  # character 4-grams of the topmost words, without digits
 
 
 def extract_terms(words: Sequence[Word]) -> Terms:
@@ -50,9 +53,7 @@ def extract_terms(words: Sequence[Word]) -> Terms:
         weight = _WEIGHT_BELOW + (1 - _WEIGHT_BELOW) * math.exp(-max(word.top, 0) / _HEAD_DEPTH)
         vocabulary.update(_LETTERS.findall(text.casefold()))
         if bare:
-            marked = f"<{bare}>"
-            for at in range(max(len(marked) - _GRAM + 1, 1)):
-                _keep_greater(spelling, marked[at : at + _GRAM], weight)
+            _add_grams(spelling, bare, weight)
             for column, share in _nearest_cells(word.left * _COLUMNS):
                 _keep_greater(layout, f"{stem[:_STEM]} {column}", weight * share)
                 for row, part in _nearest_cells(word.top * _ROWS):
@@ -70,8 +71,26 @@ def extract_terms(words: Sequence[Word]) -> Terms:
             mark = text[-1] if text.endswith((":", ",")) else ""
             genre.add(f"|{stem}{mark}@{zone}")
         before, before_shape, end = stem, shape, word.right
-    sets = (np.unique(hashed(list(terms))) for terms in (genre, vocabulary))
-    return Terms(_bag(spelling), _bag(layout), *sets)
+    genre_terms, known_words = (np.unique(hashed(list(terms))) for terms in (genre, vocabulary))
+    return Terms(_bag(spelling), _bag(layout), genre_terms, known_words, _head_terms(words))
+
+
+def _head_terms(words: Sequence[Word]) -> Bag:
+    """Extracts the terms of the letterhead. Dates and numbers differ on every copy, so digits go."""
+    terms: dict[str, float] = {}
+    texts = (word.text[:_LONGEST_WORD] for word in sorted(words, key=lambda word: word.top))
+    letters = (
+        "".join(_LETTERS.findall(unicodedata.normalize("NFKC", t).casefold())) for t in texts
+    )
+    for rank, text in enumerate(islice((t for t in letters if len(t) > 1), _SENDER_WORDS)):
+        _add_grams(terms, text, math.exp(-rank / _SENDER_DECAY))
+    return _bag(terms)
+
+
+def _add_grams(terms: dict[str, float], text: str, weight: float) -> None:
+    marked = f"<{text}>"
+    for at in range(max(len(marked) - _GRAM + 1, 1)):
+        _keep_greater(terms, marked[at : at + _GRAM], weight)
 
 
 def _from_the_top(words: Sequence[Word]) -> Iterator[Word]:

@@ -14,6 +14,7 @@ from pss_fast.grouping.clustering.dendrogram import (
 )
 from pss_fast.grouping.clustering.fixed_count import cluster_to_count
 from pss_fast.grouping.clustering.labels import Labels, cluster_sums, number_by_size
+from pss_fast.grouping.clustering.smoothing import smooth
 from pss_fast.grouping.features import Features
 from pss_fast.runtime.neighbours import Vectors, nearest
 from pss_fast.runtime.network import Device
@@ -31,6 +32,8 @@ class ClusterSettings:
     limits: SimilarityLimits  # for an unknown number of clusters
     counted: SimilarityLimits  # for a given number
     match: float  # from this cosine, a document fits a saved template
+    slope: float = 25  # of the log odds that it does, against the cosine
+    smoothing: float | None = None  # without a count, neighbours from this cosine are blended in
 
 
 class LevelSettings(NamedTuple):
@@ -71,6 +74,7 @@ def cluster_vectors(
     """Builds the dendrogram of unit vectors, and selects its clusters; `count` of them if given."""
     if not count:
         limits = settings.limits
+        units = smooth(units, settings.smoothing) if settings.smoothing else units
         return select_clusters(build_dendrogram(units, limits.ground, limits.ceiling), limits)
     limits = settings.counted
     dendrogram = build_dendrogram(units, limits.ground, limits.ceiling + _CEILING_MARGIN)

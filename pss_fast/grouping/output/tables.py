@@ -15,6 +15,8 @@ def json_item(item: GroupedFile) -> dict[str, Any]:
         "likeness": item.likeness,
         "unseen": item.unseen,
         "novelty": item.novelty,
+        "confidence": item.confidence,
+        "reason": item.reason,
         "blank": item.blank or None,
         "error": item.error,
     }
@@ -27,10 +29,13 @@ def json_group(group: Group) -> dict[str, Any]:
 
 
 def csv_table(items: Sequence[GroupedFile], groups: Sequence[Group]) -> bytes:
-    """Returns a table with a row for each file."""
+    """Returns a table with a row for each file. Assigned files also have a confidence."""
     names: dict[int | None, str | None] = {group.number: group.name for group in groups}
-    rows = ((i.file, i.group, names.get(i.group), i.likeness, _note(i)) for i in items)
-    return csv_bytes([_COLUMNS, *rows])
+    rows = [(i.file, i.group, names.get(i.group), i.likeness, _note(i)) for i in items]
+    if all(item.confidence is None for item in items):
+        return csv_bytes([_COLUMNS, *rows])
+    longer = ((*row, item.confidence) for row, item in zip(rows, items, strict=True))
+    return csv_bytes([(*_COLUMNS, "confidence"), *longer])
 
 
 def _note(item: GroupedFile) -> str:
@@ -38,4 +43,4 @@ def _note(item: GroupedFile) -> str:
         return item.error
     if item.blank:
         return "blank"
-    return "unseen" if item.unseen else ""
+    return "unseen" if item.unseen else item.reason or ""

@@ -26,7 +26,7 @@ class Source:
     commit: str = ""
     licence: str = "none stated"
     held_out: bool = False  # never trained on: the thresholds are chosen on it
-    measure_only: bool = False  # held out from that too, for benchmarks/classes.py
+    measure_only: bool = False  # not even that: benchmarks/classes.py measures on it
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,14 @@ import tempfile
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import torch
 
 from pss_fast.errors import OptionError
-from pss_fast.grouping.features import Level, stack_features
 from pss_fast.grouping.first_page import THUMBNAIL_SIZE
-from pss_fast.grouping.model import ENCODER, HALF_ENCODER, LEXICON, EncoderOutputs, extract_features
-from pss_fast.grouping.words import Readers
+from pss_fast.grouping.model import ENCODER, HALF_ENCODER, LEXICON, EncoderOutputs
 from pss_fast.runtime.models import writing_model
-from pss_fast.runtime.sessions import Session
 from pss_fast.runtime.workers import Workers
 from pss_fast.training.common.backbone import CHECKPOINT
 from pss_fast.training.common.export import export_graph, quantise, with_rounded_weights
@@ -24,10 +21,9 @@ from pss_fast.training.grouping import corpus
 from pss_fast.training.grouping.cached_ocr import CachedOcr
 from pss_fast.training.grouping.fit_encoder import Sampler, fit_discriminant, fit_encoder
 from pss_fast.training.grouping.fit_lexicon import SENTENCE_ENCODER, fit_lexicon
-from pss_fast.training.grouping.held_out import generate_similar, read_held_out
 from pss_fast.training.grouping.network import AppearanceEncoder
 from pss_fast.training.grouping.recipe import Recipe
-from pss_fast.training.grouping.tune import tune
+from pss_fast.training.grouping.retune import tune_card
 
 _UPRIGHT = 0.95  # under this probability, a page is tried the other ways round
 _STEPS_PER_DISCRIMINANT_BATCH = 20
@@ -58,35 +54,18 @@ def build(recipe: Recipe, data: Path, work: Path, output: Path, device: torch.de
         encoder, sampler, range(recipe.look_steps // _STEPS_PER_DISCRIMINANT_BATCH + 1), device
     )
 
-    log.info("reading pages without a text layer, for the lexicon and for the limits")
+    log.info("reading pages without a text layer, for the lexicon")
     reader = CachedOcr(work)
     for path in real:
         corpus.add_ocr_words(path, data, reader)
     samples = corpus.load_samples(real + synthetic)
     lexicon = fit_lexicon(samples, recipe.word_steps, device, work, pretrained=recipe.pretrained)
-    pages = list(read_held_out(recipe, data, readers := Readers.load("cpu", read=True, ocr=False)))
-    pages += generate_similar(
-        recipe.invented, corpus.prose_for("form", corpus.load_samples(real)), readers
-    )
-    first_pages = [page.first_page for page in pages] + [
-        page.degraded for page in pages if page.degraded
-    ]
 
     card = _card(recipe)
     with writing_model(output, card) as folder:
         export_encoder(encoder, sampler, folder)
         lexicon.save(folder / LEXICON)
-        session = Session(folder / ENCODER)
-        outputs = (
-            EncoderOutputs.of(session.run(thumbnails=first_page.thumbnail[None]))
-            for first_page in first_pages
-        )
-        features = stack_features(
-            [extract_features(*pair, lexicon) for pair in zip(first_pages, outputs, strict=True)]
-        )
-        for level in get_args(Level):
-            settings = tune(level, pages, features)._asdict()
-            card["levels"][level] = {name: asdict(values) for name, values in settings.items()}
+        card |= tune_card(recipe, data, folder)
 
 
 def read(recipe: Recipe, data: Path, cache: Path) -> tuple[list[Path], list[Path]]:
@@ -138,7 +117,7 @@ def _card(recipe: Recipe) -> dict[str, Any]:
         "thumbnail": THUMBNAIL_SIZE._asdict()
         | {"pixels": "uint8 grey: flattened, level, from the print's top"},
         "thresholds": {"upright": _UPRIGHT},
-        "levels": {},
+        **dict.fromkeys(("levels", "sender", "classes")),  # tuned last
         "training": {
             "start": [{"name": name, "licence": "Apache-2.0"} for name in starts],
             "labels": "model-labelled",
