@@ -53,7 +53,9 @@ def rescanned(papers: Path, classes: dict[str, list[str]], keep: Path) -> list[P
             if not path.exists():
                 page = open_stream(file).pages[0]
                 with pikepdf.new() as pdf:
-                    append_scan(pdf, *scan_page(page, "g4", DPI, Random(number), SENSOR_NOISE), "g4")
+                    append_scan(
+                        pdf, *scan_page(page, "g4", DPI, Random(number), SENSOR_NOISE), "g4"
+                    )
                     pdf.save(path)
     return scans
 
@@ -93,7 +95,9 @@ def scores(grouper: Grouper, files: list[Path], *, as_tags: bool = False) -> lis
     def names(examples: np.ndarray, asked: np.ndarray) -> list[str | None]:
         rows = np.flatnonzero(examples)
         index = (
-            grouped_and_named(grouper, read, labels, rows) if as_tags else taught(read, labels, rows)
+            grouped_and_named(grouper, read, labels, rows)
+            if as_tags
+            else taught(read, labels, rows)
         )
         by_group = {template.group: template.name for template in index.templates}
         items = grouper.group(read.subset(np.flatnonzero(asked)), templates=index).items

@@ -1,12 +1,15 @@
-"""Embedding beside a ViT-Base in torch, and clustering beside scikit-learn's HDBSCAN.
+"""Embedding beside `--ocr` and a ViT-Base in torch, and clustering beside scikit-learn's HDBSCAN.
 
-python benchmarks/group_speed.py      needs the extra `encoders`
+python benchmarks/group_speed.py      needs the extras `encoders` and `ocr`
 """
 
 import argparse
 import statistics
+import subprocess
+import sys
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +39,7 @@ def timed(function, *arguments):
 
 def embedding(files: list[Path]) -> None:
     """From files to vectors, on all cores. Random weights take as long as DiT's."""
-    grouper = Grouper(ocr=False, workers=core_count())
+    grouper = Grouper(workers=core_count())
     config = transformers.BeitConfig(use_absolute_position_embeddings=True)
     network = transformers.BeitModel(config).eval()
     torch.set_num_threads(core_count())
@@ -59,9 +62,21 @@ def embedding(files: list[Path]) -> None:
         for _ in range(TURNS)
     ]
     ours, theirs = map(statistics.median, zip(*turns, strict=True))
-    rows = [["`pss-fast group --no-ocr`", f"{ours:.1f}"], ["ViT-Base in torch", f"{theirs:.1f}"]]
+    rows = [["`Grouper.read`", f"{ours:.1f}"], ["ViT-Base in torch", f"{theirs:.1f}"]]
     print_table(["", "Pages a second"], [*rows, ["**Times faster**", f"**{ours / theirs:.1f}**"]])
     grouper.close()
+
+
+def commands(files: list[Path]) -> None:
+    """The whole command on the same files, with each way of reading."""
+
+    def seconds(*options: str) -> float:
+        command = [sys.executable, "-m", "pss_fast", "group", *map(str, files), *options]
+        return timed(partial(subprocess.run, command, check=True, capture_output=True))[0]
+
+    times = {"`--no-read`": seconds("--no-read"), "Default": seconds(), "`--ocr`": seconds("--ocr")}
+    rows = [[n, f"{len(files) / t:.1f}", f"{times['`--ocr`'] / t:.0f}"] for n, t in times.items()]
+    print_table(["`pss-fast group`", "Pages a second", "Times as fast as `--ocr`"], rows)
 
 
 def templates(count: int, width: int):
@@ -113,9 +128,12 @@ def main() -> None:
     size = parser.parse_args().peer_size
     configure_process()
     print(machine("onnxruntime", "torch", "faiss-cpu", "scikit-learn"), end="\n\n")
-    embedding(sorted((data_folder() / "groups" / "templates").glob("*/*.webp")))
+    files = sorted((data_folder() / "groups" / "templates").glob("*/*.webp"))
+    commands(files[::2])
+    print()
+    embedding(files)
     # The widths of the picture alone, and of picture and words together.
-    shapes = dict.fromkeys([(size, 256), (100_000, 256), (100_000, 1280)])
+    shapes = dict.fromkeys([(size, 256), (100_000, 256), (100_000, 1792)])
     columns = [clustering(*shape, with_peer=shape == (size, 256)) for shape in shapes]
     print()
     rows = [[name, *(column.get(name, "") for column in columns)] for name in columns[0]]

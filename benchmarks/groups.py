@@ -25,7 +25,7 @@ def accuracy(grouper: Grouper, read: EmbeddedCollection, documents: GroupSet) ->
     count = len(set(documents.labels))
     given, unknown = scores(count), scores(None)
     found = f"{unknown.cluster_count} of {count}"
-    return [f"{given.ari:.2f}", f"{unknown.ari:.2f}", found, f"{unknown.noise_share:.0%}"]
+    return [f"{given.ari:.3f}", f"{unknown.ari:.3f}", found, f"{unknown.noise_share:.0%}"]
 
 
 def unseen(grouper: Grouper, read: EmbeddedCollection, documents: GroupSet) -> list[str]:

@@ -170,6 +170,8 @@ def read_manifest(path: Path) -> Manifest:
         raise InputError(
             f"{path}: sources, barcodes, templates, classes and warnings must be texts in quotes"
         )
+    if "sources" in content and not _are_source_entries(content["sources"]):
+        raise InputError(f'{path}: "sources" is not as split wrote it')
     for number, document in enumerate(content["documents"], 1):
         if not _has_sound_fields(document):
             raise InputError(

@@ -10,8 +10,6 @@ from pss_fast.cli.console import EXIT_DONE, counted, say
 from pss_fast.cli.shared_options import add_command
 from pss_fast.errors import OptionError
 
-_FORMAT = 1
-
 
 def add_to(commands: Any) -> None:
     parser = add_command(
@@ -32,7 +30,7 @@ def add_to(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from pss_fast.grouping.index import TemplateIndex
+    from pss_fast.grouping.index import FORMAT, TemplateIndex
 
     index = TemplateIndex.load(options.index)
     for group, name in options.name:
@@ -44,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         keys = "group", "name", "size", "examples"
         listed = [{key: getattr(template, key) for key in keys} for template in index.templates]
-        print(json.dumps({"format": _FORMAT, "level": index.level, "templates": listed}))
+        print(json.dumps({"format": FORMAT, "level": index.level, "templates": listed}))
         return EXIT_DONE
     for template in index.templates:
         examples = f"{counted(template.size, 'document')}, such as {', '.join(template.examples)}"

@@ -13,10 +13,10 @@ Rows = NDArray[np.intp]
 
 
 class Features(NamedTuple):
-    """Unit vectors, with a row for each document, by the names that a model's card weights them by.
+    """Vectors, with a row for each document, by the names that a model's card weights them by.
 
-    The first two come from the picture. The others come from the words, and are zeros for a
-    document that has none.
+    The first two come from the picture, and have unit length. The others come from the words.
+    Their squared length is the page's legibility, or zero if it has no words.
     """
 
     look: Vectors  # the appearance embedding, which tells templates apart

@@ -30,12 +30,13 @@ class FirstPage:
     thumbnail: Pixels  # of the content box, for the encoder
     words: tuple[Word, ...]  # on the upright, deskewed page; none if there are too few
     text_turns: int | None  # what `quarter_turns` should be, if a text layer says so
+    legibility: float = 1  # the share of the words that are surely read
 
-    def with_words(self, words: Sequence[Word]) -> "FirstPage":
+    def with_words(self, words: Sequence[Word], legibility: float = 1) -> "FirstPage":
         """Returns the page with these words, which were found on it before it was deskewed."""
         if len(words) < LEAST_WORDS:
             return self
-        return replace(self, words=self.content_box.deskew_words(words))
+        return replace(self, words=self.content_box.deskew_words(words), legibility=legibility)
 
 
 def find_first_page(pages: Sequence[PageRef]) -> tuple[PageRef, FirstPage] | None:

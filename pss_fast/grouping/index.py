@@ -19,7 +19,7 @@ from pss_fast.grouping.features import Features, Level
 from pss_fast.grouping.settings import View
 from pss_fast.runtime.neighbours import Vectors, unit_vectors
 
-FORMAT = 2  # Format 1 has no `head` and no `layouts`.
+FORMAT = 1
 _EXAMPLES = 3
 
 
@@ -32,7 +32,7 @@ class Centroid(NamedTuple):
 
 @dataclass(frozen=True)
 class Template:
-    """One saved group or class, with a centroid for the picture alone and one for picture and words."""
+    """One saved group or class, with centroids for the picture alone and with the words."""
 
     group: int
     name: str | None
@@ -43,6 +43,8 @@ class Template:
     head: Centroid | None = None  # of a template's letterheads, which tells its sender
     # Of a class: its examples' vectors by template, since it may hold many senders' layouts.
     layouts: Mapping[View, Vectors] = field(default_factory=dict)
+    # Of a class: coefficients that give 1 for its examples' vectors, and 0 for the other classes'.
+    regression: Mapping[View, Vectors] = field(default_factory=dict)
 
     @property
     def tag(self) -> str:
@@ -65,8 +67,7 @@ class TemplateIndex:
         stored = read_json(path := Path(file))
         if not isinstance(stored, dict) or "templates" not in stored:
             raise InputError(f"{path} holds no templates or classes", hint="save-templates")
-        if stored.get("format") != 1:
-            check_format(stored.get("format"), FORMAT, path)
+        check_format(stored.get("format"), FORMAT, path)
         try:
             templates = [_parse_template(entry, path) for entry in stored["templates"]]
             next_group = max([int(stored["next_group"]), *(t.group + 1 for t in templates)])
@@ -86,13 +87,8 @@ class TemplateIndex:
 
     def as_json(self) -> dict[str, Any]:
         """Returns the content of the index's JSON file."""
-        # An index of format 1 stays one, so that its fingerprint in manifests holds.
-        version = FORMAT if any(t.head or t.layouts for t in self.templates) else 1
-        return {
-            "format": version,
-            **vars(self),
-            "templates": list(map(_template_json, self.templates)),
-        }
+        entries = list(map(_template_json, self.templates))
+        return {"format": FORMAT, **vars(self), "templates": entries}
 
     def save(self, file: str | os.PathLike[str], *, force: bool = False) -> None:
         """Writes the index as a .json file."""
@@ -137,7 +133,7 @@ class TemplateIndex:
         with_words = features.weighted(settings.words.weights)
         words, _ = _centroids(with_words, np.where(has_words, labels, -1), count)
         has_head = features.head.any(axis=1) & (self.level == "template")
-        heads, _ = _centroids(features.head, np.where(has_head, labels, -1), count)
+        heads, _ = _centroids(unit_vectors(features.head), np.where(has_head, labels, -1), count)
         members: list[list[str]] = [[] for _ in range(count + 1)]
         for row in np.argsort(-similarity, kind="stable"):
             members[labels[row]].append(Path(names[row]).name)
@@ -205,6 +201,7 @@ def _template_json(template: Template) -> dict[str, Any]:
         entry["layouts"] = {
             v: list(map(_vector_json, rows)) for v, rows in template.layouts.items()
         }
+        entry["regression"] = {v: _vector_json(row) for v, row in template.regression.items()}
     return entry
 
 
@@ -226,13 +223,15 @@ def _parse_template(entry: dict[str, Any], path: Path) -> Template:
     examples, picture = list(map(str, entry["examples"])), _parse_centroid(entry["picture"])
     name = (name or "").strip() or None
     words, head = (_parse_centroid(c) if c else None for c in (words, entry.get("head")))
+    template = Template(group, name, size, examples, picture, words, head)
+    if "layouts" not in entry:
+        return template
     views: list[View] = ["picture", "words"] if words else ["picture"]
-    layouts = {
-        view: np.stack(list(map(_parse_vector, entry["layouts"][view])))
-        for view in views
-        if "layouts" in entry
-    }
-    return Template(group, name, size, examples, picture, words, head, layouts)
+    return replace(
+        template,
+        layouts={v: np.stack(list(map(_parse_vector, entry["layouts"][v]))) for v in views},
+        regression={view: _parse_vector(entry["regression"][view]) for view in views},
+    )
 
 
 def _parse_centroid(stored: dict[str, Any]) -> Centroid:
@@ -244,6 +243,6 @@ def _parse_centroid(stored: dict[str, Any]) -> Centroid:
 
 def _parse_vector(stored: str) -> Vectors:
     vector = np.frombuffer(base64.b64decode(stored), "<f2").astype(np.float32)
-    if not (np.abs(vector) <= 1).all():
+    if not np.isfinite(vector).all():
         raise ValueError
     return vector

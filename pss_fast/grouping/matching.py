@@ -20,7 +20,7 @@ from pss_fast.runtime.neighbours import Vectors, nearest, unit_vectors
 from pss_fast.runtime.network import Device
 
 Values = NDArray[np.float64]
-Evidence = dict[str, Values | float]
+Evidence = dict[str, NDArray[np.floating] | float]
 
 _CANDIDATES = 12  # the nearest centroids
 # A wrong name is worse than none, so a name must be twice as likely as any other.
@@ -52,7 +52,7 @@ class Comparison(NamedTuple):
     view: View
     rows: Rows
     similarity: Values  # to its centroid
-    others: Values  # their mean similarity to the other templates' centroids
+    vectors: Vectors  # the documents' own
 
 
 def match(
@@ -100,22 +100,21 @@ def compare(
         centroids = [_centroid(index.templates[at], view).vector for at in candidates]
         _check_fit(vectors, *centroids)
         found = nearest(centroids, vectors, min(_CANDIDATES, len(centroids)), device=device)
-        total = vectors @ unit_vectors(np.stack(centroids)).sum(axis=0)
         order = found.indexes.argsort(axis=None, kind="stable")
         for cells in np.split(order, np.flatnonzero(np.diff(found.indexes.flat[order])) + 1):
             own, similarity = cells // found.indexes.shape[1], 1.0 - found.distances.flat[cells]
-            others = (total[own] - similarity) / max(len(centroids) - 1, 1)
             position = candidates[found.indexes.flat[cells[0]]]
-            yield Comparison(position, view, rows[own], similarity.astype(float), others)
+            yield Comparison(position, view, rows[own], similarity.astype(float), vectors[own])
 
 
 def class_evidence(
     template: Template, found: Comparison, features: Features, settings: ModelSettings
 ) -> Evidence:
-    """Returns what speaks for a class: its type as a whole, and the layout of its nearest example."""
+    """Returns the evidence for a class: from all its examples, and the nearest one's layout."""
     layouts, typical = template.layouts[found.view], _centroid(template, found.view).similarity
     vectors = features.subset(found.rows).weighted(settings.of("template", found.view).weights)
     _check_fit(vectors, layouts[0])
+    _check_fit(found.vectors, regression := template.regression[found.view])
     among = layouts @ layouts.T - 2 * np.eye(len(layouts))
     return {
         "bias": 1,
@@ -123,16 +122,17 @@ def class_evidence(
         "typical_likeness": typical or 0,
         "nearest_example": (vectors @ layouts.T).max(axis=1),
         "typical_nearest_example": among.max(axis=1).mean() if len(layouts) > 1 else 0,
-        "likeness_to_others": found.others,
+        "regression": found.vectors @ regression,
         "one_by_examples": 1 / len(layouts),
         "single_example": len(layouts) == 1,
     }
 
 
 def sender_evidence(head: Centroid, heads: Vectors) -> Evidence:
-    """Returns what speaks for a template's sender. One that many senders use asks for less."""
+    """Returns the evidence for a template's sender. A template of many senders needs less."""
     _check_fit(heads, head.vector)
-    return {"bias": 1, "likeness": heads @ head.vector, "typical_likeness": head.similarity or 0}
+    likeness = unit_vectors(heads) @ head.vector
+    return {"bias": 1, "likeness": likeness, "typical_likeness": head.similarity or 0}
 
 
 def _judge_class(

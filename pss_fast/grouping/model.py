@@ -61,12 +61,13 @@ def extract_features(
 ) -> tuple[Vectors, ...]:
     """Returns one document's vectors, in the order of the fields of `Features`."""
     terms = extract_terms(page.content_box.relative_words(page.words))
-    return (
-        outputs.look,
-        outputs.kind,
+    from_words = (
         lexicon.sketch(terms.spelling),
         lexicon.sketch(terms.layout),
         lexicon.genre(terms.genre),
         lexicon.meaning(terms.vocabulary),
         lexicon.sketch(terms.head),
     )
+    # Misread words differ from copy to copy, so a badly read page is judged more by its picture.
+    length = np.float32(page.legibility**0.5)
+    return outputs.look, outputs.kind, *(length * vector for vector in from_words)

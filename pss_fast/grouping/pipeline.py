@@ -111,7 +111,7 @@ def encode_with_words(
         page = (read_page(ref, turns, page.index) if turns else None) or page
         outputs = model.encode(page)
     if read and read.quarter_turns == page.quarter_turns and not readers.ocr:
-        return page.with_words(read.words), outputs
+        return page.with_words(read.words, read.legibility), outputs
     return add_words(ref, page, readers), outputs
 
 

@@ -43,5 +43,5 @@ def _parse_view(stored: Mapping[str, Any]) -> ClusterSettings:
     if not stored["weights"].keys() <= set(Features._fields):
         raise ValueError("an unknown feature")
     limits, counted = SimilarityLimits(**stored["limits"]), SimilarityLimits(**stored["counted"])
-    numbers = {key: float(stored[key]) for key in ("slope", "smoothing") if stored.get(key)}
+    numbers = {key: float(stored[key]) for key in ("slope", "smoothing", "head") if stored.get(key)}
     return ClusterSettings(stored["weights"], limits, counted, float(stored["match"]), **numbers)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from pss_fast.pages.folders import is_scan, visible_entries
 from pss_fast.runtime.neighbours import Vectors
 
 _MOST_LAYOUTS = 100  # of a class; its centroid is that of all its examples
+_RIDGE = 0.1
 _FOLDS = 10
 _ENOUGH_EXAMPLES = 3
 _MOST_NAMED = 3
@@ -31,7 +32,7 @@ class Example(NamedTuple):
 
     file: str
     name: str  # of its class
-    # What it gets when it is left out of the examples. None if it is unused, or its class's only one.
+    # What it gets from the other examples. None if it is unused, or its class's only one.
     check: Tag | None = None
     blank: bool = False
     error: str | None = None
@@ -107,19 +108,35 @@ def index_of_classes(
     settings: ModelSettings,
     files: Sequence[str] = (),
 ) -> TemplateIndex:
-    """Returns an index by type, in which each class also keeps the layouts of its examples."""
+    """Returns an index by type, in which each class also has a regression and its layouts."""
     files = files or [""] * len(labels)
     index = TemplateIndex(model, "type").with_groups(
         features, labels, files, settings.levels["type"]
     )
     by_layout, templates = settings.levels["template"], []
+    regressions = {
+        view: _ridge(features.weighted(settings.of("type", view).weights)[rows], labels[rows])
+        for view, rows in zip(get_args(View), (features.has_words, labels >= 0), strict=True)
+    }
     for template in index.templates:
         own = features.subset(np.flatnonzero(labels == template.group))
         layouts: dict[View, Vectors] = {"picture": _varied(own.weighted(by_layout.picture.weights))}
         if template.words:
             layouts["words"] = _varied(own.weighted(by_layout.words.weights)[own.has_words])
-        templates.append(replace(template, name=names[template.group], layouts=layouts))
+        name, regression = (
+            names[template.group],
+            {v: regressions[v][template.group] for v in layouts},
+        )
+        templates.append(replace(template, name=name, layouts=layouts, regression=regression))
     return replace(index, templates=templates)
+
+
+def _ridge(vectors: Vectors, labels: Labels) -> dict[int, Vectors]:
+    """Fits a ridge regression of each class against the rest. It discounts what classes share."""
+    classes = np.unique(labels)
+    left, values, right = np.linalg.svd(vectors, full_matrices=False)
+    scaled = (labels == classes[:, None]) @ left * (values / (values**2 + _RIDGE))
+    return dict(zip(classes.tolist(), scaled @ right, strict=True))
 
 
 def _class_name(folder: str) -> str:

@@ -76,7 +76,7 @@ def extract_terms(words: Sequence[Word]) -> Terms:
 
 
 def _head_terms(words: Sequence[Word]) -> Bag:
-    """Extracts the terms of the letterhead. Dates and numbers differ on every copy, so digits go."""
+    """Extracts the terms of the letterhead. Digits are dropped, as they differ on every copy."""
     terms: dict[str, float] = {}
     texts = (word.text[:_LONGEST_WORD] for word in sorted(words, key=lambda word: word.top))
     letters = (

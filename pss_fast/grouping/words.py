@@ -23,12 +23,14 @@ from pss_fast.pages.bitmap import Bitmap, read_bitmap
 from pss_fast.pages.magnify import read_at_dpi, size_at_dpi, width_by_height
 from pss_fast.reading.lines import PageLines
 from pss_fast.reading.ocr import WordReader
-from pss_fast.reading.pipeline import only_text, read_whole_page
+from pss_fast.reading.orientation import find_orientation
+from pss_fast.reading.pipeline import only_text
 from pss_fast.reading.recogniser import Reading, Recogniser
 
 _ENLARGE_BELOW_DPI = 120
 # A page is upright if this share of its letters is surely read. Upside down, about a third is.
 _SURE, _CLEARLY_UPRIGHT, _FEW_LETTERS, _LEAST_LETTERS = 0.9, 0.6, 3, 20
+_LEGIBLE, _LEAST_LEGIBILITY = 0.8, 0.1  # the chance of each letter of a word; a share of words
 _HALF_A_LETTER = 6  # columns of a painted line
 _WORD = re.compile(r"\S+")
 
@@ -49,6 +51,7 @@ class Words(NamedTuple):
     """What the reader found on a page."""
 
     words: Sequence[Word] = ()  # on the page after it is turned
+    legibility: float = 1
     quarter_turns: int = 0
     is_upright: bool = False  # after that, for certain
 
@@ -59,10 +62,11 @@ def read_any_way_up(ref: PageRef, recogniser: Recogniser) -> Words:
         return Words()
     if (found := _read_top(bitmap, recogniser)).is_upright:
         return found
-    lines, turns = read_whole_page(bitmap, recogniser)
-    if not turns:
+    if not (turns := find_orientation(bitmap, recogniser).quarter_turns):
         return found
-    return Words([word.turned(turns) for line in lines for word in line.words], turns, True)
+    return _read_top(bitmap.turned(turns), recogniser)._replace(
+        quarter_turns=turns, is_upright=True
+    )
 
 
 def add_words(ref: PageRef, page: FirstPage, readers: Readers) -> FirstPage:
@@ -74,7 +78,7 @@ def add_words(ref: PageRef, page: FirstPage, readers: Readers) -> FirstPage:
         return replace(page, words=words) if len(words) >= LEAST_WORDS else page
     if readers.recogniser and (bitmap := _bitmap(ref)):
         found = _read_top(bitmap.turned(page.quarter_turns), readers.recogniser)
-        return page.with_words(found.words)
+        return page.with_words(found.words, found.legibility)
     return page
 
 
@@ -101,8 +105,21 @@ def _read_top(bitmap: Bitmap, recogniser: Recogniser) -> Words:
     count = int(found.letters.cumsum().searchsorted(MOST_CHARACTERS)) + 1
     top = range(min(count, len(found)))
     readings = recogniser.read(found.strips(found.whole(top)))
-    words = _place_words(found, *only_text(top, readings))
-    return Words(words, is_upright=_share_sure(readings) >= _CLEARLY_UPRIGHT)
+    numbers, texts = only_text(top, readings)
+    words, is_upright = (
+        _place_words(found, numbers, texts),
+        _share_sure(readings) >= _CLEARLY_UPRIGHT,
+    )
+    return Words(words, _legibility(texts), is_upright=is_upright)
+
+
+def _legibility(readings: Sequence[Reading]) -> float:
+    is_sure = [
+        bool(chances[word.start() : word.end()].min() > _LEGIBLE)
+        for symbols, chances, _ in readings
+        for word in _WORD.finditer(symbols)
+    ]
+    return max(sum(is_sure) / max(len(is_sure), 1), _LEAST_LEGIBILITY)
 
 
 def _share_sure(readings: Sequence[Reading]) -> float:

@@ -20,7 +20,7 @@ PACKAGE = Path(pss_fast.__file__).parent
 # After a space, or at the start before more words. A bare flag is an argument for a program.
 FLAG = re.compile(r"\s--[a-z]|^--[a-z-]+ ")
 # Texts that are no messages of ours: Docker's flag, and the command that a model's card records.
-ALLOWED = "--gpus all", "python -m pss_fast."
+ALLOWED = "--gpus all", "python -m pss_fast.", "--pdf-renderer"  # for other programs
 
 
 def texts_with_flags(source):

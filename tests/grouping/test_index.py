@@ -1,17 +1,20 @@
 import csv
+import io
 import json
 from contextlib import closing
 
 import numpy as np
+import pikepdf
 import pytest
 
 import pss_fast
 from pss_fast import InputError, OptionError, Profile, TemplateIndex
 from pss_fast.grouping.drift import measure_drift
-from pss_fast.grouping.index import Matches
+from pss_fast.grouping.matching import Matches
 from pss_fast.grouping.tagging import Tagger
 from pss_fast.pages import open_stream
 from pss_fast.runtime.workers import Workers
+from samples import saved
 from stationery import filled, groups_of, scanned
 
 NAMES = {0: "Lab/request", 1: "Freight invoice"}  # of the form and of the invoice
@@ -41,16 +44,31 @@ def test_new_documents_are_assigned_and_unseen_ones_flagged(grouper, index, make
     assert groups_of(grouper.group([make("receipt", 20)], templates=extended)) == [3]
 
 
+def test_the_same_layout_from_another_sender_gets_no_tag(grouper, index):
+    def invoice(sender):
+        with pikepdf.open(io.BytesIO(filled(("invoice", 10)))) as pdf:
+            operators = pdf.pages[0].Contents.read_bytes()
+            pdf.pages[0].Contents.write(operators.replace(b"Example Freight Ltd", sender))
+            return saved(pdf)
+
+    batch = map(invoice, (b"Example Freight Ltd", b"Quayside Bakery Supplies"))
+    own, other = grouper.group(list(batch), templates=index).items
+    assert own.group == 1 and own.confidence > 0.9
+    assert other.unseen and other.likeness is None
+
+
 def test_a_batch_like_the_first_shows_no_drift(grouper, index):
     batch = [filled((t, seed)) for t in ("invoice", "letter", "form") for seed in range(10, 14)]
     assert grouper.group(batch, templates=index).drift.findings == []
 
 
 def test_drift_in_the_mix_and_in_one_template(index):
-    saved = TemplateIndex.load(index).with_documents(np.arange(300) % 3)
+    earlier = TemplateIndex.load(index).with_documents(np.arange(300) % 3)
     positions = np.repeat([0, 1, 2, -1], [100, 10, 100, 90])
     similarity = np.where(positions == 0, 0.6, 0.8)
-    drift = measure_drift(saved, Matches(positions, similarity, similarity, np.full(300, 0.8)), [])
+    drift = measure_drift(
+        earlier, Matches(positions, similarity, -1.0 * positions, np.full(300, 0.8), []), []
+    )
     assert drift.findings == [
         "30% of the documents are unseen, against 0% before",
         "Lab/request has changed: its likeness has fallen by 0.20",
@@ -66,8 +84,8 @@ def test_an_index_without_templates_finds_all_unseen(grouper):
 
 
 def test_a_removed_group_is_unseen_and_its_number_is_not_used_again(grouper, index):
-    saved = TemplateIndex.load(index).without(2)
-    grouping = grouper.group([filled(("letter", 10)), filled(("letter", 11))], templates=saved)
+    earlier = TemplateIndex.load(index).without(2)
+    grouping = grouper.group([filled(("letter", 10)), filled(("letter", 11))], templates=earlier)
     assert groups_of(grouping) == [3, 3] and grouping.drift.unseen_share_before == 0
 
 

@@ -23,6 +23,7 @@ import pytest
 import pss_fast
 from inflating import doubling_forms, inflating
 from samples import COMMAND, encoded, saved, scanned_pdf, scans_in, sheet, tiff_of
+from stationery import filled, write_documents
 
 pytest.importorskip("fastapi", reason="needs the extra `serve`")
 
@@ -380,3 +381,21 @@ def test_stalled_connections_are_closed(monkeypatch):
 def test_a_file_that_inflates_names_the_limit(server):
     answer = server.post("/v1/split?output=manifest", content=inflating(doubling_forms))
     assert "limit of 32 MiB" in answer.json()["pages"][0]["reasons"][-1]
+
+
+def test_a_request_gets_finished_documents(tmp_path):
+    pss_fast.teach(write_documents(tmp_path / "examples")).save(tmp_path / "classes.json")
+    options = "--classes", "classes.json", "--field", "issued=@date", "--names", "{class}/{number}"
+    with pikepdf.open(io.BytesIO(filled(("letter", 10)))) as pdf:
+        pdf.pages[0].Rotate = 90
+        scan = saved(pdf)
+    query = {"output": "zip", "upright": "true", "metadata": '{"Author": "Post room"}'}
+    with serving(tmp_path, *options, "--workers", "1") as client:
+        archive = zipfile.ZipFile(
+            io.BytesIO(client.post("/v1/split", params=query, content=scan).content)
+        )
+        assert client.post("/v1/split?metadata=[", content=scan).status_code == 422
+    (document,) = json.loads(archive.read("stream.json"))["documents"]
+    assert document["class"] == "letter" and document["fields"]["issued"]
+    with pikepdf.open(io.BytesIO(archive.read("letter/001.pdf"))) as pdf:
+        assert (pdf.pages[0].Rotate, pdf.docinfo.Author) == (0, "Post room")

@@ -46,7 +46,9 @@ def test_a_scan_is_held_delivered_or_set_aside(monkeypatch, tmp_path, inbox, out
     edit(inbox / "held/scan/scan.json", reviewed=True)
     assert once(inbox, out) == [("delivered", "scan.pdf")]
     (inbox / "short.pdf").write_bytes(scan_of(2))
-    assert once(inbox, out, Profile.of(names="x" * 300)) == [("failed", "short.pdf")]
+    assert once(inbox, out, Profile.of(names="{source}-{number}" + "x" * 300)) == [
+        ("failed", "short.pdf")
+    ]
     assert (hidden(tmp_path), listing(inbox / "working")) == ([], [".lock", ".probe"])
 
 

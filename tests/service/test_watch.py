@@ -195,7 +195,7 @@ def test_a_name_that_was_taken_meanwhile_holds_up_only_its_scan(cut_short, once,
 def test_a_name_that_the_disk_refuses_fails_only_its_scan(once, inbox):
     for name in ("a" * 170, "b"):
         (inbox / f"{name}.pdf").write_bytes(ONE)
-    events = once(Profile.of(names="{source}{source}"))
+    events = once(Profile.of(names="{source}-{number}-" + "x" * 100))
     assert sorted(event.kind for event in events) == ["delivered", "failed"]
 
 

@@ -58,12 +58,17 @@ def test_the_bundled_model_has_seen_no_source_of_the_benchmark():
 def test_a_tiny_recipe_gives_a_model_that_groups(tmp_path, monkeypatch):
     torch = pytest.importorskip("torch")
     pytest.importorskip("rapidocr")
-    from pss_fast.training.grouping import corpus, held_out, stages, tune
+    from pss_fast.training.grouping import corpus, fit_matching, held_out, stages, tune
 
     # The patches would not reach a worker that is spawned.
     monkeypatch.setattr(stages, "Workers", lambda *_, **__: Workers(0))
     monkeypatch.setattr(corpus, "prose_for", lambda *_: PROSE)
-    monkeypatch.setattr(held_out, "_is_degraded", lambda _: False)
+    monkeypatch.setattr(held_out, "_DEGRADED_COPIES", 0)
+    monkeypatch.setattr(fit_matching, "_ROUNDS", 2)
+    monkeypatch.setattr(tune, "_HEADS", (1,))
+    monkeypatch.setattr(tune, "_SMOOTHINGS", (0.2,))
+    few = {level: [weights[:1] for weights in views] for level, views in tune._WEIGHTS.items()}
+    monkeypatch.setattr(tune, "_WEIGHTS", few)
     monkeypatch.setattr(stages, "_CALIBRATION_BATCHES", 1)
     monkeypatch.setattr(tune, "_FLOORS", np.array([0.3]))
     write_documents(tmp_path / "one/paper", range(2), ("letter", "receipt"))

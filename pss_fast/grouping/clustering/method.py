@@ -33,7 +33,12 @@ class ClusterSettings:
     counted: SimilarityLimits  # for a given number
     match: float  # from this cosine, a document fits a saved template
     slope: float = 25  # of the log odds that it does, against the cosine
-    smoothing: float | None = None  # without a count, neighbours from this cosine are blended in
+    smoothing: float | None = None  # for the dendrogram, neighbours from this cosine are blended in
+    head: float = 0  # the letterhead's weight in clustering; an index compares it on its own
+
+    def to_cluster(self, features: Features) -> Vectors:
+        """Returns the vectors that the documents are clustered by."""
+        return features.weighted({**self.weights, "head": self.head} if self.head else self.weights)
 
 
 class LevelSettings(NamedTuple):
@@ -57,13 +62,13 @@ def cluster_documents(
         return np.zeros(0, np.int64)
     if count or has_words.all():
         common = settings.common(features)
-        return cluster_vectors(features.weighted(common.weights), common, count, device)
+        return cluster_vectors(common.to_cluster(features), common, count, device)
     pictures = features.weighted(settings.picture.weights)
     by_picture = cluster_vectors(pictures, settings.picture)
     if len(rows := np.flatnonzero(has_words)) < 2:
         return by_picture
     by_words = np.full(len(pictures), -1)
-    with_words = features.subset(rows).weighted(settings.words.weights)
+    with_words = settings.words.to_cluster(features.subset(rows))
     by_words[rows] = cluster_vectors(with_words, settings.words)
     return _assign_wordless(by_words, by_picture, has_words, pictures, device)
 
@@ -72,12 +77,12 @@ def cluster_vectors(
     units: Vectors, settings: ClusterSettings, count: int | None = None, device: Device = "cpu"
 ) -> Labels:
     """Builds the dendrogram of unit vectors, and selects its clusters; `count` of them if given."""
+    linked = smooth(units, settings.smoothing) if settings.smoothing else units
     if not count:
         limits = settings.limits
-        units = smooth(units, settings.smoothing) if settings.smoothing else units
-        return select_clusters(build_dendrogram(units, limits.ground, limits.ceiling), limits)
+        return select_clusters(build_dendrogram(linked, limits.ground, limits.ceiling), limits)
     limits = settings.counted
-    dendrogram = build_dendrogram(units, limits.ground, limits.ceiling + _CEILING_MARGIN)
+    dendrogram = build_dendrogram(linked, limits.ground, limits.ceiling + _CEILING_MARGIN)
     return cluster_to_count(units, dendrogram, limits, count, device)
 
 

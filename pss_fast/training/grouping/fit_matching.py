@@ -62,7 +62,7 @@ def fit_classes(
     pages: Sequence[HeldOut], features: Features, settings: ModelSettings
 ) -> dict[View, Weights]:
     """Teaches many sets of classes, and fits the weights by which other pages get the right one."""
-    random, tables, allowed, truths, shares, names = Random(0), [], [], [], [], list[str]()
+    random, tables, truths, shares, names = Random(0), [], [], [], list[str]()
     for classes in _sets_of_classes(pages, random):
         for size in 5, random.choice((1, 2, 3, 10)):
             # One class is not taught. Now and then only one or two are.
@@ -79,10 +79,10 @@ def fit_classes(
             truth = np.repeat([*range(len(taught)), -1], list(map(len, asked)))
             table, names = _class_table(index, features.subset(np.concatenate(asked)), settings)
             tables.append(table)
-            allowed.append(table.any(axis=2))
             truths.append(truth)
             shares.append(_shares(truth, _UNKNOWN_SHARE))
-    fitted = _fit(*map(np.concatenate, (tables, allowed, truths, shares)))
+    table = np.concatenate(tables)
+    fitted = _fit(table, np.asarray(table.any(axis=2)), np.concatenate(truths), np.concatenate(shares))
     return {
         view: dict(zip(names, fitted[at * len(names) :], strict=False))
         for at, view in enumerate(_VIEWS)
@@ -105,13 +105,13 @@ def _class_table(
 
 
 def _sets_of_classes(pages: Sequence[HeldOut], random: Random) -> Iterator[list[list[int]]]:
-    """Yields the rows of each class, for all that people mean by one: types, senders, or mixtures."""
+    """Yields the rows of each class, in sets of types, of senders, and of mixtures."""
     sets = [
         [trial.rows[trial.labels == label].tolist() for label in range(trial.labels.max() + 1)]
         for trial in type_trials(pages)
         if trial.kind in ("one publisher each", "varied", "by source")
     ] * 2
-    real, synthetic = defaultdict(list), defaultdict(list)
+    real, synthetic = (defaultdict[str, list[list[int]]](list) for _ in range(2))
     for rows in _families(pages).values():
         (synthetic if pages[rows[0]].publisher == SYNTHETIC else real)[pages[rows[0]].type].append(
             rows
@@ -142,7 +142,8 @@ def _families(pages: Sequence[HeldOut]) -> dict[str, list[int]]:
 
 
 def _table(evidence: Evidence, rows: int) -> Values:
-    return np.stack([np.broadcast_to(value, rows) for value in evidence.values()], 1).astype(float)
+    columns = [np.broadcast_to(value, rows) for value in evidence.values()]
+    return np.asarray(np.column_stack(columns), np.float64)
 
 
 def _shares(truth: NDArray[np.int64], of_none: float) -> Values:

@@ -50,7 +50,7 @@ def read_held_out(recipe: Recipe, data: Path, readers: Readers) -> Iterator[Held
                     turns = (original and original.text_turns) or 0
                     scan = _read(decode_page(page, random.choice(_DPIS), turns), readers)
                     degraded = None
-                    if count <= _DEGRADED_COPIES and _is_degraded(sample.template):
+                    if count <= _DEGRADED_COPIES and sample.template:
                         small = decode_page(page, _DEGRADED_DPI, turns)
                         degraded = _read(degrade(small, random.getrandbits(32)), readers)
                     if scan:
@@ -83,7 +83,3 @@ def generate_similar(
 def _read(pixels: Pixels, readers: Readers) -> FirstPage | None:
     page = read_page(ref := open_stream(pixels).pages[0])
     return page and add_words(ref, page, readers)
-
-
-def _is_degraded(template: str | None) -> bool:
-    return template is not None and Random(template).random() < 0.5

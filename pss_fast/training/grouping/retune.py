@@ -35,7 +35,7 @@ def tune_card(
     """
     pages, features = embed_held_out(recipe, data, folder)
     levels = {
-        level: tune(level, pages, features, earlier and earlier.levels[level])
+        level: tune(level, pages, features, earlier.levels[level] if earlier else None)
         for level in get_args(Level)
     }
     settings = ModelSettings(levels, {}, {})

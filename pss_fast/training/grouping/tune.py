@@ -3,11 +3,13 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from pss_fast.grouping.clustering.dendrogram import (
+    Dendrogram,
     SimilarityLimits,
     build_dendrogram,
     select_clusters,
@@ -40,8 +42,10 @@ _WEIGHTS: dict[Level, tuple[list[dict[str, float]], list[dict[str, float]]]] = {
 }
 _FLOORS, _BELOW_FLOOR, _ABOVE_FLOOR = np.arange(0, 0.7, 0.04), (0, 0.1), (0.2, 0.3, 0.45)
 _ABOVE_FLOOR_WITH_COUNT = 0.3, 0.55, 0.8
-_SMOOTHINGS, _SLOPES = (0.15, 0.2, 0.25), np.arange(4, 61)
+_HEADS, _SMOOTHINGS, _SLOPES = (0, 1, 2), (None, 0.15, 0.2, 0.25), np.arange(4, 61)
+_UNTUNED = ClusterSettings({}, SimilarityLimits(0, 0, 1), SimilarityLimits(0, 0, 1), 0)
 _LOWEST = -0.1
+_STANDARD_ERRORS = 2
 # To be taken for another template is worse than to be flagged, which someone will look at.
 _FALSE_ALARMS_PER_MISS = 3
 
@@ -51,25 +55,33 @@ log = logging.getLogger(__name__)
 def tune(
     level: Level, pages: Sequence[HeldOut], features: Features, earlier: LevelSettings | None = None
 ) -> LevelSettings:
-    """Returns the best settings for this level, by a grid search. `earlier` fixes the weights.
+    """Returns the best settings for this level, by a grid search.
 
-    The features are those of the pages, followed by those of their degraded copies.
+    The features are those of the pages, followed by those of their degraded copies. With `earlier`
+    settings, the weights stay, and so do the limits unless others are significantly better.
     """
     trials = list((template_trials if level == "template" else type_trials)(pages))
     counted = [trial for trial in trials if np.bincount(trial.labels).min() > 1]
-    weights_by_view = [[view.weights] for view in earlier] if earlier else _WEIGHTS[level]
     chosen = []
-    for name, candidates in zip(LevelSettings._fields, weights_by_view, strict=True):
-        # By the default way of asking, which has no count.
-        found = [(*_best_limits(features.weighted(w), trials), w) for w in candidates]
-        scores, limits, weights = max(found, key=lambda result: sum(result[0]))
-        vectors, smoothing = features.weighted(weights), None
-        for least in _SMOOTHINGS if (level, name) == ("type", "words") else ():
-            if sum((smoothed := _best_limits(vectors, trials, least))[0]) > sum(scores):
-                (scores, limits), smoothing = smoothed, least
-        with_count, counted_limits = _best_with_count(vectors, counted)
-        match, slope = _match(vectors, counted)
-        chosen.append(ClusterSettings(weights, limits, counted_limits, match, slope, smoothing))
+    for view, name in enumerate(LevelSettings._fields):
+        before = earlier and earlier[view]
+        candidates = [before.weights] if before else _WEIGHTS[level][view]
+        heads = _HEADS if name == "words" else (0,)
+        smoothings = _SMOOTHINGS if (level, name) == ("type", "words") else (None,)
+        found = []
+        for weights, head, smoothing in product(candidates, heads, smoothings):
+            tried = replace(before or _UNTUNED, weights=weights, head=head, smoothing=smoothing)
+            kept = before.limits if before and tried == before else None
+            # By the default way of asking, which has no count.
+            scores, limits = _best_limits(tried.to_cluster(features), trials, kept, smoothing)
+            found.append((scores, replace(tried, limits=limits)))
+        scores, best = max(found, key=lambda result: sum(result[0]))
+        kept = before.counted if before and best == replace(before, limits=best.limits) else None
+        with_count, limits = _best_with_count(
+            best.to_cluster(features), counted, kept, best.smoothing
+        )
+        match, slope = _match(features.weighted(best.weights), counted)
+        chosen.append(replace(best, counted=limits, match=match, slope=slope))
         kinds = defaultdict(list, {"all": scores, "with the count": with_count})
         for trial, score in zip(trials, scores, strict=True):
             kinds[trial.kind].append(score)
@@ -79,23 +91,25 @@ def tune(
 
 
 def _best_limits(
-    vectors: Vectors, trials: list[Trial], smoothing: float | None = None
+    vectors: Vectors,
+    trials: list[Trial],
+    earlier: SimilarityLimits | None,
+    smoothing: float | None,
 ) -> tuple[list[float], SimilarityLimits]:
-    collections = (vectors[trial.rows] for trial in trials)
-    trees = [
-        build_dendrogram(smooth(v, smoothing) if smoothing else v, _LOWEST) for v in collections
-    ]
+    trees = _dendrograms(vectors, trials, smoothing)
 
     def scores(limits: SimilarityLimits) -> list[float]:
         return [
             _score(t, select_clusters(tree, limits)) for t, tree in zip(trials, trees, strict=True)
         ]
 
-    return _search(scores, product(_FLOORS.tolist(), _BELOW_FLOOR, _ABOVE_FLOOR))
+    return _search(scores, product(_FLOORS.tolist(), _BELOW_FLOOR, _ABOVE_FLOOR), earlier)
 
 
-def _best_with_count(vectors: Vectors, trials: list[Trial]) -> tuple[list[float], SimilarityLimits]:
-    trees = [build_dendrogram(vectors[trial.rows], _LOWEST) for trial in trials]
+def _best_with_count(
+    vectors: Vectors, trials: list[Trial], earlier: SimilarityLimits | None, smoothing: float | None
+) -> tuple[list[float], SimilarityLimits]:
+    trees = _dendrograms(vectors, trials, smoothing)
 
     def scores(limits: SimilarityLimits) -> list[float]:
         return [
@@ -103,17 +117,35 @@ def _best_with_count(vectors: Vectors, trials: list[Trial]) -> tuple[list[float]
             for (_, rows, labels), tree in zip(trials, trees, strict=True)
         ]
 
-    return _search(scores, product(_FLOORS[::2].tolist(), [0], _ABOVE_FLOOR_WITH_COUNT))
+    grid = product(_FLOORS[::2].tolist(), [0], _ABOVE_FLOOR_WITH_COUNT)
+    return _search(scores, grid, earlier)
+
+
+def _dendrograms(
+    vectors: Vectors, trials: list[Trial], smoothing: float | None
+) -> list[Dendrogram]:
+    collections = (vectors[trial.rows] for trial in trials)
+    return [
+        build_dendrogram(smooth(v, smoothing) if smoothing else v, _LOWEST) for v in collections
+    ]
 
 
 def _search(
-    scores: Callable[[SimilarityLimits], list[float]], grid: Iterable[tuple[float, float, float]]
+    scores: Callable[[SimilarityLimits], list[float]],
+    grid: Iterable[tuple[float, float, float]],
+    earlier: SimilarityLimits | None,
 ) -> tuple[list[float], SimilarityLimits]:
     tries = (
         SimilarityLimits(round(floor - below, 2), round(floor, 2), round(floor + above, 2))
         for floor, below, above in grid
     )
-    return max(((scores(limits), limits) for limits in tries), key=lambda result: sum(result[0]))
+    best = max(((scores(limits), limits) for limits in tries), key=lambda result: sum(result[0]))
+    if earlier is None:
+        return best
+    # Many limits score alike, and the best of them is often so by chance.
+    gains = np.subtract(best[0], kept := scores(earlier))
+    is_better = gains.mean() > _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5
+    return best if is_better else (kept, earlier)
 
 
 def _score(trial: Trial, found: Rows) -> float:
