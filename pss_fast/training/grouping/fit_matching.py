@@ -82,7 +82,9 @@ def fit_classes(
             truths.append(truth)
             shares.append(_shares(truth, _UNKNOWN_SHARE))
     table = np.concatenate(tables)
-    fitted = _fit(table, np.asarray(table.any(axis=2)), np.concatenate(truths), np.concatenate(shares))
+    fitted = _fit(
+        table, np.asarray(table.any(axis=2)), np.concatenate(truths), np.concatenate(shares)
+    )
     return {
         view: dict(zip(names, fitted[at * len(names) :], strict=False))
         for at, view in enumerate(_VIEWS)
