@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict, cast
@@ -90,6 +91,16 @@ class FileEntry(TypedDict):
     fingerprint: NotRequired[str]
 
 
+class ReviewEntry(TypedDict, total=False):
+    """What a review or a correction has changed. A cut goes by the page after it."""
+
+    cuts_added: list[int]
+    cuts_removed: list[int]
+    answered: list[int]  # the pages whose cuts the operator decided, in that order
+    started_at: str
+    finished_at: str
+
+
 class Manifest(TypedDict):
     format: int
     source: str
@@ -97,12 +108,15 @@ class Manifest(TypedDict):
     fingerprint: str | None
     page_count: int
     model: str
+    weights: NotRequired[str]  # a digest of the model's files
     method: str
     device: str
     settings: dict[str, Any]
+    split_at: NotRequired[str]  # as `now` gives it
     sources: NotRequired[list[SourceEntry]]  # if the stream is joined
     documents: list[DocumentEntry]
     checksum: str  # of the documents' pages as they were split
+    starts_as_split: NotRequired[list[int]]  # their first pages then
     order: NotRequired[list[int]]  # of the paper, if that is not the stream's
     pages: list[PageEntry]
     warnings: list[str]
@@ -110,6 +124,13 @@ class Manifest(TypedDict):
     files: NotRequired[list[FileEntry]]
     held: NotRequired[bool]  # by a watch folder, until its review
     reviewed: NotRequired[bool]
+    review: NotRequired[ReviewEntry]
+    written_at: NotRequired[str]
+
+
+def now() -> str:
+    """Returns the local time with its offset, such as 2027-01-31T09:30:00+01:00."""
+    return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
 def new_manifest(
@@ -117,9 +138,11 @@ def new_manifest(
     source: str,
     fingerprint: str | None,
     model: str,
+    weights: str,
     method: str,
     device: str,
     settings: Mapping[str, Any],
+    split_at: str,
     documents: list[DocumentEntry],
     order: list[int] | None,
     pages: list[PageEntry],
@@ -132,11 +155,14 @@ def new_manifest(
         fingerprint=fingerprint,
         page_count=len(pages),
         model=model,
+        weights=weights,
         method=method,
         device=device,
         settings=dict(settings),
+        split_at=split_at,
         documents=documents,
         checksum=checksum([document["pages"] for document in documents]),
+        starts_as_split=[document["pages"][0] for document in documents],
         order=order or [],
         pages=pages,
         warnings=list(warnings),
@@ -170,6 +196,11 @@ def read_manifest(path: Path) -> Manifest:
         raise InputError(
             f"{path}: sources, barcodes, templates, classes and warnings must be texts in quotes"
         )
+    if not isinstance(review := content.get("review", {}), dict) or not all(
+        isinstance(numbers, list) and all(type(n) is int and 1 <= n <= count for n in numbers)
+        for numbers in (content.get("starts_as_split", []), review.get("answered", []))
+    ):
+        raise InputError(f'{path}: "starts_as_split" or "review" is not as it was written')
     if "sources" in content and not _are_source_entries(content["sources"]):
         raise InputError(f'{path}: "sources" is not as split wrote it')
     for number, document in enumerate(content["documents"], 1):
@@ -212,6 +243,32 @@ def front_page(pages: Sequence[int], roles: Sequence[str]) -> int:
 def front_pages(manifest: Manifest) -> list[int]:
     roles = [entry["role"] for entry in manifest["pages"]]
     return [front_page(document["pages"], roles) for document in manifest["documents"]]
+
+
+def starts_as_split(manifest: Manifest) -> list[int]:
+    """Returns the documents' first pages before any correction.
+
+    Release 0.1.0 did not record them, so after a correction they are inferred from the scores.
+    """
+    documents = [document["pages"] for document in manifest["documents"]]
+    if "starts_as_split" in manifest:
+        return manifest["starts_as_split"]
+    if manifest.get("checksum") == checksum(documents):
+        return [pages[0] for pages in documents]
+    return [entry["page"] for entry in manifest["pages"] if entry["start_probability"] >= 0.5]
+
+
+def changed_cuts(manifest: Manifest) -> tuple[list[int], list[int]]:
+    """Returns the pages before which corrections have added a cut, and have removed one."""
+    kept = {number for document in manifest["documents"] for number in document["pages"]}
+    earlier, before, is_cut = set(starts_as_split(manifest)), set(), True
+    for number in reading_order(manifest):
+        is_cut = is_cut or number in earlier
+        if is_cut and number in kept:  # The cut before a page that is now left out moves on.
+            before.add(number)
+            is_cut = False
+    after = {document["pages"][0] for document in manifest["documents"]}
+    return sorted(after - before), sorted(before - after)
 
 
 def set_sources(manifest: Manifest, members: Sequence["Member"]) -> None:
@@ -291,6 +348,8 @@ def set_indexing(manifest: Manifest, settings: Mapping[str, Any]) -> None:
 
 def apply_review(manifest: Manifest, documents: list[list[int]], doubtful: set[int]) -> None:
     """Replaces the documents by a reviewer's. `doubtful` are the pages that are still in doubt."""
+    manifest["starts_as_split"] = starts_as_split(manifest)
+    manifest.setdefault("review", {}).setdefault("started_at", now())
     kept = {number for pages in documents for number in pages}
     for entry in manifest["pages"]:
         entry["doubtful"] = entry["page"] in doubtful
@@ -311,8 +370,11 @@ def apply_review(manifest: Manifest, documents: list[list[int]], doubtful: set[i
 
 
 def update_after_correction(manifest: Manifest) -> None:
-    """Brings up to date what depends on the documents' pages: `left_out`, tags and barcodes."""
+    """Brings up to date what depends on the documents' pages: `left_out`, tags and so on."""
     _mark_left_out(manifest)
+    added, removed = changed_cuts(manifest)
+    if added or removed or "review" in manifest:
+        manifest.setdefault("review", {}).update(cuts_added=added, cuts_removed=removed)
     for key in TAG_SETTINGS:
         _move_tags(manifest, key)
     for document in manifest["documents"]:
@@ -326,6 +388,7 @@ def update_after_correction(manifest: Manifest) -> None:
 
 def mark_reviewed(manifest: Manifest) -> None:
     manifest["reviewed"] = True
+    manifest.setdefault("review", {})["finished_at"] = now()
 
 
 def set_held(manifest: Manifest, is_held: bool) -> None:
@@ -382,7 +445,7 @@ def set_document_files(
 
 def set_output(manifest: Manifest, settings: dict[str, Any], files: list[FileEntry]) -> None:
     """Records how the files were written, and which they are."""
-    manifest["output"], manifest["files"] = settings, files
+    manifest["output"], manifest["files"], manifest["written_at"] = settings, files, now()
 
 
 def with_source_path(

@@ -4,7 +4,6 @@ import os
 from typing import NamedTuple, Self
 
 import numpy as np
-import xxhash
 
 from pss_fast.grouping.first_page import THUMBNAIL_SIZE, FirstPage
 from pss_fast.grouping.lexicon import Lexicon
@@ -49,8 +48,7 @@ class GroupingModel(Shared):
         self.device = self.network.device
         self.lexicon = Lexicon.load(folder.path / LEXICON)
         # For a template index, whose vectors mean nothing to a model that was trained again.
-        digest = xxhash.xxh3_64_hexdigest((folder.path / ENCODER).read_bytes())
-        self.identity = f"{self.name} {digest}"
+        self.identity = f"{self.name} {folder.digest(ENCODER)}"
 
     def encode(self, page: FirstPage) -> EncoderOutputs:
         return EncoderOutputs.of(self.network.run(page.thumbnail[None]))

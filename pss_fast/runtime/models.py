@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from pss_fast.errors import ModelError, OutputError, cause, check_format
 from pss_fast.runtime.network import Network, Shape
 
@@ -38,6 +40,11 @@ class ModelFolder:
         path = self.path / file
         twin = path.with_stem(f"{path.stem}-fp16")
         return Network(path, twin if twin.exists() else path, picture_shape, device, gpu_shape)
+
+    def digest(self, *files: str) -> str:
+        """Returns a digest of those of these files that the folder has."""
+        paths = (self.path / file for file in files)
+        return xxhash.xxh3_64_hexdigest(b"".join(p.read_bytes() for p in paths if p.exists()))
 
     @contextmanager
     def reading_card(self) -> Iterator[dict[str, Any]]:

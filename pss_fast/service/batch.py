@@ -235,6 +235,8 @@ class SplitBatch:
         # A new release's model does not make finished work undone.
         made = earlier | {"model": current_name(str(earlier.get("model")))}
         expected["model"] = current_name(expected["model"])
+        if "weights" not in earlier or made["model"] != earlier.get("model"):
+            del expected["weights"]
         # A manifest of 0.1.0 does not say that it was made without reading.
         if isinstance(earlier.get("settings"), dict) and "read" not in earlier["settings"]:
             expected["settings"].pop("read", None)
@@ -244,6 +246,8 @@ class SplitBatch:
         if self._settings.force or destination.holds_labels():
             return None
         origin = "of another scan" if is_alike else "made with other options"
+        if made.get("weights") != expected.get("weights", made.get("weights")):
+            origin = "made with other weights of the model"
         raise OutputError(f"{path} exists, {origin}", hint="force-replace")
 
 

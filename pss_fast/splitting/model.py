@@ -151,6 +151,7 @@ class SplittingModel:
             self.sure_threshold = float(card["thresholds"]["sure"])
         self.encoder = PageEncoder(self.folder, device)
         self._scorer = BoundaryScorer(self.folder) if "scorer" in self.folder.card else None
+        self.digest = self.folder.digest(ENCODER, SCORER, ADAPTER)
 
     @property
     def scorer(self) -> BoundaryScorer:

@@ -17,6 +17,7 @@ from pss_fast.manifest import (
     Role,
     Tag,
     new_manifest,
+    now,
     set_fields,
     set_rotations,
     set_sources,
@@ -102,6 +103,8 @@ class Segmentation:
     fingerprint: str | None = field(repr=False)
     stream: Stream = field(repr=False, compare=False)
     workers: Workers = field(repr=False, compare=False)
+    weights: str = field(repr=False)  # a digest of the model's files
+    split_at: str = field(default_factory=now, repr=False, compare=False)
 
     @property
     def page_count(self) -> int:
@@ -119,9 +122,11 @@ class Segmentation:
             source=self.source,
             fingerprint=self.fingerprint,
             model=self.model,
+            weights=self.weights,
             method=self.method,
             device=self.device,
             settings=self.settings,
+            split_at=self.split_at,
             documents=[document.entry() for document in self.documents],
             order=self.order,
             pages=list(map(PageResult.entry, self.pages, self.stream.image_names())),

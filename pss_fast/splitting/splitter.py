@@ -160,7 +160,8 @@ class Splitter:
         """Returns the keys of a manifest that say how its stream was split."""
         settings = self._settings | changed_fields(self.rules) | changed_fields(self.indexing)
         settings |= {} if count is None else {"count": int(count)}
-        return {"model": self.model, "method": self.method, "settings": settings}
+        model = {"model": self.model, "weights": self._model.digest}
+        return model | {"method": self.method, "settings": settings}
 
     def split(
         self,
