@@ -31,6 +31,8 @@ from .service.batch import split_batch as split_batch
 from .service.doctor import diagnose as diagnose
 from .service.http.server import serve as serve
 from .service.profile import Profile as Profile
+from .service.report.account import Account as Account
+from .service.report.account import report as report
 from .service.review.server import ReviewServer as ReviewServer
 from .service.watch.loop import watch as watch
 from .shreds.evaluation import evaluate_shreds as evaluate_shreds

@@ -22,6 +22,7 @@ from pss_fast.cli import (
     read,
     regions,
     render,
+    report,
     review,
     serve,
     shred,
@@ -39,7 +40,7 @@ from pss_fast.runtime.process import configure_process, limit_inflation
 
 # These commands open no PDF of the user's. They start sooner without qpdf, and `doctor` must
 # run even where a library is broken.
-_READ_NO_PDF = "doctor", "example", "render", "templates"
+_READ_NO_PDF = "doctor", "example", "render", "report", "templates"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -85,7 +86,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         title="commands", dest="command", required=True, metavar="COMMAND"
     )
     jobs = split, review, export, watch, serve, read, group, templates, teach, unshred, regions
-    for command in (*jobs, embed, evaluate, train, explain, example, shred, render, bench, doctor):
+    tools = report, embed, evaluate, train, explain, example, shred, render, bench, doctor
+    for command in (*jobs, *tools):
         command.add_to(commands)
     return parser.parse_args(arguments, argparse.Namespace(started=time.perf_counter()))
 

@@ -1,0 +1,1 @@
+"""Accounts for the scans that have been split, from their manifests."""
