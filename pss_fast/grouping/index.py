@@ -64,7 +64,7 @@ class TemplateIndex:
     @classmethod
     def load(cls, file: str | os.PathLike[str]) -> Self:
         """Reads an index from its JSON file."""
-        stored = read_json(path := Path(file))
+        stored = None if (path := Path(file)).is_dir() else read_json(path)
         if not isinstance(stored, dict) or "templates" not in stored:
             raise InputError(f"{path} holds no templates or classes", hint="save-templates")
         check_format(stored.get("format"), FORMAT, path)
@@ -168,7 +168,11 @@ class TemplateIndex:
 
 
 def as_index(templates: str | os.PathLike[str] | TemplateIndex) -> TemplateIndex:
-    return templates if isinstance(templates, TemplateIndex) else TemplateIndex.load(templates)
+    if isinstance(templates, TemplateIndex):
+        return templates
+    if not isinstance(templates, str | os.PathLike):
+        raise OptionError("templates and classes are a path or an index, such as teach(...).index")
+    return TemplateIndex.load(templates)
 
 
 def tag_of(group: int, name: str | None) -> str:

@@ -184,6 +184,8 @@ def _advice(names: dict[str, None], examples: Sequence[Example]) -> list[str]:
     warnings += [
         f"{name} has no usable example, and is left out" for name in names if not sizes[name]
     ]
+    if any(name.casefold() == "unknown" for name in names):
+        warnings.append("in file names, unknown also stands for no class; rename that class")
     if few := [name for name in names if 0 < sizes[name] < _ENOUGH_EXAMPLES]:
         warnings.append(f"few examples of {', '.join(few)}; five of a class are much safer")
     return warnings

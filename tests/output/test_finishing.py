@@ -134,7 +134,8 @@ def place_of(word, path, index, password=None):
 def test_text_lies_under_the_print_and_nothing_else_changes(whole, out, tmp_path):
     pdf = pdf_in_shape([TURNED[1], TURNED[0], form()])
     pdf.pages[0].Rotate = 180
-    add_text(pdf, pdf.pages[1], "stamp")
+    add_text(pdf, pdf.pages[0], "stamp", mode=0, y=20)
+    add_text(pdf, pdf.pages[1], "hidden")
     pdf.save(source := tmp_path / "scan.pdf", encryption=pikepdf.Encryption(user="key", owner="o"))
     manifest = whole.split(source, password="key").write(out, searchable=True)
     assert [page.get("text_layer") for page in manifest["pages"]] == ["added", "own", None]

@@ -69,7 +69,7 @@ def test_the_documents_own_date_is_chosen(texts):
 
 def test_a_date_that_reads_both_ways_needs_an_order():
     line = 10, 10, "Date: 05/03/2026"
-    assert "day first or month first" in own(line)
+    assert "more than one order" in own(line)
     assert (own(line, order="dmy"), own(line, order="mdy")) == ("2026-03-05", "2026-05-03")
     assert own((10, 10, "Date: 25/03/2026"), order="mdy") == "2026-03-25"
 
@@ -78,3 +78,8 @@ def test_no_date_is_guessed():
     assert own((10, 10, "Payment is due 05.03.2026")) is None
     assert own((10, 10, "as we told you when we met on 5 March 2026, the goods are sold")) is None
     assert "may be" in own((10, 10, "Date: 05.03.2026"), (50, 10, "Date: 06.03.2026"))
+
+
+def test_a_date_that_may_have_its_year_first_needs_an_order():
+    assert not own((10, 10, "Date: 26-03-12")).startswith("20")
+    assert own((10, 10, "Date: 26-03-12"), order="dmy") == "2012-03-26"

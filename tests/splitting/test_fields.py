@@ -47,13 +47,29 @@ def test_the_value_is_the_first_group_that_takes_part_or_the_match(pattern, valu
     assert (found and found.value) == value
 
 
+@pytest.mark.parametrize(
+    ("texts", "value"),
+    [
+        ([(10, 10, "Name: Maria Romanelli"), (10, 12, "4711")], "Maria Romanelli"),
+        ([(10, 10, "Name:"), (40, 10, "Maria"), (10, 12, "12 High Street")], "Maria"),
+        ([(10, 10, "Name:"), (40, 10, "Date: 12.03.2026"), (10, 12, "Town: Ely")], None),
+        ([(10, 10, "Name: Issue date: 12.03.2026")], None),
+    ],
+)
+def test_a_value_in_words_stands_and_an_empty_field_has_none(texts, value):
+    found = find_value(re.compile(r"(?i)name: (.+)"), PagePhrases(list(phrases_of(*texts))))
+    assert (found and found.value) == value
+
+
 @pytest.mark.parametrize("misread", ["lnvoice Nurnber, 4711", "Inv0ice Nunber. 4711"])
 def test_a_misread_label_still_matches(misread):
     page = PagePhrases(list(phrases_of((10, 10, misread))))
     assert find_value(re.compile(r"Invoice Number\. (\d+)"), page).value == "4711"
 
 
-@pytest.mark.parametrize("field", ["x", "=a", "a=", "a=(", "a=@dat", "class=x", "a/b=x"])
+@pytest.mark.parametrize(
+    "field", ["x", "=a", "a=", "a=(", "a=@dat", "class=x", "a/b=x", "a=[[:digit:]]+"]
+)
 def test_a_wrong_field_is_refused(field):
     with pytest.raises(OptionError, match="field"):
         Indexing(fields=[field])

@@ -46,6 +46,7 @@ class PrintedDate(NamedTuple):
     day_first: date | None  # None if that gives no date
     month_first: date | None
     mark: str  # between its numbers, where the day may come first or second; else empty
+    may_be_year_first: bool = False  # as 26-03-12 is in Sweden
 
     def read(self, order: DateOrder | None) -> date | None:
         """Returns the date. None if it can be read both ways, and no order is given."""
@@ -78,7 +79,13 @@ def _parse(match: re.Match[str]) -> PrintedDate | None:
     else:
         month = month_named(parts["name"]) if "name" in parts else int(parts["month"])
         readings = (_date(year, month, int(parts["day"])),) * 2
-    return PrintedDate(*match.span(), *readings, mark.replace(",", ".")) if any(readings) else None
+    if not any(readings):
+        return None
+    may_be_year_first = False
+    if mark == "-" and len(parts["first"]) == len(parts["year"]) == 2:
+        other = _date(_full_year(parts["first"]), int(parts["second"]), int(parts["year"]))
+        may_be_year_first = other is not None and year < other.year and other <= date.today()
+    return PrintedDate(*match.span(), *readings, mark.replace(",", "."), may_be_year_first)
 
 
 def _full_year(digits: str) -> int:

@@ -98,6 +98,8 @@ def _parse_field(name: str, source: str) -> Field:
 
 
 def _compiled(name: str, pattern: str) -> re.Pattern[str]:
+    if posix := re.search(r"\[:[a-z]+:\]\]", pattern):
+        raise OptionError(rf"field {name}: Python has no [{posix[0]}; write \d, \w or [A-Z]")
     try:
         return re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:

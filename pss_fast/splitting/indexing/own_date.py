@@ -67,6 +67,7 @@ def find_own_date(page: PagePhrases, order: DateOrder | None, *, is_first: bool)
     for candidate in candidates:
         printed = candidate.printed
         value = printed.read(order or _order_shown(printed.mark, candidates, page))
+        value = None if printed.may_be_year_first and not order else value
         earliest = value or min(filter(None, (printed.day_first, printed.month_first)))
         if candidate.points >= 0 and earliest <= date.today() + _FARTHEST_AHEAD:
             by_date[value or candidate.text].append(candidate)
@@ -83,7 +84,7 @@ def find_own_date(page: PagePhrases, order: DateOrder | None, *, is_first: bool)
     if len(ranked) > 1 and points[best] - points[ranked[1]] < _LEAST_LEAD:
         return Found(None, reason=f"its date may be {best} or {ranked[1]}")
     if isinstance(best, str):
-        return Found(None, reason=f"{best} can be read day first or month first; give a date order")
+        return Found(None, reason=f"{best} can be read in more than one order; give a date order")
     # Each printing of the date is a check on the others.
     doubt = 1.0
     for candidate in by_date[best]:

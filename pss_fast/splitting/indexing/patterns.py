@@ -1,12 +1,14 @@
 """Takes a value from a page by a regular expression. Its label may be a neighbour on the page."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pss_fast.splitting.indexing.misreadings import with_dots_for_commas, with_words_of
 from pss_fast.splitting.indexing.phrases import Found, PagePhrases, Phrase
 
-_DIGIT = re.compile(r"\d")
+_DIGIT, _NUMBER = re.compile(r"\d"), re.compile(r"\S*\d\S*")
+# Where a field was left empty, the next label stands in the value's place.
+_NEXT_LABEL = re.compile(r"[^\W\d_]+[.]?(?: [^\W\d_]+[.]?)? ?:(?!\S)")
 _MISREAD_DIGIT, _DOUBT_IF_CUT = re.compile(r"\d[OoIl]|[OoIl]\d"), 0.2
 # The reader skips a colon that stands alone between a label and its value.
 _JOINTS = (" ", ": ", "")
@@ -16,22 +18,18 @@ def find_value(pattern: re.Pattern[str], page: PagePhrases) -> Found | None:
     """Returns the topmost value: the pattern's first group that takes part, or else its match."""
     if page.is_exact:
         return _find(pattern, page)
-    page = with_words_of(pattern, page)
-    return _find(pattern, page) or _find(pattern, with_dots_for_commas(page))
+    corrected = with_words_of(pattern, page)
+    found = _find(pattern, corrected) or _find(pattern, with_dots_for_commas(corrected))
+    if found and (found.value or "") not in " ".join(page.text.split()):
+        # The value itself was corrected, as "Romanelli" would be for the label "name".
+        return _find(pattern, page) or found
+    return found
 
 
 def _find(pattern: re.Pattern[str], page: PagePhrases) -> Found | None:
     if r"\n" in pattern.pattern or pattern.flags & re.DOTALL:
         return _across_lines(pattern, page)
-    for phrase in page:
-        values = list(_values_at(pattern, page, phrase))
-        # In a table's head, the next label matches a loose pattern as well as the value under it.
-        for found in values:
-            if _DIGIT.search(found.value or ""):
-                return found
-        if values:
-            return next((f for f in values if not (f.value or "").endswith(":")), values[0])
-    return None
+    return next(filter(None, (_value_at(pattern, page, phrase) for phrase in page)), None)
 
 
 def value_span(match: re.Match[str]) -> tuple[int, int]:
@@ -40,21 +38,25 @@ def value_span(match: re.Match[str]) -> tuple[int, int]:
     return match.span(next((group for group in groups if match[group]), 0))
 
 
-def _values_at(pattern: re.Pattern[str], page: PagePhrases, phrase: Phrase) -> Iterator[Found]:
-    """Yields the values of matches that begin in this phrase: in it, beside it and under it."""
+def _value_at(pattern: re.Pattern[str], page: PagePhrases, phrase: Phrase) -> Found | None:
+    """Returns the value of a match that begins in this phrase: in it, beside it or under it."""
     match, right = pattern.search(phrase.text), page.right_of(phrase)
     start, end = 0, len(phrase.text)  # of the label
-    if match and (found := _found(match, phrase.chances)):
-        yield found
-        head = phrase.text[match.start() : value_span(match)[0]].rstrip()
-        if not head:
-            return
+    if match and (on_the_line := _found(match, phrase.chances)):
+        value_start = value_span(match)[0]
+        if not (head := phrase.text[match.start() : value_start].rstrip()):
+            return on_the_line
         start, end = match.start(), match.start() + len(head)
-    elif right and (found := _with_neighbour(pattern, phrase, right)):
-        yield found
+        if _NEXT_LABEL.match(phrase.text, value_start):
+            on_the_line = None
+    else:
+        on_the_line = right and _with_neighbour(pattern, phrase, right)
+    if on_the_line and (_DIGIT.search(on_the_line.value or "") or phrase.text[end - 1] == ":"):
+        return on_the_line
     below = page.below(phrase, start, end) if pattern.groups else None  # Else nothing is a label.
-    if below and (found := _with_neighbour(pattern, phrase.part(0, end), below)):
-        yield found
+    under = below and _with_neighbour(pattern, phrase.part(0, end), below)
+    # In a table's head, the next label matches a loose pattern as well as the number under it.
+    return under if under and _NUMBER.fullmatch(under.value or "") else on_the_line or under
 
 
 def _with_neighbour(pattern: re.Pattern[str], label: Phrase, other: Phrase) -> Found | None:
@@ -63,6 +65,8 @@ def _with_neighbour(pattern: re.Pattern[str], label: Phrase, other: Phrase) -> F
         match = pattern.search(label.text + joint + other.text)
         if not match or match.start() >= len(label.text):
             continue
+        if pattern.groups and _NEXT_LABEL.match(match.string, value_span(match)[0]):
+            return None
         if value_span(match)[0] >= border or not pattern.groups:
             return _found(match, [*label.chances, *[1.0] * len(joint), *other.chances])
     return None

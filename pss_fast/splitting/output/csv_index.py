@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pss_fast.files.json_csv import csv_bytes
+from pss_fast.files.names import free_name
 from pss_fast.manifest import TAG_SETTINGS, Manifest, page_ranges
 from pss_fast.splitting.output.layout import Layout
 
@@ -22,7 +23,8 @@ def csv_index(manifest: Manifest, layout: Layout) -> bytes:
     fields = dict.fromkeys(settings.get("fields", ()))
     fields |= dict.fromkeys(name for document in documents for name in document.get("fields", ()))
     last = ["reasons"] if tags or fields else []
-    header = [f"field_{name}" if name in (*columns, *last) else name for name in fields]
+    own_columns, is_taken = (*columns, *last), {*columns, *last, *fields}.__contains__
+    header = [free_name(f"field_{n}", is_taken) if n in own_columns else n for n in fields]
     rows: list[list[object]] = [[*columns, *header, *last]]
     for number, document in enumerate(documents, 1):
         values, own = _values(manifest, number, document), document.get("fields", {})

@@ -58,6 +58,8 @@ def export_manifest(
     settings = content.get("settings", {})
     indexing = _indexing(path, settings, fields, date_order, upright)
     stem, stored = _stored_output(path, content)
+    if layout.get("format") == "tiff":  # What only a PDF can have is not inherited.
+        stored = replace(stored, metadata=None, searchable=False, bookmarked=False)
     if "metadata" in layout:
         given = as_mapping(layout["metadata"], "metadata", "KEY=VALUE")
         layout["metadata"] = {**(stored.metadata or {}), **given}

@@ -90,4 +90,4 @@ def _checked_metadata(given: Mapping[str, str] | None) -> dict[str, str]:
         metadata[key] = value
     if len(metadata) > _MOST_KEYS:
         raise OptionError(f"metadata is limited to {_MOST_KEYS} keys")
-    return metadata
+    return {key: value for key, value in metadata.items() if value}

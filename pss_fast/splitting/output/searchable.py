@@ -28,12 +28,14 @@ from pss_fast.pages.bitmap import read_bitmap
 from pss_fast.pages.magnify import read_at_dpi
 from pss_fast.pages.pdf import PdfPage
 from pss_fast.reading.orientation import find_orientation
+from pss_fast.reading.pipeline import read_whole_page
 from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.cancellation import current_scope
 from pss_fast.runtime.worker_process import heartbeat
 from pss_fast.runtime.workers import Progress, Workers
 
 _DPI, _ORIENTATION_DPI, _QUALITY = 300, 200, 90
+_MOST_IN_A_STAMP = 100  # characters
 _MOST_PAGES_PER_RUN = 8  # OCRmyPDF takes half a second to start
 _SECONDS_PER_PAGE = 180
 # Tesseract's own text layer has a font without glyphs. A real font's subset would show one
@@ -135,7 +137,7 @@ def _draw(pages: list[_Page], pictures: Path, output: Path) -> list[Recognised]:
     for ref, rotation in pages:
         heartbeat()
         try:
-            if isinstance(ref, PdfPage) and ref.read_words().words:
+            if _has_own_text(ref):
                 results.append(Recognised("own"))
                 continue
             ref = ref.keeping(_DPI)
@@ -151,6 +153,19 @@ def _draw(pages: list[_Page], pictures: Path, output: Path) -> list[Recognised]:
             pictures, save_all=True, append_images=images[1:], resolution=_DPI, quality=_QUALITY
         )
     return results
+
+
+def _has_own_text(ref: PageRef) -> bool:
+    """Whether a page has a text layer, and not just a stamp on a scan that says much more."""
+    if not isinstance(ref, PdfPage) or not (words := ref.read_words().words):
+        return False
+    if (letters := sum(len(word.text) for word in words)) > _MOST_IN_A_STAMP:
+        return True
+    with ref.as_scan() as scan:
+        if scan:  # It shows only images, so its text is hidden, and from an earlier OCR.
+            return True
+    lines, _ = read_whole_page(read_bitmap(ref, _ORIENTATION_DPI), _recogniser())
+    return sum(len(line.text) for line in lines) < 2 * letters + _MOST_IN_A_STAMP
 
 
 @cache
