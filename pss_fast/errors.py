@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, Self
 
 # What would cure an error. Messages name no flags; the command words each hint in its own terms.
 Hint = Literal[
@@ -23,26 +23,55 @@ Hint = Literal[
     "doctor",
 ]
 
+# What has gone wrong, for programs. A message may be reworded, but a code is never renamed.
+Code = Literal[
+    "truncated",
+    "damaged",
+    "unsupported",
+    "empty",
+    "limit",
+    "unreadable",
+    "changed",
+    "input",
+    "password",
+    "decoder",
+    "option",
+    "missing_extra",
+    "model",
+    "output",
+]
+
 
 class PssFastError(Exception):
-    """Base of all the package's errors. The command ends with the error's `exit_code`."""
+    """Base of all the package's errors. The command ends with the error's `exit_code`.
+
+    An error that is raised without a `code` has that of its class.
+    """
 
     exit_code = 2
+    code: Code = "input"
 
-    def __init__(self, message: object = "", *, hint: Hint | None = None) -> None:
+    def __init__(
+        self, message: object = "", *, hint: Hint | None = None, code: Code | None = None
+    ) -> None:
         super().__init__(message)
-        self.hint = hint
+        self.hint, self.code = hint, code or self.code
+
+    def reworded(self, message: str) -> Self:
+        """Returns an error of the same class, hint and code, with another message."""
+        return type(self)(message, hint=self.hint, code=self.code)
 
 
 class ErrorMessage(str):
-    """An error as plain text, for a result that lists its failed inputs. It keeps the hint."""
+    """An error as plain text, for a result that lists its failed inputs, with hint and code."""
 
     hint: Hint | None = None
+    code: Code = "input"
 
     @classmethod
     def of(cls, error: PssFastError) -> "ErrorMessage":
         message = cls(error)
-        message.hint = error.hint
+        message.hint, message.code = error.hint, error.code
         return message
 
 
@@ -53,9 +82,13 @@ class InputError(PssFastError):
 class PasswordError(InputError):
     """The PDF needs a password, or another one."""
 
+    code: Code = "password"
+
 
 class DecoderError(InputError):
     """The file makes a decoder hang or crash."""
+
+    code: Code = "decoder"
 
 
 class WorkerCrash(DecoderError):
@@ -65,17 +98,25 @@ class WorkerCrash(DecoderError):
 class PageError(PssFastError):
     """One page cannot be decoded. `split` marks it unreadable and goes on."""
 
+    code: Code = "damaged"
+
 
 class OptionError(PssFastError, ValueError):
     """An option has an impossible value."""
+
+    code: Code = "option"
 
 
 class ModelError(PssFastError):
     """The model cannot be found or loaded."""
 
+    code: Code = "model"
+
 
 class OutputError(PssFastError):
     """The outputs cannot be written. None of them is left behind."""
+
+    code: Code = "output"
 
 
 class NameTaken(OutputError):
@@ -102,7 +143,8 @@ def needs_extra(name: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise OptionError(f"this needs the extra `{name}`: {cause(error)}") from error
+        message = f"this needs the extra `{name}`: {cause(error)}"
+        raise OptionError(message, code="missing_extra") from error
 
 
 @contextmanager
@@ -111,4 +153,4 @@ def naming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{source}: {error}", hint=error.hint) from error
+        raise error.reworded(f"{source}: {error}") from error

@@ -42,7 +42,9 @@ def collect(sources: Item | Iterable[Item], expected: tuple[str, ...] = ()) -> C
         found.names.append(name)
         found.documents.append(document)
         if len(found.names) > MAX_FILES:
-            raise InputError(f"there are over {MAX_FILES:,} files, which is the limit of one run")
+            raise InputError(
+                f"there are over {MAX_FILES:,} files, which is the limit of one run", code="limit"
+            )
     if skipped := [name for name in skipped if not name.endswith(expected)]:
         more = f" and {len(skipped) - _MOST_NAMED:,} more" if len(skipped) > _MOST_NAMED else ""
         found.warnings.append(
@@ -58,7 +60,7 @@ def _documents(
         if not isinstance(source, str | os.PathLike):
             yield str(number), source
         elif not (name := os.fspath(source)):
-            raise InputError("the path is empty")
+            raise InputError("the path is empty", code="unreadable")
         else:
             if os.path.isdir(name):  # noqa: PTH112 - Path.is_dir raises on some names
                 folders.add(Path(name).absolute())

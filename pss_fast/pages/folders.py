@@ -87,7 +87,9 @@ def list_folder(folder: Path, *, with_pdfs: bool = False) -> tuple[list[Path], l
         else:
             skipped.append(path.name)
     if not pages:
-        raise InputError(f"the folder holds no {'PDFs or ' if with_pdfs else 'page '}images")
+        raise InputError(
+            f"the folder holds no {'PDFs or ' if with_pdfs else 'page '}images", code="empty"
+        )
     return pages, skipped
 
 

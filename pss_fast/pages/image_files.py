@@ -58,11 +58,19 @@ def list_parts(data: bytes) -> list[FilePart]:
             raise too_many_pages()
         start, kind = _next_file(data, end, may_have_gap=kind in ("JPEG", "PNG"))
     if pages and kind in ("TIFF", "PDF", "HEIC", "JPEG XL"):
-        raise InputError(JOINED_FILES)
+        raise InputError(JOINED_FILES, code="unsupported")
     # What follows a JPEG may be private. The stated length of other formats is often wrong.
     if len(pages) == 1 and (pages[0][0].end == len(data) or not data.startswith(jpeg.START)):
         return [FilePart(None, pages[0][1])]
     return [FilePart(*page) for page in pages] or [FilePart()]
+
+
+def lacks_its_end(data: bytes) -> bool:
+    """Whether the file is a JPEG or a PNG without the mark that ends one."""
+    kind = format_of(data[:HEAD_BYTES])
+    if kind == "JPEG":
+        return all(segment.marker != jpeg.END for segment in jpeg.segments(data, 0))
+    return kind == "PNG" and b"\0\0\0\0IEND" not in data
 
 
 def _next_file(data: bytes, end: int, *, may_have_gap: bool) -> tuple[int, str | None]:
@@ -90,7 +98,7 @@ def _end_of_jpeg(data: bytes, start: int) -> tuple[int, bool]:
         if segment.marker == jpeg.END:
             end = segment.end
         if scans > MAX_SCANS:
-            raise InputError(f"the JPEG is over the limit of {MAX_SCANS} scans")
+            raise InputError(f"the JPEG is over the limit of {MAX_SCANS} scans", code="limit")
     return end, has_late_height
 
 
@@ -141,7 +149,9 @@ def _end_of_boxes(data: bytes, start: int) -> int:
         if format_of(data[end : end + 64]):
             break
     if codestreams > 1:
-        raise InputError("the JPEG 2000 has several images; save them as a TIFF")
+        raise InputError(
+            "the JPEG 2000 has several images; save them as a TIFF", code="unsupported"
+        )
     return end
 
 

@@ -67,7 +67,10 @@ class ImagePage:
             image = Image.open(file, formats=IMAGE_FORMATS)
             # The other frames of these two formats are pages of their own, or previews.
             if image.format not in ("TIFF", "MPO") and getattr(image, "is_animated", False):
-                raise PageError(f"the {image.format} has several frames; save them as a TIFF")
+                raise PageError(
+                    f"the {image.format} has several frames; save them as a TIFF",
+                    code="unsupported",
+                )
             if image.format == "PNG":
                 self._skip_search_for_exif(image)
             if to_decode and image.format in _WORKING_BYTES:
@@ -204,10 +207,12 @@ class ImagePage:
             yield
         except UnidentifiedImageError as error:
             with self.open_file() as file:
-                raise PageError(_why_unidentified(file.read(HEAD_BYTES))) from error
+                raise _unidentified(file.read(HEAD_BYTES)) from error
         except Image.DecompressionBombError as error:
             limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
-            raise PageError(f"the image is over the limit of {limit:,} pixels") from error
+            raise PageError(
+                f"the image is over the limit of {limit:,} pixels", code="limit"
+            ) from error
         except PssFastError:
             raise
         except Exception as error:  # Each decoder has exceptions of its own.
@@ -223,12 +228,15 @@ class ImagePage:
         return f"TIFF page (compression {Tiff.COMPRESSION_INFO.get(compression, compression)})"
 
 
-def _why_unidentified(head: bytes) -> str:
+def _unidentified(head: bytes) -> PageError:
     if (kind := format_of(head)) in ("HEIC", "JPEG XL"):
-        return f"the file is {kind}, a format that is not supported; save it as JPEG or TIFF"
+        message = f"the file is {kind}, a format that is not supported; save it as JPEG or TIFF"
+        return PageError(message, code="unsupported")
     if kind in IMAGE_FORMATS:
-        return f"the file is a damaged {kind}, or one of an unsupported kind"
-    return NO_IMAGE if head else "the file is empty"
+        return PageError(f"the file is a damaged {kind}, or one of an unsupported kind")
+    if not head:
+        return PageError("the file is empty", code="empty")
+    return PageError(NO_IMAGE, code="unsupported")
 
 
 def _pending_orientation(image: Image.Image) -> Placement:
@@ -266,7 +274,10 @@ def array_page(item: Any, number: int, *, copy: bool) -> ImagePage:
 
 def _upright_pixels(image: Image.Image, number: int) -> NDArray[Any]:
     if image.format != "MPO" and getattr(image, "is_animated", False):
-        raise InputError(f"page {number} has several frames; pass its file, or a copy of each")
+        raise InputError(
+            f"page {number} has several frames; pass its file, or a copy of each",
+            code="unsupported",
+        )
     if image.mode.startswith("I;16"):
         return sixteen_bit_grey(image)
     image = ImageOps.exif_transpose(image)

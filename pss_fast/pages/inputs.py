@@ -49,7 +49,7 @@ def _entries(folder: Path) -> list[Path]:
     try:
         return visible_entries(folder)
     except OSError as error:
-        raise InputError(f"{folder}: {cause(error)}") from error
+        raise InputError(f"{folder}: {cause(error)}", code="unreadable") from error
 
 
 def with_real_name(path: Path) -> Path:

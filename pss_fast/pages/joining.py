@@ -14,6 +14,7 @@ import numpy as np
 
 from pss_fast.errors import DecoderError, InputError, WorkerCrash, cause
 from pss_fast.pages import folders
+from pss_fast.pages.file_objects import content_of, copy_of, is_open_file, path_of
 from pss_fast.pages.files import FileData, file_size, read_file
 from pss_fast.pages.images import array_page
 from pss_fast.pages.inputs import stream_name, with_real_name
@@ -64,6 +65,7 @@ def open_joined(workers: Workers, source: Source, password: str | None) -> Strea
     files, warnings = _find_files(items)
     stream = join_files(workers, files, password)
     stream.warnings += warnings
+    stream.copied += filter(None, map(path_of, filter(is_open_file, items)))
     if stream.path:
         stream.path = files[0].folder or stream.path
         stream.name = with_real_name(stream.path).name or "stream"
@@ -107,15 +109,20 @@ def _is_path(item: object) -> bool:
 
 
 def _items(source: Any) -> list[Any]:
-    is_one = _is_path(source) or isinstance(source, Buffer | np.ndarray) or hasattr(source, "read")
+    is_one = _is_path(source) or isinstance(source, Buffer | np.ndarray) or is_open_file(source)
     if is_one or not isinstance(source, Iterable):
         return [source]
-    # A generator may fill one buffer again for each page.
-    is_kept = isinstance(source, Sequence)
-    items = [i if is_kept or not isinstance(i, np.ndarray) else i.copy() for i in source]
+    items = list(source if isinstance(source, Sequence) else map(_detached, source))
     if not items:
-        raise InputError("there are no pages")
+        raise InputError("there are no pages", code="empty")
     return items
+
+
+def _detached(item: Any) -> Any:
+    """Copies an item of a generator, which may fill its buffer again or close its file."""
+    if is_open_file(item):
+        return copy_of(item)
+    return item.copy() if isinstance(item, np.ndarray) else item
 
 
 def _find_files(items: Sequence[Any]) -> tuple[list[NamedFile], list[str]]:
@@ -124,10 +131,13 @@ def _find_files(items: Sequence[Any]) -> tuple[list[NamedFile], list[str]]:
     for number, item in enumerate(items, 1):
         if isinstance(item, Buffer):
             files.append(NamedFile(f"item {number}", bytes(item)))
+        elif is_open_file(item):
+            name = origin.name if (origin := path_of(item)) else f"item {number}"
+            files.append(NamedFile(name, content_of(item)))
         elif not _is_path(item):
             files.append(NamedFile(f"item {number}", array_page(item, number, copy=False)))
         elif not os.fspath(item):
-            raise InputError("the path is empty")
+            raise InputError("the path is empty", code="unreadable")
         elif os.path.isdir(path := Path(item).absolute()):  # noqa: PTH112 - it raises on no name
             found, skipped = _list_folder(path, is_alone=len(items) == 1)
             files += (NamedFile(file.name, file, path) for file in found)
@@ -142,8 +152,10 @@ def _list_folder(folder: Path, *, is_alone: bool) -> tuple[list[Path], list[str]
     prefix = "" if is_alone else f"{with_real_name(folder).name}: "
     try:
         return folders.list_folder(folder, with_pdfs=True)
-    except (InputError, OSError) as error:
-        raise InputError(prefix + cause(error)) from error
+    except InputError as error:
+        raise InputError(prefix + cause(error), code=error.code) from error
+    except OSError as error:
+        raise InputError(prefix + cause(error), code="unreadable") from error
 
 
 def _with_distinct_names(files: list[NamedFile]) -> list[NamedFile]:
@@ -226,7 +238,7 @@ def _list_each(files: Sequence[NamedFile], password: str) -> list[_Listing | Inp
         except InputError as error:
             results.append(error)
         except (OSError, ValueError) as error:  # the second for a name that no file can have
-            results.append(InputError(cause(error)))
+            results.append(InputError(cause(error), code="unreadable"))
     return results
 
 
@@ -264,4 +276,4 @@ def _refusal(failures: list[tuple[str, InputError]]) -> InputError:
     if others:
         more = f" and {len(others) - _MOST_NAMED:,} more" if len(others) > _MOST_NAMED else ""
         message += f" (also refused: {', '.join(n for n, _ in others[:_MOST_NAMED])}{more})"
-    return type(error)(message, hint=error.hint)
+    return error.reworded(message)

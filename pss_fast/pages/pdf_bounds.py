@@ -49,9 +49,11 @@ def find_bounds(data: FileData) -> Bounds:
     else:
         return Bounds(Span(start, size) if start > _SLACK else None, has_end=False)
     if has_objects:
-        raise InputError("the PDF is truncated: it ends in the middle of an update")
+        raise InputError(
+            "the PDF is truncated: it ends in the middle of an update", code="truncated"
+        )
     if format_of(read_file(data, Span(end, size), _TAIL_BYTES).lstrip(b"\0\r\n ")) in IMAGE_FORMATS:
-        raise InputError(JOINED_FILES)
+        raise InputError(JOINED_FILES, code="unsupported")
     return Bounds(Span(start, end) if max(start, size - end) > _SLACK else None, has_end=True)
 
 
@@ -79,8 +81,12 @@ def refuse_second_pdf(data: FileData, span: Span | None, is_repaired: bool) -> N
                     continue  # seen in the last block
                 elif block.endswith((b"stream\n", b"stream\r\n"), 0, mark.start()):
                     if is_repaired:  # The repair takes an attachment's objects for the file's own.
-                        raise InputError("the PDF is damaged, and mixed up with one attached to it")
+                        raise InputError(
+                            "the PDF is damaged, and mixed up with one attached to it",
+                            code="damaged",
+                        )
                 elif has_ended:
                     raise InputError(
-                        "the file is several PDFs end to end; a viewer shows only one of them"
+                        "the file is several PDFs end to end; a viewer shows only one of them",
+                        code="unsupported",
                     )

@@ -86,7 +86,8 @@ class OperatorBudget:
     def _exceeded(self) -> PageError:
         return PageError(
             "the page's operators, with each form as often as it is drawn, are over the limit of "
-            f"{self.limit / 2**20:.3g} MiB for a file of this size"
+            f"{self.limit / 2**20:.3g} MiB for a file of this size",
+            code="limit",
         )
 
 
@@ -99,7 +100,9 @@ def mentioned_names(content: bytes) -> Counter[Name]:
         tokens.update(_NAME.findall(content, start, end))
         start = end
         if len(tokens) > _MAX_NAMES:
-            raise PageError(f"the page's content is over the limit of {_MAX_NAMES:,} names")
+            raise PageError(
+                f"the page's content is over the limit of {_MAX_NAMES:,} names", code="limit"
+            )
     names: Counter[Name] = Counter()
     for token, count in tokens.items():
         if (name := parse_name(token)) is not None:

@@ -83,15 +83,19 @@ class PageCost:
                 left -= decoded_size(stream, left)
         except TooLarge:
             limit = f"the limit of {_MAX_DATA_BYTES >> 20} MiB"
-            raise PageError(f"the page's fonts and other data inflate to over {limit}") from None
+            raise PageError(
+                f"the page's fonts and other data inflate to over {limit}", code="limit"
+            ) from None
         except QPDF_ERRORS:
             pass  # PDFium does without a damaged font.
         if pixel_bytes > memory_limit():
-            raise PageError(over_memory_limit("decoding the page's images and masks"))
+            raise PageError(over_memory_limit("decoding the page's images and masks"), code="limit")
 
     def _draw(self, owner: Object, resources: Object | None, path: tuple[ObjectId, ...]) -> None:
         if len(path) > MAX_FORM_DEPTH:
-            raise PageError(f"the page nests forms deeper than the limit of {MAX_FORM_DEPTH}")
+            raise PageError(
+                f"the page nests forms deeper than the limit of {MAX_FORM_DEPTH}", code="limit"
+            )
         if (content := self._contents.get(key := owner.objgen)) is None:
             content = self._contents[key] = self._read(owner, resources)
         else:

@@ -113,8 +113,12 @@ class PdfFile:
             except QPDF_ERRORS as error:
                 _refuse_inflating([str(error)])
                 if not self.bounds.has_end:
-                    raise InputError("the PDF is truncated: its end is missing") from error
-                raise InputError(f"the PDF is damaged: {qpdf_cause(error)}") from error
+                    raise InputError(
+                        "the PDF is truncated: its end is missing", code="truncated"
+                    ) from error
+                raise InputError(
+                    f"the PDF is damaged: {qpdf_cause(error)}", code="damaged"
+                ) from error
             with pdf:
                 if self.has_irregular_tree:
                     len(pdf.pages)  # qpdf repairs the tree as it lists them, each time alike
@@ -179,11 +183,16 @@ class PdfFile:
                 _refuse_inflating(self._pdf.get_warnings())
             if isinstance(error, InputError):
                 raise
-            raise InputError(f"the PDF's page tree is damaged: {qpdf_cause(error)}") from error
+            raise InputError(
+                f"the PDF's page tree is damaged: {qpdf_cause(error)}", code="damaged"
+            ) from error
         if len(pages) < declared:
-            raise InputError(f"the PDF is damaged: only {len(pages)} of {declared} pages are there")
+            raise InputError(
+                f"the PDF is damaged: only {len(pages)} of {declared} pages are there",
+                code="damaged",
+            )
         if not pages:
-            raise InputError("the PDF has no pages")
+            raise InputError("the PDF has no pages", code="empty")
         with self.use(0) as pdf:
             is_repaired = self._is_repaired(pdf)
         refuse_second_pdf(self.data, self.bounds.span, is_repaired)
@@ -208,7 +217,7 @@ class PdfFile:
             if kids is None:
                 pages.append(node_id)
             elif node_id in branches:
-                raise InputError("the PDF is damaged: its page tree has a loop")
+                raise InputError("the PDF is damaged: its page tree has a loop", code="damaged")
             else:
                 branches.add(node_id)
                 pending += reversed(kids)
@@ -255,7 +264,8 @@ def _refuse_inflating(messages: list[str]) -> None:
     """
     if any("memory limit exceeded" in message for message in messages):
         raise InputError(
-            f"the PDF's objects inflate to over the limit of {MAX_INFLATED_BYTES >> 20} MiB"
+            f"the PDF's objects inflate to over the limit of {MAX_INFLATED_BYTES >> 20} MiB",
+            code="limit",
         )
 
 
@@ -273,7 +283,9 @@ def _kids(node: Object, next_page: int) -> list[ObjectId] | None:
             return None
         if "/Contents" in node:
             raise _IrregularTree
-    raise InputError(f"the PDF is damaged or truncated: page {next_page} is missing")
+    raise InputError(
+        f"the PDF is damaged or truncated: page {next_page} is missing", code="damaged"
+    )
 
 
 def qpdf_cause(error: Exception) -> str:

@@ -15,9 +15,10 @@ from PIL import Image
 
 from pss_fast.errors import InputError, PageError, cause
 from pss_fast.pages import folders
+from pss_fast.pages.file_objects import BinaryFile, content_of, is_open_file, path_of
 from pss_fast.pages.files import FileData, open_file, read_file
 from pss_fast.pages.formats import HEAD_BYTES, IMAGE_FORMATS, format_of
-from pss_fast.pages.image_files import list_parts
+from pss_fast.pages.image_files import lacks_its_end, list_parts
 from pss_fast.pages.images import NO_IMAGE, ImagePage, array_page, is_one_page
 from pss_fast.pages.limits import MAX_PAGES, too_many_pages
 from pss_fast.pages.page import Size
@@ -28,7 +29,7 @@ from pss_fast.pages.tiff_frames import list_frames
 PathLike = str | os.PathLike[str]
 Buffer = bytes | bytearray | memoryview
 Item = PathLike | Buffer | NDArray[Any] | Image.Image
-Source = Item | Iterable[Item]
+Source = Item | BinaryFile | Iterable[Item | BinaryFile]
 PageRef = PdfPage | ImagePage
 
 
@@ -56,10 +57,16 @@ class Stream:
     files: dict[Path, tuple[int, int]] = field(default_factory=dict)
     folders: list[Path] = field(default_factory=list)  # the inputs whose files are its pages
     members: list[Member] = field(default_factory=list)  # only if it is joined
+    copied: list[Path] = field(default_factory=list)  # the open files that were read into memory
 
     @property
     def on_disk(self) -> bool:
         return self.path is not None
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that no output may replace."""
+        return [*self.files, *self.copied]
 
     @property
     def size(self) -> int:
@@ -81,11 +88,13 @@ class Stream:
         """Raises `InputError` if a file has changed, or was added, since the stream was opened."""
         for path, version in self.files.items():
             if version_of(path) != version:
-                raise InputError(f"{path.name} has changed since it was read")
+                raise InputError(f"{path.name} has changed since it was read", code="changed")
         for folder in self.folders:
             with suppress(OSError):
                 if added := folders.added_pages(folder, self.files):
-                    raise InputError(f"{added[0].name} was added to the folder after it was read")
+                    raise InputError(
+                        f"{added[0].name} was added to the folder after it was read", code="changed"
+                    )
 
     def stored_files(self) -> list[FileData] | None:
         """Returns the files that hold the pages, in order. None if a page is an array."""
@@ -136,7 +145,7 @@ def close_files(refs: Iterable[PageRef], keep: Iterable[PageRef] = ()) -> None:
 
 
 def open_stream(source: Source, password: str | None = None, *, probe: bool = True) -> Stream:
-    """Lists the pages of a file, a folder, bytes or a sequence of pages.
+    """Lists the pages of a file, a folder, bytes, an open file or a sequence of pages.
 
     With `probe`, a file that is a single image is decoded, to refuse it now if it is damaged.
     """
@@ -145,22 +154,30 @@ def open_stream(source: Source, password: str | None = None, *, probe: bool = Tr
             stream = _open_path(source, password or "", probe)
         elif isinstance(source, bytes | bytearray | memoryview):
             stream = Stream("stream", "stream", pages_of_file(bytes(source), password or "", probe))
+        elif is_open_file(source):
+            stream = Stream(
+                "stream", "stream", pages_of_file(content_of(source), password or "", probe)
+            )
+            if path := path_of(source):
+                stream.name, stream.stem, stream.copied = path.name, path.stem, [path]
         else:
             stream = _open_sequence(source)
     except OSError as error:
-        raise InputError(cause(error)) from error
+        raise InputError(cause(error), code="unreadable") from error
     if len(stream.pages) > MAX_PAGES:
         raise too_many_pages()
     return stream
 
 
-def open_item(item: Item, number: int, password: str | None, *, copy: bool) -> Stream:
+def open_item(item: Item | BinaryFile, number: int, password: str | None, *, copy: bool) -> Stream:
     """Opens one array, image or file of a stream that is still coming in.
 
     `number` is that of its first page in that stream.
     """
-    if item is None or hasattr(item, "read"):
-        raise InputError(f"expected a page, a path or bytes, not {type(item).__name__}")
+    if item is None:
+        raise InputError("expected a page, a path, bytes or an open file, not None")
+    if is_open_file(item):
+        item = content_of(item)
     if not isinstance(item, str | os.PathLike | Buffer):
         return Stream("stream", "stream", [array_page(item, number, copy=copy)])
     data = bytes(item) if isinstance(item, Buffer) else Path(item)
@@ -168,7 +185,7 @@ def open_item(item: Item, number: int, password: str | None, *, copy: bool) -> S
         data = read_file(data) if copy else data
         is_pdf = file_format(data) == "PDF"
     except OSError as error:
-        raise InputError(f"{item!s}: {cause(error)}") from error
+        raise InputError(f"{item!s}: {cause(error)}", code="unreadable") from error
     return open_stream(data if is_pdf else [data], password)
 
 
@@ -183,7 +200,7 @@ def version_of(path: Path) -> tuple[int, int]:
 
 def _open_path(source: PathLike, password: str, probe: bool) -> Stream:
     if not os.fspath(source):
-        raise InputError("the path is empty")
+        raise InputError("the path is empty", code="unreadable")
     path = Path(source).absolute()
     if path.is_dir():
         files, skipped = folders.list_folder(path)
@@ -200,11 +217,16 @@ def _open_sequence(source: Any) -> Stream:
     is_array = isinstance(source, np.ndarray)
     if isinstance(source, Image.Image) or (is_array and is_one_page(source)):
         source = [source]
-    if not isinstance(source, Iterable) or hasattr(source, "read"):
-        raise InputError(f"expected a path, bytes or a list of pages, not {type(source).__name__}")
+    if not isinstance(source, Iterable):
+        raise InputError(
+            f"expected a path, bytes, an open file or a list of pages, not {type(source).__name__}"
+        )
     pages: list[PageRef] = []
-    versions = {}
+    versions, copied = {}, list[Path]()
     for number, item in enumerate(source, 1):
+        if is_open_file(item):
+            copied += filter(None, [path_of(item)])
+            item = content_of(item)
         if not isinstance(item, str | os.PathLike | Buffer):
             # A generator may fill one buffer again for each page.
             pages.append(
@@ -214,7 +236,7 @@ def _open_sequence(source: Any) -> Stream:
         data = bytes(item) if isinstance(item, Buffer) else Path(item).absolute()
         if isinstance(data, Path):
             if not data.is_file():
-                raise InputError(f"{item!s}: no such file")
+                raise InputError(f"{item!s}: no such file", code="unreadable")
             versions[data] = version_of(data)
         if file_format(data) == "PDF":
             raise InputError(
@@ -222,8 +244,8 @@ def _open_sequence(source: Any) -> Stream:
             )
         pages += _pages_of_member(data)
     if not pages:
-        raise InputError("there are no pages")
-    return Stream("stream", "stream", pages, files=versions)
+        raise InputError("there are no pages", code="empty")
+    return Stream("stream", "stream", pages, files=versions, copied=copied)
 
 
 def file_format(data: FileData) -> str | None:
@@ -243,7 +265,8 @@ def _pages_of_member(data: FileData) -> list[ImagePage]:
     except OSError:
         return [ImagePage(data)]
     except InputError as error:
-        raise InputError(f"{data.name}: {error}" if isinstance(data, Path) else error) from error
+        prefix = f"{data.name}: " if isinstance(data, Path) else ""
+        raise error.reworded(f"{prefix}{error}") from error
 
 
 def image_pages(data: FileData, kind: str | None) -> list[ImagePage]:
@@ -260,7 +283,7 @@ def pages_of_file(data: FileData, password: str, probe: bool) -> Sequence[PageRe
     kind = file_format(data)
     if kind == "archive":
         # One that is not compressed would pass for one of the PDFs in it.
-        raise InputError("the file is an archive; unpack it first")
+        raise InputError("the file is an archive; unpack it first", code="unsupported")
     if kind == "PDF":
         return list_pdf_pages(data, password)
     pages = image_pages(data, kind)
@@ -272,5 +295,6 @@ def pages_of_file(data: FileData, password: str, probe: bool) -> Sequence[PageRe
                 pass
     except PageError as error:
         message = "the file is not a PDF, TIFF or image" if str(error) == NO_IMAGE else str(error)
-        raise InputError(message) from error
+        is_cut_off = error.code == "damaged" and lacks_its_end(read_file(data))
+        raise InputError(message, code="truncated" if is_cut_off else error.code) from error
     return pages

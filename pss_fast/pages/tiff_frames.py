@@ -54,13 +54,15 @@ def list_frames(data: FileData) -> list[Frame]:
                     raise too_many_pages()
                 offset = tags.next
         except (EOFError, struct.error) as error:
-            raise InputError(f"the TIFF is truncated at page {len(pages) + 1}") from error
+            raise InputError(
+                f"the TIFF is truncated at page {len(pages) + 1}", code="truncated"
+            ) from error
         except _DAMAGE as error:
             raise InputError(
-                f"the TIFF is damaged or truncated at page {len(pages) + 1}"
+                f"the TIFF is damaged or truncated at page {len(pages) + 1}", code="truncated"
             ) from error
     if not pages:
-        raise InputError("the TIFF has no pages, so it is probably truncated")
+        raise InputError("the TIFF has no pages, so it is probably truncated", code="truncated")
     ranges = [block for frame in (*blocks.values(), others) for block in frame]
     ends = (start + length for start, length in ranges if start + length <= size)
     _refuse_second_file(data, Span(max([reader.furthest, *ends]), size))
@@ -110,7 +112,8 @@ def _blocks_of_subframes(reader: tiff.StrictReader, tags: tiff.Tags) -> Iterator
             is_extra = inner.get(tiff.NEW_SUBFILE_TYPE, 0) & (_REDUCED | _MASK)
             if not is_extra and 2 * inner[Tiff.IMAGEWIDTH] > tags[Tiff.IMAGEWIDTH]:
                 raise InputError(
-                    "the TIFF has full images in sub-directories; save each as a frame"
+                    "the TIFF has full images in sub-directories; save each as a frame",
+                    code="unsupported",
                 )
             yield from tiff.block_ranges(inner)
 
@@ -124,7 +127,7 @@ def _refuse_second_file(data: FileData, rest: Span) -> None:
     starts = (rest.start + match.start() for match in SIGNATURES["TIFF"].finditer(tail))
     has_tiff = any(_may_be_tiff(data, Span(start, rest.end)) for start in islice(starts, 100))
     if has_tiff or format_of(tail.lstrip(b"\0")) not in (None, "TIFF"):
-        raise InputError(JOINED_FILES)
+        raise InputError(JOINED_FILES, code="unsupported")
 
 
 def _may_be_tiff(data: FileData, span: Span) -> bool:

@@ -116,7 +116,7 @@ def _cut_pages(
         except WorkerCrash:
             return PageError(CRASHED)
         except PssFastError as error:  # A copy, since its traceback would keep the picture.
-            return type(error)(str(error), hint=error.hint)
+            return error.reworded(str(error))
 
     workers.start(len(refs))  # A page with many strips is work enough for a worker.
     return map_pages(lambda task: list(map(cut_page, task)), refs, workers, progress)

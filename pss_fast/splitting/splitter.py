@@ -175,7 +175,7 @@ class Splitter:
         progress: Progress | None = None,
         on_settled: OnSettled | None = None,
     ) -> Segmentation:
-        """Splits a PDF, TIFF or folder of images, the bytes of a file, or a list of page arrays.
+        """Splits a PDF, TIFF or folder of images, an open file or its bytes, or a list of pages.
 
         With `join`, a list of files and folders, or a folder with PDFs, is one stream.
         `count` is the number of documents, if known. `vectors` and `examples` are those of

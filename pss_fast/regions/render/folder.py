@@ -105,7 +105,7 @@ def visit_pages(
                 await asyncio.to_thread(keep, visit, await tab.capture(visit.file, visit.window))
             except (PageError, OutputError) as error:
                 # A copy, since its traceback would keep the screenshot.
-                failed[visit] = type(error)(str(error), hint=error.hint)
+                failed[visit] = error.reworded(str(error))
             done += 1
             if progress:
                 progress(done, len(visits))

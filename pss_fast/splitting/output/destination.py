@@ -111,7 +111,7 @@ class Destination:
         if any(path.resolve() == self.folder.resolve() for path in inputs):
             raise OutputError(f"{self.folder} is the input; write the documents elsewhere")
         self.layout.check_installed()
-        self.files_to_replace([], stream.files)
+        self.files_to_replace([], stream.inputs)
 
     def titles(self, stream: Stream, manifest: Manifest) -> list[str]:
         """Returns each document's name by the layout's pattern, without an ending."""

@@ -64,7 +64,7 @@ def seal(
 ) -> Manifest:
     """Adds the last files to the staged documents, and fixes their names. Returns the manifest."""
     names = _name_files(stream, manifest, destination)
-    replaced = destination.files_to_replace(names, stream.files)
+    replaced = destination.files_to_replace(names, stream.inputs)
     left = (
         f"{name} is not the earlier split's file, and stays" for name in destination.foreign_files
     )
