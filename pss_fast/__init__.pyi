@@ -45,6 +45,7 @@ from .shreds.simulate.shredder import Damage as Damage
 from .splitting.embedding import Embedding as Embedding
 from .splitting.evaluation.streams import evaluate as evaluate
 from .splitting.feed import Feed as Feed
+from .splitting.feed_document import FeedDocument as FeedDocument
 from .splitting.indexing.options import Indexing as Indexing
 from .splitting.output.export import export_manifest as export_manifest
 from .splitting.output.layout import Layout as Layout

@@ -18,6 +18,7 @@ from pss_fast.grouping.pipeline import (
 from pss_fast.grouping.words import Readers
 from pss_fast.pages import Stream
 from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.model_cache import ModelCache
 from pss_fast.runtime.workers import Workers
 
 __all__ = ["Tag", "Tagger"]
@@ -36,13 +37,15 @@ class Tagger:
         *,
         read: bool,
         ocr: bool,
+        models: ModelCache | None = None,
     ) -> None:
+        models = models or ModelCache()
         given = {"template": templates, "class": classes}
         self._indexes = {key: as_index(file) for key, file in given.items() if file is not None}
-        self._model = GroupingModel(DEFAULT_MODEL, device)
+        self._model = models.load(GroupingModel, DEFAULT_MODEL, device)
         for index in self._indexes.values():
             index.check_model(self._model.identity)
-        self._readers = Readers.load(self._model.device, read=read, ocr=ocr)
+        self._readers = models.load(Readers.load, self._model.device, read=read, ocr=ocr)
         # In a manifest's settings, so that a batch with another index is not taken to be done.
         self.fingerprints = {_SETTINGS[key]: _digest(index) for key, index in self._indexes.items()}
 

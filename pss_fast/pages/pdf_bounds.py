@@ -57,17 +57,28 @@ def find_bounds(data: FileData) -> Bounds:
     return Bounds(Span(start, end) if max(start, size - end) > _SLACK else None, has_end=True)
 
 
+def is_cut_off(data: FileData, bounds: Bounds) -> bool:
+    """Whether a PDF that does not open lacks its end. A linearised one has two end marks."""
+    stated = _stated_length(data, bounds.span)
+    return not bounds.has_end or (stated is not None and stated > file_size(data) + 2)
+
+
+def _stated_length(data: FileData, span: Span | None) -> int | None:
+    """Returns the length that a linearised PDF says it has."""
+    found = _LINEARISED_LENGTH.search(read_file(data, span, HEAD_BYTES))
+    return int(found[1][:18]) if found else None
+
+
 def refuse_second_pdf(data: FileData, span: Span | None, is_repaired: bool) -> None:
     """Refuses a file that is several PDFs end to end, or is mixed up with an attached one.
 
     A file that needed no repair is searched too: two PDFs open cleanly if the last one's
     cross-reference table has the same offset as the first one's.
     """
-    size = file_size(data, span)
+    size, stated = file_size(data, span), _stated_length(data, span)
+    if stated and abs(stated - size) <= 2:  # but for the last line's end
+        return  # Its table is at the front, but it says that this is its whole length.
     with open_file(data, span) as file:
-        stated = _LINEARISED_LENGTH.search(file.read(HEAD_BYTES))
-        if stated and abs(int(stated[1][:18]) - size) <= 2:  # but for the last line's end
-            return  # Its table is at the front, but it says that this is its whole length.
         file.seek(max(size - _TAIL_BYTES, 0))
         table = int([b"0", *_TABLE_PLACE.findall(file.read())][-1])
         file.seek(0 if is_repaired else min(table, size))

@@ -16,7 +16,7 @@ from pss_fast.errors import InputError, PasswordError, cause
 from pss_fast.pages.files import FileData, file_size, open_file
 from pss_fast.pages.limits import MAX_PAGES, MAX_XMP_BYTES, too_many_pages
 from pss_fast.pages.open_files import OpenFiles
-from pss_fast.pages.pdf_bounds import Bounds, refuse_second_pdf
+from pss_fast.pages.pdf_bounds import Bounds, is_cut_off, refuse_second_pdf
 from pss_fast.pages.pdf_streams import TooLarge, decoded_size, worst_size
 from pss_fast.runtime.process import MAX_INFLATED_BYTES
 
@@ -62,6 +62,10 @@ class PdfFile:
     def __reduce__(self) -> tuple[Any, ...]:
         state = self.data, self.bounds, self.password, self.page_count, self.has_irregular_tree
         return PdfFile, state
+
+    def stored_at(self, data: FileData) -> "PdfFile":
+        """Returns the same PDF, to be read from a copy of its file."""
+        return PdfFile(data, self.bounds, self.password, self.page_count, self.has_irregular_tree)
 
     @contextmanager
     def use(self, pages: int = 1) -> Iterator[pikepdf.Pdf]:
@@ -112,7 +116,7 @@ class PdfFile:
                 pdf = open_with_password(file, self.password, attempt_recovery=self.bounds.has_end)
             except QPDF_ERRORS as error:
                 _refuse_inflating([str(error)])
-                if not self.bounds.has_end:
+                if is_cut_off(self.data, self.bounds):
                     raise InputError(
                         "the PDF is truncated: its end is missing", code="truncated"
                     ) from error

@@ -58,6 +58,7 @@ class Stream:
     folders: list[Path] = field(default_factory=list)  # the inputs whose files are its pages
     members: list[Member] = field(default_factory=list)  # only if it is joined
     copied: list[Path] = field(default_factory=list)  # the open files that were read into memory
+    numbers: list[int] | None = None  # of its pages in a longer stream, if it is a part of one
 
     @property
     def on_disk(self) -> bool:
@@ -77,6 +78,9 @@ class Stream:
     def largest_file(self) -> int:
         """The size in bytes of the stream's largest file."""
         return max((size for size, _ in self.files.values()), default=0)
+
+    def numbers_in_source(self, pages: Sequence[int]) -> list[int]:
+        return [self.numbers[page - 1] for page in pages] if self.numbers else list(pages)
 
     def image_names(self) -> Iterator[str | None]:
         """Yields for each page the name of its own file, or None if it has none."""

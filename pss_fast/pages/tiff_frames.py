@@ -59,7 +59,7 @@ def list_frames(data: FileData) -> list[Frame]:
             ) from error
         except _DAMAGE as error:
             raise InputError(
-                f"the TIFF is damaged or truncated at page {len(pages) + 1}", code="truncated"
+                f"the TIFF is damaged or truncated at page {len(pages) + 1}", code="damaged"
             ) from error
     if not pages:
         raise InputError("the TIFF has no pages, so it is probably truncated", code="truncated")

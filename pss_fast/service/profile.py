@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 
 from pss_fast.errors import OptionError, cause
 from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.model_cache import ModelCache
 from pss_fast.runtime.models import current_name
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT
@@ -109,7 +110,9 @@ class Profile:
         """Returns where a stream's files go. `options` are those of `Destination`."""
         return Destination(folder, stem, self.layout, fields=self.indexing.field_names, **options)
 
-    def splitter(self, workers: int | None = 0, threads: int | None = None) -> Splitter:
+    def splitter(
+        self, workers: int | None = 0, threads: int | None = None, models: ModelCache | None = None
+    ) -> Splitter:
         """Makes a `Splitter` with these settings."""
         return Splitter(
             self.model,
@@ -126,6 +129,7 @@ class Profile:
             workers=workers,
             threads=threads,
             timeout=self.timeout,
+            models=models,
         )
 
 

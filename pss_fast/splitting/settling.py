@@ -52,6 +52,11 @@ class Settler:
         self._visible = 0  # of `_scores`: without the blanks whose fate the next page decides
         self._may_have_cut = False
 
+    @property
+    def forgotten(self) -> int:
+        """The number of pages at the stream's start that can be in no further document."""
+        return max(self._forgotten, self._delivered)
+
     def add(self, score: PageScore, mark: Mark | None) -> list[SettledDocument]:
         if mark:
             self._marks[len(self._scores)] = mark

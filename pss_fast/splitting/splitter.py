@@ -5,7 +5,7 @@ import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from functools import cache, partial
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from pss_fast.reading.ocr import OcrEngine
 from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.cancellation import AsyncRunner
 from pss_fast.runtime.forks import PerProcess
+from pss_fast.runtime.model_cache import ModelCache
 from pss_fast.runtime.network import Device
 from pss_fast.runtime.workers import DEFAULT_TIMEOUT, Progress, Workers
 from pss_fast.splitting.code_finder import CodeFinder
@@ -47,7 +48,7 @@ from pss_fast.splitting.scoring import (
     score_records,
 )
 from pss_fast.splitting.second_pass import SecondPass, read_beside_doubts
-from pss_fast.splitting.segmentation import Segmentation, assemble
+from pss_fast.splitting.segmentation import Document, PageResult, Segmentation, assemble
 from pss_fast.splitting.settling import SettledDocument, Settler, needs_whole_stream
 from pss_fast.splitting.starts import by_threshold, check_count
 from pss_fast.splitting.text_sources import READ_BELOW, OcrSource, ReaderSource
@@ -76,6 +77,7 @@ class Splitter:
     `templates` is a template index and `classes` a file from `teach`, by which each document is
     tagged. `fields` are values to take from each: a regular expression, `@date` or `@barcode` for
     each name. `upright` finds the way up of each page, and has it turned when it is written.
+    Splitters that are given the same `models` load what they have in common only once.
 
     Any number of threads and tasks may share a splitter, and it may be used after a fork.
     """
@@ -99,6 +101,7 @@ class Splitter:
         workers: int | None = 0,
         threads: int | None = None,
         timeout: float = DEFAULT_TIMEOUT,
+        models: ModelCache | None = None,
     ) -> None:
         self.method, self.rules = method, rules or Rules()
         self.indexing = Indexing(fields=fields, date_order=date_order, upright=upright)
@@ -114,20 +117,21 @@ class Splitter:
         if sure is not None and not 0.5 <= sure <= 1:
             raise OptionError(f"sure must be a probability from 0.5 to 1, not {sure}")
 
-        self._model = SplittingModel(model, device)
+        models = models or ModelCache()
+        self._model = models.load(SplittingModel, model, device)
         self._paper_method = PaperMethod(vector_splitter, self._model) if vector_splitter else None
         if method == "sequence":
             _ = self._model.scorer  # a model without one is refused now, not for each stream
         # The published methods use no text.
         reads = read and method == "sequence"
         others: Device = "cpu" if self._model.encoder.network.device == "cpu" else device
-        self._load_recogniser = cache(partial(Recogniser, device=others))
+        self._load_recogniser = partial(models.load, Recogniser, device=others)
         self._recogniser = self._load_recogniser() if reads else None
         if self.indexing.is_wanted:
             self._load_recogniser()  # before the workers, which then share it
-        self._ocr = OcrEngine() if ocr else None
-        self._finder = CodeFinder(others)
-        self.tagger = load_tagger(templates, classes, device, read=read, ocr=ocr)
+        self._ocr = models.load(OcrEngine) if ocr else None
+        self._finder = models.load(CodeFinder, others)
+        self.tagger = load_tagger(templates, classes, device, read=read, ocr=ocr, models=models)
         if self.tagger:
             self._settings |= self.tagger.fingerprints
         self._sure = self._model.sure_threshold if sure is None else sure
@@ -150,6 +154,13 @@ class Splitter:
         """Returns a splitter with other fields or another `upright`, as `with_rules` does."""
         other = copy.copy(self)
         other.indexing = indexing
+        return other
+
+    def with_workers_of(self, owner: "Splitter") -> Self:
+        """Returns this splitter on another's workers, which stop when either of them is closed."""
+        other = copy.copy(self)
+        other.workers, other._owner = owner.workers, owner._owner
+        other._stop_workers, other._async_runner = owner._stop_workers, owner._async_runner
         return other
 
     def open(self, source: Source, password: str | None = None, *, join: bool = False) -> Stream:
@@ -222,23 +233,16 @@ class Splitter:
         cuts = Cuts(scores, wanted, marks, self.rules, count)
         stream.warnings += _warnings(cuts.scores, marks, self.rules)
         documents, results = assemble(cuts, marks, order, self._sure)
-        result = Segmentation(
-            source=stream.name,
-            device=self.device,
-            documents=documents,
-            pages=results,
+        return self._result(
+            stream,
+            documents,
+            results,
+            workers=workers,
             order=[index + 1 for index in order] if self.rules.two_pass else None,
             fingerprint=fingerprint,
-            stream=stream,
-            workers=workers,
-            **self.manifest_settings(count),
+            count=count,
+            progress=progress,
         )
-        if self.tagger:
-            result = tag_result(self.tagger, result)
-        if self.indexing.is_wanted:
-            result = index_result(self._indexer(), result, progress)
-        stream.check_unchanged()
-        return result
 
     def index_again(self, stream: Stream, manifest: Manifest) -> None:
         """Brings the tags, fields and rotations of a corrected manifest up to date."""
@@ -269,16 +273,17 @@ class Splitter:
         )
         return await self._async_runner.get().run(work)
 
-    def feed(self) -> Feed:
-        """Returns a `Feed` for one stream, whose pages are pushed as a scanner delivers them."""
+    def feed(self, *, keep_pages: bool = False) -> Feed:
+        """Returns a `Feed` for one stream, whose pages are pushed as a scanner delivers them.
+
+        With `keep_pages` its documents can be written. Tags, fields and `upright` imply that.
+        """
         if self.method != "sequence":
             raise OptionError(f"a feed splits by the method sequence, not by {self.method}")
-        if self.tagger or self.indexing.is_wanted:
-            raise OptionError(
-                "a feed does not tag or index its documents; use a splitter without templates, "
-                "classes, fields and upright"
-            )
-        return Feed(self._model, self._page_steps(), self.rules, self._sure, self._passes())
+        keeps = keep_pages or self.tagger or self.indexing.is_wanted
+        describe = partial(self._result, workers=self.workers.on_threads()) if keeps else None
+        steps, passes = self._page_steps(), self._passes()
+        return Feed(self._model, steps, self.rules, self._sure, passes, describe)
 
     def embed(
         self,
@@ -307,6 +312,37 @@ class Splitter:
     def start_workers(self, page_count: int) -> None:
         """Starts the worker processes that so many pages can keep busy."""
         self.workers.start(page_count if self._ocr or self.tagger else workers_needed(page_count))
+
+    def _result(
+        self,
+        stream: Stream,
+        documents: list[Document],
+        pages: list[PageResult],
+        *,
+        workers: Workers,
+        order: list[int] | None = None,
+        fingerprint: str | None = None,
+        count: int | None = None,
+        progress: Progress | None = None,
+    ) -> Segmentation:
+        """Returns the result for a stream that has been cut, with tags, fields and rotations."""
+        result = Segmentation(
+            source=stream.name,
+            device=self.device,
+            documents=documents,
+            pages=pages,
+            order=order,
+            fingerprint=fingerprint,
+            stream=stream,
+            workers=workers,
+            **self.manifest_settings(count),
+        )
+        if self.tagger:
+            result = tag_result(self.tagger, result)
+        if self.indexing.is_wanted:
+            result = index_result(self._indexer(), result, progress)
+        stream.check_unchanged()
+        return result
 
     def _indexer(self) -> Indexer:
         return Indexer(self.indexing, self._load_recogniser(), self._model.encoder)

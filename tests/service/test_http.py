@@ -13,6 +13,7 @@ import urllib.request
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from queue import Queue
 
@@ -57,8 +58,13 @@ def serving(folder, *options, **variables):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    options = "--queue", "6", "--max-mb", "5", "--workers", "3"
-    with serving(tmp_path_factory.mktemp("server"), *options) as client:
+    folder = tmp_path_factory.mktemp("server")
+    (folder / "pairs.toml").write_text("fixed_pages = 2\nindex = true")
+    (folder / "wary.toml").write_text("sure = 1\nread = false")
+    options = "--queue", "6", "--max-mb", "5", "--workers", "3", "--access-log", "access.log"
+    named = "--named-profile", "pairs=pairs.toml", "--named-profile", "wary=wary.toml"
+    with serving(folder, *options, *named) as client:
+        client.access_log = folder / "access.log"
         yield client
 
 
@@ -87,6 +93,23 @@ def until(condition):
         time.sleep(0.01)
 
 
+def logged(server, response):
+    """The access log's line for a request. It is written just after the response."""
+    wanted = response if isinstance(response, str) else response.headers["X-Request-ID"]
+
+    def found():
+        lines = server.access_log.read_text().split("\n")[:-1] if server.access_log.exists() else []
+        return [entry for entry in map(json.loads, lines) if entry["request_id"] == wanted]
+
+    until(found)
+    (entry,) = found()
+    return entry
+
+
+def timeless(manifest):
+    return {key: value for key, value in manifest.items() if key not in ("split_at", "written_at")}
+
+
 def begin(server, length, body=b""):
     """A request whose body is still to come."""
     connection = socket.create_connection((server.base_url.host, server.base_url.port), 60)
@@ -107,12 +130,13 @@ def workers_of(server):
 
 
 def test_a_body_and_a_form_give_the_librarys_manifest(server, splitter, example):
-    expected = splitter.split(example[0]).manifest()
+    expected = timeless(splitter.split(example[0]).manifest())
     as_curl_sends_it = {"Content-Type": "application/x-www-form-urlencoded"}
-    assert server.post("/v1/split", content=example[0], headers=as_curl_sends_it).json() == expected
+    body = server.post("/v1/split", content=example[0], headers=as_curl_sends_it)
+    assert timeless(body.json()) == expected
     assert cuts(server.post("/v1/split", content=iter([example[0][:9], example[0][9:]])))
     form = server.post("/v1/split", files={"any": ("Müller.pdf", example[0])})
-    assert form.json() == expected | {"source": "Müller.pdf"}
+    assert timeless(form.json()) == expected | {"source": "Müller.pdf"}
     assert server.uploads() == []
 
 
@@ -155,10 +179,10 @@ def test_a_request_may_ask_for_more_separators(server):
 
 def test_a_password_comes_in_a_header_or_a_form(server):
     locked = saved(scanned_pdf(), encryption=pikepdf.Encryption(user="schön", owner="x"))
-    assert (
-        "needs a password; send it as X-PDF-Password"
-        in server.post("/v1/split", content=locked).json()["error"]
-    )
+    refusal = server.post("/v1/split", content=locked).json()
+    assert "needs a password; send it as X-PDF-Password" in refusal["error"]
+    wrong = server.post("/v1/split", content=locked, headers={"X-PDF-Password": "no"}).json()
+    assert refusal["code"] == wrong["code"] == "password"
     header = {"X-PDF-Password": "schön".encode()}
     assert cuts(server.post("/v1/split", content=locked, headers=header))
     assert cuts(server.post("/v1/split", files={"f": locked}, data={"password": "schön"}))
@@ -169,36 +193,146 @@ PART = b'--b\r\nContent-Disposition: form-data; name="f"; filename="a"\r\n\r\n'
 
 
 @pytest.mark.parametrize(
-    ("query", "request_", "status", "message"),
+    ("query", "request_", "status", "code", "message"),
     [
-        ("", {"content": b""}, 400, "empty"),
-        ("", {"content": b"hello"}, 422, "not a PDF, TIFF or image"),
-        ("", {"content": SCAN[:900]}, 422, "truncated"),
-        ("", {"content": encoded(sheet(), "JPEG")[:900]}, 422, "cannot be decoded"),
-        ("", {"content": iter([bytes(1 << 20)] * 6)}, 413, "5 MB"),
-        ("", {"files": {"a": SCAN, "b": SCAN}}, 400, "join=true"),
-        ("join=1", {"files": {"a": SCAN, "b": ("b.pdf", SCAN[:900])}}, 422, "b.pdf: the PDF is"),
-        ("join=1", {"content": PART + SCAN + b"\r\n--b\r\n", "headers": FORM}, 400, "boundary"),
-        ("", {"files": {"a": SCAN}, "data": {"name": "x" * 5000}}, 400, "over 4096 bytes"),
-        ("", {"files": {"a": (None, "text")}}, 400, "no whole file"),
-        ("", {"content": PART + SCAN, "headers": FORM}, 400, "no whole file"),
-        ("", {"content": SCAN, "headers": FORM}, 400, "multipart"),
-        ("", {"content": SCAN, "headers": {"Content-Encoding": "gzip"}}, 415, "as it is"),
-        ("count=3", {"content": SCAN}, 422, "count 3 is impossible"),
-        ("duplex", {"content": SCAN}, 422, "needs a value"),
-        ("count=x", {"content": SCAN}, 422, "count: "),
-        ("count=1&count=2", {"content": SCAN}, 422, "twice"),
-        ("start_barcode=a", {"content": SCAN}, 422, "no such option"),
-        ("password=a", {"content": SCAN}, 422, "X-PDF-Password"),
-        ("output=zip&format=tiff", {"content": SCAN}, 422, "a PDF is split into PDFs"),
+        ("", {"content": b""}, 400, "no_file", "empty"),
+        ("", {"content": b"hello"}, 422, "unsupported", "not a PDF, TIFF or image"),
+        ("", {"content": SCAN[:900]}, 422, "truncated", "truncated"),
+        ("", {"content": encoded(sheet(), "JPEG")[:900]}, 422, "truncated", "cannot be decoded"),
+        ("", {"content": iter([bytes(1 << 20)] * 6)}, 413, "too_large", "5 MB"),
+        ("", {"files": {"a": SCAN, "b": SCAN}}, 400, "several_files", "join=true"),
+        (
+            "join=1",
+            {"files": {"a": SCAN, "b": ("b.pdf", SCAN[:900])}},
+            422,
+            "truncated",
+            "b.pdf: the PDF is",
+        ),
+        (
+            "join=1",
+            {"content": PART + SCAN + b"\r\n--b\r\n", "headers": FORM},
+            400,
+            "malformed",
+            "boundary",
+        ),
+        (
+            "",
+            {"files": {"a": SCAN}, "data": {"name": "x" * 5000}},
+            400,
+            "malformed",
+            "over 4096 bytes",
+        ),
+        ("", {"files": {"a": (None, "text")}}, 400, "no_file", "no whole file"),
+        ("", {"content": PART + SCAN, "headers": FORM}, 400, "no_file", "no whole file"),
+        ("", {"content": SCAN, "headers": FORM}, 400, "no_file", "multipart"),
+        (
+            "",
+            {"content": SCAN, "headers": {"Content-Encoding": "gzip"}},
+            415,
+            "content_encoding",
+            "as it is",
+        ),
+        ("count=3", {"content": SCAN}, 422, "option", "count 3 is impossible"),
+        ("", {"content": tiff_of([sheet(), sheet(1)])[:-200]}, 422, "truncated", "TIFF"),
+        ("profile=x", {"content": SCAN}, 422, "unknown_profile", "there are default, pairs, wary"),
+        ("", {"files": {"a": SCAN}, "data": {"profile": "x"}}, 422, "unknown_profile", "pairs"),
+        ("duplex", {"content": SCAN}, 422, "option", "needs a value"),
+        ("count=x", {"content": SCAN}, 422, "option", "count: "),
+        ("count=1&count=2", {"content": SCAN}, 422, "option", "twice"),
+        ("start_barcode=a", {"content": SCAN}, 422, "option", "no such option"),
+        ("password=a", {"content": SCAN}, 422, "option", "X-PDF-Password"),
+        ("output=zip&format=tiff", {"content": SCAN}, 422, "option", "a PDF is split into PDFs"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_request_gets_its_cause(server, query, request_, status, message):
+def test_a_bad_request_gets_its_cause(server, query, request_, status, code, message):
     response = server.post(f"/v1/split?{query}", **request_)
     assert (response.status_code, server.uploads()) == (status, [])
     assert message in response.json()["error"]
+    assert response.json()["code"] == logged(server, response)["code"] == code
     assert "pss-fast-serve" not in response.text
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status", "code"),
+    [
+        ("GET", "/health", 200, None),
+        ("GET", "/ready", 200, None),
+        ("GET", "/metrics", 200, None),
+        ("GET", "/openapi.json", 200, None),
+        ("GET", "/health/", 307, None),
+        ("GET", "/nowhere", 404, "not_found"),
+        ("GET", "/v1/split", 405, "method_not_allowed"),
+        ("POST", "/v1/split", 400, "no_file"),
+    ],
+)
+def test_every_response_has_an_id_and_a_line_in_the_log(server, method, path, status, code):
+    own = f'{method} "{path}" %s \\'
+    response = server.request(method, path, headers={"X-Request-ID": own})
+    assert (response.status_code, response.headers["X-Request-ID"]) == (status, own)
+    assert code is None or response.json()["code"] == code
+    line = logged(server, response)
+    assert [line[key] for key in ("method", "path", "status", "code")] == [
+        method,
+        path,
+        status,
+        code,
+    ]
+
+
+def test_an_id_that_is_not_sane_is_replaced(server):
+    given = [{}, *({"X-Request-ID": text} for text in (b"", b"x" * 201, b"a\tb", b"\xff"))]
+    made = {server.get("/health", headers=headers).headers["X-Request-ID"] for headers in given}
+    assert [len(one) for one in made] == [32] * 5
+
+
+def test_the_log_and_the_metrics_count_doubts(server, example):
+    before = metric(server, "pss_fast_doubtful_cuts_total")
+    response = server.post("/v1/split?profile=wary", content=example[0])
+    doubts, line = sum(p["doubtful"] for p in response.json()["pages"]), logged(server, response)
+    assert metric(server, "pss_fast_doubtful_cuts_total") - before == line["doubts"] == doubts > 0
+    assert (line["pages"], line["documents"], line["profile"]) == (11, len(cuts(response)), "wary")
+    assert datetime.fromisoformat(line["time"]).tzinfo and line["seconds"] > 0
+
+
+def test_the_log_holds_no_secret_and_can_be_rotated(server):
+    server.access_log.unlink(missing_ok=True)
+    secrets = {"Authorization": "Bearer hush", "X-PDF-Password": "hush"}
+    for path in ("/v1/split?password=hush", "/v1/split%3Fpassword=hush", "/v1/split&token=hush"):
+        assert logged(server, server.post(path, headers=secrets))["path"] == "/v1/split"
+    assert logged(server, server.get("/%0A%22%C3%A4"))["path"] == '/\n"ä'
+    assert "hush" not in server.access_log.read_text()
+
+
+def test_a_client_that_leaves_is_logged(server):
+    with socket.create_connection((server.base_url.host, server.base_url.port), 60) as connection:
+        head = "POST /v1/split HTTP/1.1\r\nHost: a\r\nX-Request-ID: gone\r\nContent-Length: 9"
+        connection.sendall(f"{head}\r\n\r\n".encode())
+        until(server.uploads)
+    assert logged(server, "gone")["status"] == 499
+
+
+def test_a_request_chooses_a_profile_and_may_override_it(server, example):
+    assert len(cuts(server.post("/v1/split?profile=pairs", content=example[0]))) == 6
+    assert len(cuts(server.post("/v1/split?profile=pairs&fixed_pages=9", content=example[0]))) == 2
+    form = {"files": {"file": SCAN}, "data": {"profile": "pairs", "output": "zip"}}
+    response = server.post("/v1/split", headers={"Range": "nonsense"}, **form)
+    assert "upload.csv" in zipfile.ZipFile(io.BytesIO(response.content)).namelist()
+    for query in ("", "?profile=default"):
+        response = server.post(f"/v1/split{query}", content=SCAN)
+        assert (response.json()["settings"], logged(server, response)["profile"]) == ({}, "default")
+
+
+def test_profiles_share_their_workers_and_models(tmp_path, bundled_model):
+    from pss_fast.service.http.profiles import load_profiles
+
+    (tmp_path / "link").symlink_to(bundled_model.folder.path)
+    models = {"a": str(tmp_path / "link"), "b": str(bundled_model.folder.path)}
+    named = {name: pss_fast.Profile(model=model, read=False) for name, model in models.items()}
+    with load_profiles(pss_fast.Profile(read=False), named, 1) as loaded:
+        default, a, b = (profile.splitter for profile in loaded.values())
+        assert a.network is b.network and a.workers is b.workers is default.workers
+    assert not a.workers.processes
 
 
 def test_too_large_and_too_many_are_refused_before_the_body(server):
@@ -250,6 +384,11 @@ def test_openapi_describes_what_comes_back(server, example):
     assert set(described["paths"]) == {"/v1/split", "/health", "/ready", "/metrics"}
     manifest = server.post("/v1/split", content=example[0]).json()
     assert Manifest(**manifest).model_dump(exclude_unset=True) == manifest
+    codes = described["components"]["schemas"]["Problem"]["properties"]["code"]["enum"]
+    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text(encoding="utf-8")
+    assert "truncated" in codes and all(f"| `{code}` |" in manual for code in codes)
+    for operation in (one for path in described["paths"].values() for one in path.values()):
+        assert all("X-Request-ID" in one["headers"] for one in operation["responses"].values())
     assert (server.get("/docs").status_code, server.get("/v1/split").status_code) == (404, 405)
 
 
@@ -300,6 +439,11 @@ def test_the_next_server_removes_what_a_killed_one_has_left(tmp_path):
         ({"workers": 0}, "needs a worker"),
         ({"port": 70000}, "port must"),
         ({"queue": 0}, "queue must"),
+        ({"profiles": {"a b": pss_fast.Profile()}}, "a name has"),
+        ({"profiles": {"default": pss_fast.Profile()}}, "choose another"),
+        ({"profiles": {"a": "a.toml"}}, "to a Profile"),
+        ({"profiles": {"a": pss_fast.Profile(sure=2)}}, "profile a: sure must"),
+        ({"access_log": io.BytesIO()}, "open text file"),
     ],
 )
 def test_what_is_unsafe_is_refused_before_anything_listens(options, message):
@@ -337,8 +481,51 @@ def test_a_parser_crash_fails_only_its_request(monkeypatch, example):
     )
     with serving_here(workers=2) as server, ThreadPoolExecutor(2) as clients:
         bad, good = clients.map(lambda b: server.post("/v1/split", content=b), (b"x", example[0]))
-    assert (bad.status_code, bad.json()) == (422, {"error": "the parser crashed on this file"})
+    assert (bad.status_code, bad.json()) == (
+        422,
+        {"error": "the parser crashed on this file", "code": "decoder"},
+    )
     assert cuts(good) == example[1]
+
+
+def test_failures_are_logged_under_their_id(monkeypatch, caplog):
+    def fail(*_):
+        raise RuntimeError("in /private")
+
+    caplog.set_level("INFO", "pss_fast")
+    lines, key = io.StringIO(), {"Authorization": "Bearer s3cret"}
+    with serving_here(workers=1, access_log=lines, token="s3cret") as server:
+        assert (
+            server.get("/metrics", headers={"X-Request-ID": "s3cret"}).json()["code"]
+            == "unauthorized"
+        )
+        server.post("/v1/split", content=b"x", headers=key | {"X-Request-ID": "100%"})
+        monkeypatch.setattr(pss_fast.Splitter, "open", fail)
+        monkeypatch.setattr("pss_fast.service.http.app.generate_latest", fail)
+        failed = (
+            server.post("/v1/split", content=SCAN, headers=key),
+            server.get("/metrics", headers=key),
+        )
+    assert "request 100%: refused: the file is not a PDF" in caplog.text
+    for response in failed:
+        assert (response.status_code, response.json()["code"]) == (500, "server_error")
+        assert "private" not in response.text
+        assert f"request {response.headers['X-Request-ID']}: failed" in caplog.text
+    statuses = [json.loads(line)["status"] for line in lines.getvalue().splitlines()]
+    assert statuses == [401, 422, 500, 500] and "s3cret" not in lines.getvalue()
+
+
+def test_an_access_log_that_cannot_be_written(tmp_path, caplog):
+    from pss_fast.service.http.access_log import AccessLog
+    from pss_fast.service.http.exchange import Exchange
+
+    with pytest.raises(pss_fast.OutputError, match="access log"):
+        AccessLog(tmp_path, None)
+    log = AccessLog(file := io.StringIO(), None)
+    file.close()
+    for _ in range(2):
+        log.write(Exchange("id", "GET", "/"))
+    assert caplog.text.count("losing lines") == 1
 
 
 def test_a_trickle_holds_neither_its_place_nor_the_shutdown(monkeypatch):

@@ -2,18 +2,26 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, FastAPI, Request, Response
-from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from pss_fast import __version__
-from pss_fast.service.http.handler import SplitHandler, error_response
-from pss_fast.service.http.schemas import SPLIT_RESPONSES, Problem, Status, split_request
+from pss_fast.service.http.exchange import exchange_of
+from pss_fast.service.http.handler import SplitHandler
+from pss_fast.service.http.refusals import Refusal, refuse
+from pss_fast.service.http.schemas import (
+    METRICS_RESPONSES,
+    SPLIT_RESPONSES,
+    Status,
+    responses,
+    split_request,
+    with_request_id,
+)
 
 _BEARER = HTTPBearer(auto_error=False)
 
@@ -36,10 +44,10 @@ def create_app(handler: SplitHandler, token: str | None) -> FastAPI:
         offered = given.credentials.encode() if given else b""
         if not secrets.compare_digest(offered, (token or "").encode()):
             message = "send this server's token as Authorization: Bearer TOKEN"
-            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+            raise Refusal("unauthorized", message, {"WWW-Authenticate": "Bearer"})
 
-    async def refuse(_: Request, error: Any) -> Response:
-        return error_response(error)
+    async def answer_error(request: Request, error: Exception) -> Response:
+        return refuse(exchange_of(request.scope), error)
 
     app = FastAPI(
         title="pss-fast",
@@ -49,7 +57,7 @@ def create_app(handler: SplitHandler, token: str | None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
-        exception_handlers={HTTPException: refuse},
+        exception_handlers={HTTPException: answer_error, Exception: answer_error},
     )
     guard = [Depends(check_token)] if token else []
     running = {"model": handler.splitter.model, "device": handler.splitter.device}
@@ -61,18 +69,24 @@ def create_app(handler: SplitHandler, token: str | None) -> FastAPI:
         """Returns the manifest of a scan or, with `output=zip`, its documents too."""
         return _DeferredResponse(lambda send: handler.serve(request, send))
 
-    @app.get("/health")
+    @app.get("/health", responses=responses(), openapi_extra=with_request_id())
     async def health() -> Status:
         """The process is alive."""
         return Status(status="alive", **running)
 
-    @app.get("/ready", responses={503: {"model": Problem}})
+    @app.get("/ready", responses=responses(503), openapi_extra=with_request_id())
     async def ready() -> Status:
         """The model is loaded, and the server is not stopping."""
         handler.check_accepting()
         return Status(status="ready", **running)
 
-    @app.get("/metrics", dependencies=guard, response_class=PlainTextResponse)
+    @app.get(
+        "/metrics",
+        dependencies=guard,
+        response_class=Response,
+        responses=METRICS_RESPONSES,
+        openapi_extra=with_request_id(),
+    )
     async def metrics() -> Response:
         """For Prometheus."""
         text = generate_latest(handler.metrics.registry)

@@ -10,9 +10,9 @@ from typing import IO
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
-from starlette.exceptions import HTTPException
 
 from pss_fast.pages.limits import MAX_PAGES
+from pss_fast.service.http.refusals import Refusal
 from pss_fast.service.http.spool import upload_path
 
 _MAX_FIELDS, _MAX_FIELD_BYTES = 32, 4096
@@ -55,8 +55,8 @@ class Form:
     def finish(self) -> None:
         """Refuses a form without a file, or without its end, after which files may be missing."""
         if not self.files or self._file:
-            raise HTTPException(
-                400, "the multipart form has no whole file, in a part with a filename"
+            raise Refusal(
+                "no_file", "the multipart form has no whole file, in a part with a filename"
             )
         if not self._is_whole:
             raise _malformed("its last boundary is missing")
@@ -113,5 +113,5 @@ def _decoded(text: bytes | bytearray) -> str:
     return text.decode("latin-1")
 
 
-def _malformed(problem: object) -> HTTPException:
-    return HTTPException(400, f"the multipart form is malformed: {problem}")
+def _malformed(problem: object) -> Refusal:
+    return Refusal("malformed", f"the multipart form is malformed: {problem}")

@@ -1,33 +1,31 @@
 """Handles a request to split, from its admission to the last byte of its response."""
 
 import asyncio
-import errno
-import json
-import logging
 import re
 import time
+from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response
 from starlette.types import Message, Send
 
-from pss_fast.errors import Hint, ModelError, OutputError, PssFastError, cause
 from pss_fast.files.json_csv import json_bytes
 from pss_fast.files.names import safe_name
 from pss_fast.manifest import Manifest
 from pss_fast.pages import Stream
 from pss_fast.pages.joining import NamedFile, join_files
 from pss_fast.runtime.cancellation import AsyncRunner
+from pss_fast.service.http.exchange import CLIENT_GONE, exchange_of
 from pss_fast.service.http.metrics import Metrics
+from pss_fast.service.http.profiles import DEFAULT_NAME, LoadedProfile
+from pss_fast.service.http.refusals import Refusal, refuse
 from pss_fast.service.http.spool import request_folder
 from pss_fast.service.http.uploads import CLIENT_TIMEOUT, Upload, check_headers, receive_upload
-from pss_fast.service.profile import Profile
 from pss_fast.splitting.indexing.options import Indexing
 from pss_fast.splitting.output.destination import Destination
 from pss_fast.splitting.output.layout import Layout
@@ -36,40 +34,30 @@ from pss_fast.splitting.rules import Rules
 from pss_fast.splitting.splitter import Splitter
 
 Settings = TypeVar("Settings", Rules, Indexing, Layout)
-_CLIENT_GONE = 499  # as nginx counts it
 _CHUNK_BYTES = 1 << 20  # each costs a change of thread
-_DISK_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
-# The hints that a client can follow.
-_HINTS: dict[Hint | None, str] = {
-    "password": "send it as X-PDF-Password",
-    "format-pdf": "ask for format=pdf",
-    "format-tiff": "ask for format=tiff",
-}
-
-log = logging.getLogger(__name__)
 
 
 class SplitHandler:
     """Admits requests up to the queue's length, and splits their uploads.
 
-    Admitted requests all run at once, and take turns on the splitter's workers.
+    Admitted requests all run at once, and take turns on the workers.
     """
 
     def __init__(
         self,
-        splitter: Splitter,
-        profile: Profile,
+        profiles: Mapping[str, LoadedProfile],
         password: str | None,
         folder: Path,
         max_bytes: int,
         queue: int,
     ) -> None:
-        self.splitter, self._profile, self._spool = splitter, profile, folder
+        self._profiles, self._spool = profiles, folder
+        self.splitter = profiles[DEFAULT_NAME].splitter
         self._max_bytes, self._max_requests, self._password = max_bytes, queue, password
         self._async_runner = AsyncRunner(queue)
         self.in_progress = 0
         self.stopping_since: float | None = None
-        self.metrics = Metrics(splitter, lambda: self.in_progress)
+        self.metrics = Metrics([p.splitter for p in profiles.values()], lambda: self.in_progress)
 
     def check_accepting(self) -> None:
         """Raises a 503 error if the server is stopping."""
@@ -82,38 +70,46 @@ class SplitHandler:
 
     async def serve(self, request: Request, send: Send) -> None:
         """Admits or refuses one request, sends its response, and counts it in the metrics."""
-        started, status = time.perf_counter(), _CLIENT_GONE
+        exchange = exchange_of(request.scope)
 
         async def send_in_time(message: Message) -> None:
-            nonlocal status
-            status = message.get("status", status)
             async with asyncio.timeout(CLIENT_TIMEOUT):
                 await send(message)
 
         try:
             try:
                 self._check_admission(request)
-            except HTTPException as refusal:
-                await error_response(refusal)(request.scope, request.receive, send_in_time)
+            except Refusal as refusal:
+                await refuse(exchange, refusal)(request.scope, request.receive, send_in_time)
             else:
                 await self._serve_admitted(request, send_in_time)
         except (ClientDisconnect, TimeoutError):
-            status = _CLIENT_GONE
+            exchange.status = CLIENT_GONE
+            exchange.log.info("the client has disconnected, or does not read the answer")
         finally:
-            self.metrics.count_request(status, time.perf_counter() - started)
+            self.metrics.count_request(exchange.status, exchange.seconds)
 
     def _check_admission(self, request: Request) -> None:
         self.check_accepting()
-        check_headers(request, self._max_bytes)
+        if name := check_headers(request, self._max_bytes).profile:
+            self._choose_profile(request, name)
         if self.in_progress >= self._max_requests:
             message = f"the queue is full, with {self._max_requests} requests; try again"
-            raise HTTPException(429, message, {"Retry-After": "1"})
+            raise Refusal("queue_full", message, {"Retry-After": "1"})
+
+    def _choose_profile(self, request: Request, name: str) -> LoadedProfile:
+        if name not in self._profiles:
+            names = ", ".join(self._profiles)
+            raise Refusal("unknown_profile", f"there is no profile {name!r:.80}; there are {names}")
+        exchange_of(request.scope).profile = name
+        return self._profiles[name]
 
     async def _serve_admitted(self, request: Request, send: Send) -> None:
         """Responds to an admitted request.
 
         Its place is freed and its upload removed before the response's last bytes are sent.
         """
+        exchange = exchange_of(request.scope)
         self.in_progress += 1
         async with AsyncExitStack() as held:
             held.callback(self._release)
@@ -126,11 +122,14 @@ class SplitHandler:
             try:
                 folder = await held.enter_async_context(request_folder(self._spool))
                 response = await self._respond(request, folder)
-            except (HTTPException, PssFastError, OSError) as error:
-                response = error_response(_as_http(error))
+            except ClientDisconnect:
+                raise
+            except Exception as error:
+                response = refuse(exchange, error)
             except asyncio.CancelledError:  # by a second Ctrl-C
-                response = error_response(_stopping())
-            await response(request.scope, request.receive, send_and_release)
+                response = refuse(exchange, _stopping())
+            # Without its headers, or a `Range` would get a part of the ZIP or a refusal in text.
+            await response({**request.scope, "headers": []}, request.receive, send_and_release)
 
     def _release(self) -> None:
         self.in_progress -= 1
@@ -141,7 +140,8 @@ class SplitHandler:
         upload = replace(upload, password=upload.password or self._password)
         accepts_zip = request.headers.get("accept", "").lower().split(",")[0] == "application/zip"
         as_zip = upload.options.output == "zip" or (accepts_zip and not upload.options.output)
-        work = partial(_split_upload, self.splitter, self._profile, upload, as_zip)
+        profile = self._choose_profile(request, upload.options.profile or DEFAULT_NAME)
+        work = partial(_split_upload, profile, upload, as_zip)
         task = asyncio.ensure_future(self._async_runner.run(work))
         # After the body, all that can still come from the client is that it has gone.
         disconnect = asyncio.ensure_future(request.receive())
@@ -154,7 +154,10 @@ class SplitHandler:
             raise
         finally:
             disconnect.cancel()
-        self.metrics.count_split(manifest)
+        exchange = exchange_of(request.scope)
+        exchange.pages, exchange.documents = manifest["page_count"], len(manifest["documents"])
+        exchange.doubts = sum(page["doubtful"] for page in manifest["pages"])
+        self.metrics.count_split(manifest, exchange.doubts)
         if isinstance(body, bytes):
             return Response(body, media_type="application/json")
         response = FileResponse(body, media_type="application/zip", filename=f"{name}.zip")
@@ -162,31 +165,8 @@ class SplitHandler:
         return response
 
 
-def _stopping() -> HTTPException:
-    return HTTPException(503, "the server is stopping", {"Retry-After": "1"})
-
-
-def error_response(error: HTTPException) -> Response:
-    body = json.dumps({"error": error.detail}) + "\n"
-    return Response(body, error.status_code, error.headers, "application/json")
-
-
-def _as_http(error: Exception) -> HTTPException:
-    """Turns an error into its HTTP status and message.
-
-    The server's own failures go only to its log, since their messages name its paths.
-    """
-    if isinstance(error, HTTPException):
-        return error
-    origin = error.__cause__ if isinstance(error, OutputError) else error
-    if not isinstance(origin, OSError | ModelError):
-        log.info("refused a request: %s", error)
-        advice = _HINTS.get(error.hint) if isinstance(error, PssFastError) else None
-        return HTTPException(422, f"{error}; {advice}" if advice else str(error))
-    log.error("%s", cause(error))
-    if getattr(origin, "errno", None) in _DISK_FULL:
-        return HTTPException(507, "the server has no room on its disk for this file")
-    return HTTPException(500, "the server has failed; its log has the cause")
+def _stopping() -> Refusal:
+    return Refusal("stopping", "the server is stopping", {"Retry-After": "1"})
 
 
 class _SplitResult(NamedTuple):
@@ -195,13 +175,12 @@ class _SplitResult(NamedTuple):
     body: bytes | Path  # the manifest's text, or the ZIP
 
 
-def _split_upload(
-    splitter: Splitter, profile: Profile, upload: Upload, as_zip: bool
-) -> _SplitResult:
+def _split_upload(loaded: LoadedProfile, upload: Upload, as_zip: bool) -> _SplitResult:
     """Splits an upload into its manifest or a ZIP of its documents.
 
     It blocks, so runs on a thread.
     """
+    profile, splitter = loaded
     given = upload.options.model_dump(exclude_none=True)
     # With 0 or "off", a request unsets an option that the server was started with.
     given |= {
@@ -237,7 +216,9 @@ def _open_upload(splitter: Splitter, upload: Upload, *, join: bool | None) -> St
         ]
         stream = join_files(splitter.workers, files, upload.password)
     else:
-        raise HTTPException(400, "the form must hold one file; join=true makes a stream of several")
+        raise Refusal(
+            "several_files", "the form must hold one file; join=true makes a stream of several"
+        )
     stream.name = _without_folders(upload.options.name or first_name) or "stream"
     stream.stem = safe_name(re.sub(r"(?<=.)\.[A-Za-z]\w{1,3}$", "", stream.name))
     return stream

@@ -1,18 +1,26 @@
 """Defines the requests' options and the responses. The OpenAPI document is made from these."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, Json
+
+from pss_fast.errors import Code
+from pss_fast.service.http.exchange import ID_HEADER, LONGEST_ID
+from pss_fast.service.http.refusals import HttpCode, status_of
+
+# A failure of the model is the server's own, and reaches a client as `server_error`.
+_CODES = [code for code in (*get_args(HttpCode), *get_args(Code)) if code != "model"]
 
 
 class SplitOptions(BaseModel):
     """The options of one request.
 
-    One that is not given is as the server was started. Patterns can be set only on the server.
+    One that is not given is as in the profile. Patterns can be set only on the server.
     """
 
     model_config = ConfigDict(extra="forbid")
 
+    profile: str | None = Field(None, description="The name of one of the server's job profiles")
     output: Literal["manifest", "zip"] | None = Field(
         None, description="zip holds the documents and the manifest. Default: by `Accept`"
     )
@@ -84,19 +92,24 @@ class Manifest(BaseModel):
     fingerprint: str
     page_count: int
     model: str
+    weights: str = Field(description="A digest of the model's files")
     method: str
     device: str
     settings: dict[str, Any]
+    split_at: str = Field(json_schema_extra={"format": "date-time"})
     documents: list[ManifestDocument]
     checksum: str
+    starts_as_split: list[int] = Field(description="Each document's first page, before any review")
     order: list[int] | None = None
     pages: list[ManifestPage]
     warnings: list[str]
     sources: list[ManifestSource] | None = Field(None, description="The files that were joined")
+    written_at: str | None = Field(None, description="In a ZIP: the time at which it was written")
 
 
 class Problem(BaseModel):
     error: str = Field(description="The cause, in one line")
+    code: str = Field(description="The cause, for programs", json_schema_extra={"enum": [*_CODES]})
 
 
 class Status(BaseModel):
@@ -118,11 +131,30 @@ _PROBLEMS = {
     503: "The server is stopping",
     507: "The server's disk is full",
 }
-
-SPLIT_RESPONSES: dict[int | str, dict[str, Any]] = {
-    200: {"model": Manifest, "content": {"application/zip": {"schema": _BINARY}}},
-    **{status: {"model": Problem, "description": text} for status, text in _PROBLEMS.items()},
+_ID = {
+    "description": f"The client's own, if it is printable ASCII of up to {LONGEST_ID} characters",
+    "schema": {"type": "string"},
 }
+
+
+def responses(*refusals: int, **success: Any) -> dict[int | str, dict[str, Any]]:
+    """Describes a route's responses for OpenAPI: its success, and refusals of these statuses."""
+    described = {200: success}
+    for status in refusals:
+        codes = ", ".join(f"`{code}`" for code in _CODES if status_of(code) == status)
+        described[status] = {"model": Problem, "description": f"{_PROBLEMS[status]}: {codes}"}
+    return {status: {**one, "headers": {ID_HEADER: _ID}} for status, one in described.items()}
+
+
+SPLIT_RESPONSES = responses(
+    *_PROBLEMS, model=Manifest, content={"application/zip": {"schema": _BINARY}}
+)
+METRICS_RESPONSES = responses(401, content={"text/plain": {"schema": {"type": "string"}}})
+
+
+def with_request_id(*parameters: dict[str, Any]) -> dict[str, Any]:
+    """Describes a route's parameters for OpenAPI: these, and the header that every route takes."""
+    return {"parameters": [*parameters, {"name": ID_HEADER, "in": "header", **_ID}]}
 
 
 def split_request() -> dict[str, Any]:
@@ -134,10 +166,10 @@ def split_request() -> dict[str, Any]:
     fields = {"file": _BINARY, "password": {"type": "string"}, **options}
     form = {"type": "object", "required": ["file"], "properties": fields}
     return {
-        "parameters": [
+        **with_request_id(
             *({"name": name, "in": "query", "schema": schema} for name, schema in options.items()),
             {"name": "X-PDF-Password", "in": "header", "schema": {"type": "string"}},
-        ],
+        ),
         "requestBody": {
             "required": True,
             "description": "A PDF, a TIFF or an image; with `join`, a form may hold several",

@@ -5,12 +5,14 @@ import logging
 import os
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from pss_fast.errors import OptionError, cause, needs_extra
 from pss_fast.runtime.workers import MAX_WORKERS, default_workers
+from pss_fast.service.http.access_log import AccessLog, LogTarget
+from pss_fast.service.http.profiles import DEFAULT_NAME, check_profiles, load_profiles
 from pss_fast.service.http.spool import server_spool
 from pss_fast.service.profile import Profile
 
@@ -24,6 +26,7 @@ log = logging.getLogger(__name__)
 def serve(
     profile: Profile | None = None,
     *,
+    profiles: Mapping[str, Profile] | None = None,
     host: str = "127.0.0.1",
     port: int = DEFAULT_PORT,
     token: str | None = None,
@@ -31,11 +34,14 @@ def serve(
     workers: int | None = None,
     queue: int = DEFAULT_QUEUE,
     max_mb: float = DEFAULT_MAX_MB,
+    access_log: LogTarget | None = None,
     on_ready: Callable[[str], object] = log.info,
     stop: threading.Event | None = None,
 ) -> None:
     """Serves until SIGTERM, Ctrl-C or `stop`, and then finishes the requests in progress.
 
+    A request chooses one of `profiles` by its name, or else gets `profile`. `access_log` is a
+    path or an open text file, which gets a line of JSON for each request.
     `password` is for PDFs that come without one. `on_ready` is called with the server's address.
     """
     profile, stop = profile or Profile(), stop or threading.Event()
@@ -51,23 +57,29 @@ def serve(
         workers = min(default_workers() + _SPARE_WORKERS, MAX_WORKERS)
     elif workers < 1:
         raise OptionError("a server needs a worker, or a decoder's crash would take it along")
+    check_profiles(profiles := profiles or {})
     family, address = _address(host, port, token)
+    log_request = None if access_log is None else AccessLog(access_log, token).write
 
     # First, so that its workers inherit neither the web framework nor the socket.
-    profile.layout.check_installed()
-    with profile.splitter(workers) as splitter:
+    with load_profiles(profile, profiles, workers) as loaded:
         with needs_extra("serve"):
             from pss_fast.service.http.app import create_app
             from pss_fast.service.http.connections import GracefulServer, discard_unread_body
+            from pss_fast.service.http.exchange import follow_requests
             from pss_fast.service.http.handler import SplitHandler
+        splitter = loaded[DEFAULT_NAME].splitter
         # No one request can occupy every worker, not even with a file that hangs them.
         splitter.workers.tasks_per_caller = max(workers - 1, 1)
         log.info("%s runs on %s: %s", splitter.model, splitter.device, splitter.device_reason)
+        for name in profiles:
+            named = loaded[name].splitter
+            log.info("profile %s: %s runs on %s", name, named.model, named.device)
         with _listen(family, address) as listener, server_spool() as folder:
             name, number = listener.getsockname()[:2]
             url = f"http://{f'[{name}]' if ':' in name else name}:{number}"
-            handler = SplitHandler(splitter, profile, password, folder, round(max_mb * 1e6), queue)
-            app = discard_unread_body(create_app(handler, token))
+            handler = SplitHandler(loaded, password, folder, round(max_mb * 1e6), queue)
+            app = discard_unread_body(follow_requests(create_app(handler, token), log_request))
             server = GracefulServer(app, handler, stop, partial(on_ready, url))
             server.run([listener])
     if server.force_exit:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import ValidationError
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from pss_fast.service.http.forms import Form
+from pss_fast.service.http.refusals import Refusal
 from pss_fast.service.http.schemas import SplitOptions
 from pss_fast.service.http.spool import upload_path
 
@@ -26,17 +26,18 @@ class Upload:
     password: str | None = field(repr=False)
 
 
-def check_headers(request: Request, max_bytes: int) -> None:
-    """Refuses a request for any reason that shows before its body is read."""
+def check_headers(request: Request, max_bytes: int) -> SplitOptions:
+    """Refuses a request for any reason that shows before its body. Returns the query's options."""
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise _too_large(max_bytes)
     if request.headers.get("content-encoding", "identity").lower() != "identity":
-        raise HTTPException(415, "the body has a Content-Encoding; send the file as it is")
+        raise Refusal("content_encoding", "the body has a Content-Encoding; send the file as it is")
     if "password" in request.query_params:
-        raise HTTPException(422, "addresses get logged; send the password as X-PDF-Password")
-    _options(request.query_params.multi_items())
+        raise Refusal("option", "addresses get logged; send the password as X-PDF-Password")
+    options = _options(request.query_params.multi_items())
     if bare := [name for name, value in request.query_params.items() if not value]:
-        raise HTTPException(422, f"{bare[0]} needs a value")
+        raise Refusal("option", f"{bare[0]} needs a value")
+    return options
 
 
 async def receive_upload(
@@ -51,7 +52,7 @@ async def receive_upload(
         await _receive_body(chunks, path := upload_path(folder, 0))
         files = [("", path)]
     if len(files) == 1 and not files[0][1].stat().st_size:
-        raise HTTPException(400, "the file is empty; send it as the body, or as multipart")
+        raise Refusal("no_file", "the file is empty; send it as the body, or as multipart")
     # A header's bytes arrive as Latin-1, whatever the client has meant.
     in_header = request.headers.get("x-pdf-password", "").encode("latin-1").decode(errors="replace")
     password = dict(fields).get("password") or in_header or None
@@ -76,7 +77,7 @@ async def _chunks(
                     check_deadline()
         except TimeoutError:
             rate = f"under {_MIN_BYTES // 1000} kB in {CLIENT_TIMEOUT} s"
-            raise HTTPException(408, f"the upload has stalled: {rate}") from None
+            raise Refusal("upload_stalled", f"the upload has stalled: {rate}") from None
         yield b"".join(parts)
 
 
@@ -113,15 +114,15 @@ def _options(fields: Iterable[tuple[str, str]]) -> SplitOptions:
     given: dict[str, str] = {}
     for written, value in fields:
         if value and given.setdefault(key := written.lower().replace("-", "_"), value) != value:
-            raise HTTPException(422, f"{key} is given twice")
+            raise Refusal("option", f"{key} is given twice")
     try:
         return SplitOptions.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         known = f"no such option; there are {', '.join(SplitOptions.model_fields)}"
         problem = known if first["type"] == "extra_forbidden" else first["msg"]
-        raise HTTPException(422, f"{first['loc'][0]}: {problem}") from error
+        raise Refusal("option", f"{first['loc'][0]}: {problem}") from error
 
 
-def _too_large(max_bytes: int) -> HTTPException:
-    return HTTPException(413, f"the body is over this server's limit of {max_bytes / 1e6:g} MB")
+def _too_large(max_bytes: int) -> Refusal:
+    return Refusal("too_large", f"the body is over this server's limit of {max_bytes / 1e6:g} MB")

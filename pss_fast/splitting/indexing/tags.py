@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 from pss_fast.manifest import TAG_SETTINGS, Manifest, front_page, front_pages, set_tags
 from pss_fast.pages import Stream
 from pss_fast.pages.stream import PathLike
+from pss_fast.runtime.model_cache import ModelCache
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.segmentation import Segmentation
 
@@ -17,14 +18,20 @@ Templates: TypeAlias = Union[PathLike, "TemplateIndex"]
 
 
 def load_tagger(
-    templates: Templates | None, classes: Templates | None, device: str, *, read: bool, ocr: bool
+    templates: Templates | None,
+    classes: Templates | None,
+    device: str,
+    *,
+    read: bool,
+    ocr: bool,
+    models: ModelCache | None = None,
 ) -> "Tagger | None":
     """Loads the indexes and the grouping model. Returns None if there is no index."""
     if templates is None and classes is None:
         return None
     from pss_fast.grouping.tagging import Tagger  # only now, since grouping is slow to import
 
-    return Tagger(templates, classes, device, read=read, ocr=ocr)
+    return Tagger(templates, classes, device, read=read, ocr=ocr, models=models)
 
 
 def tag_result(tagger: "Tagger", result: Segmentation) -> Segmentation:

@@ -101,12 +101,15 @@ class Destination:
         """Files under the earlier split's names that it did not write, or not like this."""
         return [name for name, is_same in self._listed_files.items() if is_same is None]
 
-    def check_writable(self, stream: Stream) -> None:
-        """Refuses before the work what publishing would refuse after it."""
+    def check_format(self, stream: Stream) -> None:
         if self.layout.format == "tiff" and any(isinstance(p, PdfPage) for p in stream.pages):
             raise OptionError(
                 "a PDF is split into PDFs, because a TIFF would lose its text and forms"
             )
+
+    def check_writable(self, stream: Stream) -> None:
+        """Refuses before the work what publishing would refuse after it."""
+        self.check_format(stream)
         inputs = filter(None, (stream.path, *stream.folders))
         if any(path.resolve() == self.folder.resolve() for path in inputs):
             raise OutputError(f"{self.folder} is the input; write the documents elsewhere")

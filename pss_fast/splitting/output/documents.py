@@ -208,7 +208,8 @@ class DocumentWriter:
 
     def _finish(self, file: _File) -> Finish:
         layers = {n: self._text_layers[n] for n in file.pages if n in self._text_layers}
-        origin = {SOURCE_FILE: self._stream.name, SOURCE_PAGES: page_ranges(file.pages)}
+        numbers = self._stream.numbers_in_source(file.pages)
+        origin = {SOURCE_FILE: self._stream.name, SOURCE_PAGES: page_ranges(numbers)}
         return Finish(
             file.rotations, layers, {**(self._destination.layout.metadata or {}), **origin}
         )

@@ -59,14 +59,18 @@ class _Page(NamedTuple):
 def check_searchable(language: str) -> None:
     """Refuses before the work if OCRmyPDF, Tesseract or one of the languages is missing."""
     if not find_spec("ocrmypdf"):
-        raise OptionError("searchable documents need the extra `searchable`")
+        raise OptionError("searchable documents need the extra `searchable`", code="missing_extra")
     if not (tesseract := shutil.which("tesseract")):
-        raise OptionError("searchable documents need Tesseract; Debian's package is tesseract-ocr")
+        raise OptionError(
+            "searchable documents need Tesseract; Debian's package is tesseract-ocr",
+            code="missing_extra",
+        )
     installed = _languages(tesseract)
     if missing := [name for name in language.split("+") if name not in installed]:
         raise OptionError(
             f"Tesseract lacks the language {missing[0]}, and has {', '.join(installed) or 'none'}; "
-            "Debian's packages have names such as tesseract-ocr-deu"
+            "Debian's packages have names such as tesseract-ocr-deu",
+            code="missing_extra",
         )
 
 
