@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict, cast
 
@@ -26,6 +27,7 @@ Tag = tuple[str | None, float, str | None]  # a name, its confidence, and why th
 TAG_SETTINGS = {"template": "templates", "class": "classes"}  # with the index's fingerprint
 
 _MAY_BE_LEFT_OUT = ("blank", "separator")
+_OF_PAGES = "answered", "cuts", "joins"  # the lists in a review that are read again
 _LEFT_OUT_IN_REVIEW = "left out in review"
 _NO_TEXT_LAYER = "no text layer could be added to page"
 
@@ -69,6 +71,7 @@ class PageEntry(_Tagged):
     source_page: NotRequired[int]  # and its number there
     barcode: NotRequired[str]
     left_out: NotRequired[bool]
+    typed: NotRequired[list[str]]  # those of its tags that a person has given
     rotation: NotRequired[int | None]  # degrees, clockwise, that set it upright; None if unknown
     text_layer: NotRequired[TextLayerState]
     placeholder: NotRequired[bool]  # a sheet with the cause stands in for it
@@ -91,12 +94,25 @@ class FileEntry(TypedDict):
     fingerprint: NotRequired[str]
 
 
+class DeliveredEntry(TypedDict):
+    """A document that a watch folder has delivered ahead of its scan's review."""
+
+    number: int
+    pages: list[int]
+    file: FileEntry
+
+
+Numbered = dict[int, DocumentEntry]  # by the number that a file's name may have
+
+
 class ReviewEntry(TypedDict, total=False):
     """What a review or a correction has changed. A cut goes by the page after it."""
 
     cuts_added: list[int]
     cuts_removed: list[int]
     answered: list[int]  # the pages whose cuts the operator decided, in that order
+    cuts: list[int]  # with `joins`: where documents would start if no page were left out
+    joins: list[int]
     started_at: str
     finished_at: str
 
@@ -123,6 +139,8 @@ class Manifest(TypedDict):
     output: NotRequired[dict[str, Any]]
     files: NotRequired[list[FileEntry]]
     held: NotRequired[bool]  # by a watch folder, until its review
+    delivered: NotRequired[list[DeliveredEntry]]  # while it is held
+    kept: NotRequired[bool]  # the copy beside the scan in a watch folder's `done`
     reviewed: NotRequired[bool]
     review: NotRequired[ReviewEntry]
     written_at: NotRequired[str]
@@ -162,7 +180,7 @@ def new_manifest(
         split_at=split_at,
         documents=documents,
         checksum=checksum([document["pages"] for document in documents]),
-        starts_as_split=[document["pages"][0] for document in documents],
+        starts_as_split=[number for document in documents for number in document["pages"][:1]],
         order=order or [],
         pages=pages,
         warnings=list(warnings),
@@ -180,9 +198,9 @@ def read_manifest(path: Path) -> Manifest:
     content = read_json(path)
     if not isinstance(content, dict) or not {"documents", "pages", "source"} <= content.keys():
         raise InputError(f"{path} is no whole manifest; correct the one that split wrote")
-    count = labels_of_manifest(content, str(path)).page_count
+    length = labels_of_manifest(content, str(path)).page_count
     pages, warnings = content["pages"], content.setdefault("warnings", [])
-    if not isinstance(pages, list) or count != len(pages) or count != content["page_count"]:
+    if not isinstance(pages, list) or length != len(pages) or length != content["page_count"]:
         raise InputError(f'{path}: "pages" must have an entry for each of "page_count"')
     for number, entry in enumerate(pages, 1):
         if not _is_page_entry(entry, number):
@@ -197,10 +215,12 @@ def read_manifest(path: Path) -> Manifest:
             f"{path}: sources, barcodes, templates, classes and warnings must be texts in quotes"
         )
     if not isinstance(review := content.get("review", {}), dict) or not all(
-        isinstance(numbers, list) and all(type(n) is int and 1 <= n <= count for n in numbers)
-        for numbers in (content.get("starts_as_split", []), review.get("answered", []))
+        isinstance(numbers, list) and all(type(n) is int and 1 <= n <= len(pages) for n in numbers)
+        for numbers in (content.get("starts_as_split", []), *(review.get(k, []) for k in _OF_PAGES))
     ):
         raise InputError(f'{path}: "starts_as_split" or "review" is not as it was written')
+    if not _are_delivered_entries(content.get("delivered", [])):
+        raise InputError(f'{path}: "delivered" is not as watch wrote it')
     if "sources" in content and not _are_source_entries(content["sources"]):
         raise InputError(f'{path}: "sources" is not as split wrote it')
     for number, document in enumerate(content["documents"], 1):
@@ -219,10 +239,10 @@ def page_problem(manifest: Manifest) -> str | None:
     if not all(document["pages"] for document in manifest["documents"]):
         return "a document is empty"
     counts = Counter(page for document in manifest["documents"] for page in document["pages"])
-    for page, count in counts.items():
+    for page, times in counts.items():
         if not 1 <= page <= manifest["page_count"]:
             return f"there is no page {page}; the stream has {manifest['page_count']}"
-        if count > 1:
+        if times > 1:
             return f"page {page} is listed twice"
     for entry in manifest["pages"]:
         if entry["page"] not in counts and entry["role"] not in _MAY_BE_LEFT_OUT:
@@ -243,6 +263,14 @@ def front_page(pages: Sequence[int], roles: Sequence[str]) -> int:
 def front_pages(manifest: Manifest) -> list[int]:
     roles = [entry["role"] for entry in manifest["pages"]]
     return [front_page(document["pages"], roles) for document in manifest["documents"]]
+
+
+def documents_to_write(manifest: Manifest) -> Numbered:
+    """Returns the documents that have not been delivered, with the numbers that are still free."""
+    delivered = manifest.get("delivered", ())
+    pages, taken = {tuple(d["pages"]) for d in delivered}, {d["number"] for d in delivered}
+    others = (d for d in manifest["documents"] if tuple(d["pages"]) not in pages)
+    return dict(zip((n for n in count(1) if n not in taken), others, strict=False))
 
 
 def starts_as_split(manifest: Manifest) -> list[int]:
@@ -274,11 +302,11 @@ def changed_cuts(manifest: Manifest) -> tuple[list[int], list[int]]:
 def set_sources(manifest: Manifest, members: Sequence["Member"]) -> None:
     """Records the files of a joined stream, and for each page where it came from."""
     manifest["sources"] = []
-    for name, first, count, fingerprint, *_ in members:
+    for name, first, length, fingerprint, *_ in members:
         manifest["sources"].append(
-            SourceEntry(name=name, first_page=first, page_count=count, fingerprint=fingerprint)
+            SourceEntry(name=name, first_page=first, page_count=length, fingerprint=fingerprint)
         )
-        for number, entry in enumerate(manifest["pages"][first - 1 : first - 1 + count], 1):
+        for number, entry in enumerate(manifest["pages"][first - 1 : first - 1 + length], 1):
             entry.pop("image", None)
             entry["source"], entry["source_page"] = name, number
 
@@ -300,13 +328,16 @@ def page_ranges(pages: Iterable[int]) -> str:
 def set_tags(manifest: Manifest, key: str, tags: Sequence[Tag], index: str) -> None:
     """Gives each document its "template" or "class". `index` is that index's fingerprint."""
     for entry in manifest["pages"]:
-        _copy_tag(key, {}, entry)
+        if key not in entry.get("typed", ()):
+            _copy_tag(key, {}, entry)
     for document, front, (name, confidence, reason) in zip(
         manifest["documents"], front_pages(manifest), tags, strict=True
     ):
+        if key in (entry := manifest["pages"][front - 1]).get("typed", ()):
+            name, confidence, reason = cast(str | None, entry.get(key)), 1.0, None
         # The page keeps the tag too, so that a correction can tell whether it still holds.
         _copy_tag(key, {key: name, f"{key}_confidence": round(confidence, 4)}, document)
-        _copy_tag(key, document, manifest["pages"][front - 1])
+        _copy_tag(key, document, entry)
         _set_reason(document, key, reason)
     manifest["settings"] = manifest.get("settings", {}) | {TAG_SETTINGS[key]: index}
 
@@ -322,6 +353,19 @@ def set_fields(
     for name in {**present, **values}:
         _set_reason(document, name, None if name in typed else reasons.get(name))
     document["as_read"] = AsRead(pages=page_ranges(document["pages"]), fields=dict(values))
+
+
+def set_typed(manifest: Manifest, number: int, key: str, value: str | None) -> None:
+    """Gives the document with this page a tag or a field's value that a person has typed."""
+    roles = [entry["role"] for entry in manifest["pages"]]
+    for document in (d for d in manifest["documents"] if number in d["pages"]):
+        if key in TAG_SETTINGS:
+            _type_tag(
+                key, value, front := manifest["pages"][front_page(document["pages"], roles) - 1]
+            )
+            _copy_tag(key, front, document)
+        else:
+            document["fields"] = {**document.get("fields", {}), key: value}
 
 
 def has_current_fields(document: DocumentEntry) -> bool:
@@ -349,6 +393,7 @@ def set_indexing(manifest: Manifest, settings: Mapping[str, Any]) -> None:
 def apply_review(manifest: Manifest, documents: list[list[int]], doubtful: set[int]) -> None:
     """Replaces the documents by a reviewer's. `doubtful` are the pages that are still in doubt."""
     manifest["starts_as_split"] = starts_as_split(manifest)
+    manifest.pop("reviewed", None)  # Its files are now out of date.
     manifest.setdefault("review", {}).setdefault("started_at", now())
     kept = {number for pages in documents for number in pages}
     for entry in manifest["pages"]:
@@ -374,9 +419,10 @@ def update_after_correction(manifest: Manifest) -> None:
     _mark_left_out(manifest)
     added, removed = changed_cuts(manifest)
     if added or removed or "review" in manifest:
-        manifest.setdefault("review", {}).update(cuts_added=added, cuts_removed=removed)
+        manifest.setdefault("review", {}).update({"cuts_added": added, "cuts_removed": removed})
     for key in TAG_SETTINGS:
-        _move_tags(manifest, key)
+        if any(key in entry for entry in chain(manifest["documents"], manifest["pages"])):
+            _move_tags(manifest, key)
     for document in manifest["documents"]:
         for name, value in document.get("fields", {}).items():
             if value is not None:  # It may have been typed in.
@@ -420,8 +466,10 @@ def set_text_layers(
 ) -> None:
     """Records what OCR has done for these pages, by number, and why it has failed for any."""
     failures: dict[str, list[int]] = {}
+    delivered = {number for entry in manifest.get("delivered", ()) for number in entry["pages"]}
     for entry in manifest["pages"]:
-        entry.pop("text_layer", None)
+        if entry["page"] not in delivered:
+            entry.pop("text_layer", None)
         if outcome := outcomes.get(entry["page"]):
             entry["text_layer"], error = outcome
             if error:
@@ -433,10 +481,10 @@ def set_text_layers(
 
 
 def set_document_files(
-    manifest: Manifest, names: Sequence[str], bookmarks: Sequence[str] | None
+    documents: Iterable[DocumentEntry], names: Sequence[str], bookmarks: Sequence[str] | None
 ) -> None:
     """Gives each document its file or, with `bookmarks`, its bookmark in the one file."""
-    for position, document in enumerate(manifest["documents"]):
+    for position, document in enumerate(documents):
         document.pop("bookmark", None)
         document["file"] = names[position if bookmarks is None else 0]
         if bookmarks is not None:
@@ -444,7 +492,9 @@ def set_document_files(
 
 
 def set_output(manifest: Manifest, settings: dict[str, Any], files: list[FileEntry]) -> None:
-    """Records how the files were written, and which they are."""
+    """Records how the files were written, and which they are, with any delivered earlier."""
+    delivered = manifest.pop("delivered", [])
+    files = [*(entry["file"] for entry in delivered), *files]
     manifest["output"], manifest["files"], manifest["written_at"] = settings, files, now()
 
 
@@ -493,7 +543,7 @@ def _move_tags(manifest: Manifest, key: str) -> None:
     for document, number in zip(documents, front_pages(manifest), strict=True):
         front, name = pages[number - 1], document.get(key)
         if key in document and name != front.get(key) and (is_as_split or name not in read):
-            _copy_tag(key, {key: name, f"{key}_confidence": 1.0}, front)
+            _type_tag(key, name, front)
         _copy_tag(key, front, document)
         if document.get(key):
             _set_reason(document, key, None)
@@ -501,6 +551,11 @@ def _move_tags(manifest: Manifest, key: str) -> None:
             _set_reason(document, key, "its first page has changed since the split")
         elif is_wanted and (name or key not in document.get("reasons", {})):
             _set_reason(document, key, f"like no {key}")
+
+
+def _type_tag(key: str, name: object, front: PageEntry) -> None:
+    _copy_tag(key, {key: name, f"{key}_confidence": 1.0}, front)
+    front["typed"] = sorted({*front.get("typed", ()), key})
 
 
 def _copy_tag(key: str, origin: Mapping[str, Any], target: Any) -> None:
@@ -527,8 +582,10 @@ def _changed_document(
 ) -> DocumentEntry:
     """Makes the entry for new pages. `earlier` is the document that began with the same page."""
     document = DocumentEntry(pages=pages, confidence=_confidence(manifest, pages), file=None)
-    if earlier and "fields" in earlier and "as_read" in earlier:  # for the values that were typed
-        document["fields"], document["as_read"] = earlier["fields"], earlier["as_read"]
+    if earlier and "fields" in earlier:  # for the values that were typed
+        document["fields"] = earlier["fields"]
+        if "as_read" in earlier:
+            document["as_read"] = earlier["as_read"]
     return document
 
 
@@ -574,6 +631,16 @@ def _are_source_entries(entries: Any) -> bool:
         and all(isinstance(entry, dict) for entry in entries)
         and all(_are_texts([entry.get("name"), entry.get("path") or ""]) for entry in entries)
     )
+
+
+def _are_delivered_entries(entries: Any) -> bool:
+    with suppress(KeyError, TypeError):
+        return all(
+            _are_texts([entry["file"]["name"]])
+            and {type(n) for n in (entry["number"], *entry["pages"])} == {int}
+            for entry in entries
+        )
+    return False
 
 
 def _are_texts(values: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from pss_fast.cli.console import (
 )
 from pss_fast.cli.group_options import LEVELS, add_paper_options, grouper_of, report_problems
 from pss_fast.cli.jobs import add_job_option, check_job_inputs, check_job_options, take_job
-from pss_fast.cli.profile_options import profile_of
+from pss_fast.cli.profile_options import add_profile_options, given_settings, profile_of
 from pss_fast.cli.reports import print_boundary_scores
 from pss_fast.cli.shared_options import add_command, add_labels_option, add_splitter_options, given
 from pss_fast.errors import OptionError
@@ -62,13 +63,27 @@ def add_to(commands: Any) -> None:
         help="tell the method the true number of documents or groups",
     )
     add("--json", action="store_true", help="print one JSON object, with the pages of each error")
+    add(
+        "--simulate-review",
+        type=_share,
+        metavar="SHARE",
+        help="first let the labels answer this share of the decisions, such as 0.1 or 10%%",
+    )
     add_splitter_options(parser)
+    add_profile_options(parser, of_files=False)
     add = parser.add_argument_group("for the job group").add_argument
     add("--level", choices=LEVELS, help="group the documents; each one's folder is its label")
     add("--plot", type=Path, metavar="SVG", help="write a t-SNE plot, coloured by the labels")
     add("--force", action="store_true", help="replace an earlier plot")
     add_paper_options(parser)
     parser.set_defaults(run=run)
+
+
+def _share(text: str) -> float:
+    try:
+        return float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is no share, such as 0.1 or 10%") from None
 
 
 def run(options: argparse.Namespace) -> int:
@@ -84,6 +99,9 @@ def run(options: argparse.Namespace) -> int:
         return _evaluate_splits(options)
     if options.method or options.linkage:
         raise OptionError("--method and --linkage are for splits; for groups, see --algorithm")
+    others = given_settings(options).keys() - {*_OPTIONS_BY_JOB["group"], "timeout"}
+    for name in [*others, *given(options, ("profile", "simulate_review"))]:
+        raise OptionError(f"--{name.replace('_', '-')} is for the job split, not for {job}")
     if job == "group":
         return _evaluate_groups(options)
     if job == "unshred":
@@ -105,11 +123,15 @@ def _inferred_job(options: argparse.Namespace) -> str:
 
 
 def _evaluate_splits(options: argparse.Namespace) -> int:
-    from pss_fast import evaluate
+    from pss_fast import Indexing, Layout, evaluate
     from pss_fast.metrics import mean_scores
 
-    with profile_of(options).splitter(options.workers) as splitter:
-        settings = given(options, ("give_count", "password"))
+    # Tags, fields and names change no cut.
+    untagged = {"templates": None, "classes": None, "indexing": Indexing(), "layout": Layout()}
+    profile = replace(profile_of(options), **untagged)  # type: ignore[arg-type]
+    with profile.splitter(options.workers) as splitter:
+        settings = given(options, ("give_count", "password", "simulate_review"))
+        settings["count"] = profile.count
         results = evaluate(options.inputs, options.labels, splitter=splitter, **settings)
     overall = mean_scores(result.scores for result in results.values())
     if options.json:

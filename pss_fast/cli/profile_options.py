@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 _SWITCH = argparse.BooleanOptionalAction
 
 
-def add_profile_options(parser: argparse.ArgumentParser) -> None:
+def add_profile_options(parser: argparse.ArgumentParser, *, of_files: bool = True) -> None:
+    """Adds the options that decide the cuts and, with `of_files`, those for the documents."""
     add = parser.add_argument
     add("--profile", type=Path, metavar="TOML", help="a job profile; flags override it")
     add("--count", type=int, metavar="K", help="the number of documents in each input, if known")
@@ -47,8 +48,9 @@ def add_profile_options(parser: argparse.ArgumentParser) -> None:
         choices=("reversed", "in-order"),
         help="all fronts, then all backs",
     )
-    add_indexing_options(parser)
-    add_layout_options(parser)
+    if of_files:
+        add_indexing_options(parser)
+        add_layout_options(parser)
 
 
 def add_indexing_options(parser: argparse.ArgumentParser) -> None:

@@ -19,7 +19,13 @@ def add_to(commands: Any) -> None:
     parser = add_command(commands, "review", "check and correct cuts in your browser")
     add = parser.add_argument
     add("path", type=Path, metavar="PATH", help="a manifest, or a folder of them")
-    add("--port", type=int, default=0, metavar="N", help="default: any free port")
+    add(
+        "--port",
+        type=int,
+        default=0,
+        metavar="N",
+        help="default: a usual one for PATH, if it is free",
+    )
     add("--no-browser", action="store_true", help="only print the address")
     add_source_option(parser)
     add_password_option(parser)

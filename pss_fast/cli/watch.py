@@ -25,6 +25,15 @@ def add_to(commands: Any) -> None:
     add("--done", type=Path, metavar="DIR", help="for delivered scans; default: IN/done")
     add("--failed", type=Path, metavar="DIR", help="for refused scans; default: IN/failed")
     add("--hold", action="store_true", help="keep scans with doubtful cuts in IN/held for review")
+    add(
+        "--deliver-sure",
+        action="store_true",
+        help="with --hold: deliver its sure documents at once",
+    )
+    add("--learn", action="store_true", help="adapt the model to reviewed scans, if that is better")
+    add(
+        "--go-back", action="store_true", help="with --learn: first give up the newest learnt model"
+    )
     add("--interval", type=float, default=1, metavar="S", help="between two polls; default: 1")
     add("--settle", type=float, default=5, metavar="S", help="without a change; default: 5")
     add("--patience", type=float, default=600, metavar="S", help="with half a file; default: 600")
@@ -40,7 +49,18 @@ def run(options: argparse.Namespace) -> int:
     from pss_fast import watch
 
     show_log()
-    names = "done", "failed", "hold", "interval", "settle", "patience", "once"
+    names = (
+        "done",
+        "failed",
+        "hold",
+        "deliver_sure",
+        "learn",
+        "go_back",
+        "interval",
+        "settle",
+        "patience",
+        "once",
+    )
     settings = {name: getattr(options, name) for name in (*names, "password", "workers")}
     status = EXIT_DONE
     with closing(watch(options.inbox, options.output, profile_of(options), **settings)) as events:

@@ -15,10 +15,12 @@ from pss_fast.runtime.sessions import Session
 from pss_fast.runtime.worker_process import Shared
 from pss_fast.splitting import tokens as text_tokens
 from pss_fast.splitting.cues import Cues
+from pss_fast.splitting.learning.adapter import Adapter
 from pss_fast.splitting.typography import NAME as TYPOGRAPHY
 
 DEFAULT_MODEL = "pss-small-3"
-ENCODER, SCORER, ADAPTER = "encoder.onnx", "scorer.onnx", "adapter.npy"
+ENCODER, SCORER, ADAPTER = "encoder.onnx", "scorer.onnx", "examples.npz"
+LINEAR_ADAPTER = "adapter.npy"  # as release 0.1.0 wrote it
 HALF_ENCODER = "encoder-fp16.onnx"  # for a GPU, where the int8 convolutions do not run
 WEIGHTS = "weights.safetensors"  # the same networks for torch, to fine-tune and to explain
 
@@ -100,8 +102,10 @@ class BoundaryScorer(Shared):
             self._takes_typography = measures is not None
             if card["scorer"]["wording"] != text_tokens.NAME or measures not in (None, TYPOGRAPHY):
                 raise ModelError(f"{folder.path / CARD} needs a later version of pss-fast")
-            self._adapter_path = folder.path / ADAPTER
-            self.adapter = self._load_adapter() if card["scorer"].get("adapted") else None
+            is_linear, has_examples = map(card["scorer"].get, ("adapted", "examples"))
+        self._folder = folder.path
+        self._linear_adapter = self._load_linear_adapter() if is_linear else None
+        self.adapter = Adapter.load(folder.path / ADAPTER) if has_examples else None
         # Optimising its many small operators takes longer than all that it would save.
         self._session = Session(folder.path / SCORER, optimise=False)
 
@@ -124,20 +128,29 @@ class BoundaryScorer(Shared):
         if shape:
             end = len(outputs["memory"]) - len(position) + inputs.settled
             memory = outputs["memory"][end - shape[0] : end]
-        scores = ScorerOutputs(
-            outputs["logits"], outputs["picture_logits"], outputs["features"], memory
-        )
-        if self.adapter is None:
-            return scores
-        if self.adapter.shape != scores.features.shape[1:]:
-            raise ModelError(f"{self._adapter_path} was made for another scorer")
-        return scores._replace(logits=scores.logits + scores.features @ self.adapter)
+        logits = outputs["logits"] + self._corrections(outputs["features"])
+        return ScorerOutputs(logits, outputs["picture_logits"], outputs["features"], memory)
 
-    def _load_adapter(self) -> Floats:
+    def _corrections(self, features: Floats) -> Floats:
+        """Returns what the adapters add to the logits."""
+        total = np.zeros(len(features), np.float32)
         try:
-            return np.load(self._adapter_path, allow_pickle=False).astype(np.float32)  # type: ignore[no-any-return]
+            if self._linear_adapter is not None:
+                total += features @ self._linear_adapter
+            if self.adapter:
+                total += self.adapter.corrections(features)
+        except ValueError as error:
+            raise ModelError(
+                f"the adapter in {self._folder} was made for another scorer"
+            ) from error
+        return total
+
+    def _load_linear_adapter(self) -> Floats:
+        path = self._folder / LINEAR_ADAPTER
+        try:
+            return np.asarray(np.load(path, allow_pickle=False), np.float32)
         except (OSError, ValueError, EOFError) as error:
-            raise ModelError(f"{self._adapter_path} cannot be read: {cause(error)}") from error
+            raise ModelError(f"{path} cannot be read: {cause(error)}") from error
 
 
 class SplittingModel:
@@ -151,7 +164,7 @@ class SplittingModel:
             self.sure_threshold = float(card["thresholds"]["sure"])
         self.encoder = PageEncoder(self.folder, device)
         self._scorer = BoundaryScorer(self.folder) if "scorer" in self.folder.card else None
-        self.digest = self.folder.digest(ENCODER, SCORER, ADAPTER)
+        self.digest = self.folder.digest(ENCODER, SCORER, LINEAR_ADAPTER, ADAPTER)
 
     @property
     def scorer(self) -> BoundaryScorer:

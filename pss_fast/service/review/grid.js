@@ -27,9 +27,9 @@ export class Grid {
     new ResizeObserver(() => this.reveal(this.selected)).observe(view);
   }
 
-  // Without decisions, it is empty.
-  show(decisions, pictureOf) {
-    Object.assign(this, { decisions, pictureOf, selected: 0 });
+  // Without a scan, it is empty.
+  show(scan) {
+    Object.assign(this, { scan, selected: 0 });
     this.#cells.clear();
     this.sheet.replaceChildren();
     this.sheet.style.height = 0;
@@ -41,16 +41,17 @@ export class Grid {
   }
 
   reveal(index) {
-    if (!this.decisions) return;
-    const count = this.decisions.pages.length;
+    if (!this.scan) return;
+    this.selected = index;
+    const count = this.scan.pages.length;
     const room = this.sheet.clientWidth;
+    if (!room) return; // zoom has taken it
     const fewest = Math.ceil(Math.sqrt((2 * room * count) / MAX_HEIGHT));
     this.columns = Math.max(Math.round(room / this.#width), fewest, 1);
     this.cellWidth = Math.floor(room / this.columns);
     this.cellHeight = Math.round(1.3 * this.cellWidth) + 36;
     this.sheet.style.height = `${Math.ceil(count / this.columns) * this.cellHeight}px`;
 
-    this.selected = index;
     const top = Math.floor(index / this.columns) * this.cellHeight;
     const slack = this.view.clientHeight - this.cellHeight;
     if (top < this.view.scrollTop || top > this.view.scrollTop + slack) this.view.scrollTop = top - slack / 2;
@@ -58,10 +59,10 @@ export class Grid {
   }
 
   draw() {
-    if (!this.decisions) return;
+    if (!this.scan) return;
     const rowAt = (offset) => Math.floor((this.view.scrollTop + offset) / this.cellHeight);
     const first = Math.max(rowAt(0) - SPARE_ROWS, 0) * this.columns;
-    const end = Math.min((rowAt(this.view.clientHeight) + 1 + SPARE_ROWS) * this.columns, this.decisions.pages.length);
+    const end = Math.min((rowAt(this.view.clientHeight) + 1 + SPARE_ROWS) * this.columns, this.scan.pages.length);
     for (const [index, cell] of this.#cells) {
       if (index >= first && index < end) continue;
       cell.picture.removeAttribute("src");
@@ -82,14 +83,16 @@ export class Grid {
       this.#cells.set(index, { root, picture, title: element(root, "div", "title"), number: element(root, "div", "number") });
     }
     const { root, title, number } = this.#cells.get(index);
-    const { decisions } = this;
-    const { page, role } = decisions.pages[index];
-    const ordinal = decisions.documentOf[index];
+    const { scan } = this;
+    const { page, role } = scan.pages[index];
+    const ordinal = scan.documentOf[index];
     const states = {
       odd: ordinal % 2 === 0,
-      starts: decisions.starts(index),
-      out: decisions.isLeftOut(index),
-      doubtful: decisions.isDoubtful(index),
+      starts: scan.starts(index),
+      out: scan.isLeftOut(index),
+      doubtful: scan.isDoubtful(index),
+      moved: scan.moved.has(index),
+      delivered: !scan.canEdit(index),
       selected: index === this.selected,
     };
     for (const [name, holds] of Object.entries(states)) root.classList.toggle(name, holds);
@@ -100,15 +103,16 @@ export class Grid {
       width: `${this.cellWidth}px`,
       height: `${this.cellHeight}px`,
     });
-    title.textContent = states.starts ? `No. ${ordinal} · ${counted(decisions.lengths[ordinal - 1], "page")}` : "";
-    const notes = [states.doubtful && "doubtful", states.out ? "left out" : role !== "content" && role];
+    title.textContent = states.starts ? `No. ${ordinal} · ${counted(scan.lengths[ordinal - 1], "page")}` : "";
+    const notes = [states.moved ? "moved" : states.doubtful && "doubtful", states.delivered && "delivered", states.out ? "left out" : role !== "content" && role];
     number.textContent = [page, ...notes.filter(Boolean)].join(" · ");
   }
 
   #loadPictures() {
+    if (!this.scan) return;
     const size = this.cellWidth * devicePixelRatio > 330 ? "medium" : "small";
     for (const [index, { picture }] of this.#cells) {
-      const address = this.pictureOf(index, size);
+      const address = this.scan.pictureOf(index, size);
       if (picture.getAttribute("src") !== address) picture.src = address;
     }
   }

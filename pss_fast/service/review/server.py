@@ -11,18 +11,16 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 
-from pss_fast.errors import OptionError, PssFastError, cause
-from pss_fast.pages.limits import MAX_PAGES
+from pss_fast.errors import OptionError, OutputError, PssFastError, cause
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.workers import Workers
-from pss_fast.service.review.manifests import Conflict, ManifestStore
+from pss_fast.service.review.manifests import ManifestStore, key_of
+from pss_fast.service.review.scan import Conflict
 
 _FILES = {
     "": ("page.html", "text/html"),
     "page.css": ("page.css", "text/css"),
-    "page.js": ("page.js", "text/javascript"),
-    "decisions.js": ("decisions.js", "text/javascript"),
-    "grid.js": ("grid.js", "text/javascript"),
+    **{f"{n}.js": (f"{n}.js", "text/javascript") for n in ("page", "state", "detail", "grid")},
 }
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
@@ -31,7 +29,9 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",  # or the browser would keep the scans on its disk
 }
-_MAX_BODY = MAX_PAGES + 1000
+_MAX_BODY = 1 << 14
+_ROTATIONS = {"upright": None, **{str(degrees): degrees for degrees in (0, 90, 180, 270)}}
+_FIRST_PORT, _PORTS = 20_000, 10_000
 
 
 class ReviewServer(socketserver.ThreadingTCPServer):
@@ -58,8 +58,13 @@ class ReviewServer(socketserver.ThreadingTCPServer):
             self.manifests = ManifestStore(
                 Path(path), Path(source) if source else None, password, self._workers
             )
+            stack.callback(self.manifests.close)
+            # A browser keeps an unsaved edit for its port, so each path has a usual one.
+            usual = _FIRST_PORT + int(key_of(Path(path)), 16) % _PORTS
             try:
-                super().__init__(("127.0.0.1", port), _Handler)
+                super().__init__(("127.0.0.1", port or usual), _Handler, bind_and_activate=False)
+                stack.callback(self.socket.close)
+                self._listen(may_move=not port)
             except (OSError, OverflowError) as error:
                 raise OptionError(f"cannot listen on port {port}: {cause(error)}") from error
             stack.pop_all()
@@ -67,8 +72,19 @@ class ReviewServer(socketserver.ThreadingTCPServer):
         self.secret = secrets.token_urlsafe(16)
         self.url = f"http://127.0.0.1:{self.server_address[1]}/{self.secret}/"
 
+    def _listen(self, *, may_move: bool) -> None:
+        try:
+            self.server_bind()
+        except OSError:
+            if not may_move:
+                raise
+            self.server_address = ("127.0.0.1", 0)
+            self.server_bind()
+        self.server_activate()
+
     def server_close(self) -> None:
         super().server_close()
+        self.manifests.close()
         self._workers.close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -93,6 +109,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(HTTPStatus.NOT_FOUND, "there is no such thing")
         except Conflict as error:
             self._refuse(HTTPStatus.CONFLICT, str(error))
+        except OutputError as error:  # The page tries again.
+            self._refuse(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
         except PssFastError as error:
             self._refuse(HTTPStatus.UNPROCESSABLE_ENTITY, str(error))
 
@@ -117,22 +135,24 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(Path(__file__).with_name(file).read_bytes(), f"{kind}; charset=utf-8")
             case "GET", ["streams", key]:
                 self._send_json(manifests.show(key))
-            case "GET", ["streams", key, size, page] if page.isdecimal() and len(page) < 9:
-                self._send(manifests.picture(key, int(page), size), "image/jpeg")
-            case "POST", ["streams", key, "save" | "finish" as verb]:
-                body = self._body()
-                revision, decisions = body.get("revision"), body.get("decisions")
-                self._send_json(manifests.save(key, revision, decisions, finish=verb == "finish"))
+            case "GET", ["streams", key, "learning"]:
+                self._send_json(manifests.learning(key))
+            case "GET", ["streams", key, size, page, turn] if page.isdecimal() and len(page) < 9:
+                self._send(manifests.picture(key, int(page), size, _ROTATIONS[turn]), "image/jpeg")
+            case "POST", ["streams", key, "edit"]:
+                self._send_json(manifests.edit(key, *self._body()))
             case _:
                 raise KeyError(self.path)
 
-    def _body(self) -> dict[str, Any]:
+    def _body(self) -> tuple[object, dict[str, Any]]:
+        """Returns the revision that the page shows, and its edit."""
         try:
             if 0 <= (length := int(self.headers.get("Content-Length", ""))) <= _MAX_BODY:
-                return dict(json.loads(self.rfile.read(length)))
-        except (ValueError, TypeError, RecursionError):
+                body = json.loads(self.rfile.read(length))
+                return body["revision"], dict(body["edit"])
+        except (ValueError, TypeError, KeyError, RecursionError):
             pass
-        raise OptionError(f"the request must be a JSON object of at most {_MAX_BODY:,} bytes")
+        raise OptionError(f"the request must be an edit in JSON, of at most {_MAX_BODY:,} bytes")
 
     def _refuse(self, status: HTTPStatus, message: str) -> None:
         self.close_connection = True  # its body may be unread

@@ -42,8 +42,10 @@ from pss_fast.service.profile import Profile
 from pss_fast.service.watch.folders import Claim, Content, WatchFolders, size_of
 from pss_fast.service.watch.inbox import Arrival, Inbox, Version, version_of
 from pss_fast.service.watch.subfolders import check_finished, folder_version
+from pss_fast.service.watch.sure_documents import stage_sure_documents
 from pss_fast.splitting.output.documents import DocumentWriter
 from pss_fast.splitting.output.export import check_source
+from pss_fast.splitting.output.kept_copy import keep_copy
 from pss_fast.splitting.output.publish import seal
 from pss_fast.splitting.two_pass import check_passes
 
@@ -62,6 +64,7 @@ class Event(NamedTuple):
     source: Path  # where the scan is now
     manifest: Manifest | None = None
     reason: str | None = None
+    time: str | None = None  # as a manifest's times are
 
 
 @dataclass(eq=False)
@@ -89,6 +92,7 @@ class Deliveries:
     tasks: TaskGroup
     profile: Profile
     hold: bool
+    deliver_sure: bool
     patience: float
     password: str | None = field(repr=False)
     _running: dict[Claim, Future[Event | None]] = field(default_factory=dict)
@@ -236,6 +240,12 @@ class Deliveries:
             source_at=self.folders.done / scan.name,
         )
         with staging.held():
+            if (
+                (begun := _held_manifest(claim))
+                and begun.get("delivered")
+                and not begun.get("reviewed")
+            ):
+                return self._hold_back(claim, scan, staging, begun)
             if not (claim.commit_mark.exists() and staging.is_sealed):
                 claim.commit_mark.unlink(missing_ok=True)
                 staging.unseal()
@@ -245,11 +255,18 @@ class Deliveries:
                     manifest = self._reviewed(claim, stream) or self._split(stream, writer)
                     if not self._must_hold(manifest):
                         writer.finish(manifest)
+                    elif self.deliver_sure:
+                        turn.wait()  # for the names
+                        stage_sure_documents(stream, manifest, target, writer, staging)
                 if self._must_hold(manifest):
-                    return self._hold_back(claim, scan, stream, manifest)
+                    manifest = with_source_path(manifest, stream, claim.folder)
+                    set_held(manifest, True)
+                    replace_whole(claim.manifest, json_bytes(manifest))
+                    return self._hold_back(claim, scan, staging, manifest)
                 if not target.is_per_stream:  # Of two scans that want one name, the older gets it.
                     turn.wait()
                 manifest = seal(stream, manifest, target, staging)
+                replace_whole(claim.manifest_to_keep, json_bytes(manifest))
                 claim.commit(Content(stream.size, manifest["fingerprint"]))
             try:
                 staging.publish(names_are_reserved=target.is_per_stream)
@@ -263,6 +280,8 @@ class Deliveries:
             return self._deliver(claim, scan, staging, turn)
         if not (content := claim.committed).is_in(scan):
             return self._fail_changed(scan, content)
+        with suppress(InputError):  # A scan that release 0.1.0 left in work has none.
+            keep_copy(read_manifest(claim.manifest_to_keep), scan, self.folders.done)
         scan = self.folders.move_to_done(scan)
         self._recent.append(_Delivered(claim, scan, content, None, time.monotonic()))
         return Event("delivered", scan, manifest)
@@ -277,9 +296,7 @@ class Deliveries:
 
     def _reviewed(self, claim: Claim, stream: Stream) -> Manifest | None:
         """Returns the scan's manifest if it was held and has been reviewed."""
-        if not claim.manifest.exists() or not (manifest := read_manifest(claim.manifest)).get(
-            "reviewed"
-        ):
+        if not (manifest := _held_manifest(claim)) or not manifest.get("reviewed"):
             return None
         check_source(claim.manifest, manifest, stream)
         update_after_correction(manifest)
@@ -292,10 +309,11 @@ class Deliveries:
             return False
         return not manifest["documents"] or any(page.get("doubtful") for page in manifest["pages"])
 
-    def _hold_back(self, claim: Claim, scan: Path, stream: Stream, manifest: Manifest) -> Event:
-        manifest = with_source_path(manifest, stream, claim.folder)
-        set_held(manifest, True)
-        replace_whole(claim.manifest, json_bytes(manifest))
+    def _hold_back(self, claim: Claim, scan: Path, staging: Staging, manifest: Manifest) -> Event:
+        """Publishes any sure documents, which its manifest lists already, and moves the scan."""
+        if staging.is_sealed:
+            staging.publish()
+            staging.unseal()
         return Event("held", claim.moved_to(self.folders.held).folder / scan.name, manifest)
 
     def _fail(self, scan: Path, reason: str) -> Event:
@@ -342,6 +360,10 @@ class Deliveries:
                 self._recent.remove(delivered)
             if event:
                 yield event
+
+
+def _held_manifest(claim: Claim) -> Manifest | None:
+    return read_manifest(claim.manifest) if claim.manifest.exists() else None
 
 
 def _let_wait(arrival: Arrival, problem: str) -> None:

@@ -80,6 +80,11 @@ class Claim:
         return self.folder / f"{self.name}.json"
 
     @property
+    def manifest_to_keep(self) -> Path:
+        """A copy of the staged manifest, since the published one may be collected at once."""
+        return self.folder / ".manifest"
+
+    @property
     def commit_mark(self) -> Path:
         """The file that exists once the outputs are staged whole, and may have begun to appear."""
         return self.folder / ".committed"
@@ -105,6 +110,7 @@ class WatchFolders:
         self.inbox, self.out = inbox, out
         self.working, self.held = inbox / "working", inbox / "held"
         self.done, self.failed = done or inbox / "done", failed or inbox / "failed"
+        self.learnt = inbox / "learnt"  # made only by a watcher that learns
         self.all = [out, self.working, self.held, self.done, self.failed]
         self._mounted: list[Path] = []
         self._moving = threading.Lock()  # for the one name that a copy to another disk has at first
@@ -135,7 +141,7 @@ class WatchFolders:
     def is_own(self, folder: Path) -> bool:
         """Whether this subfolder of the inbox is or holds one of the watcher's, or once was."""
         real = folder.resolve()
-        return folder.name in ("done", "failed") or any(
+        return folder.name in ("done", "failed", self.learnt.name) or any(
             own.resolve().is_relative_to(real) for own in self.all
         )
 
@@ -150,7 +156,7 @@ class WatchFolders:
 
         def is_taken(name: str) -> bool:
             places = [self.working / name, self.held / name, self.out / f"{name}.json"]
-            places.append(self.out / f"{name}-001.pdf")
+            places += self.out / f"{name}-001.pdf", self.done / f"{name}.json"
             places += Staging(self.out, name).path, self._reservation(name)  # of another watcher
             for suffix in (ending, *_SUFFIXES):
                 places += self.done / (name + suffix), self.failed / (name + suffix)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pss_fast.errors import OptionError, OutputError, cause
 from pss_fast.files.atomic import lock
+from pss_fast.manifest import now
 from pss_fast.pages.stream import PathLike
 from pss_fast.runtime.threads import ThreadPool
 from pss_fast.runtime.workers import default_workers
@@ -18,6 +19,8 @@ from pss_fast.service.profile import Profile
 from pss_fast.service.watch.delivery import Deliveries, Event
 from pss_fast.service.watch.folders import WatchFolders
 from pss_fast.service.watch.inbox import Inbox
+from pss_fast.service.watch.learning import Learning
+from pss_fast.service.watch.teacher import Teacher
 
 _LONGEST_PAUSE = 60  # seconds, after trouble with a disk or a share
 
@@ -32,6 +35,9 @@ def watch(
     done: PathLike | None = None,
     failed: PathLike | None = None,
     hold: bool = False,
+    deliver_sure: bool = False,
+    learn: bool = False,
+    go_back: bool = False,
     interval: float = 1,
     settle: float = 5,
     patience: float = 600,
@@ -42,7 +48,10 @@ def watch(
 ) -> Generator[Event, None, None]:
     """Splits every scan that arrives in `inbox` into `folder`, and yields an event for each.
 
-    With the profile's `join`, a subfolder is a scan too.
+    With the profile's `join`, a subfolder is a scan too. With `hold` and `deliver_sure`, only the
+    documents beside doubts wait for review. `learn` adapts the model to the reviewed scans, and
+    `go_back` first gives up the newest learnt model.
+
     It works while it is iterated: until `stop` is set or, with `once`, nothing is left to do.
     """
     if not (0 < interval < math.inf and 0 <= settle <= patience):
@@ -50,6 +59,10 @@ def watch(
     if workers == 0:
         raise OptionError("a watch folder needs a worker process, to outlive a decoder's crash")
     profile, stop = profile or Profile(), stop or threading.Event()
+    if deliver_sure and (not hold or profile.layout.bookmarked):
+        raise OptionError("sure documents are delivered ahead only from held scans, each as a file")
+    if go_back and not learn:
+        raise OptionError("only a watcher that learns can go back to an earlier model")
     folders = WatchFolders(
         Path(inbox), Path(folder), *(Path(p) if p else None for p in (done, failed))
     )
@@ -71,20 +84,43 @@ def watch(
         in_flight = InFlight(splitter)
         tasks = stack.enter_context(ThreadPool().task_group(in_flight.limit))
         deliveries = Deliveries(
-            folders, arrivals, in_flight, tasks, profile, hold, patience, password
+            folders, arrivals, in_flight, tasks, profile, hold, deliver_sure, patience, password
         )
+        teacher = None
+        if learn:
+            learning = Learning(folders.learnt, folders.done, profile, splitter.workers, password)
+            if go_back:
+                learning.go_back()
+            teacher = Teacher(
+                learning, profile, in_flight, stack.enter_context(ThreadPool().task_group(1))
+            )
         log.info("watching %s", inbox)
-        yield from _poll_until_stopped(deliveries, interval, once, stop)
+        if teacher and once:
+            teacher.learn_now()
+        for event in _poll_until_stopped(
+            deliveries, None if once else teacher, interval, once, stop
+        ):
+            if teacher and not once and event.manifest and event.manifest.get("reviewed"):
+                teacher.poll(is_due=True)
+            yield event._replace(time=now())
+        if teacher and once:
+            teacher.learn_now()
 
 
 def _poll_until_stopped(
-    deliveries: Deliveries, interval: float, once: bool, stop: threading.Event
+    deliveries: Deliveries,
+    teacher: Teacher | None,
+    interval: float,
+    once: bool,
+    stop: threading.Event,
 ) -> Iterator[Event]:
     pause = interval
     while True:
         started, is_last = time.monotonic(), stop.is_set()
         try:
             if not is_last:
+                if teacher:
+                    teacher.poll()
                 yield from _poll(deliveries, stop)
             # Before the end, the scans in hand are finished.
             yield from deliveries.collect(None if once or is_last else interval)

@@ -1,11 +1,13 @@
 """Finds the label file of each scan, and refuses one that is missing or could be the wrong one."""
 
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 from pss_fast.errors import InputError
-from pss_fast.labels import Labels, read_labels
+from pss_fast.labels import Labels, labels_of_manifest, read_labels
+from pss_fast.manifest import read_manifest
 from pss_fast.pages.inputs import list_json, list_scans, stream_name, with_real_name
 
 
@@ -68,6 +70,8 @@ class LabelSearch:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
         members = list_scans(path) if path.is_dir() else []
+        # In a watch folder's `done`, only the reviewed scans are labelled.
+        members = [m for m in members if not self._was_only_delivered(m)] or members
         found = [self.for_stream(member, stream_name(member)) for member in members]
         if not any(found):
             if labels := self.for_stream(path, stream_name(path), is_alone=is_alone):
@@ -82,6 +86,16 @@ class LabelSearch:
             elif not member.is_dir() or _holds_page_images(member):
                 raise self.missing(member, stream_name(member))
         return scans
+
+    def _was_only_delivered(self, stream: Path) -> bool:
+        with suppress(InputError):
+            if (
+                self._in_file is None
+                and (path := self._expected(stream, stream_name(stream))).is_file()
+            ):
+                kept = read_manifest(path)
+                return bool(kept.get("kept")) and labels_of_manifest(kept, str(path)).is_as_split
+        return False
 
     def _expected(self, stream: Path, name: str) -> Path:
         return (self.given or with_real_name(stream).parent) / f"{name}.json"

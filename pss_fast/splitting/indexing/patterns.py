@@ -50,11 +50,11 @@ def _value_at(pattern: re.Pattern[str], page: PagePhrases, phrase: Phrase) -> Fo
         if _NEXT_LABEL.match(phrase.text, value_start):
             on_the_line = None
     else:
-        on_the_line = right and _with_neighbour(pattern, phrase, right)
+        on_the_line = _with_neighbour(pattern, phrase, right) if right else None
     if on_the_line and (_DIGIT.search(on_the_line.value or "") or phrase.text[end - 1] == ":"):
         return on_the_line
     below = page.below(phrase, start, end) if pattern.groups else None  # Else nothing is a label.
-    under = below and _with_neighbour(pattern, phrase.part(0, end), below)
+    under = _with_neighbour(pattern, phrase.part(0, end), below) if below else None
     # In a table's head, the next label matches a loose pattern as well as the number under it.
     return under if under and _NUMBER.fullmatch(under.value or "") else on_the_line or under
 

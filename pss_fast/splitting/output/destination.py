@@ -18,7 +18,7 @@ from pss_fast.files.json_csv import read_json
 from pss_fast.files.names import is_inside, name_key
 from pss_fast.files.outputs import Inputs
 from pss_fast.labels import labels_of_manifest
-from pss_fast.manifest import FileEntry, Manifest
+from pss_fast.manifest import FileEntry, Numbered
 from pss_fast.pages import Stream
 from pss_fast.pages.files import open_file
 from pss_fast.pages.pdf import PdfPage
@@ -116,12 +116,12 @@ class Destination:
         self.layout.check_installed()
         self.files_to_replace([], stream.inputs)
 
-    def titles(self, stream: Stream, manifest: Manifest) -> list[str]:
+    def titles(self, stream: Stream, documents: Numbered) -> list[str]:
         """Returns each document's name by the layout's pattern, without an ending."""
         scanned = date.today()
         with suppress(ValueError, OverflowError, OSError):  # no file, or an impossible date
             scanned = date.fromtimestamp(max(changed for _, changed in stream.files.values()) / 1e9)
-        return self._pattern.titles(self.stem, manifest["documents"], scanned)
+        return self._pattern.titles(self.stem, documents, scanned)
 
     def entry(self, name: str, content: Path) -> FileEntry:
         """Returns what the manifest keeps of a file, to know it again."""
@@ -193,6 +193,8 @@ class Destination:
             return False
         if "documents" not in content:  # start vectors
             return bool(content) and all(isinstance(value, list) for value in content.values())
+        if "review" in content:  # Turned pages and typed values change no cut.
+            return True
         with suppress(InputError):
             return not labels_of_manifest(content, self.manifest_name).is_as_split
         return "checksum" in content

@@ -20,7 +20,9 @@ from pss_fast.files.pdf_copy.document import PdfDocument
 from pss_fast.files.pdf_copy.joined import JoinedDocument
 from pss_fast.manifest import (
     Manifest,
+    Numbered,
     add_warnings,
+    documents_to_write,
     mark_placeholders,
     page_problem,
     page_ranges,
@@ -106,13 +108,22 @@ class DocumentWriter:
         for task in _tasks(files, _MOST_PAGES_PER_TASK):
             self._early.append((task, self._tasks.submit(self._write, task)))
 
-    def finish(self, manifest: Manifest, progress: Progress | None = None) -> None:
-        """Writes the manifest's remaining files, and notes losses and placeholders in it."""
+    def finish(
+        self,
+        manifest: Manifest,
+        progress: Progress | None = None,
+        documents: Numbered | None = None,
+    ) -> None:
+        """Writes the remaining files, and notes losses and placeholders in the manifest.
+
+        `documents` are by default all that it has yet to deliver.
+        """
+        documents = documents_to_write(manifest) if documents is None else documents
         if problem := page_problem(manifest):
             raise OutputError(f"every page must be in exactly one document: {problem}")
         self._stream.check_unchanged()
-        self._recognise(manifest, progress)
-        files, page_count = self._files_of(manifest), len(self._stream.pages)
+        self._recognise(manifest, documents, progress)
+        files, page_count = self._files_of(manifest, documents), len(self._stream.pages)
         missing, done = {file.position: file for file in files}, 0
         losses: list[str] = []
 
@@ -137,7 +148,9 @@ class DocumentWriter:
             add_warnings(manifest, self._facts.losses(file.pages for file in files) + losses)
         self._stream.check_unchanged()
 
-    def _recognise(self, manifest: Manifest, progress: Progress | None) -> None:
+    def _recognise(
+        self, manifest: Manifest, documents: Numbered, progress: Progress | None
+    ) -> None:
         """Has the text layers made, if the layout asks for them, and notes each page's outcome."""
         layout = self._destination.layout
         if not layout.searchable:
@@ -145,7 +158,7 @@ class DocumentWriter:
             return
         from pss_fast.splitting.output.searchable import recognise_pages
 
-        entries = (manifest["pages"][n - 1] for d in manifest["documents"] for n in d["pages"])
+        entries = (manifest["pages"][n - 1] for d in documents.values() for n in d["pages"])
         printed = [entry for entry in entries if entry["role"] not in ("blank", "unreadable")]
         rotations = {entry["page"]: entry.get("rotation") for entry in printed}
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="pss-fast-")))
@@ -155,13 +168,13 @@ class DocumentWriter:
         self._text_layers = {number: one.layer for number, one in results.items() if one.layer}
         set_text_layers(manifest, {n: (one.state, one.error) for n, one in results.items()})
 
-    def _files_of(self, manifest: Manifest) -> list[_File]:
-        documents = [document["pages"] for document in manifest["documents"]]
+    def _files_of(self, manifest: Manifest, numbered: Numbered) -> list[_File]:
+        documents = [document["pages"] for document in numbered.values()]
         contents: list[list[tuple[list[int], str | None]]] = [
             [(pages, None)] for pages in documents
         ]
         if self._destination.layout.bookmarked and documents:
-            titles = self._destination.titles(self._stream, manifest)
+            titles = self._destination.titles(self._stream, numbered)
             contents = [list(zip(documents, titles, strict=True))]
         files = []
         for position, content in enumerate(contents):

@@ -24,6 +24,7 @@ from pss_fast.splitting.indexing.results import index_manifest
 from pss_fast.splitting.indexing.tags import Templates, load_tagger, tag_manifest
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.output.destination import Destination
+from pss_fast.splitting.output.kept_copy import update_kept_copy
 from pss_fast.splitting.output.layout import Layout
 from pss_fast.splitting.output.publish import write_split
 
@@ -55,6 +56,47 @@ def export_manifest(
     content = read_manifest(path)
     if content.get("held"):
         raise InputError(f"{path} is held by a watch folder, which delivers it after its review")
+    return export_content(
+        path,
+        content,
+        folder,
+        source=source,
+        password=password,
+        force=force,
+        workers=workers,
+        device=device,
+        templates=templates,
+        classes=classes,
+        fields=fields,
+        date_order=date_order,
+        upright=upright,
+        **layout,
+    )
+
+
+def export_content(
+    path: Path,
+    content: Manifest,
+    folder: PathLike | None = None,
+    *,
+    source: PathLike | None,
+    password: str | None,
+    workers: int | Workers | None,
+    force: bool = False,
+    device: Device = "auto",
+    templates: Templates | None = None,
+    classes: Templates | None = None,
+    fields: Mapping[str, str] | None = None,
+    date_order: DateOrder | None = None,
+    upright: bool | None = None,
+    **layout: Any,
+) -> Manifest:
+    """Exports `content` in place of the manifest at `path`, which stays as it is after an error."""
+    content.pop("delivered", None)  # An export writes every document.
+    if content.pop("kept", None) and not folder:
+        raise InputError(
+            f"{path} is the copy that a watch folder keeps; export it to another folder"
+        )
     settings = content.get("settings", {})
     indexing = _indexing(path, settings, fields, date_order, upright)
     stem, stored = _stored_output(path, content)
@@ -86,7 +128,9 @@ def export_manifest(
             index_manifest(indexer, stream, content, pool)
         elif settings.get("upright"):
             set_indexing(content, vars(indexing))
-        return write_split(stream, content, target, pool)
+        written = write_split(stream, content, target, pool)
+    update_kept_copy(stream, written)
+    return written
 
 
 def open_source(

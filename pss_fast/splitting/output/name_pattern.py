@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pss_fast.errors import OptionError
 from pss_fast.files.names import UNSAFE_CHARACTERS, safe_name, without_device
-from pss_fast.manifest import DocumentEntry
+from pss_fast.manifest import DocumentEntry, Numbered
 from pss_fast.splitting.indexing.options import FIELD_NAME
 
 DEFAULT_NAMES = "{source}-{number}"
@@ -63,12 +63,12 @@ class NamePattern:
             and all(text.strip(string.digits) for text in texts[1:])
         )
 
-    def titles(self, stem: str, documents: list[DocumentEntry], scanned: date) -> list[str]:
+    def titles(self, stem: str, documents: Numbered, scanned: date) -> list[str]:
         """Fills in the pattern for each document. `/` parts the folders in a title."""
-        digits, titles = max(len(str(len(documents))), 3), []
+        digits, titles = max(len(str(max(documents, default=0))), 3), []
         lone = self._parts[0].name if len(self._parts) == 1 and not self._parts[0].text else None
         least = {"number": digits} if self.needs("number") else {}
-        for number, document in enumerate(documents, 1):
+        for number, document in documents.items():
             pages = document["pages"]
             numbers = (f"{number}", f"{pages[0]}", f"{pages[-1]}", f"{len(pages)}")
             values = dict(zip(_NUMBERS, numbers, strict=True))

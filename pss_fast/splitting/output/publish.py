@@ -8,10 +8,13 @@ from pathlib import Path
 from pss_fast.errors import NameTaken
 from pss_fast.files.atomic import durable_file
 from pss_fast.files.json_csv import json_bytes
+from pss_fast.files.names import name_key
 from pss_fast.files.staging import Staging
 from pss_fast.manifest import (
     Manifest,
+    Numbered,
     add_warnings,
+    documents_to_write,
     set_document_files,
     set_output,
     with_source_path,
@@ -110,10 +113,26 @@ def write_zip(
 
 def _name_files(stream: Stream, manifest: Manifest, destination: Destination) -> list[str]:
     """Gives the documents their file names, and returns all names but the manifest's."""
-    layout, titles = destination.layout, destination.titles(stream, manifest)
-    names = layout.file_names(destination.stem, titles, destination.belongs_to_another_stream)
-    set_document_files(manifest, names, titles if layout.bookmarked else None)
-    return [*names, f"{destination.stem}.csv"] if layout.index else names
+    names = name_documents(stream, manifest, destination, documents_to_write(manifest))
+    return [*names, f"{destination.stem}.csv"] if destination.layout.index else names
+
+
+def name_documents(
+    stream: Stream, manifest: Manifest, destination: Destination, documents: Numbered
+) -> list[str]:
+    """Gives these documents file names that differ from those delivered earlier."""
+    delivered = {tuple(d["pages"]): d["file"]["name"] for d in manifest.get("delivered", ())}
+    for document in manifest["documents"]:
+        document["file"] = delivered.get(tuple(document["pages"]))
+    used, layout = set(map(name_key, delivered.values())), destination.layout
+    titles = destination.titles(stream, documents)
+    names = layout.file_names(
+        destination.stem,
+        titles,
+        lambda name: name_key(name) in used or destination.belongs_to_another_stream(name),
+    )
+    set_document_files(documents.values(), names, titles if layout.bookmarked else None)
+    return names
 
 
 def _add_index_and_manifest(

@@ -151,7 +151,8 @@ def _table(evidence: Evidence, rows: int) -> Values:
 def _shares(truth: NDArray[np.int64], of_none: float) -> Values:
     """Weights the cases, so that those without a right choice make up this share."""
     is_none = truth < 0
-    return np.where(is_none, of_none / is_none.sum(), (1 - of_none) / (~is_none).sum())
+    shares: Values = np.where(is_none, of_none / is_none.sum(), (1 - of_none) / (~is_none).sum())
+    return shares
 
 
 def _fit(

@@ -20,11 +20,11 @@ from pss_fast.pages.parallel import read_in_workers
 from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.models import drafting_model, move_model, write_card, writing_model
 from pss_fast.runtime.workers import Workers
+from pss_fast.splitting.learning.examples import label_printed, page_records, score_labelled
 from pss_fast.splitting.logistic import sigmoid
 from pss_fast.splitting.model import SplittingModel, turn_thumbnail
 from pss_fast.splitting.record import PageRecord
 from pss_fast.training.splitting import vgg16
-from pss_fast.training.splitting.adapt import label_printed, score_labelled
 from pss_fast.training.splitting.batches import DocumentPool
 from pss_fast.training.splitting.corpus import page_traits
 from pss_fast.training.splitting.export import export_networks, export_vgg16, new_card
@@ -37,7 +37,6 @@ from pss_fast.training.splitting.fit_pictures import (
 from pss_fast.training.splitting.labelled_streams import (
     ProcessedStream,
     check_enough,
-    page_records,
 )
 from pss_fast.training.splitting.networks import PictureModel
 from pss_fast.training.splitting.report import TrainingReport
@@ -66,7 +65,7 @@ class _OwnPages:
     ) -> "_OwnPages":
         refs, encoded, starts, places = [], [], [], []
         for stream, pages in processed:
-            documents = label_printed(stream, pages)
+            documents = label_printed(stream.labels, pages)
             kept = np.flatnonzero(documents != LEFT_OUT).tolist()
             refs += [stream.refs[index] for index in kept]
             encoded += [pages[index] for index in kept]
@@ -142,7 +141,9 @@ def fine_tune_encoder(
     )
 
     # An adapter belongs to the vectors that it was fitted to.
-    card = base.folder.card | {"scorer": base.folder.card["scorer"] | {"adapted": False}}
+    card = base.folder.card | {
+        "scorer": base.folder.card["scorer"] | {"adapted": False, "examples": False}
+    }
     export = partial(export_networks, networks, calibration_batches(training))
     return _write(export, card, "encoder", base, own, output, keeps_worse)
 

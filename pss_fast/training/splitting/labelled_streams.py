@@ -14,15 +14,9 @@ from pss_fast.labels import Labels, read_labels
 from pss_fast.pages import PageRef
 from pss_fast.pages.inputs import list_json, list_scans, stream_name
 from pss_fast.pages.parallel import open_in_worker
-from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.evaluation.label_search import LabelSearch
-from pss_fast.splitting.model import SplittingModel
-from pss_fast.splitting.pipeline import PageSteps, process_stream
 from pss_fast.splitting.record import PageRecord
-from pss_fast.splitting.scoring import printed
-from pss_fast.splitting.second_pass import SecondPass, read_beside_doubts
-from pss_fast.splitting.text_sources import READ_BELOW, ReaderSource
 
 MAX_PAGES = 50_000
 MIN_DOCUMENTS = 5
@@ -62,19 +56,6 @@ def find_labelled_streams(
         raise InputError(f"{pages:,} pages are over the limit of {MAX_PAGES:,} for training")
     check_enough(sum(len(stream.labels.documents) for stream in streams.values()))
     return list(streams.values())
-
-
-def page_records(
-    model: SplittingModel, recogniser: Recogniser | None, refs: Sequence[PageRef], workers: Workers
-) -> list[PageRecord]:
-    """Returns the pages' records, with text for those that a split would read."""
-    will_read = recogniser is not None and "scorer" in model.folder.card
-    records = list(process_stream(PageSteps(model.encoder, will_read=will_read), refs, workers))
-    if recogniser and will_read and refs:
-        reading = SecondPass(ReaderSource(recogniser), model.scorer, READ_BELOW)
-        for index, page in read_beside_doubts(reading, list(printed(records)), refs, workers):
-            records[index] = page
-    return [record._replace(evidence=None) for record in records]  # Training leaves pages out.
 
 
 def check_enough(documents: int) -> None:

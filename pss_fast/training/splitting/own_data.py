@@ -16,6 +16,7 @@ from pss_fast.runtime.models import check_replaceable
 from pss_fast.runtime.network import Device, check_device
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.evaluation.label_search import LabelSearch
+from pss_fast.splitting.learning.examples import page_records
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 from pss_fast.splitting.record import PageRecord
 from pss_fast.splitting.scoring import page_scores, printed, score_records
@@ -26,7 +27,6 @@ from pss_fast.training.splitting.labelled_streams import (
     ProcessedStream,
     check_single_documents,
     find_labelled_streams,
-    page_records,
 )
 from pss_fast.training.splitting.report import TrainingReport
 
