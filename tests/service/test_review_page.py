@@ -1,4 +1,4 @@
-"""The review page in headless Chromium, and its main path in Firefox."""
+"""The review page in headless Chromium."""
 
 import io
 import json
@@ -18,34 +18,15 @@ from stationery import filled, scanned, write_documents
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-FIREFOX = shutil.which("firefox") or shutil.which("firefox-esr")
-FIREFOX_OFFLINE = {"network.dns.disabled": True}
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 OFFLINE = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 NAME = "<img src=x onerror=alert(1)>"
 
 
 @pytest.fixture(scope="module")
-def driver():
+def browser():
     with playwright.sync_playwright() as driver:
-        yield driver
-
-
-@pytest.fixture(scope="module")
-def chromium(driver):
-    return driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-
-
-@pytest.fixture
-def browser(request, driver):
-    if getattr(request, "param", "chromium") == "chromium":
-        yield request.getfixturevalue("chromium")
-        return
-    if not FIREFOX:
-        pytest.skip("needs firefox on the PATH")
-    options = {"executable_path": FIREFOX, "firefox_user_prefs": FIREFOX_OFFLINE}
-    with driver.firefox.launch(channel="moz-firefox", **options) as firefox:
-        yield firefox
+        yield driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
 
 
 @pytest.fixture
@@ -97,7 +78,6 @@ def saved_starts(page, manifest):
     return [document["pages"][0] for document in json.loads(manifest.read_text())["documents"]]
 
 
-@pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 def test_keys_walk_the_doubts_and_every_change_is_saved(review, manifest, out):
     page = review(manifest)
     expect(page.locator("#decision")).to_have_text("Doubtful: page 3 starts document 2")

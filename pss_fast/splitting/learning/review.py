@@ -134,7 +134,7 @@ class Review:
     def is_safe_to_stop(self) -> bool:
         """Whether 99% of the decisions are probably right, and no rule is in doubt."""
         most = max(_SAFE_ERRORS, _SAFE_SHARE * np.count_nonzero(~self._is_blank & ~self.is_out))
-        return self.errors_left < most and not (self.doubts & ~self._is_free).any()
+        return bool(self.errors_left < most and not (self.doubts & ~self._is_free).any())
 
     def documents(self) -> list[list[int]]:
         """Returns each document's page numbers."""
