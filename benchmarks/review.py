@@ -6,8 +6,9 @@ python benchmarks/review.py [--pdfs DIR] [--model M] [--keep DIR] [--time]
 import argparse
 import json
 import statistics
+import subprocess
+import sys
 import tempfile
-import threading
 import time
 import urllib.request
 from contextlib import suppress
@@ -22,7 +23,7 @@ from labelled import streams, true_documents
 from real_pages import repeated
 from tables import machine, print_table, streams_folder
 
-from pss_fast import PssFastError, ReviewServer, Splitter
+from pss_fast import PssFastError, Splitter
 from pss_fast.example.scanner import SENSOR_NOISE, append_scan, scan_page
 from pss_fast.labels import read_labels
 from pss_fast.pages import open_stream
@@ -129,28 +130,25 @@ def answer_times(paths: list[Path]) -> None:
         scan = repeated(paths, TIMED_PAGES, Path(scratch, "scan.pdf"))
         with Splitter(workers=None) as splitter:
             splitter.split(scan).write(Path(scratch, "out"))
-        with ReviewServer(Path(scratch, "out/scan.json"), workers=2) as server:
-            threading.Thread(target=server.serve_forever).start()
-            opener, started = (
-                urllib.request.build_opener(urllib.request.ProxyHandler({})),
-                time.time(),
-            )
+        command = [sys.executable, "-m", "pss_fast", "review", f"{scratch}/out", "--no-browser"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            url, started = server.stdout.readline().strip(), time.time()
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
             def ask(address: str, body: object = None):
-                return json.load(
-                    opener.open(server.url + address, body and json.dumps(body).encode())
-                )
+                return json.load(opener.open(url + address, body and json.dumps(body).encode()))
 
             stream, seconds = f"streams/{ask('streams')[0]['id']}", []
+            state = ask(stream)
             while ask(f"{stream}/learning")["learning"] == "preparing":
                 time.sleep(0.2)
-            ready, state = time.time() - started, ask(stream)
+            ready = time.time() - started
             for number in range(TIMED_ANSWERS):
                 edit = {"kind": "answer", "index": state["next"], "value": number % 3 == 0}
                 started = time.perf_counter()
                 state = ask(f"{stream}/edit", {"revision": state["revision"], "edit": edit})
                 seconds.append(time.perf_counter() - started)
-            server.shutdown()
+            server.terminate()
     median, slow = 1000 * statistics.median(seconds), 1000 * np.percentile(seconds, 95)
     print(f"Ready in {ready:.0f} s. An answer takes {median:.0f} ms, and 95% take under {slow:.0f}")
 

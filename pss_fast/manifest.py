@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict, cast
 
@@ -27,7 +27,12 @@ Tag = tuple[str | None, float, str | None]  # a name, its confidence, and why th
 TAG_SETTINGS = {"template": "templates", "class": "classes"}  # with the index's fingerprint
 
 _MAY_BE_LEFT_OUT = ("blank", "separator")
-_OF_PAGES = "answered", "cuts", "joins"  # the lists in a review that are read again
+_OF_PAGES = (
+    "answered",
+    "cuts",
+    "joins",
+    "doubts_as_split",
+)  # the lists in a review that are read again
 _LEFT_OUT_IN_REVIEW = "left out in review"
 _NO_TEXT_LAYER = "no text layer could be added to page"
 
@@ -113,6 +118,7 @@ class ReviewEntry(TypedDict, total=False):
     answered: list[int]  # the pages whose cuts the operator decided, in that order
     cuts: list[int]  # with `joins`: where documents would start if no page were left out
     joins: list[int]
+    doubts_as_split: list[int]
     started_at: str
     finished_at: str
 
@@ -394,7 +400,9 @@ def apply_review(manifest: Manifest, documents: list[list[int]], doubtful: set[i
     """Replaces the documents by a reviewer's. `doubtful` are the pages that are still in doubt."""
     manifest["starts_as_split"] = starts_as_split(manifest)
     manifest.pop("reviewed", None)  # Its files are now out of date.
-    manifest.setdefault("review", {}).setdefault("started_at", now())
+    if "started_at" not in (review := manifest.setdefault("review", {})):
+        doubts = [entry["page"] for entry in manifest["pages"] if entry.get("doubtful")]
+        review.update({"started_at": now(), "doubts_as_split": doubts})
     kept = {number for pages in documents for number in pages}
     for entry in manifest["pages"]:
         entry["doubtful"] = entry["page"] in doubtful
@@ -420,16 +428,18 @@ def update_after_correction(manifest: Manifest) -> None:
     added, removed = changed_cuts(manifest)
     if added or removed or "review" in manifest:
         manifest.setdefault("review", {}).update({"cuts_added": added, "cuts_removed": removed})
+    keys = set[str]().union(*manifest["documents"], *manifest["pages"])
     for key in TAG_SETTINGS:
-        if any(key in entry for entry in chain(manifest["documents"], manifest["pages"])):
+        if key in keys or TAG_SETTINGS[key] in manifest.get("settings", {}):
             _move_tags(manifest, key)
     for document in manifest["documents"]:
         for name, value in document.get("fields", {}).items():
             if value is not None:  # It may have been typed in.
                 _set_reason(document, name, None)
-        barcodes = (manifest["pages"][number - 1].get("barcode") for number in document["pages"])
-        if (barcode := next(filter(None, barcodes), None)) and not document.get("barcode"):
-            document["barcode"] = barcode
+        if "barcode" in keys and not document.get("barcode"):
+            barcodes = (manifest["pages"][n - 1].get("barcode") for n in document["pages"])
+            if barcode := next(filter(None, barcodes), None):
+                document["barcode"] = barcode
 
 
 def mark_reviewed(manifest: Manifest) -> None:

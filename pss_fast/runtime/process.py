@@ -20,7 +20,7 @@ _VARIABLE, _DEFAULT_MB = "PSS_FAST_MEMORY_MB", 1100
 
 def configure_process() -> None:
     """Makes the process-wide settings that a library must leave to the owner of a process."""
-    # Nothing here multiplies matrices in NumPy, and its idle threads would spin at start-up.
+    # NumPy multiplies only small matrices here, and its idle threads would spin at start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # or Python would search all the libraries' objects as it ends
     # What matters in the decoders' remarks reaches the user as a page's or a file's cause.

@@ -73,6 +73,8 @@ def counts_of(manifest: Manifest) -> Counts:
 
 def _closed_doubts(manifest: Manifest) -> set[int]:
     """Returns the pages that were in doubt before a review, which clears their marks."""
+    if (recorded := manifest.get("review", {}).get("doubts_as_split")) is not None:
+        return set(recorded)
     if "review" not in manifest and not manifest.get("reviewed"):
         return set()
     sure = manifest.get("settings", {}).get("sure")

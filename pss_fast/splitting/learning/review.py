@@ -237,7 +237,9 @@ class Review:
         return follows
 
     def _flags(self, numbers: Iterable[int]) -> Flags:
-        return np.isin(self.order, list(numbers))
+        by_number = np.zeros(len(self.order) + 1, bool)
+        by_number[list(numbers)] = True
+        return by_number[self.order]
 
     def _indexes(self, numbers: Iterable[int]) -> list[int]:
         indexes: list[int] = self.order.argsort()[np.array(list(numbers), int) - 1].tolist()
