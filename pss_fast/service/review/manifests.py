@@ -58,7 +58,7 @@ class ManifestStore:
         with self._lock:
             scan = self._scan(key)
             state = scan.edit(revision, edit)
-            if state_of(self._known[key]) in (None, "released") and state["finished"]:
+            if state["finished"] and state_of(self._known[key]) in (None, "released"):
                 del self._open[key]  # A late picture must not open the file again.
             return state
 
