@@ -197,12 +197,17 @@ def new_manifest(
     return manifest
 
 
+def is_manifest(content: object) -> bool:
+    """Whether some JSON is meant as a manifest, and is no label file or other data."""
+    return isinstance(content, dict) and {"documents", "pages", "source"} <= content.keys()
+
+
 def read_manifest(path: Path) -> Manifest:
     """Reads a manifest, which may have been corrected by hand, and refuses one that is unsound."""
     if path.is_dir() or path.suffix.lower() in (".pdf", ".tif", ".tiff"):
         raise InputError(f"{path} is no manifest; name the .json file that split wrote")
     content = read_json(path)
-    if not isinstance(content, dict) or not {"documents", "pages", "source"} <= content.keys():
+    if not is_manifest(content):
         raise InputError(f"{path} is no whole manifest; correct the one that split wrote")
     length = labels_of_manifest(content, str(path)).page_count
     pages, warnings = content["pages"], content.setdefault("warnings", [])
@@ -237,6 +242,10 @@ def read_manifest(path: Path) -> Manifest:
     manifest = cast(Manifest, content)
     if problem := page_problem(manifest):
         raise InputError(f"{path}: {problem}")
+    documents = {tuple(document["pages"]) for document in manifest["documents"]}
+    for entry in (e for e in manifest.get("delivered", ()) if tuple(e["pages"]) not in documents):
+        pages = page_ranges(entry["pages"])
+        raise InputError(f"{path}: pages {pages} have been delivered, and must stay one document")
     return manifest
 
 

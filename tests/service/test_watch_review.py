@@ -1,6 +1,7 @@
 """What a watch folder does around a review: early deliveries, kept corrections and learning."""
 
 import json
+import os
 import shutil
 
 import pikepdf
@@ -59,8 +60,11 @@ def test_sure_documents_go_ahead_and_no_page_goes_twice(
 
     documents = [document["pages"] for document in event.manifest["documents"]]
     sure = [entry["pages"] for entry in event.manifest["delivered"]]
+    held = inbox / "held/scan/scan.json"
+    edit(held, documents=[list(range(1, 12))], reviewed=True)
+    assert once(SURE, **options) == []  # It would deliver pages again.
     corrected = [part for d in documents for part in ([d] if d in sure else [[n] for n in d])]
-    edit(inbox / "held/scan/scan.json", documents=corrected, reviewed=True)
+    edit(held, documents=corrected, reviewed=True)
     (event,) = once(SURE, **options)
     late = collected(out)
     assert not early.keys() & late.keys() and len(early) + len(late) == len(corrected)
@@ -80,10 +84,14 @@ def test_corrections_outlive_the_output_and_are_learnt(once, inbox, out):
 
     for number in 1, 2:  # One scan is not enough, since a new model is checked on another.
         assert split_count(number) == (8, "pss-small-3")
+        shutil.copy(out / f"{number}.json", stale := out / "stale.json")
         pss_fast.export_manifest(
             edit(out / f"{number}.json", documents=[list(range(1, 9))], reviewed=True)
         )
+        pss_fast.export_manifest(stale, out / "again", source=inbox / f"done/{number}.pdf")
         shutil.rmtree(out)
+        (ahead := inbox / "done/notes.json").write_text("{}")
+        os.utime(ahead, (4e9, 4e9))
     assert json.loads((inbox / "done/1.json").read_text())["review"]["cuts_removed"] == [
         *range(2, 9)
     ]

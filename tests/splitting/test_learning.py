@@ -94,3 +94,26 @@ def test_a_simulated_review_learns_from_its_answers(run, tmp_path):
     assert errors("--profile", "job.toml") == 0
     with pytest.raises(pss_fast.OptionError, match="from 0 to 1"):
         pss_fast.evaluate(tmp_path / "scan.pdf", simulate_review=10)
+
+
+def test_no_page_joins_or_parts_a_delivered_document(arrays):
+    white = np.full_like(arrays[0], 255)
+    pages, rules = (
+        [white, arrays[0], white, arrays[1], white, arrays[2]],
+        pss_fast.Rules(blanks="drop"),
+    )
+    manifest = pss_fast.split(pages, rules=rules, count=2).manifest()
+    manifest["delivered"] = [{"number": 1, "pages": [2, 4], "file": {"name": "1.pdf"}}]
+    review = Review(manifest)
+    assert review.is_delivered.nonzero()[0].tolist() == [1, 2, 3]
+    for index in 0, 4:
+        review.leave_out(index, is_out=False)
+    assert review.documents() == [[1], [2, 4], [5], [6]]
+
+
+def test_an_answer_beside_a_separator_outlasts_it(split_with_learner):
+    review = Review(json.loads(split_with_learner[0]))
+    review.leave_out(6, is_out=True)
+    review.answer(7, starts=True)
+    review.leave_out(6, is_out=False)
+    assert review.starts[7] and not review.starts[6]

@@ -63,7 +63,7 @@ export function showDetail(scan, index) {
   const chance = role === "content" ? `Start probability ${scan.percents[index]}%` : "";
   ui.chance.textContent = !scan.canEdit(index) ? "Delivered already" : scan.answered.has(index) ? "Decided by you"
     : scan.moved.has(index) ? `Moved by your answers on similar pages. ${chance}` : chance;
-  const texts = scan.moved.has(index) ? [] : reasons; // They support the split's own decision.
+  const texts = scan.changed.has(index) && role === "content" ? [] : reasons; // They support the split's own decision.
   ui.reasons.replaceChildren(...texts.map((textContent) => made("li", { textContent })));
   const size = document.body.classList.contains("zoom") ? "large" : "medium";
   showPicture("before", scan, scan.neighbour(index, -1), size);

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pss_fast.errors import InputError
 from pss_fast.files.json_csv import read_json
+from pss_fast.manifest import is_manifest
 from pss_fast.pages.inputs import list_json, list_scans
 
 State = Literal["open", "finished", "released"]
@@ -35,7 +36,7 @@ def _state(path: Path, *_version: int) -> State | None:
     except InputError:  # It may be a manifest with a typing error, which opening it will name.
         with path.open("rb") as file:
             return "open" if b'"page_count"' in file.read(4096).replace(b"\0", b"") else None
-    if not isinstance(content, dict) or not {"documents", "pages", "source"} <= content.keys():
+    if not is_manifest(content):
         return None
     if not content.get("reviewed"):
         return "open"

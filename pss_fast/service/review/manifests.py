@@ -13,7 +13,7 @@ from pss_fast.runtime.workers import Workers
 from pss_fast.service.review.listing import manifests_in, state_of
 from pss_fast.service.review.scan import ScanUnderReview
 
-_MOST_OPEN = 3  # for several tabs
+_MOST_OPEN = 4  # Each keeps its undo history, and what it has learnt.
 
 
 class ManifestStore:
@@ -52,14 +52,20 @@ class ManifestStore:
         return {"learning": self._open[key].learning}
 
     def picture(self, key: str, number: int, size: str, rotation: int | None) -> bytes:
-        return self._open[key].pictures.jpeg(number, size, rotation)
+        if not (scan := self._open.get(key)):  # Another tab has opened others since.
+            with self._lock:
+                scan = self._scan(key)
+        return scan.pictures.jpeg(number, size, rotation)
 
     def edit(self, key: str, revision: object, edit: Mapping[str, Any]) -> dict[str, Any]:
         with self._lock:
             scan = self._scan(key)
             state = scan.edit(revision, edit)
             if state["finished"] and state_of(self._known[key]) in (None, "released"):
-                del self._open[key]  # A late picture must not open the file again.
+                del (
+                    self._open[key],
+                    self._known[key],
+                )  # A late picture must not open the file again.
             return state
 
     def close(self) -> None:
@@ -72,7 +78,8 @@ class ManifestStore:
             self._open[key] = ScanUnderReview(path, self._source, self._password, self._workers)
             if len(self._open) > _MOST_OPEN:
                 self._open.pop(next(iter(self._open))).close()
-        return self._open[key]
+        scan = self._open[key] = self._open.pop(key)  # The one used longest ago is closed first.
+        return scan
 
 
 def key_of(path: Path) -> str:

@@ -106,8 +106,9 @@ async function send(edit) {
   } catch (error) {
     if (error.status === 422 || error.status === 409) localStorage.removeItem(scan.id);
     if (error.status === 422) {
-      block(null);
-      throw error;
+      block(null, error.message);
+      tell("Not done", true);
+      return false;
     }
     const isGone = !error.status || error.status === 403;
     const cause = isGone ? "the server has stopped. Start it again, and open the address that it prints" : error.message;

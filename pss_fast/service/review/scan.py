@@ -99,7 +99,7 @@ class ScanUnderReview:
         review = Review(manifest, self._learner)
         if type(index) is not int or not 0 <= index < len(review.order):
             raise OptionError("an edit needs the index of a page")
-        number = int(review.order[index])
+        number, is_kept = int(review.order[index]), not review.is_out[index]
         if review.is_delivered[index]:
             raise OptionError(f"page {number} has been delivered, and cannot be changed")
         match edit.get("kind"), value:
@@ -111,10 +111,12 @@ class ScanUnderReview:
                 rotation = manifest["pages"][number - 1].get("rotation")
                 shown = self.pictures.upright_rotation(number) if rotation is None else rotation
                 set_rotations(manifest, {number: (shown + 90) % 360})
-            case "type", str() if edit.get("key") in value_names(manifest):
+            case "type", str() if edit.get("key") in value_names(manifest) and is_kept:
                 if len(value) > _LONGEST_VALUE:
                     raise OptionError(f"a value is limited to {_LONGEST_VALUE:,} characters")
                 set_typed(manifest, number, edit["key"], value.strip() or None)
+                # A cut that moved by itself would take the document away, and the value with it.
+                review.answer(int(review.starts[: index + 1].nonzero()[0][-1]), starts=True)
             case _:
                 raise OptionError("there is no such edit")
         before = self._data

@@ -9,7 +9,7 @@ export class Scan {
 
   adopt(state) {
     Object.assign(this, state);
-    for (const name of ["moved", "answered", "delivered"]) this[name] = new Set(state[name]);
+    for (const name of ["moved", "answered", "changed", "delivered"]) this[name] = new Set(state[name]);
     this.documentOf = new Int32Array(this.pages.length);
     this.firstPages = [];
     this.lengths = [];

@@ -57,18 +57,18 @@ class Learning:
     def go_back(self) -> None:
         """Gives up the model in use, for the one before it."""
         if (model := self.current) is None:
-            raise OptionError("no learnt model is in use, so there is none to go back from")
+            log.warning("no learnt model is in use, so there is none to go back from")
+            return
         (model / CARD).unlink()  # Its other files stay until the next start, for scans in hand.
         log.info("went back from %s to %s", model.name, (self.current or self._base).name)
 
     def learn(self) -> None:
         """Learns from the scans that have been reviewed since the last time, if there are any."""
-        state = self._state()
-        newest, has_new = self._lessons.collect(self._done, state["seen_until"])
-        if has_new:
-            self._choose_model(self._lessons.newest(), state)
-        if newest != state["seen_until"]:
-            self._save(state | {"seen_until": newest})
+        self._lessons.collect(self._done)
+        if (state := self._state())["lessons"] != (digest := self._lessons.digest()):
+            if lessons := self._lessons.newest():
+                self._choose_model(lessons, state)
+            self._save(state | {"lessons": digest})
 
     def _choose_model(self, lessons: Sequence[Lesson], state: dict[str, Any]) -> None:
         """Compares a new model, the one in use and the one before, on scans that none has seen."""
@@ -118,11 +118,11 @@ class Learning:
 
     def _state(self) -> dict[str, Any]:
         if not self._state_file.exists():
-            return {"format": _FORMAT, "seen_until": 0, "models": len(self._models())}
+            return {"format": _FORMAT, "lessons": None, "models": len(self._models())}
         state = read_json(self._state_file)
-        if not isinstance(state, dict) or {
-            type(state.get(k)) for k in ("seen_until", "models")
-        } != {int}:
+        if not (
+            isinstance(state, dict) and "lessons" in state and type(state.get("models")) is int
+        ):
             raise InputError(f"{self._state_file} is damaged; remove it")
         check_format(state.get("format"), _FORMAT, self._state_file)
         return state

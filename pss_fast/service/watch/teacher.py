@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
-from pss_fast.errors import PssFastError, cause
+from pss_fast.errors import cause
 from pss_fast.runtime.threads import TaskGroup
 from pss_fast.service.in_flight import InFlight
 from pss_fast.service.profile import Profile
@@ -53,7 +53,7 @@ class Teacher:
         try:
             self._learning.learn()
             self._use_current_model()
-        except (PssFastError, OSError) as error:  # Deliveries go on with the model in use.
+        except Exception as error:  # Deliveries go on with the model in use.
             log.warning("learning has failed: %s", cause(error))
 
     def _use_current_model(self) -> None:

@@ -83,9 +83,10 @@ class Review:
         self.chances = np.array([entry["start_probability"] for entry in entries], float)
         self.is_doubtful = np.array([bool(entry.get("doubtful")) for entry in entries])
         self._as_split = self._flags(starts_as_split(manifest))
-        self.is_delivered = self._flags(
-            n for entry in manifest.get("delivered", ()) for n in entry["pages"]
-        )
+        delivered = [self._indexes(entry["pages"]) for entry in manifest.get("delivered", ())]
+        self.is_delivered, self._starts_delivered = self._flags(()), self._flags(())
+        for pages in delivered:  # with the blank pages that were dropped inside it
+            self.is_delivered[pages[0] : pages[-1] + 1] = self._starts_delivered[pages[0]] = True
         self._is_free = self._free_pages(
             roles == "content", bool(settings.get("duplex") or settings.get("two_pass"))
         )
@@ -102,12 +103,11 @@ class Review:
     @property
     def starts(self) -> Flags:
         """Whether each page begins a document."""
-        separates = self.is_out & (~self._is_blank | self._cuts)
-        kept, starts = np.flatnonzero(~self.is_out), self._cuts & ~self.is_out
-        follows_gap = np.diff(np.cumsum(separates)[kept], prepend=0) > 0
-        starts[kept[follows_gap & ~self._joins[kept]]] = starts[kept[:1]] = True
-        starts |= self._follows_delivered() & ~self.is_delivered  # Nothing joins a delivered file.
-        return np.asarray(starts)
+        starts = (self._cuts | (self._follows_separator() & ~self._joins)) & ~self.is_out
+        starts[np.flatnonzero(~self.is_out)[:1]] = True
+        # Nothing joins a delivered document, at either end.
+        starts |= self._follows_delivered()
+        return np.where(self.is_delivered, self._starts_delivered, starts)
 
     @property
     def doubts(self) -> Flags:
@@ -124,6 +124,16 @@ class Review:
     def has_moved(self) -> Flags:
         """Whether each cut differs from the split's, though nobody has touched it."""
         return np.asarray(self._is_open() & (self._cuts != self._as_split))
+
+    @property
+    def is_as_split(self) -> Flags:
+        """Whether each decision is still the split's."""
+        return np.asarray(self.starts == self._as_split)
+
+    @property
+    def is_as_answered(self) -> Flags:
+        """Whether each decision is the operator's, and not that of a page left out since."""
+        return np.asarray(self.is_answered & (self.starts == self._cuts))
 
     @property
     def errors_left(self) -> float:
@@ -158,8 +168,9 @@ class Review:
 
     def answer(self, index: int, *, starts: bool) -> None:
         """Records whether a document starts at this page, and rescores the untouched cuts."""
-        if not self.is_out[index] and starts != self.starts[index]:
-            self._cuts[index], self._joins[index] = starts, not starts
+        if not self.is_out[index]:
+            self._cuts[index] = starts
+            self._joins[index] = not starts and self._follows_separator()[index]
         self._answered.pop(index, None)
         self._answered[index], self.is_doubtful[index] = None, False
         self._rescore()
@@ -230,6 +241,13 @@ class Review:
     def _is_dropped(self) -> Flags:
         """Returns the printed pages that the operator has left out."""
         return np.asarray(self.is_out & ~self._is_blank & ~self._is_separator)
+
+    def _follows_separator(self) -> Flags:
+        """Returns the pages after one that is left out and is printed, or began a document."""
+        separates = self.is_out & (~self._is_blank | self._cuts)
+        kept, follows = np.flatnonzero(~self.is_out), np.zeros(len(self.order), bool)
+        follows[kept] = np.diff(np.cumsum(separates)[kept], prepend=0) > 0
+        return follows
 
     def _follows_delivered(self) -> Flags:
         kept, follows = np.flatnonzero(~self.is_out), np.zeros(len(self.order), bool)

@@ -5,6 +5,7 @@ Another system may empty the output folder, and the corrections would go with it
 
 import logging
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from pss_fast.errors import InputError, cause
@@ -22,8 +23,8 @@ def keep_copy(manifest: Manifest, scan: Path, folder: Path) -> None:
 
     It has the name of a label file, and lists no files, since none lie there.
     """
-    path = folder / f"{stream_name(scan)}.json"
-    if path.exists() and not _is_copy_of(path, manifest):
+    path = _path_of_copy(scan, folder)
+    if path.exists() and not _copy_of(path, manifest):
         log.warning("%s is in the way, so the scan's manifest is not kept", path)
         return
     copy = manifest.copy()
@@ -35,16 +36,26 @@ def keep_copy(manifest: Manifest, scan: Path, folder: Path) -> None:
 
 
 def update_kept_copy(stream: Stream, manifest: Manifest) -> None:
-    """Writes a corrected manifest over its copy, if a watch folder keeps one."""
-    if (scan := stream.path) and _is_copy_of(scan.parent / f"{stream_name(scan)}.json", manifest):
-        try:
+    """Writes a corrected manifest over the copy that a watch folder keeps, unless that is newer."""
+    if not (scan := stream.path) or not ("review" in manifest or manifest.get("reviewed")):
+        return
+    if (kept := _copy_of(_path_of_copy(scan, scan.parent), manifest)) is None:
+        return
+    theirs, ours = (one.get("review", {}).get("finished_at") for one in (kept, manifest))
+    try:
+        if not (theirs and ours) or datetime.fromisoformat(theirs) <= datetime.fromisoformat(ours):
             keep_copy(manifest, scan, scan.parent)
-        except OSError as error:
-            log.warning("the corrections cannot be kept beside %s: %s", stream.path, cause(error))
+    except (OSError, TypeError, ValueError) as error:
+        log.warning("the corrections cannot be kept beside %s: %s", scan, cause(error))
 
 
-def _is_copy_of(path: Path, manifest: Manifest) -> bool:
+def _path_of_copy(scan: Path, folder: Path) -> Path:
+    return folder / f"{stream_name(scan)}.json"
+
+
+def _copy_of(path: Path, manifest: Manifest) -> Manifest | None:
     with suppress(InputError):
         found = read_manifest(path)
-        return bool(found.get("kept")) and found.get("fingerprint") == manifest["fingerprint"]
-    return False
+        if found.get("kept") and found.get("fingerprint") == manifest["fingerprint"]:
+            return found
+    return None
