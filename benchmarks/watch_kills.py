@@ -101,7 +101,7 @@ def log(folder):
 
 
 def count(folder):
-    return len(list(folder.glob("[!.]*")))
+    return sum(path.suffix != ".json" for path in folder.glob("[!.]*"))
 
 
 def main() -> int:

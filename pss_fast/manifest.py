@@ -5,6 +5,7 @@ release has added are kept. Other modules read it freely, and change it only thr
 """
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -154,7 +155,11 @@ class Manifest(TypedDict):
 
 def now() -> str:
     """Returns the local time with its offset, such as 2027-01-31T09:30:00+01:00."""
-    return datetime.now().astimezone().isoformat(timespec="seconds")
+    fixed = os.environ.get("SOURCE_DATE_EPOCH", "")  # the convention for reproducible output
+    time = (
+        datetime.fromtimestamp(int(fixed)) if re.fullmatch(r"\d{1,10}", fixed) else datetime.now()
+    )
+    return time.astimezone().isoformat(timespec="seconds")
 
 
 def new_manifest(

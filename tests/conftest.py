@@ -1,5 +1,6 @@
 import os
 import subprocess
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from samples import COMMAND, read, write_labels
 
 # The tests run on all cores already, and torch's idle threads would spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# So that two splits of one scan give the same manifest.
+os.environ.setdefault("SOURCE_DATE_EPOCH", str(int(time.time())))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -79,7 +79,7 @@ def test_waiting_scans_are_delivered(stored):
     events = pss_fast.watch(stored / "in", out := stored / "delivered", once=True, workers=1)
     assert [event.kind for event in events] == ["delivered"] * 2
     assert pages_in(out, "held*.pdf") == pages_in(out, "killed*.pdf") == [first, *others]
-    assert listing(stored / "in/done") == ["held.pdf", "killed.pdf"]
+    assert listing(stored / "in/done") == ["held.json", "held.pdf", "killed.pdf"]
 
 
 def test_a_model_folder_splits_as_it_did(stored, model):

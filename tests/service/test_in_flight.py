@@ -138,7 +138,7 @@ def test_a_stopped_watch_reports_every_scan_that_it_has_delivered(tmp_path, out)
     for event in pss_fast.watch(inbox, out, settle=0, workers=1, stop=stop):
         stop.set()
         names.append(event.source.name)
-    assert sorted(names) == listing(inbox / "done")
+    assert sorted(names) == [name for name in listing(inbox / "done") if ".json" not in name]
     assert len(names) + len(list(inbox.glob("*.pdf"))) == 30
 
 

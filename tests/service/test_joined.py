@@ -132,8 +132,10 @@ def test_a_held_subfolder_is_reviewed_and_delivered(once, tmp_path, out, monkeyp
     with pss_fast.ReviewServer(tmp_path / "in/held") as server:
         store = server.manifests
         shown = store.show(key := store.streams()[0]["id"])
-        assert store.picture(key, 3, "small").startswith(b"\xff\xd8")
-        store.save(key, shown["revision"], "sfs", finish=True)
+        assert store.picture(key, 3, "small", None).startswith(b"\xff\xd8")
+        edits = [{"kind": "answer", "index": at, "value": at == 2} for at in (1, 2)]
+        for change in *edits, {"kind": "finish"}:
+            shown = store.edit(key, shown["revision"], change)
     assert once() == [("delivered", "pile")]
     manifest = json.loads((out / "pile.json").read_text())
     assert [document["pages"] for document in manifest["documents"]] == [[1, 2], [3]]

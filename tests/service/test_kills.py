@@ -85,7 +85,7 @@ def test_the_watch_folder(tmp_path, monkeypatch, scan, is_on_another_disk):
         delivered = collect(out)
         assert not dies_at(-1, work)
         assert delivered + collect(out) == pages
-        assert (listing(folder / "done"), listing(out)) == ([scan], [])
+        assert (listing(folder / "done"), listing(out)) == (sorted([scan, "scan.json"]), [])
         assert listing(folder / "working") == [".lock", ".probe"]
         assert not profile.join or listing(folder / "done/scan") == ["0.pdf", "1.pdf"]
         if not was_killed:

@@ -77,7 +77,7 @@ def test_a_scan_that_another_program_has_open_holds_up_no_other(monkeypatch, inb
     assert sorted(kind for kind, _ in once(inbox, out)) == ["delivered", "waiting"]
     opened[0].close()
     assert [kind for kind, _ in once(inbox, out)] == ["delivered"]
-    assert listing(inbox / "done") == ["next.pdf", "scan.pdf"]
+    assert listing(inbox / "done") == ["next.json", "next.pdf", "scan.json", "scan.pdf"]
 
 
 @pytest.mark.parametrize("is_on_another_disk", [False, True])
@@ -98,7 +98,7 @@ def test_two_watchers_share_done(monkeypatch, tmp_path, is_on_another_disk):
         assert (path.parent / manifest["source_path"]).read_bytes() == scans.pop(
             manifest["page_count"]
         )
-    assert (scans, len(listing(tmp_path / "done"))) == ({}, 8)
+    assert (scans, len(listing(tmp_path / "done"))) == ({}, 16)
 
 
 def test_an_original_in_done_is_never_replaced(inbox, out):
@@ -126,4 +126,4 @@ def test_a_change_of_content_is_noticed_at_the_same_size_and_date(inbox, out):
         os.utime(scan, ns=(before.st_atime_ns, before.st_mtime_ns))
         event = next(events)
     assert (event.source, "changed" in event.reason) == (inbox / "failed/scan.pdf", True)
-    assert listing(inbox / "done") == ["touched.pdf"]
+    assert listing(inbox / "done") == ["touched.json", "touched.pdf"]

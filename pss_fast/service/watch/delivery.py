@@ -281,7 +281,9 @@ class Deliveries:
         if not (content := claim.committed).is_in(scan):
             return self._fail_changed(scan, content)
         with suppress(InputError):  # A scan that release 0.1.0 left in work has none.
-            keep_copy(read_manifest(claim.manifest_to_keep), scan, self.folders.done)
+            keep_copy(
+                read_manifest(claim.manifest_to_keep), scan, self.folders.done, self.folders.write
+            )
         scan = self.folders.move_to_done(scan)
         self._recent.append(_Delivered(claim, scan, content, None, time.monotonic()))
         return Event("delivered", scan, manifest)

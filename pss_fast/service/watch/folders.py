@@ -18,7 +18,13 @@ from typing import NamedTuple
 import xxhash
 
 from pss_fast.errors import InputError, NameTaken, OptionError, OutputError
-from pss_fast.files.atomic import durable_copy, move_without_replacing, replace_whole, sync_folder
+from pss_fast.files.atomic import (
+    durable_copy,
+    durable_file,
+    move_without_replacing,
+    replace_whole,
+    sync_folder,
+)
 from pss_fast.files.json_csv import json_bytes
 from pss_fast.files.names import free_name
 from pss_fast.files.staging import Staging
@@ -26,6 +32,7 @@ from pss_fast.manifest import read_manifest, set_held
 from pss_fast.pages.folders import SCAN_SUFFIXES, is_named_like_scan, is_visible, list_folder
 from pss_fast.pages.stream import fingerprint_of, joined_fingerprint
 from pss_fast.service.watch.subfolders import copy_folder, has_same_files, remove
+from pss_fast.splitting.output.kept_copy import remove_kept_copy
 
 _MAX_STEM_BYTES = 180  # leaves room for numbers and endings
 # Asking for each is quicker than listing a folder that holds years of scans.
@@ -197,7 +204,17 @@ class WatchFolders:
                 set_held(manifest := read_manifest(reviewed), False)
                 replace_whole(reviewed, json_bytes(manifest))
             self._move(reviewed, self.failed)
+        if scan.parent == self.done:
+            remove_kept_copy(scan)
         return self._move(scan, self.failed)
+
+    def write(self, path: Path, data: bytes) -> None:
+        """Replaces a file whole. The next move into its folder removes what a kill leaves."""
+        with self._moving:
+            remove(partial := self._partial_in(path.parent))
+            with durable_file(partial) as file:
+                file.write(data)
+            partial.replace(path)
 
     def clear(self, claim: Claim) -> None:
         """Removes a claim whose scan has left. Anything that someone else has put there stays."""

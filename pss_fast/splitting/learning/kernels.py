@@ -30,9 +30,9 @@ class Parts(NamedTuple):
         return cls(np.hstack([*map(_with_squared_length, (page, before), shares)]), text)
 
 
-def look_alike(first: Floats, second: Floats, sharpness: float) -> Floats:
+def look_alike(first: Floats, second: Floats, sharpness: float | Floats) -> Floats:
     """Returns a Gaussian kernel between two sets of looks: 1 for the same, and soon 0."""
-    return np.exp(np.float32(sharpness) * (first @ second.T - 1))
+    return np.asarray(np.exp(sharpness * (first @ second.T - 1)), np.float32)
 
 
 def _with_squared_length(vectors: Floats, square: float) -> Floats:

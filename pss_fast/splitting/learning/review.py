@@ -257,7 +257,7 @@ class Review:
     def _flags(self, numbers: Iterable[int]) -> Flags:
         by_number = np.zeros(len(self.order) + 1, bool)
         by_number[list(numbers)] = True
-        return by_number[self.order]
+        return np.asarray(by_number[self.order])
 
     def _indexes(self, numbers: Iterable[int]) -> list[int]:
         indexes: list[int] = self.order.argsort()[np.array(list(numbers), int) - 1].tolist()

@@ -4,6 +4,7 @@ Another system may empty the output folder, and the corrections would go with it
 """
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -18,7 +19,12 @@ from pss_fast.pages.inputs import stream_name
 log = logging.getLogger(__name__)
 
 
-def keep_copy(manifest: Manifest, scan: Path, folder: Path) -> None:
+def keep_copy(
+    manifest: Manifest,
+    scan: Path,
+    folder: Path,
+    write: Callable[[Path, bytes], None] = replace_whole,
+) -> None:
     """Writes the copy into the folder that the scan is in, or is about to move to.
 
     It has the name of a label file, and lists no files, since none lie there.
@@ -32,7 +38,7 @@ def keep_copy(manifest: Manifest, scan: Path, folder: Path) -> None:
     copy["source_path"], copy["kept"] = scan.name, True
     if "sources" in copy:
         copy["sources"] = [{**s, "path": f"{scan.name}/{s['name']}"} for s in copy["sources"]]
-    replace_whole(path, json_bytes(copy))
+    write(path, json_bytes(copy))
 
 
 def update_kept_copy(stream: Stream, manifest: Manifest) -> None:
@@ -47,6 +53,13 @@ def update_kept_copy(stream: Stream, manifest: Manifest) -> None:
             keep_copy(manifest, scan, scan.parent)
     except (OSError, TypeError, ValueError) as error:
         log.warning("the corrections cannot be kept beside %s: %s", scan, cause(error))
+
+
+def remove_kept_copy(scan: Path) -> None:
+    """Removes the copy beside a scan, if there is one."""
+    with suppress(InputError):
+        if read_manifest(path := _path_of_copy(scan, scan.parent)).get("kept"):
+            path.unlink()
 
 
 def _path_of_copy(scan: Path, folder: Path) -> Path:
