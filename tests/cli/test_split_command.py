@@ -126,7 +126,7 @@ def test_a_full_disk_gets_one_line_and_leaves_nothing(run, scan, out, workers):
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
     done = run("split", scan, "--workers", workers, preexec_fn=limit)
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
     assert "cannot write to out" in done.stderr
     assert list(out.iterdir()) == []
 
