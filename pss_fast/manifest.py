@@ -34,6 +34,7 @@ _OF_PAGES = (
     "joins",
     "doubts_as_split",
 )  # the lists in a review that are read again
+_USUAL_SURE = 0.9  # of the bundled models; a manifest records only another threshold
 _LEFT_OUT_IN_REVIEW = "left out in review"
 _NO_TEXT_LAYER = "no text layer could be added to page"
 
@@ -273,6 +274,12 @@ def page_problem(manifest: Manifest) -> str | None:
 def reading_order(manifest: Manifest) -> list[int]:
     """Returns the page numbers in the order of the paper."""
     return manifest.get("order") or list(range(1, manifest["page_count"] + 1))
+
+
+def sure_threshold(manifest: Manifest) -> float:
+    """Returns the certainty under which the split marked a decision as doubtful."""
+    sure = manifest.get("settings", {}).get("sure")
+    return sure if isinstance(sure, int | float) else _USUAL_SURE
 
 
 def front_page(pages: Sequence[int], roles: Sequence[str]) -> int:

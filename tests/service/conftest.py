@@ -4,6 +4,12 @@ from pss_fast.splitting import splitter
 from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 
 
+@pytest.fixture
+def inbox(tmp_path):
+    (tmp_path / "in").mkdir()
+    return tmp_path / "in"
+
+
 @pytest.fixture(scope="session")
 def bundled_model():
     return SplittingModel(DEFAULT_MODEL, "auto")

@@ -18,12 +18,6 @@ SURE = Profile(sure=0.99)
 
 
 @pytest.fixture
-def inbox(tmp_path):
-    (tmp_path / "in").mkdir()
-    return tmp_path / "in"
-
-
-@pytest.fixture
 def once(inbox, out):
     def run(profile=None, **options):
         options = {"settle": 0, "interval": 0.01, "once": True, "workers": 1} | options

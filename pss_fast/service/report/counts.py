@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pss_fast.labels import checksum
-from pss_fast.manifest import Manifest, changed_cuts, reading_order
-
-_USUAL_SURE = 0.9  # of the bundled models; a manifest records only another threshold
+from pss_fast.manifest import Manifest, changed_cuts, reading_order, sure_threshold
 
 
 class Counts(NamedTuple):
@@ -77,8 +75,7 @@ def _closed_doubts(manifest: Manifest) -> set[int]:
         return set(recorded)
     if "review" not in manifest and not manifest.get("reviewed"):
         return set()
-    sure = manifest.get("settings", {}).get("sure")
-    sure = sure if isinstance(sure, int | float) else _USUAL_SURE
+    sure = sure_threshold(manifest)
     chances = ((entry["page"], entry["start_probability"]) for entry in manifest["pages"])
     return {number for number, chance in chances if max(chance, 1 - chance) < sure}
 

@@ -1,7 +1,6 @@
 """Draws a scan's pages for the review page, in colour and upright."""
 
 import io
-from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -13,7 +12,8 @@ from pss_fast.pages.parallel import CRASHED
 from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.workers import Workers
 from pss_fast.splitting.indexing.page import IndexedPage
-from pss_fast.splitting.model import DEFAULT_MODEL, PageEncoder, SplittingModel
+from pss_fast.splitting.learning.review import review_models
+from pss_fast.splitting.model import PageEncoder
 
 _DPI = {"small": 36, "medium": 80, "large": 200}
 
@@ -45,9 +45,9 @@ class Pictures:
         return self._upright[number]
 
 
-@cache
 def _models() -> tuple[Recogniser, PageEncoder]:
-    return Recogniser(), SplittingModel(DEFAULT_MODEL).encoder
+    model, recogniser = review_models()
+    return recogniser, model.encoder
 
 
 def _jpeg(

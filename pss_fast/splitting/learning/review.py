@@ -5,13 +5,21 @@ of the paper.
 """
 
 from collections.abc import Iterable
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pss_fast.errors import InputError
-from pss_fast.manifest import Manifest, apply_review, changed_cuts, reading_order, starts_as_split
+from pss_fast.manifest import (
+    Manifest,
+    apply_review,
+    changed_cuts,
+    reading_order,
+    starts_as_split,
+    sure_threshold,
+)
 from pss_fast.pages import Stream
 from pss_fast.reading.recogniser import Recogniser
 from pss_fast.runtime.workers import Workers
@@ -22,7 +30,6 @@ from pss_fast.splitting.model import DEFAULT_MODEL, SplittingModel
 Flags = NDArray[np.bool_]
 
 MOST_PAGES_TO_LEARN = 20_000
-_DEFAULT_SURE = 0.9
 # With any of these, one cut depends on the others or is not the model's, so none may move alone.
 _RULES_OVER_CUTS = (
     "count",
@@ -35,13 +42,19 @@ _RULES_OVER_CUTS = (
 _SAFE_ERRORS, _SAFE_SHARE = 0.5, 0.01
 
 
+@cache
+def review_models() -> tuple[SplittingModel, Recogniser]:
+    """Loads the bundled models once, for all the scans of a review."""
+    return SplittingModel(DEFAULT_MODEL), Recogniser()
+
+
 class StreamLearner:
     """A learner for the printed pages of a stream. Making one takes about as long as a split."""
 
     def __init__(self, manifest: Manifest, stream: Stream, workers: Workers) -> None:
         # Its features only say which pages are alike, so they serve whichever model has split.
-        model, order = SplittingModel(DEFAULT_MODEL), reading_order(manifest)
-        reader = None if manifest.get("settings", {}).get("read") is False else Recogniser()
+        (model, recogniser), order = review_models(), reading_order(manifest)
+        reader = None if manifest.get("settings", {}).get("read") is False else recogniser
         records = page_records(model, reader, [stream.pages[n - 1] for n in order], workers)
         indexes, features = page_features(model, records)
         chances = [manifest["pages"][order[index] - 1]["start_probability"] for index in indexes]
@@ -68,6 +81,7 @@ class Review:
 
     def __init__(self, manifest: Manifest, learner: StreamLearner | None = None) -> None:
         self.order, self._learner = np.array(reading_order(manifest)), learner
+        self._index_by_page = self.order.argsort()
         entries = [manifest["pages"][number - 1] for number in self.order.tolist()]
         roles = np.array([entry.get("role_as_split", entry["role"]) for entry in entries])
         settings, stored = manifest.get("settings", {}), manifest.get("review", {})
@@ -79,7 +93,7 @@ class Review:
                 "its documents change the order of the pages, which a review would undo"
             )
         self._is_blank, self._is_separator = roles == "blank", roles == "separator"
-        self._sure = float(settings.get("sure") or _DEFAULT_SURE)
+        self._sure = sure_threshold(manifest)
         self.chances = np.array([entry["start_probability"] for entry in entries], float)
         self.is_doubtful = np.array([bool(entry.get("doubtful")) for entry in entries])
         self._as_split = self._flags(starts_as_split(manifest))
@@ -260,5 +274,5 @@ class Review:
         return np.asarray(by_number[self.order])
 
     def _indexes(self, numbers: Iterable[int]) -> list[int]:
-        indexes: list[int] = self.order.argsort()[np.array(list(numbers), int) - 1].tolist()
+        indexes: list[int] = self._index_by_page[np.array(list(numbers), int) - 1].tolist()
         return indexes
